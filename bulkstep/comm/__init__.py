@@ -1,0 +1,1 @@
+"""The only code that touches mpi4py: collectives, bounded exchange, launch and failure."""

@@ -1,0 +1,180 @@
+"""The ranks of one job, and the ways in which they talk.
+
+Every method but `send` and `receive` is collective: all ranks call it, in the same order. Bulk data travels as NumPy
+or Arrow buffers in rounds of `round_bytes`, which keeps every count inside MPI's 32 bits. Control data is msgpack.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from time import perf_counter, sleep
+from typing import Any
+
+import msgpack
+import numpy as np
+import pyarrow as pa
+
+from bulkstep import errors
+
+_PATIENCE_SECONDS = 0.05
+
+
+class Comm:
+    def __init__(self, mpi: Any = None) -> None:
+        """`mpi` is an mpi4py communicator that nothing else uses, or None for one rank without MPI."""
+        self.mpi = mpi
+        self.rank: int = mpi.rank if mpi is not None else 0
+        self.size: int = mpi.size if mpi is not None else 1
+        self.round_bytes = int(os.environ.get("BULKSTEP_ROUND_BYTES", 16 << 20))
+        self.bytes_sent = 0
+        self.seconds_waiting = 0.0
+
+    def barrier(self) -> None:
+        if self.size > 1:
+            self._wait([self.mpi.Ibarrier()])
+
+    def stack(self, array: np.ndarray) -> np.ndarray:
+        """Every rank's small array, all of one shape, along a new first axis in rank order."""
+        if self.size == 1:
+            return array[np.newaxis].copy()
+        stacked = np.empty((self.size, *array.shape), array.dtype)
+        self._wait([self.mpi.Iallgather(_bytes_of(np.ascontiguousarray(array)), _bytes_of(stacked))])
+        return stacked
+
+    def sum(self, count: int) -> int:
+        return int(self.stack(np.array(count, np.int64)).sum())
+
+    def any(self, flag: bool) -> bool:
+        return self.sum(bool(flag)) > 0
+
+    def allgather(self, value: Any) -> list[Any]:
+        """Every rank's msgpack value, in rank order."""
+        return [unpack(packed) for packed in self.exchange_bytes([pack(value)] * self.size)]
+
+    def broadcast(self, value: Any) -> Any:
+        """Rank 0's msgpack value."""
+        return unpack(self.exchange_bytes([pack(value) if self.rank == 0 else b""] * self.size)[0])
+
+    def exchange_counts(self, counts: np.ndarray) -> np.ndarray:
+        """Give `counts[r]` to rank r; returns what each rank gave to this one."""
+        counts = np.ascontiguousarray(counts, np.int64)
+        received = counts.copy()
+        if self.size > 1:
+            self._wait([self.mpi.Ialltoall(counts, received)])
+        return received
+
+    def exchange(self, rows: np.ndarray, counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """Send the first `counts[0]` rows to rank 0, the next to rank 1, and so on.
+
+        Returns the rows received, in rank order. `expected` is `exchange_counts(counts)`, which several columns and
+        a reply can share.
+        """
+        if self.size == 1:
+            return rows
+        received = np.empty((expected.sum(), *rows.shape[1:]), rows.dtype)
+        self.transfer(_pieces(np.ascontiguousarray(rows), counts), _pieces(received, expected))
+        return received
+
+    def exchange_bytes(self, messages: Sequence[Any]) -> list[np.ndarray]:
+        """Give the buffer `messages[r]` to rank r; returns what each rank gave to this one."""
+        outgoing = [np.frombuffer(message, np.uint8) for message in messages]
+        incoming = [np.empty(size, np.uint8) for size in self.exchange_counts(np.array([len(m) for m in outgoing]))]
+        self.transfer(dict(enumerate(outgoing)), dict(enumerate(incoming)))
+        return incoming
+
+    def exchange_tables(self, tables: Sequence[pa.Table]) -> list[pa.Table]:
+        """Give `tables[r]` to rank r; returns what each rank gave to this one."""
+        messages = [b"" if rank == self.rank else _serialized(table) for rank, table in enumerate(tables)]
+        return [
+            tables[rank] if rank == self.rank else pa.ipc.open_stream(pa.py_buffer(message)).read_all()
+            for rank, message in enumerate(self.exchange_bytes(messages))
+        ]
+
+    def send(self, rank: int, message: Any) -> None:
+        """Hand a buffer to one other rank, which calls `receive`."""
+        data = np.frombuffer(message, np.uint8)
+        self.transfer({rank: np.array([len(data)], np.int64)}, {})
+        self.transfer({rank: data}, {})
+
+    def receive(self, rank: int) -> np.ndarray:
+        size = np.empty(1, np.int64)
+        self.transfer({}, {rank: size})
+        data = np.empty(size[0], np.uint8)
+        self.transfer({}, {rank: data})
+        return data
+
+    def transfer(self, outgoing: dict[int, np.ndarray], incoming: dict[int, np.ndarray]) -> None:
+        """Send and fill contiguous arrays, by peer. Both ends know each length, so they agree on the rounds."""
+        sends = {rank: _bytes_of(array) for rank, array in outgoing.items() if array.size}
+        receives = {rank: _bytes_of(array) for rank, array in incoming.items() if array.size}
+        if self.rank in sends:
+            receives.pop(self.rank)[:] = sends.pop(self.rank)
+        self.bytes_sent += sum(map(len, sends.values()))
+        step = max(1, self.round_bytes // self.size)
+        for start in range(0, max(map(len, [*sends.values(), *receives.values()]), default=0), step):
+            piece = slice(start, start + step)
+            requests = [self.mpi.Irecv(data[piece], rank) for rank, data in receives.items() if start < len(data)]
+            requests += [self.mpi.Isend(data[piece], rank) for rank, data in sends.items() if start < len(data)]
+            self._wait(requests)
+
+    @contextmanager
+    def agreed(self) -> Iterator[None]:
+        """Run code that holds no collective and may fail on some ranks. If it does, it fails on all."""
+        try:
+            yield
+        except errors.BulkstepError as error:
+            self.raise_first(error)
+        else:
+            self.raise_first(None)
+
+    def raise_first(self, error: errors.BulkstepError | None) -> None:
+        """Raise the lowest failing rank's error on every rank, if any rank has one."""
+        if not self.any(error is not None):
+            return
+        reports = self.allgather(error and (type(error).__name__, str(error)))
+        first = next(rank for rank, report in enumerate(reports) if report)
+        if error is None or first != self.rank:
+            kind, message = reports[first]
+            error = getattr(errors, kind, errors.BulkstepError)(message)
+        error.agreed = True
+        raise error
+
+    def _wait(self, requests: list[Any]) -> None:
+        # MPI's own wait spins, which starves the awaited rank on a crowded host and holds back signal handlers.
+        started = perf_counter()
+        while not type(requests[0]).Testall(requests):
+            if perf_counter() - started < _PATIENCE_SECONDS:
+                os.sched_yield()
+            else:
+                sleep(1e-4)
+        self.seconds_waiting += perf_counter() - started
+
+
+def pack(value: Any) -> bytes:
+    return msgpack.packb(value, default=_plain, unicode_errors="surrogateescape")
+
+
+def unpack(packed: Any) -> Any:
+    return msgpack.unpackb(packed, strict_map_key=False, unicode_errors="surrogateescape")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} is not a msgpack value")
+
+
+def _bytes_of(array: np.ndarray) -> np.ndarray:
+    return array.reshape(-1).view(np.uint8)
+
+
+def _pieces(rows: np.ndarray, counts: np.ndarray) -> dict[int, np.ndarray]:
+    ends = counts.cumsum().tolist()
+    return {rank: rows[ends[rank] - count : ends[rank]] for rank, count in enumerate(counts.tolist()) if count}
+
+
+def _serialized(table: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue()

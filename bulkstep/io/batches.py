@@ -1,0 +1,37 @@
+"""What every reader produces."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+# The user's names for vertices: a NumPy array of uint32 or int64, or an Arrow string array without nulls.
+# Text is used only where some name in that array is not an integer's one spelling.
+Names: TypeAlias = "np.ndarray | pa.Array"
+
+
+class Edges(NamedTuple):
+    sources: Names
+    targets: Names
+    weights: np.ndarray | None = None  # finite float64, when they were asked for
+
+
+class Vertices(NamedTuple):
+    """Vertices that exist whether or not an edge touches them. Repeats are fine."""
+
+    names: Names
+
+
+Batch: TypeAlias = Edges | Vertices
+
+
+@dataclass
+class ReadReport:
+    """What was read. The same on every rank."""
+
+    descriptions: list[str] = field(default_factory=list)  # what was taken for each kind of file, as plain lines
+    rows: int = 0
+    comments: int = 0
+    skipped_rows: int = 0
+    undirected: bool = False  # the format says so

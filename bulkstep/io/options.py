@@ -1,0 +1,23 @@
+"""What the user says about the input. It imports nothing heavy, so that the command line can use it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Format = Literal["edges", "adjacency", "counted-adjacency", "matrix-market", "metis", "dimacs", "parquet", "excel"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """None leaves a choice to the file."""
+
+    format: Format | None = None
+    columns: tuple[str, str] | None = None  # the two ends, by name or 1-based position
+    header: bool | None = None
+    delimiter: str | None = None
+    comments: str | None = None  # the characters that start a comment line
+    encoding: str | None = None
+    bipartite: bool = False
+    weighted: bool = False  # read weights: from `weight`, or else the format's own
+    weight: str | None = None  # a column, by name or 1-based position
+    negative_weights: bool = False  # allow them
+    skip_bad_rows: bool = False

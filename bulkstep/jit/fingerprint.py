@@ -1,0 +1,131 @@
+"""A digest of everything that a function's machine code depends on.
+
+numba freezes the globals that a function reads and inlines the functions that it calls, so the digest follows
+both. It reads code objects, not files, so it holds in a notebook too. A value that it cannot describe makes the
+function uncacheable.
+"""
+
+import enum
+import hashlib
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+# These change only with their version, which the cache key holds.
+_VERSIONED = sys.stdlib_module_names - {"__main__"} | {"numpy", "numba", "llvmlite"}
+
+
+class _UnknownValueError(Exception):
+    pass
+
+
+def fingerprint(function: FunctionType) -> str | None:
+    """None where the function reaches something whose changes cannot be seen."""
+    digest = hashlib.sha256()
+    try:
+        for piece in _describe(function, frozenset(), set()):
+            digest.update(piece if isinstance(piece, bytes) else repr(piece).encode())
+            digest.update(b"\0")
+    except _UnknownValueError:
+        return None
+    return digest.hexdigest()[:32]
+
+
+def mentioned_names(code: CodeType) -> frozenset[str]:
+    """Every global and attribute name in the code and the functions nested in it; strings too, for `getattr`."""
+    names = {*code.co_names, *(constant for constant in code.co_consts if isinstance(constant, str))}
+    return frozenset(names.union(*(mentioned_names(c) for c in code.co_consts if isinstance(c, CodeType))))
+
+
+def outside_values(function: FunctionType) -> dict[str, Any]:
+    """The globals and closure variables that the function may read, by name."""
+    names = sorted(mentioned_names(function.__code__) & function.__globals__.keys())
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    return {name: function.__globals__[name] for name in names} | {name: cell.cell_contents for name, cell in cells}
+
+
+def is_library(value: Any) -> bool:
+    """Whether a module, class or function is Python's, NumPy's or numba's own."""
+    name = (value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)) or "__main__"
+    if name.partition(".")[0] not in _VERSIONED:
+        return False
+    # A user's own `queue.py` or `statistics.py` bears a standard name, but lives elsewhere.
+    file = getattr(sys.modules.get(name), "__file__", None)
+    return file is None or file.startswith((sys.base_prefix, sys.prefix)) or "-packages" in file
+
+
+def _describe(value: Any, names: frozenset[str], seen: set[int]) -> Iterator[object]:
+    """`names` are the attributes that the code holding this value may read from it."""
+    value = getattr(value, "py_func", value) if callable(value) else value
+    if isinstance(value, enum.Enum):
+        yield from _describe((type(value), value.name), names, seen)
+    elif value is None or value is ... or isinstance(value, int | float | complex | str | bytes | np.dtype | slice):
+        yield type(value), value
+    elif isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        yield from (value.dtype, value.shape, value.tobytes())
+    elif isinstance(value, tuple | frozenset):
+        yield len(value), getattr(value, "_fields", None)
+        for item in value if isinstance(value, tuple) else sorted(value, key=repr):
+            yield from _describe(item, names, seen)
+    elif isinstance(value, CodeType):
+        yield value.co_code, value.co_names, value.co_varnames, value.co_argcount, value.co_exceptiontable
+        yield from _describe(value.co_consts, names, seen)
+    elif isinstance(value, ModuleType):
+        yield value.__name__
+        for name in () if is_library(value) else sorted(names & vars(value).keys()):
+            yield name
+            yield from _describe(vars(value)[name], names - {name}, seen)
+    elif callable(value):
+        yield getattr(value, "__qualname__", None), getattr(value, "__name__", None)
+        if id(value) not in seen:
+            seen.add(id(value))
+            yield from _describe_callable(value, seen)
+    else:
+        raise _UnknownValueError
+
+
+def _describe_callable(value: Any, seen: set[int]) -> Iterator[object]:
+    module = getattr(value, "__module__", None) or ""
+    if in_engine := module.startswith("bulkstep."):
+        yield _engine_digest(module)  # covers the overloads and intrinsics that numba looks up by itself
+    if isinstance(value, FunctionType) and not is_library(value):
+        names = mentioned_names(value.__code__)
+        outside = tuple(outside_values(value).items())
+        defaults = value.__defaults__, tuple((value.__kwdefaults__ or {}).items())
+        yield from _describe((value.__code__, defaults, outside), names, seen)
+    elif isinstance(value, enum.EnumType):
+        yield from _describe(
+            tuple((name, m.value) for name, m in vars(value)["_member_map_"].items()), frozenset(), seen
+        )
+    elif isinstance(value, type) and hasattr(value, "_fields"):
+        members = (getattr(member, "fget", member) for name, member in vars(value).items() if name[:2] != "__")
+        methods = tuple(member for member in members if isinstance(member, FunctionType))
+        defaults = tuple(vars(value).get("_field_defaults", {}).items())
+        yield from _describe((value._fields, defaults, methods), frozenset(), seen)
+    elif isinstance(value, type) and issubclass(value, Exception):
+        yield module
+    elif in_engine or (is_library(value) and hasattr(value, "__name__") and not _wraps_foreign_code(value)):
+        yield module
+    else:
+        raise _UnknownValueError
+
+
+def _wraps_foreign_code(value: Any) -> bool:
+    return type(value).__module__.startswith(("ctypes", "numba.np.ufunc", "numba.experimental", "numba.core.ccallback"))
+
+
+@cache
+def _engine_digest(module_name: str) -> bytes:
+    """The source of one of bulkstep's modules, and of all that it imports from."""
+    reached, waiting = set(), [module_name]
+    while waiting:
+        if (name := waiting.pop()) not in reached and name.startswith("bulkstep."):
+            reached.add(name)
+            waiting += [getattr(value, "__module__", None) or "" for value in vars(sys.modules[name]).values()]
+    sources = (Path(sys.modules[name].__file__ or "").read_bytes() for name in sorted(reached))
+    return hashlib.sha256(b"".join(sources)).digest()

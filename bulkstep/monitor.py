@@ -1,0 +1,60 @@
+"""What this process is doing and where its time goes. The library is silent until someone listens."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
+from typing import Protocol
+
+
+class Listener(Protocol):
+    def note(self, text: str) -> None: ...
+
+    def progress(self, task: str, detail: str, fraction: float | None) -> None: ...
+
+
+_listeners: list[Listener] = []
+_phases = ["other"]
+_last_switch = perf_counter()
+
+seconds: defaultdict[str, float] = defaultdict(float)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
+
+
+def note(text: str) -> None:
+    """Tell the user a fact, once."""
+    for listener in _listeners:
+        listener.note(text)
+
+
+def progress(task: str, detail: str = "", fraction: float | None = None) -> None:
+    """Say how far a task has come. Call it as often as you like: the listener throttles."""
+    for listener in _listeners:
+        listener.progress(task, detail, fraction)
+
+
+@contextmanager
+def phase(name: str) -> Iterator[None]:
+    """Charge the time inside to `seconds[name]`, less that of any phase nested in it."""
+    _charge_current_phase()
+    _phases.append(name)
+    try:
+        yield
+    finally:
+        _charge_current_phase()
+        _phases.pop()
+
+
+def _charge_current_phase() -> None:
+    global _last_switch
+    now = perf_counter()
+    seconds[_phases[-1]] += now - _last_switch
+    _last_switch = now
