@@ -1,0 +1,197 @@
+"""Files and folders that appear whole or not at all.
+
+Each is written as a hidden draft beside its place, flushed to the disk, and renamed. Until that rename an earlier
+result is untouched, so a job may be killed at any moment.
+"""
+
+import ctypes
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+from bulkstep.comm.group import Comm
+from bulkstep.errors import OutputError
+
+Location: TypeAlias = str | os.PathLike[str]
+
+MARKER = "_BULKSTEP"  # says who wrote a folder; readers of part files pass over it, as it is empty and starts with _
+
+
+@contextmanager
+def writing(path: Location) -> Iterator[None]:
+    """Turn the system's errors into one that names `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {os.strerror(error.errno) if error.errno else error}") from None
+
+
+@contextmanager
+def atomic_file(path: Location) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` when the block ends well. A device or a pipe is written directly."""
+    with writing(path):
+        if is_stream(path):
+            with Path(path).open("wb") as file:
+                yield file
+            return
+        target = _file_target(path)
+        draft = _draft_beside(target)
+        try:
+            with draft.open("xb") as file:
+                _inherit_permissions(draft, target)
+                yield file
+            _sync(draft)
+            draft.replace(target)
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+        _sync_folder(target.parent)
+
+
+@contextmanager
+def atomic_folder(path: Location, comm: Comm, contents: str) -> Iterator[Path]:
+    """A folder in which every rank writes, and which takes the place of `path` when the block ends well on all.
+
+    `contents` is a regular expression for the relative paths of the files that such a folder holds: one that holds
+    any other is not replaced. A failure in the block is agreed when the block ends. So where the block holds a
+    collective, put what may fail before it under `with comm.agreed(), writing(path):`.
+    """
+    draft = Path(comm.broadcast(str(_draft_beside(_resolved(path)))))
+    try:
+        _start_folder(path, draft, comm, contents)
+        with comm.agreed(), writing(path):
+            yield draft
+        with comm.agreed(), writing(path):
+            if comm.rank == 0:
+                _publish_folder(draft, _folder_target(path, contents))
+    finally:
+        if comm.rank == 0:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def check_file(path: Location) -> None:
+    """Raise now what `atomic_file` would raise on opening."""
+    with writing(path):
+        if not is_stream(path):
+            draft = _draft_beside(_file_target(path))
+            draft.touch(exist_ok=False)
+            draft.unlink()
+
+
+def check_folder(path: Location, comm: Comm, contents: str) -> None:
+    """Raise now, on every rank, what `atomic_folder` would raise on opening."""
+    draft = Path(comm.broadcast(str(_draft_beside(_resolved(path)))))
+    try:
+        _start_folder(path, draft, comm, contents)
+    finally:
+        if comm.rank == 0:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def is_stream(path: Location) -> bool:
+    """Whether `path` is a device, a pipe or the like, which a rename would destroy."""
+    place = Path(path)
+    return place.exists() and not place.is_file() and not place.is_dir()
+
+
+def _resolved(path: Location) -> Path:
+    return Path(os.path.realpath(path))  # Path.resolve raises on a loop of links
+
+
+def _draft_beside(target: Path) -> Path:
+    return target.parent / f".{target.name[:40]}.{os.urandom(6).hex()}.draft"
+
+
+def _writable_target(path: Location) -> Path:
+    target = _resolved(path)
+    if not target.parent.is_dir():
+        raise OutputError(f"cannot write {path}: there is no folder {target.parent}")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise OutputError(f"cannot write {path}: it is read-only")
+    return target
+
+
+def _file_target(path: Location) -> Path:
+    target = _writable_target(path)
+    if target.is_dir():
+        raise OutputError(f"cannot write {path}: it is a folder")
+    return target
+
+
+def _folder_target(path: Location, contents: str) -> Path:
+    target = _writable_target(path)
+    if not target.exists():
+        return target
+    if not target.is_dir():
+        raise OutputError(f"cannot write {path}: it is a file, not a folder")
+    if target.is_mount() or target.samefile("."):
+        raise OutputError(f"cannot replace {path}: it is the current folder or a mount point. Name a folder inside it")
+    if any(target.iterdir()) and not (target / MARKER).exists():
+        raise OutputError(f"will not replace {path}: it is not empty, and bulkstep did not write it")
+    for entry in target.rglob("*"):
+        name = entry.relative_to(target).as_posix()
+        if name != MARKER and not entry.is_dir() and not re.fullmatch(contents, name):
+            raise OutputError(f"will not replace {path}: it holds {name}, which is no part of such an output")
+    return target
+
+
+def _start_folder(path: Location, draft: Path, comm: Comm, contents: str) -> None:
+    with comm.agreed(), writing(path):
+        if comm.rank == 0:
+            target = _folder_target(path, contents)
+            draft.mkdir()
+            _inherit_permissions(draft, target)
+    with comm.agreed(), writing(path):
+        if not draft.is_dir():
+            raise OutputError(
+                f"cannot write {path}: rank {comm.rank} does not see the folder that rank 0 made. "
+                "A folder needs a file system that all ranks share; a single file does not"
+            )
+
+
+def _publish_folder(draft: Path, target: Path) -> None:
+    """Leaves what was at `target`, if anything, under the draft's name."""
+    (draft / MARKER).touch()
+    for entry in draft.rglob("*"):
+        (_sync_folder if entry.is_dir() else _sync)(entry)
+    _sync_folder(draft)
+    if not target.exists():
+        draft.rename(target)
+    elif not _swapped(draft, target):
+        earlier = target.rename(draft.with_suffix(".earlier"))
+        try:
+            draft.rename(target)
+        finally:
+            earlier.rename(draft if target.exists() else target)
+    _sync_folder(target.parent)
+
+
+def _swapped(one: Path, other: Path) -> bool:
+    """Exchange two names in one step, where the system can: Linux does, but not on NFS."""
+    rename = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    at_current_folder, exchange = -100, 2
+    return rename is not None and rename(at_current_folder, bytes(one), at_current_folder, bytes(other), exchange) == 0
+
+
+def _inherit_permissions(draft: Path, target: Path) -> None:
+    with suppress(OSError):  # there may be no earlier result, or a file system without permissions
+        shutil.copymode(target, draft)
+        os.chown(draft, -1, target.stat().st_gid)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # not every file system can
+        _sync(folder)

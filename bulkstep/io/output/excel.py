@@ -1,0 +1,78 @@
+"""One Excel sheet, in which text stays text and numbers keep every digit."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import BytesIO
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+
+from bulkstep.errors import OutputError
+from bulkstep.io.output.atomic import Location, atomic_file
+from bulkstep.io.output.funnel import Write
+from bulkstep.io.output.text import flattened, is_text, strings
+
+SHEET_ROWS = 1_048_576
+CELL_CHARACTERS = 32_767
+EXACT_INTEGERS = 10**15  # Excel keeps 15 digits
+
+# XML has no room for most control codes and turns a carriage return into a line feed; Excel reads _x0041_ as A.
+_UNFIT_TEXT = r"[\x00-\x08\x0b-\x1f\x{fffe}\x{ffff}]|_x[0-9A-Fa-f]{4}_"
+_ADVICE = "Write .csv or .parquet instead"
+
+
+def check_rows(rows: int, path: Location) -> None:
+    if rows >= SHEET_ROWS:
+        raise OutputError(
+            f"cannot write {path}: a sheet holds {SHEET_ROWS - 1:,} rows under its header, not {rows:,}. {_ADVICE}"
+        )
+
+
+@contextmanager
+def excel_sink(path: Location, schema: pa.Schema) -> Iterator[Write]:
+    """Takes serialized record batches."""
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet("result")
+
+    def write(piece: Any) -> None:
+        batch = pa.ipc.read_record_batch(pa.py_buffer(piece), schema)
+        for row in zip(*(_values(column, path) for column in batch.columns), strict=True):
+            sheet.append([_cell(sheet, value) for value in row])
+
+    with atomic_file(path) as file:
+        try:
+            sheet.append([_cell(sheet, name) for name in _values(strings(schema.names), path)])
+            yield write
+            workbook.save(packed := BytesIO())  # openpyxl leaves its archive open when a write to it fails
+        finally:
+            with suppress(Exception):  # an abandoned sheet complains when it is collected
+                sheet.close()
+        file.write(packed.getbuffer())
+
+
+def _values(column: pa.Array, path: Location) -> list[Any]:
+    column = flattened(column)
+    if is_text(column):
+        if (longest := pc.max(pc.utf8_length(column)).as_py() or 0) > CELL_CHARACTERS:
+            raise OutputError(
+                f"cannot write {path}: a cell holds {CELL_CHARACTERS:,} characters, not {longest:,}. {_ADVICE}"
+            )
+        if unfit := column.filter(pc.match_substring_regex(column, _UNFIT_TEXT)):
+            raise OutputError(f"cannot write {path}: a cell cannot hold {unfit[0].as_py()[:80]!r}. {_ADVICE}")
+    return column.to_pylist()
+
+
+def _cell(sheet: Any, value: str | float | None) -> Any:
+    if value is None or isinstance(value, bool):
+        return value
+    cell = WriteOnlyCell(sheet, str(value))  # given a number, openpyxl would round it to 16 digits
+    if isinstance(value, str) or not abs(value) < (EXACT_INTEGERS if isinstance(value, int) else math.inf):
+        cell.data_type = "s"
+        cell.quotePrefix = True  # so that it is still text after an edit
+    else:
+        cell.data_type = "n"
+    return cell

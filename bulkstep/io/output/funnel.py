@@ -1,0 +1,82 @@
+"""One file from many ranks: each makes its own pieces, and rank 0 writes them in rank order, one at a time."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from bulkstep.comm.group import Comm
+from bulkstep.errors import OutputError
+from bulkstep.io.output.atomic import Location, atomic_file, writing
+
+Write: TypeAlias = Callable[[Any], object]  # takes a buffer
+
+
+@contextmanager
+def funnel(
+    sink: AbstractContextManager[Write], name: Location, comm: Comm
+) -> Iterator[Callable[[Sequence[Any]], None]]:
+    """Enter `sink` on rank 0, and give every rank a collective function that appends a list of buffers to it."""
+
+    def append(pieces: Sequence[Any]) -> None:
+        counts = comm.stack(np.array(len(pieces)))
+        with comm.agreed():
+            if comm.rank == 0:
+                _write_all(_arriving(pieces, counts, comm), write, name)
+            else:
+                for piece in pieces:
+                    comm.send(0, piece)
+
+    with ExitStack() as opened:
+        with comm.agreed():
+            if comm.rank == 0:
+                write = opened.enter_context(sink)
+        yield append
+        with comm.agreed():
+            opened.close()
+
+
+@contextmanager
+def byte_sink(destination: Location) -> Iterator[Write]:
+    """Writes buffers as they are: to a file, or for `-` to standard output."""
+    if destination == "-":
+        yield write_standard_output
+    else:
+        with atomic_file(destination) as file:
+            yield file.write
+
+
+def write_standard_output(piece: Any) -> None:
+    with writing("standard output"):
+        try:
+            sys.stdout.flush()
+            rest = memoryview(piece)
+            while rest:  # under `python -u` a write may take only a part
+                rest = rest[sys.stdout.buffer.write(rest) :]
+            sys.stdout.buffer.flush()
+        except OSError as error:
+            with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+                os.dup2(nowhere.fileno(), sys.stdout.fileno())  # or Python tries again at exit
+            if not isinstance(error, BrokenPipeError):  # a reader such as `head` has all that it wants
+                raise
+
+
+def _arriving(own: Sequence[Any], counts: np.ndarray, comm: Comm) -> Iterator[Any]:
+    yield from own
+    for rank in range(1, comm.size):
+        for _ in range(counts[rank]):
+            yield comm.receive(rank)
+
+
+def _write_all(pieces: Iterator[Any], write: Write, name: Location) -> None:
+    try:
+        with writing(name):
+            for piece in pieces:
+                write(piece)
+    except OutputError:
+        for _ in pieces:  # their senders are waiting
+            pass
+        raise

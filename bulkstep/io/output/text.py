@@ -1,0 +1,75 @@
+"""Rows as lines of text."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+TEXT = pa.large_string()
+
+
+def delimited(columns: Iterable[pa.Array], delimiter: str) -> pa.Buffer:
+    """CSV or TSV lines that read back exactly. Only the fields that need quotes have them."""
+    return lines([_field(column, delimiter) for column in columns], delimiter)
+
+
+def lines(columns: Iterable[pa.Array], delimiter: str) -> pa.Buffer:
+    """One line a row, with nothing quoted. Floats keep every digit, and nulls are empty."""
+    *fields, last = (column.cast(TEXT) for column in columns)
+    last = pc.binary_join_element_wise(last, literal("\n"), literal(""), null_handling="replace")
+    joined = pc.binary_join_element_wise(*fields, last, literal(delimiter), null_handling="replace")
+    _, offsets, characters = joined.buffers()
+    return characters[: np.frombuffer(offsets, np.int64)[len(joined)]] if len(joined) else pa.py_buffer(b"")
+
+
+def strings(texts: Iterable[str]) -> pa.Array:
+    """`pa.array(texts)`, which would spend a third of a second on importing pandas."""
+    encoded = [text.encode(errors="replace") for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    return pa.Array.from_buffers(TEXT, len(encoded), [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))])
+
+
+def literal(text: str) -> pa.Scalar:
+    return strings([text])[0]
+
+
+def is_text(column: pa.Array) -> bool:
+    return column.type in (pa.string(), TEXT)
+
+
+def flattened(column: pa.Array) -> pa.Array:
+    """The column itself, or for lists their JSON text, which fits one cell."""
+    return _json(column) if pa.types.is_nested(column.type) else column
+
+
+def _field(column: pa.Array, delimiter: str) -> pa.Array:
+    column = flattened(column)
+    if not is_text(column):
+        return column
+    # Bare, these would be split, trimmed, or taken for a null or a comment.
+    needs_quotes = pc.match_substring_regex(column, rf'["\r\n{delimiter}]|^[\s#%]|\s$|^$')
+    if not needs_quotes.true_count:
+        return column
+    column = column.cast(TEXT)
+    return pc.if_else(needs_quotes, _between('"', pc.replace_substring(column, '"', '""'), '"'), column)
+
+
+def _json(column: pa.Array) -> pa.Array:
+    if pa.types.is_nested(column.type):
+        lists = column.cast(pa.large_list(column.type.value_type))
+        items = pc.coalesce(_json(lists.values), literal("null"))
+        joined = pc.binary_join(pa.LargeListArray.from_arrays(lists.offsets, items), literal(","))
+        return pc.if_else(lists.is_valid(), _between("[", joined, "]"), pa.nulls(1, TEXT)[0])
+    text = column.cast(TEXT)
+    if not is_text(column):
+        return pc.replace_substring(pc.replace_substring(text, "inf", "Infinity"), "nan", "NaN")
+    text = pc.replace_substring_regex(text, r'["\\]', r"\\\0")
+    if pc.match_substring_regex(text, r"[\x00-\x1f]").true_count:
+        for code in range(32):
+            text = pc.replace_substring(text, chr(code), f"\\u{code:04x}")
+    return _between('"', text, '"')
+
+
+def _between(opening: str, text: pa.Array, closing: str) -> pa.Array:
+    return pc.binary_join_element_wise(literal(opening), text, literal(closing), literal(""))
