@@ -1,5 +1,6 @@
 """What every reader produces."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -26,6 +27,21 @@ class Vertices(NamedTuple):
 Batch: TypeAlias = Edges | Vertices
 
 
+def batch_of(ids: Sequence[Names], weights: np.ndarray | None) -> Batch:
+    """One column of ids is vertices, and two are edges. A weighted vertex, as in a query, travels as a loop."""
+    return Vertices(ids[0]) if len(ids) == 1 and weights is None else Edges(ids[0], ids[-1], weights)
+
+
+class Parsed(NamedTuple):
+    """What one block of a file held."""
+
+    batches: Iterable[Batch]
+    rows: int  # the good ones
+    comments: int = 0
+    skipped_rows: int = 0
+    entries: int = 0  # to compare with the count that the file declares
+
+
 @dataclass
 class ReadReport:
     """What was read. The same on every rank."""
@@ -35,3 +51,4 @@ class ReadReport:
     comments: int = 0
     skipped_rows: int = 0
     undirected: bool = False  # the format says so
+    bipartite: bool = False  # the names are `1:ID` and `2:ID`

@@ -21,3 +21,4 @@ class ReadOptions:
     weight: str | None = None  # a column, by name or 1-based position
     negative_weights: bool = False  # allow them
     skip_bad_rows: bool = False
+    undirected: bool = False  # every edge will count both ways, so directed and undirected files may be mixed

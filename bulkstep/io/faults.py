@@ -1,0 +1,40 @@
+"""Bad rows: found a column at a time, and reported by the first of them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bulkstep.errors import InputError
+
+Reason = str | Callable[[int], str]
+
+
+class BadLineError(InputError):
+    """A fault in a block of a file. Only the caller knows where the block lies."""
+
+    def __init__(self, lines_before: int, reason: str) -> None:
+        super().__init__(reason)
+        self.lines_before = lines_before
+
+
+class Faults:
+    def __init__(self, rows: int) -> None:
+        self.bad = np.zeros(rows, bool)
+        self.first: tuple[int, str] | None = None
+
+    def add(self, bad: np.ndarray, reason: Reason) -> None:
+        """Mark rows as bad. A reason may be a function of the row; a row keeps the first one given."""
+        if bad.any():
+            self.bad |= bad
+            row = int(bad.argmax())
+            if self.first is None or row < self.first[0]:
+                self.first = row, reason if isinstance(reason, str) else reason(row)
+
+    def raise_first_row(self) -> None:
+        if self.first:
+            raise InputError(f"row {self.first[0] + 1}: {self.first[1]}")
+
+
+def quoted(text: str) -> str:
+    """A user's text, short and free of control codes, for a message."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -1,0 +1,29 @@
+"""What the formats with a line of counts have in common."""
+
+import re
+
+from bulkstep.errors import InputError
+from bulkstep.io.faults import quoted
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.text.rows import Rows
+
+
+def counts_in_first_row(rows: Rows, pattern: str, meaning: str) -> list[int]:
+    """`pattern` matches the row's fields, joined by spaces, with `N` standing for each count."""
+    if not len(rows):
+        raise InputError(f"it ends before the line '{meaning}'")
+    if not (found := re.fullmatch(pattern.replace("N", "([0-9]{1,18})"), " ".join(rows.texts(0)))):
+        raise rows.error(0, f"expected '{meaning}', not {quoted(rows.line(0))}")
+    return [int(count) for count in found.groups() if count is not None]
+
+
+def refuse_other_columns(format: str, options: ReadOptions) -> None:
+    if options.columns or options.weight not in (None, "weight", "3"):
+        raise InputError(f"{format} fixes its columns: leave out --columns, and say --weighted instead of --weight")
+
+
+def weights_note(has_weights: bool, options: ReadOptions) -> str:
+    """The end of a description."""
+    if options.weighted and not has_weights:
+        raise InputError("weights were asked for, and it has none")
+    return ", weighted" if options.weighted else ", unweighted (its weights are not used)" * has_weights

@@ -1,0 +1,154 @@
+"""Tables with an edge in each row. MatrixMarket, DIMACS and lists of vertices are parsed here too.
+
+A block goes to the fastest reader that will take it: the integer scanner, Arrow's CSV reader, or the splitter that
+takes anything. All three give the same rows, and only the last finds fault.
+"""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.io import limits
+from bulkstep.io.arrays import compute, equals, lengths, matches, to_arrow
+from bulkstep.io.batches import Parsed, batch_of
+from bulkstep.io.faults import Faults, quoted
+from bulkstep.io.layout import Layout
+from bulkstep.io.names import INTEGER, counts_in, names_of
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.paths import HEADER_SUFFIX
+from bulkstep.io.text import dialect
+from bulkstep.io.text.head import Head
+from bulkstep.io.text.integers import integer_columns
+from bulkstep.io.text.regular import regular_columns
+from bulkstep.io.text.rows import Rows, split
+from bulkstep.io.text.syntax import MARKED, syntax_of
+from bulkstep.io.weights import checked_weights
+
+AMBIGUOUS_COMMENT = "this may be a comment or data: say --comments '{}' if it is a comment, or --comments '' if not"
+
+
+def judge(head: Head, options: ReadOptions) -> Layout:
+    sample = dialect.best_sample(head, 2, options)
+    layout = dialect.layout_of(head, sample, 2, options, "edges")
+    layout.description = f"edge list, {layout.description}"
+    beside = head.path.with_name(head.path.name + HEADER_SUFFIX)
+    if len(beside.name.encode(errors="replace")) < 256 and beside.is_file():
+        with beside.open("rb") as file:
+            layout.bipartite = bool(re.search(rb"(?m)^%[ \t]*bipartite\s*$", file.read(1 << 16)))
+    return layout
+
+
+def parse(data: bytearray, rows_before: int, layout: Layout, options: ReadOptions) -> Parsed:
+    return _scanned(data, layout) or _read_by_arrow(data, layout, options) or _split_and_checked(data, layout, options)
+
+
+def numbered(ids: pa.Array, last: int, faults: Faults) -> np.ndarray:
+    """Ids that the file has declared to run from 1 to `last`."""
+    numbers = counts_in(ids)
+    faults.add(
+        (numbers < 1) | (numbers > last),
+        lambda row: f"the id {quoted(ids[row].as_py())} is not among the declared 1 to {last}",
+    )
+    return numbers
+
+
+def _scanned(data: bytearray, layout: Layout) -> Parsed | None:
+    if not layout.integers or (columns := integer_columns(data, layout)) is None:
+        return None
+    ids = columns[: len(layout.ids)]
+    if not all(1 <= c.min(initial=1) <= c.max(initial=1) <= last for c, last in zip(ids, layout.shape, strict=False)):
+        return None
+    weights = None if layout.weight is None else columns[-1].astype(np.float64)
+    return Parsed([batch_of(ids, weights)], len(ids[0]), entries=len(ids[0]))
+
+
+def _read_by_arrow(data: bytearray, layout: Layout, options: ReadOptions) -> Parsed | None:
+    if layout.shape or (columns := regular_columns(data, layout)) is None:
+        return None
+    ids = [columns[column] for column in layout.ids]
+    faults = Faults(len(ids[0]))
+    weights = None if layout.weight is None else _weights(columns[layout.weight], layout, options, faults)
+    if faults.first or _repeats_header(ids, layout).any():
+        return None
+    return Parsed([batch_of([names_of(column) for column in ids], weights)], len(ids[0]), entries=len(ids[0]))
+
+
+def _split_and_checked(data: bytearray, layout: Layout, options: ReadOptions) -> Parsed:
+    rows = split(data, syntax_of(layout.delimiter, layout.marks))
+    comments = _marked_comments(rows, layout)
+    rows = rows.where((rows.counts > 0) & ~comments)
+    ids = [rows.column(column) for column in layout.ids]
+    if (repeats := _repeats_header(ids, layout)).any():
+        rows, ids = rows.where(~repeats), [compute("filter", column, ~repeats) for column in ids]
+
+    faults = rows.faults()
+    _check_fields(rows, ids, layout, faults)
+    if layout.shape:
+        ids = [to_arrow(numbered(column, last, faults)) for column, last in zip(ids, layout.shape, strict=True)]
+    weights = None if layout.weight is None else _weights(rows.column(layout.weight), layout, options, faults)
+    if not layout.header:
+        refuse_marked(rows, faults, options)
+    rows.settle(faults, options.skip_bad_rows)
+
+    if faults.first:
+        ids = [compute("filter", column, ~faults.bad) for column in ids]
+        weights = None if weights is None else weights[~faults.bad]
+    batch = batch_of([names_of(column) for column in ids], weights)
+    return Parsed([batch], len(ids[0]), rows.comments + int(comments.sum()), int(faults.bad.sum()), len(rows))
+
+
+def refuse_marked(rows: Rows, faults: Faults, options: ReadOptions) -> None:
+    """Lines that could be comments or data are never skipped as bad: they may be half of the graph."""
+    if (marked := rows.kinds == MARKED).any():
+        row = int(marked.argmax())
+        if options.skip_bad_rows or not faults.first or row <= faults.first[0]:
+            raise rows.error(row, AMBIGUOUS_COMMENT.format(rows.texts(row, 1)[0][0]))
+
+
+def _marked_comments(rows: Rows, layout: Layout) -> np.ndarray:
+    """The lines like `#text` that would not pass as rows."""
+    comments = rows.kinds == MARKED
+    if comments.any():
+        marked = rows.where(comments.copy())
+        passes = _has_right_width(marked, layout)
+        for column in layout.ids:
+            needs_integer = layout.integers and not layout.header
+            passes &= matches(marked.column(column), INTEGER if needs_integer else "(?s).+")
+        comments[comments.copy()] = ~passes
+    return comments
+
+
+def _repeats_header(ids: list[pa.Array], layout: Layout) -> np.ndarray:
+    names = [layout.header[column] for column in layout.ids] if layout.header else []
+    if all(map(dialect.is_integer, names)):  # below the header `0,1`, the row `0,1` is an edge
+        return np.zeros(len(ids[0]), bool)
+    return equals(ids[0], names[0]) & equals(ids[-1], names[-1])
+
+
+def _has_right_width(rows: Rows, layout: Layout) -> np.ndarray:
+    return (rows.counts <= layout.width) & (rows.counts >= (max(layout.ids) + 1 if layout.ragged else layout.width))
+
+
+def _check_fields(rows: Rows, ids: list[pa.Array], layout: Layout, faults: Faults) -> None:
+    def wrong_width(row: int) -> str:
+        count = rows.counts[row]
+        reason = f"the row has {count} field{'s' * int(count != 1)}, not {layout.width}"
+        if layout.format == "edges" and not layout.header and not layout.shape:
+            reason += ". If each row is a vertex and its neighbours, say --format adjacency"
+        return f"{reason}: {quoted(rows.line(row))}"
+
+    if layout.tags:
+        faults.add(~matches(rows.column(0), f"[{layout.tags}]"), f"the line does not start with {layout.tags[0]!r}")
+    for number, column in zip(layout.ids, ids, strict=True):
+        empty = (lengths(column) == 0) & (rows.table["listed"] > number)
+        faults.add(empty, f"the id in column {number + 1} is empty")
+        faults.add(lengths(column) > limits.ID_BYTES, limits.LONG_ID)
+    faults.add(~_has_right_width(rows, layout), wrong_width)
+
+
+def _weights(column: pa.Array, layout: Layout, options: ReadOptions, faults: Faults) -> np.ndarray:
+    if layout.format == "query":  # PEGASUS writes a `v` before the weight, and without one it is 1
+        column = compute("replace_substring_regex", column, pattern="^v(.)", replacement=r"\1")
+        column = compute("replace_substring_regex", column, pattern="^$", replacement="1")
+    return checked_weights(column, options, faults, layout.decimal_comma)

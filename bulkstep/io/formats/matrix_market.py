@@ -1,0 +1,124 @@
+"""MatrixMarket: the entry in row i and column j is an edge from i to j. In a dense array, a zero is no edge."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from bulkstep.errors import InputError
+from bulkstep.io.batches import Edges, Parsed
+from bulkstep.io.faults import BadLineError
+from bulkstep.io.formats import edge_list
+from bulkstep.io.formats.declared import counts_in_first_row, refuse_other_columns, weights_note
+from bulkstep.io.layout import Layout
+from bulkstep.io.names import as_names
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.text.head import Head
+from bulkstep.io.text.rows import split
+from bulkstep.io.text.syntax import syntax_of
+from bulkstep.io.weights import checked_weights
+
+BANNER = re.compile(rb"%%?MatrixMarket\b", re.IGNORECASE)
+
+_VALUES = {"pattern": 0, "integer": 1, "unsigned-integer": 1, "real": 1, "double": 1, "complex": 2}
+_SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
+
+
+def judge(head: Head, options: ReadOptions) -> Layout:
+    refuse_other_columns("MatrixMarket", options)
+    rows = head.rows(" ", "%")
+    storage, field, symmetry = _banner(head) or ("coordinate", _field_of(rows.counts[1:]), "general")
+    if storage == "coordinate":
+        *shape, entries = counts_in_first_row(rows, "N N N", "ROWS COLUMNS ENTRIES")
+    else:
+        shape = counts_in_first_row(rows, "N N", "ROWS COLUMNS")
+        side = shape[0] - (symmetry == "skew-symmetric")
+        entries = shape[0] * shape[1] if symmetry == "general" else side * (side + 1) // 2
+    if symmetry != "general" and shape[0] != shape[1]:
+        raise rows.error(0, f"a {symmetry} matrix must be square")
+    if entries >= 1 << 62:
+        raise rows.error(0, f"no file can hold {entries:,} entries")
+    signed = options.weighted and symmetry == "skew-symmetric"
+    if signed and not options.negative_weights:
+        raise InputError("half the weights of a skew-symmetric matrix are negative")
+    if options.weighted and field == "complex":
+        raise InputError("complex numbers cannot be weights")
+    return Layout(
+        format="matrix-market" if storage == "coordinate" else "matrix-market-array",
+        description=f"MatrixMarket {storage} {field} {symmetry}{weights_note(field != 'pattern', options)}",
+        **head.body_at(rows.table["stop"][0]),
+        marks="%",
+        width=_VALUES[field] + 2 * (storage == "coordinate"),
+        weight=2 if options.weighted else None,
+        shape=shape,
+        entries=entries,
+        undirected=symmetry != "general" and not signed,
+        bipartite=shape[0] != shape[1] or bool(re.search(rb"(?m)^%[ \t]*bipartite\s*$", head.data)),
+        symmetry=symmetry,
+    )
+
+
+def parse(data: bytearray, rows_before: int, layout: Layout, options: ReadOptions) -> Parsed:
+    return _completed(edge_list.parse(data, rows_before, layout, options), layout)
+
+
+def parse_array(data: bytearray, rows_before: int, layout: Layout, options: ReadOptions) -> Parsed:
+    rows = split(data, syntax_of(" ", "%"))
+    rows = rows.where(rows.counts > 0)
+    numbers = rows_before + np.arange(len(rows))
+    faults = rows.faults()
+    faults.add(rows.counts != layout.width, f"an entry of this array is a line of {layout.width} number(s)")
+    faults.add(numbers >= (layout.entries or 0), f"there are more entries than the {layout.entries:,} declared")
+    checks = options if options.weighted else replace(options, negative_weights=True)
+    parts = [checked_weights(rows.column(part), checks, faults) for part in range(layout.width)]
+    rows.settle(faults, options.skip_bad_rows)
+    kept = np.any(parts, axis=0) & ~faults.bad
+    sources, targets = _places(numbers[kept], layout)
+    edges = Edges(as_names(sources + 1), as_names(targets + 1), parts[0][kept] if options.weighted else None)
+    skipped = int(faults.bad.sum())
+    return _completed(Parsed([edges], len(rows) - skipped, rows.comments, skipped, len(rows)), layout)
+
+
+def count_array_rows(data: bytearray) -> int:
+    return int(np.count_nonzero(split(data, syntax_of(" ", "%")).counts))
+
+
+def _banner(head: Head) -> tuple[str, str, str] | None:
+    if not BANNER.match(head.first_line):
+        return None
+    match head.first_line.decode(errors="replace").lower().split()[1:]:
+        case ["matrix", "coordinate" | "array" as storage, field, symmetry, *_] if (
+            field in _VALUES and symmetry in _SYMMETRIES and (storage, field) != ("array", "pattern")
+        ):
+            return storage, field, symmetry
+    raise BadLineError(0, "the banner should be like '%%MatrixMarket matrix coordinate real general'")
+
+
+def _field_of(counts: np.ndarray) -> str:
+    """For a file that has lost its banner."""
+    return "real" if len(counts) and counts[0] > 2 else "pattern"
+
+
+def _places(numbers: np.ndarray, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+    """The row and column of an array's entries. It is listed by columns; with symmetry, the lower triangle only."""
+    size = layout.shape[0]
+    if layout.symmetry == "general":
+        return numbers % max(size, 1), numbers // max(size, 1)
+    # Counted from the end, the columns hold 1, 2, 3... entries.
+    remaining = (layout.entries or 0) - 1 - numbers
+    later = ((np.sqrt(8.0 * remaining + 1) - 1) / 2).astype(np.int64)
+    later -= later * (later + 1) // 2 > remaining  # the root may have been rounded up
+    last_column = size - 1 - (layout.symmetry == "skew-symmetric")
+    return size - 1 - (remaining - later * (later + 1) // 2), last_column - later
+
+
+def _completed(parsed: Parsed, layout: Layout) -> Parsed:
+    """Add the upper triangle where it is not the same undirected edges as the lower."""
+    if layout.symmetry == "general" or (layout.undirected and not layout.bipartite):
+        return parsed
+    (edges,) = parsed.batches
+    assert isinstance(edges, Edges)
+    off = edges.sources != edges.targets
+    sign = -1 if layout.symmetry == "skew-symmetric" else 1
+    upper = Edges(edges.targets[off], edges.sources[off], None if edges.weights is None else sign * edges.weights[off])
+    return parsed._replace(batches=[edges, upper])

@@ -1,0 +1,69 @@
+"""METIS: a line of counts, and then line i lists the neighbours of vertex i. A blank line is a vertex without any."""
+
+import re
+
+import numpy as np
+
+from bulkstep.io.arrays import compute
+from bulkstep.io.batches import Edges, Parsed
+from bulkstep.io.faults import Faults
+from bulkstep.io.formats.adjacency import neighbor_fields
+from bulkstep.io.formats.declared import counts_in_first_row, refuse_other_columns, weights_note
+from bulkstep.io.formats.edge_list import numbered
+from bulkstep.io.layout import Layout
+from bulkstep.io.names import as_names
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.text.head import Head
+from bulkstep.io.text.rows import split
+from bulkstep.io.text.syntax import count_lines, syntax_of
+from bulkstep.io.weights import checked_weights
+
+
+def judge(head: Head, options: ReadOptions) -> Layout:
+    refuse_other_columns("METIS", options)
+    rows = head.rows(" ", "%")
+    meaning = "VERTICES EDGES [FORMAT [CONSTRAINTS]]"
+    vertices, edges, *rest = counts_in_first_row(rows, "N N(?: ([01]{1,3})(?: ([0-9]{1,4}))?)?", meaning)
+    code, constraints = [*rest, 0, 0][:2]
+    sizes, vertex_weights, edge_weights = map(int, f"{code:03}")
+    return Layout(
+        format="metis",
+        description=f"METIS{weights_note(bool(edge_weights), options)}",
+        **head.body_at(rows.table["stop"][0]),
+        marks="%",
+        shape=[vertices, vertices],
+        entries=2 * edges,
+        undirected=True,
+        skipped_fields=sizes + vertex_weights * max(constraints, 1),
+        fields_a_neighbor=1 + edge_weights,
+    )
+
+
+def parse(data: bytearray, rows_before: int, layout: Layout, options: ReadOptions) -> Parsed:
+    rows = split(data, syntax_of(" ", "%"))
+    vertices, last = rows_before + 1 + np.arange(len(rows)), layout.shape[0]
+    faults = rows.faults()
+    faults.add((vertices > last) & (rows.counts > 0), f"there are more lines than the {last:,} vertices declared")
+    listed = rows.counts - layout.skipped_fields
+    incomplete = (rows.counts > 0) & ((listed < 0) | (listed % layout.fields_a_neighbor != 0))
+    faults.add(incomplete, "a weight that the first line promises is missing")
+
+    owners, places = neighbor_fields(rows, layout)
+    edge_faults = Faults(len(owners))
+    targets = numbered(compute("take", rows.fields, places), last, edge_faults)
+    weights = None
+    if options.weighted:
+        weights = checked_weights(compute("take", rows.fields, places + 1), options, edge_faults)
+    if edge_faults.first:
+        faults.add(np.bincount(owners[edge_faults.bad], minlength=len(rows)) > 0, edge_faults.first[1])
+    rows.settle(faults, options.skip_bad_rows)
+
+    sources, kept = vertices[owners], ~faults.bad[owners]
+    edges = Edges(as_names(sources[kept]), as_names(targets[kept]), None if weights is None else weights[kept])
+    ends = len(sources) + int((sources == targets).sum())  # a loop is listed once, and any other edge twice
+    return Parsed([edges], int(((vertices <= last) & ~faults.bad).sum()), rows.comments, int(faults.bad.sum()), ends)
+
+
+def count_rows(data: bytearray) -> int:
+    comments = re.findall(rb"(?<![^\r\n])(?:\xef\xbb\xbf)?[ \t]*+%", data) if b"%" in data else []
+    return count_lines(data) - len(comments)

@@ -1,0 +1,72 @@
+"""Parquet. A rank reads a range of rows, and only the row groups and columns that it needs."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from bulkstep.errors import InputError
+from bulkstep.io import columns
+from bulkstep.io.batches import Parsed
+from bulkstep.io.faults import BadLineError, Faults
+from bulkstep.io.layout import Layout
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.table import choose_columns, good_rows
+
+BANNER = b"PAR1\x15"  # the first page's header follows the magic word
+
+_BATCH_ROWS = 1 << 18
+
+
+def judge(path: Path, id_count: int, options: ReadOptions) -> Layout:
+    with _open(path) as file:
+        header, rows = file.schema_arrow.names, file.metadata.num_rows
+    chosen = choose_columns(header, id_count, options)
+    if any(header.count(header[column]) > 1 for column in (*chosen.ids, chosen.weight) if column is not None):
+        raise InputError("two of its columns have the same name")
+    return Layout(
+        format="parquet",
+        description=f"Parquet, {columns.describe(header, len(header), chosen)}",
+        empty=rows == 0,
+        header=header,
+        ids=chosen.ids,
+        weight=chosen.weight,
+        entries=rows,
+        bipartite=options.bipartite,
+    )
+
+
+def read(path: Path, start: int, stop: int, layout: Layout, options: ReadOptions) -> Iterator[Parsed]:
+    names = [layout.header[column] for column in (*layout.ids, layout.weight) if column is not None]
+    chosen = columns.Columns(list(range(len(layout.ids))), None if layout.weight is None else len(layout.ids))
+    for first, table in _tables(path, start, stop, names):
+        faults = Faults(table.num_rows)
+        batch = good_rows(table, chosen, options, faults)
+        if faults.first and not options.skip_bad_rows:
+            raise BadLineError(first + faults.first[0], faults.first[1])
+        skipped = int(faults.bad.sum())
+        yield Parsed([batch], table.num_rows - skipped, skipped_rows=skipped, entries=table.num_rows)
+
+
+def _tables(path: Path, start: int, stop: int, names: list[str]) -> Iterator[tuple[int, pa.RecordBatch]]:
+    with _open(path) as file:
+        sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+        firsts = [0, *accumulate(sizes)]
+        groups = [group for group in range(len(sizes)) if firsts[group] < stop and firsts[group + 1] > start]
+        if not groups:
+            return
+        first = firsts[groups[0]]
+        for batch in file.iter_batches(_BATCH_ROWS, groups, list(dict.fromkeys(names)), use_threads=False):
+            if first + len(batch) > start:
+                yield max(first, start), batch.select(names)[max(start - first, 0) : stop - first]
+            first += len(batch)
+            if first >= stop:
+                return
+
+
+def _open(path: Path) -> Any:
+    from pyarrow import parquet
+
+    return parquet.ParquetFile(pa.OSFile(bytes(path)), buffer_size=1 << 20, pre_buffer=False)

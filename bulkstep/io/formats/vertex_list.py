@@ -1,0 +1,52 @@
+"""Lists of vertices: an id in each row, and in a query perhaps a weight after it."""
+
+from dataclasses import replace
+
+from bulkstep.io import columns
+from bulkstep.io.layout import Layout
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.text import dialect
+from bulkstep.io.text.head import Head
+
+
+def judge(head: Head, options: ReadOptions) -> Layout:
+    """With `options.weighted`, the list is a query."""
+    sample = _best_sample(head, options)
+    layout = dialect.layout_of(head, sample, 1, replace(options, weighted=False), "vertices")
+    if not options.weighted:
+        return layout
+    width = layout.width if layout.header else 2
+    names = [name.lower() for name in layout.header]
+    weight = names.index("weight") if "weight" in names else 1 if layout.ids == [0] else width
+    weights = [row[weight].removeprefix("v") for row in sample.texts[sample.body.start :] if weight < len(row)]
+    comma = dialect.uses_decimal_comma(weights, sample.delimiter)
+    return replace(layout, format="query", width=width, ragged=True, weight=weight, decimal_comma=comma)
+
+
+def _best_sample(head: Head, options: ReadOptions) -> dialect.Sample:
+    """One column needs no delimiter, and then its spaces belong to the names."""
+    for delimiter in dialect.candidates(head, options):
+        sample = _sample(head, delimiter, options)
+        body = sample.texts[sample.body.start :]
+        seconds = [row[1].removeprefix("v") for row in body if len(row) > 1]
+        if sample.header is not None and sample.width(1) == 1:
+            continue
+        if options.weighted and delimiter == " ":
+            splits = any(map(dialect.is_number, seconds))
+        else:
+            splits = sample.consistency() == 1 or (delimiter != " " and 2 * len(seconds) >= max(len(body), 1))
+        if splits or options.delimiter:
+            return sample
+    return _sample(head, options.delimiter or "\t", options)
+
+
+def _sample(head: Head, delimiter: str, options: ReadOptions) -> dialect.Sample:
+    sample = dialect.sample_of(head, delimiter, options)
+    sample.header = dialect.find_header(sample.texts, 1, options)
+    if options.weighted and sample.header is not None:
+        header = sample.texts[sample.header]
+        # In a query, `a` or `a v2` above `b 1` is a row.
+        weighs = len(header) > 1 and dialect.is_number(header[1].removeprefix("v"))
+        if weighs and not columns.is_header(header, 1, options):
+            sample.header = None
+    return sample

@@ -1,0 +1,138 @@
+"""Opening one file and judging what it is: by the user's word, its banner, or its extension."""
+
+import re
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, BinaryIO, get_args
+
+from bulkstep.errors import InputError
+from bulkstep.io.faults import quoted
+from bulkstep.io.formats import JUDGES, ROW_COUNTERS, dimacs, excel, konect, matrix_market, parquet, vertex_list
+from bulkstep.io.layout import Layout
+from bulkstep.io.options import Format, ReadOptions
+from bulkstep.io.paths import STANDARD_INPUT
+from bulkstep.io.text.dialect import DELIMITERS
+from bulkstep.io.text.head import Head
+from bulkstep.io.text.source import Source, as_utf8, open_file
+
+EXTENSIONS = {
+    **dict.fromkeys([".adj", ".adjlist"], "adjacency"),
+    **dict.fromkeys([".mtx", ".mm"], "matrix-market"),
+    **dict.fromkeys([".graph", ".metis"], "metis"),
+    **dict.fromkeys([".gr", ".dimacs", ".col", ".clq"], "dimacs"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    **dict.fromkeys([".xlsx", ".xlsm"], "excel"),
+}
+_UNREADABLE = {
+    rb"\xfd7zXZ\x00": "xz is not read directly: pipe it in, as in `xzcat FILE | bulkstep COMMAND -`",
+    rb"\xd0\xcf\x11\xe0": "it is an old or encrypted Excel file: save it as .xlsx or CSV",
+    rb"(?s).{257}ustar[\x00 ]": "it is a tar archive: unpack it first",
+    rb"\s*<(\?xml|!DOCTYPE|!doctype|html[ >]|graphml|gexf)": "it is XML or HTML, which is not among the formats",
+    rb"version https://git-lfs": "it is a Git LFS pointer: fetch the file itself with `git lfs pull`",
+    rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:': "it is JSON, which is not among the formats",
+}
+_DELIMITER_NAMES = {name: delimiter for delimiter, name in DELIMITERS.items()} | {"\\t": "\t", "space": " "}
+
+
+@dataclass
+class Input:
+    path: Path
+    layout: Layout
+    size: int  # as stored
+    seekable: bool  # any rank can start anywhere in it
+    holder: int | None = None  # the one rank that can read it, if it cannot be opened again
+    source: Source | None = None  # on that rank
+
+    def packed(self) -> list[Any]:
+        return [vars(self.layout), self.size, self.seekable, self.holder]
+
+    @staticmethod
+    def unpacked(path: Path, packed: list[Any]) -> "Input":
+        return Input(path, Layout(**packed[0]), *packed[1:])
+
+
+def checked(options: ReadOptions) -> ReadOptions:
+    """The options in the form that the readers expect."""
+    if options.format not in (None, *get_args(Format)):
+        raise InputError(f"--format must be one of {', '.join(get_args(Format))}, not {options.format!r}")
+    delimiter = options.delimiter and _DELIMITER_NAMES.get(options.delimiter, options.delimiter)
+    if delimiter is not None and not re.fullmatch(r'(?![0-9"\r\n])[\x01-\x7f]', delimiter):
+        raise InputError(f"--delimiter must be one ASCII character, or tab or blank, not {quoted(delimiter)}")
+    if not re.fullmatch("[!-~]*", options.comments or ""):
+        raise InputError("--comments takes the ASCII characters that start a comment line, as in --comments '#%'")
+    if options.columns is not None and len(options.columns) != 2:
+        raise InputError("--columns takes two columns, as in --columns source,target")
+    return replace(options, delimiter=delimiter, weighted=options.weighted or options.weight is not None)
+
+
+def is_pipe(path: Path) -> bool:
+    return path == STANDARD_INPUT or not path.is_file()
+
+
+def judge(path: Path, id_count: int, options: ReadOptions, rank: int, kept_open: ExitStack) -> Input:
+    """`id_count` is 2 for a graph and 1 for a list of vertices."""
+    pipe = is_pipe(path)
+    with ExitStack() as stack:
+        file = (kept_open if pipe else stack).enter_context(open_file(path))
+        stored = Source(file)
+        size = 0 if pipe else path.stat().st_size
+        if not stored.peek(1):
+            return Input(path, Layout(format="edges", empty=True), size, seekable=True)
+        format = options.format or _binary_format(stored, path)
+        if format in ("parquet", "excel") and pipe:
+            raise InputError(f"{format.title()} cannot be read from a pipe: save it as a file")
+        if format == "parquet":
+            return Input(path, parquet.judge(path, id_count, options), size, seekable=True)
+        if format == "excel":
+            source, layout = _judge_workbook(path, file, id_count, options)
+        else:
+            source = as_utf8(stored, options.encoding)
+            layout = _judge_text(path, source, id_count, options)
+    if pipe or format == "excel":
+        return Input(path, layout, size, seekable=False, holder=rank, source=source)
+    return Input(path, layout, size, seekable=source is stored and layout.format not in ROW_COUNTERS)
+
+
+def _judge_workbook(path: Path, file: BinaryIO, id_count: int, options: ReadOptions) -> tuple[Source, Layout]:
+    sheet, text = excel.sheet_as_csv(file, id_count)
+    source = Source(text)
+    layout = _judge_text(path, source, id_count, replace(options, format="edges", delimiter=","))
+    layout.description = f"Excel sheet {quoted(sheet)}, {layout.description.replace('comma-separated, ', '')}"
+    return source, layout
+
+
+def _judge_text(path: Path, source: Source, id_count: int, options: ReadOptions) -> Layout:
+    for banner, reason in _UNREADABLE.items():
+        if options.format is None and re.match(banner, source.peek(512)):
+            raise InputError(reason)
+    head = Head(path, source)
+    if head.whole_file and head.data.isspace():
+        return Layout(format="edges", empty=True)
+    layout = vertex_list.judge(head, options) if id_count == 1 else JUDGES[_text_format(head, options)](head, options)
+    layout.bipartite |= options.bipartite
+    return layout
+
+
+def _binary_format(stored: Source, path: Path) -> str | None:
+    if stored.peek(8).startswith(parquet.BANNER):
+        return "parquet"
+    if stored.peek(8).startswith(excel.BANNER):
+        return "excel"
+    return EXTENSIONS.get(path.suffix.lower())
+
+
+def _text_format(head: Head, options: ReadOptions) -> str:
+    if options.format in (None, "edges") and konect.BANNER.match(head.data):
+        return "konect"
+    if options.format:
+        return options.format
+    if matrix_market.BANNER.match(head.first_line):
+        return "matrix-market"
+    if dimacs.BANNER.match(head.data):
+        return "dimacs"
+    name = re.sub(r"\.(gz|bz2|zst|zstd)$", "", head.path.name.lower())
+    format = EXTENSIONS.get(Path(name).suffix, "edges")
+    if format not in JUDGES:
+        raise InputError(f"{format.title()} cannot be read while it is compressed: unpack it first")
+    return format

@@ -1,0 +1,59 @@
+"""From what the user typed to the files that it means. Standard library only: the launcher sizes the input with it."""
+
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from bulkstep.errors import InputError
+
+STANDARD_INPUT = Path("-")
+HEADER_SUFFIX = ":info"  # GraphChi keeps the MatrixMarket header of `F.out` in `F.out:info`
+
+
+def expand(graphs: Sequence[str | os.PathLike[str]]) -> list[Path]:
+    """The data files among files, folders of parts, globs and `-`: in the order given, and by name within each."""
+    files = []
+    for graph in map(os.fspath, graphs):
+        try:
+            found = list(_files_of(graph))
+        except OSError as error:
+            raise InputError(f"{error.filename or graph}: {error.strerror}") from None
+        if not found:
+            problem = "the folder holds no data files" if graph and Path(graph).is_dir() else "no such file or folder"
+            raise InputError(f"{graph}: {problem}")
+        files += found
+    if files.count(STANDARD_INPUT) > 1:
+        raise InputError("standard input (-) can be read only once")
+    return files
+
+
+def shown(path: Path) -> str:
+    """What a message calls the file."""
+    return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+def _files_of(graph: str) -> Iterator[Path]:
+    path = Path(os.path.expanduser(graph))  # noqa: PTH111 - never raises
+    if graph == "-":
+        yield STANDARD_INPUT
+    elif graph and path.exists():
+        yield from _files_below(path.absolute() if path == STANDARD_INPUT else path)
+    elif graph:
+        wants_hidden = not _is_data(path.name)
+        matches = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207 - the pattern may be absolute
+        files = (file for match in matches if wants_hidden or _is_data(match.name) for file in _files_below(match))
+        yield from dict.fromkeys(files)  # `**` matches a folder and also what it holds
+
+
+def _files_below(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+    elif (folder := path.resolve()) not in above:  # a link may lead back up
+        for child in sorted(path.iterdir()):
+            if _is_data(child.name):
+                yield from _files_below(child, (*above, folder))
+
+
+def _is_data(name: str) -> bool:
+    return not name.startswith(("_", ".")) and not name.endswith(HEADER_SUFFIX)

@@ -1,0 +1,126 @@
+"""Reading graphs, lists of vertices and queries, in any format, as this rank's share of batches."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.comm.group import Comm
+from bulkstep.errors import InputError
+from bulkstep.io import inputs, limits
+from bulkstep.io.arrays import strings
+from bulkstep.io.batches import Batch, Edges, ReadReport, Vertices
+from bulkstep.io.inputs import Input
+from bulkstep.io.job import Job
+from bulkstep.io.layout import Layout
+from bulkstep.io.names import as_names, as_text, on_side
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.paths import expand, shown
+
+Paths = Sequence[str | os.PathLike[str]]
+
+_BATCH_VERTICES = 1 << 20
+
+
+def read_edges(graphs: Paths, options: ReadOptions, comm: Comm, report: ReadReport) -> Iterator[Batch]:
+    """Collective: every rank drains it, with no other collective in between. `report` is complete at the end."""
+    return _read(graphs, 2, options, comm, report)
+
+
+def read_vertices(paths: Paths, options: ReadOptions, comm: Comm) -> Iterator[Vertices]:
+    """Collective, like `read_edges`. The options that describe the graph's own files do not apply."""
+    own = ReadOptions(encoding=options.encoding, comments=options.comments, skip_bad_rows=options.skip_bad_rows)
+    return (Vertices(batch[0]) for batch in _read(paths, 1, own, comm, ReadReport()))
+
+
+def read_query(path: str | os.PathLike[str], options: ReadOptions) -> tuple[pa.Array, np.ndarray]:
+    """The names and weights in a small file of `id [weight]` rows. Not collective."""
+    own = ReadOptions(encoding=options.encoding, comments=options.comments, weighted=True)
+    names, weights = [strings([])], [np.empty(0)]
+    for batch in _read([path], 1, own, Comm(), ReadReport()):
+        names.append(as_text(batch[0]))
+        weights.append(batch[-1] if isinstance(batch, Edges) else np.ones(len(batch.names)))
+    return pa.concat_arrays(names), np.concatenate(weights)
+
+
+def _read(graphs: Paths, id_count: int, options: ReadOptions, comm: Comm, report: ReadReport) -> Iterator[Batch]:
+    with comm.agreed():
+        options = inputs.checked(options)
+        found = [str(path) for path in expand(graphs)] if comm.rank == 0 else None
+    paths = [Path(path) for path in comm.broadcast(found)]
+    with ExitStack() as kept_open:
+        job = Job(paths, options, comm, kept_open)
+        files = job.judge(id_count)
+        with comm.agreed():
+            _check_together(files, options, comm.size)
+        report.undirected = any(file.layout.undirected for file in files)
+        report.bipartite = any(file.layout.bipartite for file in files)
+        report.descriptions += _describe(files)
+        tallies = np.zeros((len(files), 4), np.int64)
+        for number, parsed in job.read():
+            tallies[number] += parsed[1:]
+            yield from (_sided(batch, files[number].layout) for batch in parsed.batches if len(batch[0]))
+    tallies = comm.stack(tallies).sum(axis=0)
+    with comm.agreed():
+        for file, (_, _, skipped, entries) in zip(files, tallies.tolist(), strict=True):
+            _check_entries(file, entries, skipped)
+    report.rows, report.comments, report.skipped_rows, _ = tallies.sum(axis=0).tolist()
+    report.comments += sum(file.layout.comments_above for file in files)
+    yield from _declared_vertices([file.layout for file in files], comm)
+
+
+def _check_together(files: list[Input], options: ReadOptions, ranks: int) -> None:
+    for file in files:
+        shape = file.layout.shape
+        limits.check_declared_vertices(shown(file.path), sum(shape if file.layout.bipartite else shape[:1]), ranks)
+    files = [file for file in files if not file.layout.empty]
+    for kind in ("bipartite",) if options.undirected else ("bipartite", "undirected"):
+        examples = {getattr(file.layout, kind): shown(file.path) for file in reversed(files)}
+        if len(examples) > 1:
+            raise InputError(f"{examples[True]} is {kind} and {examples[False]} is not: say --{kind} to read both so")
+
+
+def _check_entries(file: Input, found: int, skipped: int) -> None:
+    declared = file.layout.entries
+    if declared is None or found == declared or skipped:
+        return
+    if file.layout.format == "metis":
+        counts = f"as METIS it declares {declared // 2:,} edges, each listed at both ends, but lists {found:,} ends"
+        raise InputError(f"{shown(file.path)}: {counts}. If it is an edge list, say --format edges")
+    hint = ": it may be cut short" if found < declared else ""
+    raise InputError(f"{shown(file.path)}: it declares {declared:,} entries, but holds {found:,}{hint}")
+
+
+def _describe(files: list[Input]) -> list[str]:
+    """One line for each kind of file."""
+    kinds: dict[str, list[str]] = {}
+    for file in files:
+        layout = file.layout
+        traits = [layout.description or "empty", *["undirected"] * layout.undirected, *["bipartite"] * layout.bipartite]
+        kinds.setdefault(", ".join(traits), []).append(shown(file.path))
+    return [
+        f"{names[0]}{f' and {len(names) - 1:,} more' if names[1:] else ''}: {description}"
+        for description, names in kinds.items()
+    ]
+
+
+def _sided(batch: Batch, layout: Layout) -> Batch:
+    if not layout.bipartite:
+        return batch
+    if isinstance(batch, Vertices):
+        return Vertices(on_side(1, batch.names))
+    return Edges(on_side(1, batch.sources), on_side(2, batch.targets), batch.weights)
+
+
+def _declared_vertices(layouts: list[Layout], comm: Comm) -> Iterator[Vertices]:
+    declaring = [layout for layout in layouts if layout.shape]
+    bipartite = any(layout.bipartite for layout in declaring)
+    for side in range(1 + bipartite):
+        count = max((layout.shape[side] for layout in declaring), default=0)
+        low, high = count * comm.rank // comm.size, count * (comm.rank + 1) // comm.size
+        for start in range(low, high, _BATCH_VERTICES):
+            names = as_names(np.arange(start, min(start + _BATCH_VERTICES, high)) + 1)
+            yield Vertices(on_side(side + 1, names) if bipartite else names)

@@ -1,0 +1,186 @@
+"""Judging a table's delimiter, header and columns from its first rows."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from bulkstep.errors import InputError
+from bulkstep.io import columns
+from bulkstep.io.faults import quoted
+from bulkstep.io.layout import Layout
+from bulkstep.io.names import INTEGER
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.text.head import SAMPLE_ROWS, Head
+from bulkstep.io.text.rows import Rows
+from bulkstep.io.text.syntax import BROKEN, MARKED
+from bulkstep.io.weights import NUMBER, uses_decimal_comma
+
+DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", " ": "blank"}
+TITLE_LINES = 10
+
+is_integer = re.compile(INTEGER).fullmatch
+is_number = re.compile(NUMBER).fullmatch
+
+_NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf", "-"}
+_EXCEL_HINT = re.compile(rb'"?sep=([\t,;|])"?(?:\r\n|\r|\n)')
+
+
+@dataclass
+class Sample:
+    """The first rows under one delimiter, without those that may be comments."""
+
+    delimiter: str
+    rows: Rows
+    texts: list[list[str]]
+    header: int | None = None  # which row
+
+    @property
+    def body(self) -> range:
+        return range(0 if self.header is None else self.header + 1, len(self.texts))
+
+    def width(self, least: int) -> int:
+        if self.header is not None:
+            return len(self.texts[self.header])
+        counts = Counter(count for count in self.rows.counts.tolist() if count >= least)
+        return counts.most_common(1)[0][0] if counts else least
+
+    def consistency(self) -> float:
+        """The share of the rows that it splits alike."""
+        table, width = self.rows.table[self.body.start :], self.width(2)
+        if width < 2 or not self.texts:
+            return 0
+        if self.header is not None:  # the header vouches for the delimiter, whatever is wrong below it
+            return (1 + ((table["count"] > 1) & (table["count"] <= width)).sum()) / (1 + len(table))
+        intact = table["kind"] != BROKEN
+        if intact.all() and (table["listed"] == table["listed"][0]).all() and table["count"].max() > 1:
+            return 1
+        return (intact & (table["count"] == width)).mean()
+
+
+def sample_of(head: Head, delimiter: str, options: ReadOptions) -> Sample:
+    rows = head.rows(delimiter, options.comments)
+    rows = rows.where((rows.kinds != MARKED) & (rows.table["start"] >= _after_hint(head))).where(slice(SAMPLE_ROWS))
+    return Sample(delimiter, rows, [rows.texts(row) for row in range(len(rows))])
+
+
+def candidates(head: Head, options: ReadOptions) -> list[str]:
+    """The delimiters worth trying, in order."""
+    if options.delimiter is not None:
+        return [options.delimiter]
+    if hint := _EXCEL_HINT.match(head.data):
+        return [hint[1].decode()]
+    return [delimiter for delimiter in DELIMITERS if delimiter == " " or ord(delimiter) in head.data]
+
+
+def best_sample(head: Head, id_count: int, options: ReadOptions) -> Sample:
+    """Under the first delimiter that splits the rows alike, or else the one that comes nearest."""
+    tried = []
+    for delimiter in candidates(head, options):
+        sample = sample_of(head, delimiter, options)
+        sample.header = find_header(sample.texts, id_count, options)
+        if sample.consistency() == 1:
+            return sample
+        tried.append(sample)
+    return max(tried, key=Sample.consistency)
+
+
+def find_header(texts: list[list[str]], id_count: int, options: ReadOptions) -> int | None:
+    if options.header is False:
+        return None
+    first = [(number, row) for number, row in enumerate(texts[: TITLE_LINES + 1]) if len(row) >= id_count]
+    for number, row in first:
+        if columns.is_header(row, id_count, options):
+            return number
+    for number, row in first:
+        if not _could_be_rows(texts[:number], row) and _stands_over_numbers(row, texts[number + 1 :]):
+            return number
+    if options.header and first:
+        width = Counter(map(len, texts)).most_common(1)[0][0]
+        return next((number for number, row in first if len(row) >= width), first[0][0])
+    return None
+
+
+def layout_of(head: Head, sample: Sample, id_count: int, options: ReadOptions, format: str) -> Layout:
+    header = [] if sample.header is None else sample.texts[sample.header]
+    body = [row for row in sample.texts[sample.body.start :] if row != header]
+    width = sample.width(id_count)
+    try:
+        chosen = columns.choose(header, width, id_count, options)
+    except InputError as error:
+        if not sample.texts:
+            chosen = columns.Columns(list(range(id_count)), id_count if options.weighted else None)
+        elif header:
+            raise
+        else:
+            raise InputError(f"{error} (no header was found in its first rows)") from None
+    integers = bool(body) and _all_integers(body, chosen.ids)
+    if sample.header and not options.header:
+        _refuse_doubtful_titles(sample, sample.header, chosen.ids, integers)
+    weights = [row[chosen.weight] for row in body if chosen.weight is not None and chosen.weight < len(row)]
+    return Layout(
+        format=format,
+        description=_describe(sample, columns.describe(header, width, chosen)),
+        empty=head.whole_file and not body and not (head.rows(sample.delimiter, options.comments).kinds == MARKED).any(),
+        **head.body_at(start_of_rows(head, sample, integers)),
+        delimiter=sample.delimiter,
+        marks=options.comments,
+        header=header,
+        width=width,
+        ragged=bool(header),
+        ids=chosen.ids,
+        weight=chosen.weight,
+        integers=integers,
+        decimal_comma=uses_decimal_comma(weights, sample.delimiter),
+    )
+
+
+def start_of_rows(head: Head, sample: Sample, integers: bool) -> int:
+    if sample.header is not None:
+        return sample.rows.table["stop"][sample.header]
+    if integers and sample.texts:  # no line above can be an edge
+        return sample.rows.table["start"][0]
+    return _after_hint(head)
+
+
+def separated(delimiter: str) -> str:
+    return f"{DELIMITERS.get(delimiter) or quoted(delimiter)}-separated"
+
+
+def _after_hint(head: Head) -> int:
+    hint = _EXCEL_HINT.match(head.data)
+    return hint.end() if hint else 0
+
+
+def _all_integers(body: list[list[str]], ids: list[int]) -> bool:
+    """Rows that lack an id are bad whatever the others are, so they have no say."""
+    return all(is_integer(row[column]) for row in body if len(row) > max(ids) for column in ids if row[column])
+
+
+def _could_be_rows(above: list[list[str]], header: list[str]) -> bool:
+    return any(len(row) == len(header) for row in above)
+
+
+def _stands_over_numbers(row: list[str], below: list[list[str]]) -> bool:
+    if any(map(is_number, row)):
+        return False
+    below = [other for other in below if other != row and len(other) >= min(2, len(row))]
+    for column in range(len(row)):
+        values = [other[column] for other in below if column < len(other) and other[column].lower() not in _NO_VALUE]
+        if values and row[column].lower() not in _NO_VALUE and all(map(is_number, values)):
+            return True
+    return False
+
+
+def _refuse_doubtful_titles(sample: Sample, header: int, ids: list[int], integers: bool) -> None:
+    """In a graph of words, `from,to` may be the fifth edge."""
+    titles = sample.texts[:header]
+    if all(len(row) == len(sample.texts[header]) for row in titles) and (_all_integers(titles, ids) or not integers):
+        reason = "this looks like a header, but the lines above it look like data: say --header or --no-header"
+        raise sample.rows.error(header, reason)
+
+
+def _describe(sample: Sample, chosen: str) -> str:
+    header = "no header" if sample.header is None else "a header"
+    if sample.header:
+        header += f" below {sample.header} title line{'s' * (sample.header > 1)}"
+    return f"{separated(sample.delimiter)}, {header}, {chosen}"

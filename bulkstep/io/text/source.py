@@ -1,0 +1,84 @@
+"""A file or pipe as UTF-8 bytes, whatever its compression and encoding."""
+
+import codecs
+import io
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from bulkstep.errors import InputError
+from bulkstep.io.paths import STANDARD_INPUT
+
+_COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": "bz2", rb"\x28\xb5\x2f\xfd|.\x2a\x4d\x18": "zstd"}
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32",  # it starts as UTF-16's does
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+class Source:
+    """A stream that can be looked into before it is read, since a pipe cannot be opened twice."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self._ahead = b""
+        self.closed = False
+
+    def peek(self, size: int) -> bytes:
+        """The next `size` bytes; fewer only at the end."""
+        while len(self._ahead) < size and (more := self._stream.read(size - len(self._ahead))):
+            self._ahead += more
+        return self._ahead[:size]
+
+    def read(self, size: int) -> bytes:
+        if not self._ahead:
+            return self._stream.read(size)
+        taken, self._ahead = self._ahead[:size], self._ahead[size:]
+        return taken
+
+    def close(self) -> None:
+        self.closed = True
+
+
+def open_file(path: Path) -> io.BufferedReader:
+    if path == STANDARD_INPUT:
+        if sys.stdin is None:
+            raise InputError("it is closed")
+        return open(sys.stdin.fileno(), "rb", closefd=False)
+    return path.open("rb")
+
+
+def as_utf8(stored: Source, encoding: str | None) -> Source:
+    """The very same source where it needs no decompression or decoding, and so can be read from any offset."""
+    source = stored
+    for magic, compression in _COMPRESSIONS.items():
+        if re.match(magic, stored.peek(10), re.DOTALL):
+            source = Source(pa.CompressedInputStream(pa.PythonFile(stored, "r"), compression))
+    marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if source.peek(4).startswith(mark))
+    encoding = next(marked, encoding or "utf-8")
+    try:
+        "".encode(encoding)  # unlike `codecs.lookup`, this refuses codecs that are not for text
+    except (LookupError, ValueError):
+        raise InputError(f"--encoding {encoding} is not known; cp1252, latin-1 and utf-16 are examples") from None
+    if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
+        return source
+    return Source(pa.transcoding_input_stream(pa.PythonFile(source, "r"), encoding, "utf-8"))
+
+
+@contextmanager
+def read_errors() -> Iterator[None]:
+    """Put the failures of the system and of the decoders in the user's terms."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(f"it cannot be decoded ({error}): give its encoding, as in --encoding cp1252") from None
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(getattr(error, "strerror", None) or f"it is damaged or cut short ({error})") from None

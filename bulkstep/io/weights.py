@@ -1,0 +1,67 @@
+"""Weights, from numbers or from text as people write numbers."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.errors import InputError
+from bulkstep.io.arrays import compute, matches, string_buffers, to_numpy
+from bulkstep.io.faults import Faults, quoted
+from bulkstep.io.options import ReadOptions
+
+NUMBER = r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?"
+
+_THOUSANDS = r"[-+]?[1-9][0-9]{0,2}[%s][0-9]{3}"  # 1,234 is a thousand or a little over one
+_NETWORKX_WEIGHT = r"""^\{.*['"]weight['"]: *(?:np\.\w+\()?([^,})]*).*\}$"""
+
+
+def uses_decimal_comma(samples: Iterable[str], delimiter: str) -> bool:
+    numbers = [text for text in samples if re.fullmatch(NUMBER, text)]
+    if any("," in text and not re.fullmatch(_THOUSANDS % ",", text) for text in numbers):
+        return True
+    return delimiter == ";" and not any("." in text for text in numbers)
+
+
+def checked_weights(column: pa.Array, options: ReadOptions, faults: Faults, decimal_comma: bool = False) -> np.ndarray:
+    """The column as float64, with a fault for each row that holds no usable weight."""
+    if column.null_count:
+        faults.add(to_numpy(column.is_null()), "the weight is missing")
+    if column.type in (pa.string(), pa.large_string()):
+        weights = _parsed(column, faults, decimal_comma)
+    else:
+        try:
+            weights = to_numpy(column.cast(pa.float64(), safe=False)).copy()
+        except pa.ArrowException:
+            raise InputError(f"a column of type {column.type} cannot be weights") from None
+
+    def describe(row: int) -> str:
+        text = str(column[row].as_py())
+        return f"the weight {quoted(text)} is not a finite number" if text else "the weight is missing"
+
+    faults.add(~np.isfinite(weights), describe)
+    if not options.negative_weights:
+        faults.add(weights < 0, lambda row: f"the weight {weights[row]:g} is negative")
+    return weights
+
+
+def _parsed(column: pa.Array, faults: Faults, decimal_comma: bool) -> np.ndarray:
+    """NaN where the text is no number."""
+    if column.null_count:
+        column = column.fill_null("")
+    text = string_buffers(column)[1]
+    if not ((text == ord(",")) | (text == ord("." if decimal_comma else "{"))).any():
+        with suppress(pa.ArrowInvalid):
+            return to_numpy(column.cast(pa.float64())).copy()
+    column = compute("replace_substring_regex", column, pattern=_NETWORKX_WEIGHT, replacement=r"\1")
+    faults.add(
+        matches(column, _THOUSANDS % ("." if decimal_comma else ",")),
+        lambda row: f"the weight {quoted(column[row].as_py())} is ambiguous: write it without a thousands separator",
+    )
+    numeric = matches(column, NUMBER)
+    numbers = compute("replace_substring", compute("filter", column, numeric), pattern=",", replacement=".")
+    weights = np.full(len(column), np.nan)
+    weights[numeric] = to_numpy(numbers.cast(pa.float64()))
+    return weights
