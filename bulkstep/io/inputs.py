@@ -111,6 +111,8 @@ def _judge_text(path: Path, source: Source, id_count: int, options: ReadOptions)
         return Layout(format="edges", empty=True)
     layout = vertex_list.judge(head, options) if id_count == 1 else JUDGES[_text_format(head, options)](head, options)
     layout.bipartite |= options.bipartite
+    layout.comments_above = head.comments_before(layout.start)
+    layout.start = int(layout.start) + head.offset
     return layout
 
 

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from bulkstep.io.columns import Columns
-
 
 @dataclass(kw_only=True)
 class Layout:
@@ -11,6 +9,7 @@ class Layout:
 
     format: str
     description: str = ""
+    first_edge: str = ""  # shown where there is no header, in case it was meant as one
     empty: bool = False
 
     start: int = 0  # where the rows begin, in bytes of UTF-8
@@ -21,7 +20,7 @@ class Layout:
     header: list[str] = field(default_factory=list)
     width: int = 2
     ragged: bool = False  # a row may lack columns that are not in use
-    tags: str = ""  # the letters that the first column may hold, where it names the kind of row
+    tag: str = ""  # the letter that every row starts with
     ids: list[int] = field(default_factory=lambda: [0, 1])
     weight: int | None = None
     integers: bool = True  # the first rows hold no other ids
@@ -34,7 +33,3 @@ class Layout:
     symmetry: str = "general"  # of a matrix
     skipped_fields: int = 0  # before the neighbours in an adjacency row
     fields_a_neighbor: int = 1
-
-    @property
-    def columns(self) -> Columns:
-        return Columns(self.ids, self.weight)

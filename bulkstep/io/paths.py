@@ -14,7 +14,7 @@ HEADER_SUFFIX = ":info"  # GraphChi keeps the MatrixMarket header of `F.out` in 
 def expand(graphs: Sequence[str | os.PathLike[str]]) -> list[Path]:
     """The data files among files, folders of parts, globs and `-`: in the order given, and by name within each."""
     files = []
-    for graph in map(os.fspath, graphs):
+    for graph in (os.fspath(given) for given in graphs):
         try:
             found = list(_files_of(graph))
         except OSError as error:

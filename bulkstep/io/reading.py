@@ -32,7 +32,7 @@ def read_edges(graphs: Paths, options: ReadOptions, comm: Comm, report: ReadRepo
 
 def read_vertices(paths: Paths, options: ReadOptions, comm: Comm) -> Iterator[Vertices]:
     """Collective, like `read_edges`. The options that describe the graph's own files do not apply."""
-    own = ReadOptions(encoding=options.encoding, comments=options.comments, skip_bad_rows=options.skip_bad_rows)
+    own = ReadOptions(encoding=options.encoding, comments=options.comments)
     return (Vertices(batch[0]) for batch in _read(paths, 1, own, comm, ReadReport()))
 
 
@@ -42,7 +42,7 @@ def read_query(path: str | os.PathLike[str], options: ReadOptions) -> tuple[pa.A
     names, weights = [strings([])], [np.empty(0)]
     for batch in _read([path], 1, own, Comm(), ReadReport()):
         names.append(as_text(batch[0]))
-        weights.append(batch[-1] if isinstance(batch, Edges) else np.ones(len(batch.names)))
+        weights.append(getattr(batch, "weights", np.ones(len(batch[0]))))
     return pa.concat_arrays(names), np.concatenate(weights)
 
 
@@ -85,9 +85,11 @@ def _check_together(files: list[Input], options: ReadOptions, ranks: int) -> Non
 
 def _check_entries(file: Input, found: int, skipped: int) -> None:
     declared = file.layout.entries
-    if declared is None or found == declared or skipped:
+    if declared is None or found - skipped <= declared <= found:
         return
     if file.layout.format == "metis":
+        if skipped:  # nobody knows how many edges those lines meant
+            return
         counts = f"as METIS it declares {declared // 2:,} edges, each listed at both ends, but lists {found:,} ends"
         raise InputError(f"{shown(file.path)}: {counts}. If it is an edge list, say --format edges")
     hint = ": it may be cut short" if found < declared else ""
@@ -96,15 +98,17 @@ def _check_entries(file: Input, found: int, skipped: int) -> None:
 
 def _describe(files: list[Input]) -> list[str]:
     """One line for each kind of file."""
-    kinds: dict[str, list[str]] = {}
+    kinds: dict[str, list[Input]] = {}
     for file in files:
         layout = file.layout
         traits = [layout.description or "empty", *["undirected"] * layout.undirected, *["bipartite"] * layout.bipartite]
-        kinds.setdefault(", ".join(traits), []).append(shown(file.path))
-    return [
-        f"{names[0]}{f' and {len(names) - 1:,} more' if names[1:] else ''}: {description}"
-        for description, names in kinds.items()
-    ]
+        kinds.setdefault(", ".join(traits), []).append(file)
+    lines = []
+    for description, (first, *others) in kinds.items():
+        more = f" and {len(others):,} more" if others else ""
+        example = f"; first edge {first.layout.first_edge}" if first.layout.first_edge else ""
+        lines.append(f"{shown(first.path)}{more}: {description}{example}")
+    return lines
 
 
 def _sided(batch: Batch, layout: Layout) -> Batch:

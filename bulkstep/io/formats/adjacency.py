@@ -33,7 +33,7 @@ def judge(head: Head, options: ReadOptions) -> Layout:
     return Layout(
         format="adjacency",
         description=f"{'counted ' * counted}adjacency list, {dialect.separated(sample.delimiter)}",
-        **head.body_at(dialect.start_of_rows(head, sample, integers)),
+        start=dialect.start_of_rows(head, sample, integers),
         delimiter=sample.delimiter,
         marks=options.comments,
         integers=integers,

@@ -16,15 +16,14 @@ def judge(head: Head, options: ReadOptions) -> Layout:
     refuse_other_columns("DIMACS", options)
     rows = head.rows(" ", _MARKS)
     layout = Layout(format="dimacs", marks=_MARKS, ids=[1, 2], weight=3 if options.weighted else None)
-    start = rows.table["start"][0] if len(rows) else 0
+    layout.start = rows.table["start"][0] if len(rows) else 0
     if len(rows) and rows.texts(0)[0] == "p":
         vertices, edges = counts_in_first_row(rows, r"p \w+ N N", "p KIND VERTICES EDGES")
         layout.shape, layout.entries = [vertices, vertices], edges
-        start, rows = rows.table["stop"][0], rows.where(slice(1, None))
+        layout.start, rows = rows.table["stop"][0], rows.where(slice(1, None))
     first = rows.texts(0) if len(rows) else ["a", "1", "1", "1"]
     layout.undirected = first[0] == "e"
-    layout.tags = "e" if layout.undirected else "a"
+    layout.tag = "e" if layout.undirected else "a"
     layout.width = max(len(first), 3)
     layout.description = f"DIMACS{weights_note(layout.width > 3, options)}"
-    vars(layout).update(head.body_at(start))
     return layout

@@ -138,11 +138,11 @@ def _check_fields(rows: Rows, ids: list[pa.Array], layout: Layout, faults: Fault
             reason += ". If each row is a vertex and its neighbours, say --format adjacency"
         return f"{reason}: {quoted(rows.line(row))}"
 
-    if layout.tags:
-        faults.add(~matches(rows.column(0), f"[{layout.tags}]"), f"the line does not start with {layout.tags[0]!r}")
+    if layout.tag:
+        faults.add(~matches(rows.column(0), f"{layout.tag}.*"), f"the line does not start with {layout.tag!r}")
+    listed = rows.counts if layout.delimiter == " " else rows.table["listed"]
     for number, column in zip(layout.ids, ids, strict=True):
-        empty = (lengths(column) == 0) & (rows.table["listed"] > number)
-        faults.add(empty, f"the id in column {number + 1} is empty")
+        faults.add((lengths(column) == 0) & (listed > number), f"the id in column {number + 1} is empty")
         faults.add(lengths(column) > limits.ID_BYTES, limits.LONG_ID)
     faults.add(~_has_right_width(rows, layout), wrong_width)
 

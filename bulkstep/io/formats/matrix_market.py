@@ -46,7 +46,7 @@ def judge(head: Head, options: ReadOptions) -> Layout:
     return Layout(
         format="matrix-market" if storage == "coordinate" else "matrix-market-array",
         description=f"MatrixMarket {storage} {field} {symmetry}{weights_note(field != 'pattern', options)}",
-        **head.body_at(rows.table["stop"][0]),
+        start=rows.table["stop"][0],
         marks="%",
         width=_VALUES[field] + 2 * (storage == "coordinate"),
         weight=2 if options.weighted else None,

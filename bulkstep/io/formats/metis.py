@@ -29,7 +29,7 @@ def judge(head: Head, options: ReadOptions) -> Layout:
     return Layout(
         format="metis",
         description=f"METIS{weights_note(bool(edge_weights), options)}",
-        **head.body_at(rows.table["stop"][0]),
+        start=rows.table["stop"][0],
         marks="%",
         shape=[vertices, vertices],
         entries=2 * edges,

@@ -23,7 +23,8 @@ _BATCH_ROWS = 1 << 18
 def judge(path: Path, id_count: int, options: ReadOptions) -> Layout:
     with _open(path) as file:
         header, rows = file.schema_arrow.names, file.metadata.num_rows
-    chosen = choose_columns(header, id_count, options)
+    lone_ids = id_count == len(header) == 1  # a query need not have weights
+    chosen = choose_columns(header, id_count, ReadOptions() if lone_ids else options)
     if any(header.count(header[column]) > 1 for column in (*chosen.ids, chosen.weight) if column is not None):
         raise InputError("two of its columns have the same name")
     return Layout(

@@ -120,8 +120,13 @@ def layout_of(head: Head, sample: Sample, id_count: int, options: ReadOptions, f
     return Layout(
         format=format,
         description=_describe(sample, columns.describe(header, width, chosen)),
-        empty=head.whole_file and not body and not (head.rows(sample.delimiter, options.comments).kinds == MARKED).any(),
-        **head.body_at(start_of_rows(head, sample, integers)),
+        empty=head.whole_file
+        and not body
+        and not (head.rows(sample.delimiter, options.comments).kinds == MARKED).any(),
+        first_edge=""
+        if header or not body
+        else " -> ".join(quoted(body[0][n]) for n in chosen.ids if n < len(body[0])),
+        start=start_of_rows(head, sample, integers),
         delimiter=sample.delimiter,
         marks=options.comments,
         header=header,
@@ -175,8 +180,8 @@ def _refuse_doubtful_titles(sample: Sample, header: int, ids: list[int], integer
     """In a graph of words, `from,to` may be the fifth edge."""
     titles = sample.texts[:header]
     if all(len(row) == len(sample.texts[header]) for row in titles) and (_all_integers(titles, ids) or not integers):
-        reason = "this looks like a header, but the lines above it look like data: say --header or --no-header"
-        raise sample.rows.error(header, reason)
+        cure = "say --header or --no-header" if len(ids) == 2 else "start the file with a header"
+        raise sample.rows.error(header, f"this looks like a header, but the lines above it look like data: {cure}")
 
 
 def _describe(sample: Sample, chosen: str) -> str:

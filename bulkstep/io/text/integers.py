@@ -23,18 +23,18 @@ def integer_columns(data: bytearray, layout: Layout) -> list[np.ndarray] | None:
     places[wanted] = range(len(wanted))
     columns = np.empty((len(wanted), len(data) // (2 * len(wanted)) + 1), np.uint32)
     delimiters = (_SPACE, _TAB) if layout.delimiter == " " else (ord(layout.delimiter),) * 2
-    starts = _starts_of_unused_fields(layout.delimiter, layout.marks, layout.tags)
+    starts = _starts_of_unused_fields(layout.delimiter, layout.marks, layout.tag)
     rows = _scan(np.frombuffer(data, np.uint8), *delimiters, starts, places, columns)
     return None if rows < 0 else [column[:rows].copy() for column in columns]
 
 
 @cache
-def _starts_of_unused_fields(delimiter: str, marks: str | None, tags: str) -> np.ndarray:
+def _starts_of_unused_fields(delimiter: str, marks: str | None, tag: str) -> np.ndarray:
     """The bytes that surely start an ordinary field: in the first column, and in the others."""
     syntax = syntax_of(delimiter, marks)
     ordinary = syntax.roles == 0
     ordinary[ord("{")] = False
-    first = np.isin(np.arange(256), list(tags.encode())) if tags else ordinary & (syntax.marks == PLAIN)
+    first = np.arange(256) == ord(tag) if tag else ordinary & (syntax.marks == PLAIN)
     return np.stack([first, ordinary])
 
 
@@ -83,7 +83,7 @@ def _scan(
         byte = data[np.uint64(at)]
         at += 1
         field += 1
-        delimited = byte == delimiter or byte == other_delimiter
+        delimited = (byte == delimiter) | (byte == other_delimiter)
         if field < len(places):
             if not delimited:
                 return -1

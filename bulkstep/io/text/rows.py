@@ -81,6 +81,9 @@ class Rows:
         """Raise the block's first fault, unless it is one that may be skipped."""
         if faults.first and not skip_bad_rows:
             raise self.error(*faults.first)
+        self.refuse_unreadable()
+
+    def refuse_unreadable(self) -> None:
         if self.unreadable is not None:
             raise BadLineError(count_lines(self.data[: self.unreadable]), NOT_UTF8)
 
@@ -153,7 +156,7 @@ def _split(
                     at = close + 1
                 elif multiline:
                     row.kind, at = BROKEN, close
-            elif data[at] == _OPEN_BRACE and data[at + 1] == _APOSTROPHE and dictionary_end < 0:
+            elif data[at] == _OPEN_BRACE and data[at + 1] == _APOSTROPHE and row.count > 1 and dictionary_end < 0:
                 dictionary_end = _end_of_dictionary(data, at)  # NetworkX's attributes are one field
                 while at < dictionary_end:
                     text[size] = data[at]

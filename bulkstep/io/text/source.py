@@ -14,7 +14,11 @@ import pyarrow as pa
 from bulkstep.errors import InputError
 from bulkstep.io.paths import STANDARD_INPUT
 
-_COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": "bz2", rb"\x28\xb5\x2f\xfd|.\x2a\x4d\x18": "zstd"}
+_COMPRESSIONS = {
+    rb"\x1f\x8b": "gzip",
+    rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": "bz2",
+    rb"\x28\xb5\x2f\xfd|.\x2a\x4d\x18": "zstd",
+}
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32",  # it starts as UTF-16's does

@@ -96,11 +96,12 @@ def kind_of_line(data: np.ndarray, at: int, marks: np.ndarray) -> int:
 def closing_quote(data: np.ndarray, at: int, multiline: bool) -> int:
     """The first quote from `at` that is not doubled, or else the line end at which the search gave up."""
     while at < len(data) - 1:
-        if data[at] == QUOTE:
-            if data[at + 1] != QUOTE:
+        byte = data[np.uint64(at)]
+        if byte == QUOTE:
+            if data[np.uint64(at + 1)] != QUOTE:
                 break
             at += 1
-        elif not multiline and (data[at] == LINE_FEED or data[at] == RETURN):
+        elif not multiline and (byte == LINE_FEED) | (byte == RETURN):
             break
         at += 1
     return at
@@ -121,13 +122,13 @@ def _follow_quotes(data: np.ndarray, roles: np.ndarray, marks: np.ndarray, insid
                 tidy &= at == field
                 at += 1
         if inside:
-            at = closing_quote(data, at, inside)
+            at = closing_quote(data, at, True)
             if data[at] != QUOTE:
                 break
             inside = False
             at += 1
             tidy &= roles[data[at]] & ENDS_FIELD != 0
-        while not roles[data[at]] & ENDS_FIELD:
+        while not roles[data[np.uint64(at)]] & ENDS_FIELD:
             at += 1
         if roles[data[at]] & ENDS_LINE:
             at = last_end = next_line(data, at)
