@@ -12,24 +12,17 @@ from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 
 from bulkstep.errors import OutputError
+from bulkstep.io.arrays import strings
 from bulkstep.io.output.atomic import Location, atomic_file
 from bulkstep.io.output.funnel import Write
-from bulkstep.io.output.text import flattened, is_text, strings
+from bulkstep.io.output.text import flattened, is_text
 
-SHEET_ROWS = 1_048_576
 CELL_CHARACTERS = 32_767
 EXACT_INTEGERS = 10**15  # Excel keeps 15 digits
 
 # XML has no room for most control codes and turns a carriage return into a line feed; Excel reads _x0041_ as A.
 _UNFIT_TEXT = r"[\x00-\x08\x0b-\x1f\x{fffe}\x{ffff}]|_x[0-9A-Fa-f]{4}_"
 _ADVICE = "Write .csv or .parquet instead"
-
-
-def check_rows(rows: int, path: Location) -> None:
-    if rows >= SHEET_ROWS:
-        raise OutputError(
-            f"cannot write {path}: a sheet holds {SHEET_ROWS - 1:,} rows under its header, not {rows:,}. {_ADVICE}"
-        )
 
 
 @contextmanager

@@ -1,8 +1,8 @@
 """Writing a table whose rows are spread over the ranks. Each format's modules are imported when it is chosen."""
 
 import os
-from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,21 +10,27 @@ import pyarrow as pa
 
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
+from bulkstep.io.arrays import strings
 from bulkstep.io.output.atomic import Location, atomic_folder, check_file, check_folder, is_stream, writing
 from bulkstep.io.output.funnel import Write, byte_sink, funnel
 
 FOLDER = "/"
-DELIMITERS = {".csv": ",", ".tsv": "\t"}
-CODECS = {"": None, ".gz": "gzip", ".zst": "zstd"}
-_ENDINGS = [text + codec for text in DELIMITERS for codec in CODECS] + [".parquet", ".xlsx"]
-_PARTS = r"part-\d+\.parquet"
+SHEET_ROWS = 1_048_575  # Excel's limit, less the header
+
+_TEXT_FORMATS = {
+    text + packing: (delimiter, codec)
+    for text, delimiter in {".csv": ",", ".tsv": "\t"}.items()
+    for packing, codec in {"": None, ".gz": "gzip", ".zst": "zstd"}.items()
+}
+_ENDINGS = [*_TEXT_FORMATS, ".parquet", ".xlsx"]
+PARTS = r"part-\d+\.(parquet|csv|tsv)"
 
 
 def check_destination(destination: Location, comm: Comm) -> None:
     """Raise now, on every rank, if `write_table` could not write there."""
     ending = ending_of(destination, comm)
     if ending == FOLDER:
-        check_folder(destination, comm, _PARTS)
+        check_folder(destination, comm, PARTS)
         return
     with comm.agreed():
         if comm.rank == 0 and destination != "-":
@@ -33,22 +39,32 @@ def check_destination(destination: Location, comm: Comm) -> None:
 
 def write_table(table: pa.Table, destination: Location, comm: Comm) -> None:
     """Write every rank's rows, in rank order, in the format that the destination's name asks for."""
-    ending = ending_of(destination, comm)
-    if ending == FOLDER:
+    if ending_of(destination, comm) == FOLDER:
         _write_parts(table, destination, comm)
-    elif ending == ".parquet":
-        from bulkstep.io.output.parquet import parquet_sink
-
-        _write_batches(table, parquet_sink(destination, table.schema), destination, comm)
-    elif ending == ".xlsx":
-        from bulkstep.io.output.excel import check_rows, excel_sink
-
-        rows = comm.sum(len(table))
-        with comm.agreed():
-            check_rows(rows, destination)
-        _write_batches(table, excel_sink(destination, table.schema), destination, comm)
     else:
-        _write_text(table, ending, destination, comm)
+        with table_file(destination, table.schema, comm) as append:
+            append(table)
+
+
+@contextmanager
+def table_file(destination: Location, schema: pa.Schema, comm: Comm) -> Iterator[Callable[[pa.Table], None]]:
+    """One file for a table that comes in rounds. Gives a collective function that appends every rank's rows."""
+    ending = ending_of(destination, comm)
+    rows = 0
+
+    def append(table: pa.Table) -> None:
+        nonlocal rows
+        rows += comm.sum(len(table))
+        with comm.agreed():
+            if ending == ".xlsx" and rows > SHEET_ROWS:
+                raise OutputError(
+                    f"cannot write {destination}: a sheet holds {SHEET_ROWS:,} rows under its header, not {rows:,}. "
+                    "Write .csv or .parquet instead"
+                )
+        append_pieces([_piece(batch, ending) for batch in _batches(table, comm.round_bytes)])
+
+    with funnel(_sink(destination, schema, ending), destination, comm) as append_pieces:
+        yield append
 
 
 def ending_of(destination: Location, comm: Comm) -> str:
@@ -58,12 +74,6 @@ def ending_of(destination: Location, comm: Comm) -> str:
         if str(destination).lower().endswith(".xlsx") and not find_spec("openpyxl"):
             raise OutputError(f"writing {destination} needs openpyxl: install bulkstep's `excel` extra")
     return comm.broadcast(ending)
-
-
-def encoded(text: pa.Buffer, ending: str) -> pa.Buffer:
-    """A piece of a text file. Compressed streams may be laid end to end, so each rank packs its own."""
-    codec = CODECS.get(os.path.splitext(ending)[1])  # noqa: PTH122
-    return pa.Codec(codec, compression_level=3).compress(text) if codec else text
 
 
 def part_name(number: int, ending: str) -> str:
@@ -94,30 +104,46 @@ def _write_parts(table: pa.Table, folder: Location, comm: Comm) -> None:
     from bulkstep.io.output.parquet import parquet_writer
 
     with (
-        atomic_folder(folder, comm, _PARTS) as draft,
+        atomic_folder(folder, comm, PARTS) as draft,
         (draft / part_name(comm.rank, ".parquet")).open("wb") as file,
         parquet_writer(file, table.schema) as writer,
     ):
         writer.write_table(table)
 
 
-def _write_batches(table: pa.Table, sink: AbstractContextManager[Write], name: Location, comm: Comm) -> None:
-    with funnel(sink, name, comm) as append:
-        append([batch.serialize() for batch in _batches(table, comm)])
-
-
-def _write_text(table: pa.Table, ending: str, destination: Location, comm: Comm) -> None:
-    from bulkstep.io.output.text import delimited, strings
-
-    delimiter = DELIMITERS[ending[:4]]
-    header = [[strings([name]) for name in table.column_names]] if comm.rank == 0 else []
-    rows = [batch.columns for batch in _batches(table, comm)]
-    with funnel(byte_sink(destination), destination, comm) as append:
-        append([encoded(delimited(columns, delimiter), ending) for columns in header + rows])
-
-
-def _batches(table: pa.Table, comm: Comm) -> Iterator[pa.RecordBatch]:
-    """The rows, in pieces of about one round's bytes."""
-    step = max(1, len(table) * comm.round_bytes // max(1, table.nbytes))
+def _batches(table: pa.Table, size: int) -> Iterator[pa.RecordBatch]:
+    """The rows, in batches of about `size` bytes."""
+    step = max(1, len(table) * size // max(1, table.nbytes))
     for start in range(0, len(table), step):
         yield from table.slice(start, step).combine_chunks().to_batches()
+
+
+def _piece(batch: pa.RecordBatch, ending: str) -> pa.Buffer:
+    """Rows as they travel to rank 0. Compressed streams may be laid end to end, so each rank packs its own text."""
+    if ending not in _TEXT_FORMATS:
+        return batch.serialize()
+    from bulkstep.io.output.text import delimited
+
+    delimiter, codec = _TEXT_FORMATS[ending]
+    text = delimited(batch.columns, delimiter)
+    return pa.Codec(codec, compression_level=3).compress(text) if codec else text
+
+
+def _sink(destination: Location, schema: pa.Schema, ending: str) -> AbstractContextManager[Write]:
+    if ending == ".parquet":
+        from bulkstep.io.output.parquet import parquet_sink
+
+        return parquet_sink(destination, schema)
+    if ending == ".xlsx":
+        from bulkstep.io.output.excel import excel_sink
+
+        return excel_sink(destination, schema)
+    return _text_sink(destination, schema, ending)
+
+
+@contextmanager
+def _text_sink(destination: Location, schema: pa.Schema, ending: str) -> Iterator[Write]:
+    header = pa.RecordBatch.from_arrays([strings([name]) for name in schema.names], schema.names)
+    with byte_sink(destination) as write:
+        write(_piece(header, ending))
+        yield write

@@ -2,36 +2,25 @@
 
 from collections.abc import Iterable
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from bulkstep.io.arrays import string_buffers, strings
 
 TEXT = pa.large_string()
 
 
 def delimited(columns: Iterable[pa.Array], delimiter: str) -> pa.Buffer:
-    """CSV or TSV lines that read back exactly. Only the fields that need quotes have them."""
-    return lines([_field(column, delimiter) for column in columns], delimiter)
-
-
-def lines(columns: Iterable[pa.Array], delimiter: str) -> pa.Buffer:
-    """One line a row, with nothing quoted. Floats keep every digit, and nulls are empty."""
-    *fields, last = (column.cast(TEXT) for column in columns)
+    """Lines that read back exactly. Floats keep every digit, nulls are empty, and text is quoted where it must be."""
+    *fields, last = (_field(column, delimiter).cast(TEXT) for column in columns)
     last = pc.binary_join_element_wise(last, literal("\n"), literal(""), null_handling="replace")
     joined = pc.binary_join_element_wise(*fields, last, literal(delimiter), null_handling="replace")
-    _, offsets, characters = joined.buffers()
-    return characters[: np.frombuffer(offsets, np.int64)[len(joined)]] if len(joined) else pa.py_buffer(b"")
-
-
-def strings(texts: Iterable[str]) -> pa.Array:
-    """`pa.array(texts)`, which would spend a third of a second on importing pandas."""
-    encoded = [text.encode(errors="replace") for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    return pa.Array.from_buffers(TEXT, len(encoded), [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))])
+    offsets, characters = string_buffers(joined)
+    return pa.py_buffer(characters[: offsets[-1]])
 
 
 def literal(text: str) -> pa.Scalar:
-    return strings([text])[0]
+    return strings([text]).cast(TEXT)[0]
 
 
 def is_text(column: pa.Array) -> bool:

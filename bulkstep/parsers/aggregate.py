@@ -1,0 +1,133 @@
+"""Sums over adjacent rows that have the same two ends."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from bulkstep import monitor
+from bulkstep.errors import InputError
+from bulkstep.io.arrays import to_arrow, to_numpy
+from bulkstep.io.output.text import TEXT, delimited
+from bulkstep.io.paths import HEADER_SUFFIX
+from bulkstep.parsers.header import Header, read_header
+from bulkstep.parsers.job import STANDARD_OUTPUT, Files, Job, parser
+from bulkstep.parsers.lines import join_lines
+from bulkstep.parsers.rows import Rows
+from bulkstep.parsers.source import Source
+from bulkstep.parsers.spans import DECIMAL
+
+_EXACT_SUMS = 9e18  # a little under 2**63, since a rounded sum is compared with it
+
+
+@parser
+def aggregate_edges(files: Files = (), *, column: int = 3, bipartite: bool | None = None, **options: Any) -> list[Path]:
+    """Write `from to sum` for each run of rows with the same ends, summing the 1-based `column`.
+
+    The output is bipartite if the input's header says so, unless `bipartite` is given.
+    """
+    if not 1 <= column < 2**31:
+        raise InputError(f"there is no column {column}: the first is 1")
+    with Job(files, **options) as job:
+        outputs = [job.claim_output(source) for source in job.sources]
+        header_files = {path: job.claim(f"{path}{HEADER_SUFFIX}") for path in outputs if path is not STANDARD_OUTPUT}
+        for source, path in zip(job.sources, outputs, strict=True):
+            header = Header()
+            job.write(path, _lines(source, column, header))
+            if path in header_files:
+                header.bipartite = _is_bipartite(source, header) if bipartite is None else bipartite
+                job.write(header_files[path], [bytes(header)])
+    return job.written
+
+
+@dataclass
+class _Sums:
+    """Integers are summed exactly. A run that has any other number takes the rounded sum of all its values."""
+
+    ends: Rows
+    exact: np.ndarray
+    rounded: np.ndarray
+    whole: np.ndarray
+
+    def __getitem__(self, which: slice) -> "_Sums":
+        return _Sums(self.ends[which], self.exact[which], self.rounded[which], self.whole[which])
+
+    def pair(self, run: int) -> tuple[str, str]:
+        first = self.ends.firsts[run]
+        return self.ends.fields.text(first), self.ends.fields.text(first + 1)
+
+    def carry_in(self, earlier: "_Sums") -> None:
+        self.exact[:1] += earlier.exact
+        self.rounded[:1] += earlier.rounded
+        self.whole[:1] &= earlier.whole
+
+
+def _lines(source: Source, column: int, header: Header) -> Iterator[Any]:
+    last = None  # a block's last run may go on in the next
+    for rows in source.rows():
+        if not (sums := _sums(source, rows, column)):
+            continue
+        if last and last.pair(0) == sums.pair(0):
+            sums.carry_in(last)
+        elif last:
+            yield _formatted(last, source, header)
+        yield _formatted(sums[:-1], source, header)
+        last = sums[-1:]
+    if last:
+        yield _formatted(last, source, header)
+
+
+def _sums(source: Source, rows: Rows, column: int) -> _Sums | None:
+    rows = source.with_two_ends(rows)
+    rows = source.reject(rows, rows.widths < column, f"there is no column {column}")
+    fields = rows.column(column - 1)
+    exact, whole = fields.integers()
+    rounded = exact.astype(np.float64)
+    if not whole.all():
+        decimal = fields.matches(DECIMAL)
+        rounded[~decimal] = np.nan
+        rounded[decimal] = to_numpy(fields[decimal].to_arrow().cast("float64"))
+        finite = np.isfinite(rounded)
+        rows = source.reject(rows, ~finite, f"column {column} is not a number")
+        exact, rounded, whole = exact[finite], rounded[finite], whole[finite]
+    if not rows:
+        return None
+    starts = np.flatnonzero(rows.column(0).changes() | rows.column(1).changes())
+    sums = np.add.reduceat(exact, starts), np.add.reduceat(rounded, starts), np.logical_and.reduceat(whole, starts)
+    return _Sums(rows[starts].columns(0, 2), *sums)
+
+
+def _formatted(sums: _Sums, source: Source, header: Header) -> Any:
+    sources, targets = sums.ends.column(0), sums.ends.column(1)
+    header.rows = sources.integers()[0].max(initial=header.rows)
+    header.columns = targets.integers()[0].max(initial=header.columns)
+    header.entries += len(sources)
+    whole = sums.whole & (abs(sums.rounded) < _EXACT_SUMS)
+    if whole.all():
+        return join_lines([], sums.ends, [sums.exact], separator=source.separator)
+    header.real = True
+    texts = pc.if_else(to_arrow(whole), to_arrow(sums.exact).cast(TEXT), to_arrow(sums.rounded).cast(TEXT))
+    return delimited([sources.to_arrow(), targets.to_arrow(), texts], source.separator)
+
+
+def _is_bipartite(source: Source, seen: Header) -> bool:
+    """As its header says. `sort` leaves that behind, so without one look for a neighbour with the same measures."""
+    if header := read_header(source.path):
+        return header.bipartite
+    path = source.path
+    for header_file in sorted(path.parent.glob(f"*{HEADER_SUFFIX}")):
+        original = Path(str(header_file).removesuffix(HEADER_SUFFIX))
+        if (
+            original.is_file()
+            and original.stat().st_size == path.stat().st_size
+            and (header := read_header(original))
+            and header.entries == source.num_rows
+            and (0 < seen.rows <= header.rows and 0 < seen.columns <= header.columns)
+            and header.bipartite
+        ):
+            monitor.note(f"Taking {path} for a sorted copy of {original}, which is bipartite")
+            return True
+    return False

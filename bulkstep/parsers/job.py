@@ -1,0 +1,116 @@
+"""One run of a parser: its inputs, and outputs that appear together when all are complete."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+from typing import Any, ParamSpec, TypeAlias
+
+from bulkstep import monitor
+from bulkstep.comm.world import world
+from bulkstep.errors import InputError, OutputError
+from bulkstep.io.inputs import checked
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.output.atomic import Location, atomic_file, check_file, writing
+from bulkstep.io.output.funnel import write_standard_output
+from bulkstep.io.paths import STANDARD_INPUT, expand
+from bulkstep.parsers.source import Source
+
+Files: TypeAlias = Location | Sequence[Location]
+Arguments = ParamSpec("Arguments")
+
+STANDARD_OUTPUT = Path("-")
+
+
+def parser(function: Callable[Arguments, list[Path]]) -> Callable[Arguments, list[Path]]:
+    """Under a launcher, rank 0 does the work, and every rank gets its outcome: the files that were written."""
+
+    @functools.wraps(function)
+    def on_rank_zero(*arguments: Arguments.args, **options: Arguments.kwargs) -> list[Path]:
+        comm = world()
+        with comm.agreed():
+            written = function(*arguments, **options) if comm.rank == 0 else []
+        return [Path(name) for name in comm.broadcast([str(path) for path in written])]
+
+    return on_rank_zero
+
+
+class Job(ExitStack):
+    def __init__(
+        self,
+        files: Files,
+        *,
+        file_list: Location | None = None,
+        output_dir: Location | None = None,
+        delimiter: str | None = None,
+        encoding: str | None = None,
+        lines: int | None = None,
+        skip_bad_rows: bool = False,
+    ) -> None:
+        super().__init__()
+        delimiter = checked(ReadOptions(delimiter=delimiter)).delimiter
+        if lines is not None and lines < 0:
+            raise InputError(f"the number of lines cannot be negative, as {lines} is")
+        paths = expand([*_listed(file_list), *([files] if isinstance(files, str | PathLike) else files)])
+        if not paths:
+            raise InputError("there is no input: name some files, or a list of them with --file-list")
+        self.sources = [Source(path, delimiter or _delimiter(path), encoding, lines, skip_bad_rows) for path in paths]
+        self.prefix = str(file_list or "")
+        self.written: list[Path] = []
+        self._folder = output_dir
+        self._inputs = {Path(path).resolve() for path in [*paths, self.prefix] if path}
+        self._claimed: set[Path] = set()
+
+    def claim(self, name: str) -> Path:
+        """Where the output of this name goes. Claim each before the work starts, so that trouble is found early."""
+        path = Path(name) if self._folder is None else Path(self._folder, Path(name).name)
+        if self._folder is not None:
+            with writing(self._folder):
+                Path(self._folder).mkdir(exist_ok=True)
+        check_file(path)
+        if path.resolve() in self._inputs:
+            raise OutputError(f"will not write {path}: it is an input. Rename it, or use --output-dir")
+        if path.resolve() in self._claimed:
+            raise OutputError(f"will not write {path} twice: two inputs have the same name")
+        self._claimed.add(path.resolve())
+        return path
+
+    def claim_output(self, source: Source) -> Path:
+        return STANDARD_OUTPUT if source.path == STANDARD_INPUT else self.claim(f"{source.path}.out")
+
+    def write(self, path: Path, pieces: Iterable[Any]) -> None:
+        """Write the buffers to a draft, which takes its place when the job ends well."""
+        if path is STANDARD_OUTPUT:
+            for piece in pieces:
+                write_standard_output(piece)
+            return
+        file = self.enter_context(atomic_file(path))
+        with writing(path), file:
+            file.writelines(pieces)
+        self.written.append(path)
+
+    def __exit__(self, *failure: Any) -> None:
+        super().__exit__(*failure)
+        if not any(failure):
+            for source in self.sources:
+                source.report()
+            for path in self.written:
+                monitor.note(f"Wrote {path}")
+
+
+def _listed(file_list: Location | None) -> list[str]:
+    """A list holds paths between blanks, but a line that is itself a path may hold blanks."""
+    if file_list is None:
+        return []
+    try:
+        lines = Path(file_list).read_text("utf-8-sig", "surrogateescape").splitlines()
+        return [path for line in lines if line for path in ([line] if Path(line).exists() else line.split())]
+    except OSError as error:
+        raise InputError(f"cannot read the list of files {file_list}: {error.strerror}") from None
+
+
+def _delimiter(path: Path) -> str:
+    name = re.sub(r"\.(gz|bz2|zst)$", "", path.name.lower())
+    return {".csv": ",", ".tsv": "\t"}.get(Path(name).suffix, " ")

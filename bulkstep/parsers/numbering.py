@@ -1,0 +1,132 @@
+"""Consecutive numbers for names, in order of first appearance.
+
+The names lie end to end, as in an Arrow array, under a hash table with linear probing. An entry holds the top half of
+a name's hash and its number. The hash only narrows the search: the bytes decide.
+"""
+
+import os
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.errors import InputError
+from bulkstep.io.output.text import TEXT
+from bulkstep.jit import inline, kernel
+from bulkstep.jit.intrinsics import load_word, prefetch
+from bulkstep.parsers.spans import Spans, byte_at, same_bytes
+
+MAX_NAMES = 2**31 - 1
+
+_HALF = np.uint64(32)
+_NUMBER = np.uint64(2**32 - 1)
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_AHEAD = 12
+
+
+class Numbering:
+    def __init__(self) -> None:
+        self._count = 0
+        self._table = np.zeros(2, np.uint64)
+        self._offsets = np.zeros(1, np.int64)  # name n, counting from 1, ends at offsets[n]
+        self._characters = np.zeros(8, np.uint8)
+        self._seed = np.frombuffer(os.urandom(8), np.uint64)[0]  # so that no file is slow every time
+
+    def __len__(self) -> int:
+        return self._count
+
+    def number(self, names: Spans) -> np.ndarray:
+        """Each name's number, from 1. A new name gets the next."""
+        self._reserve(self._count + len(names), self._offsets[self._count] + names.lengths.sum())
+        return self._look_up(names)
+
+    def names(self) -> Spans:
+        """In the order of their numbers."""
+        return Spans(self._characters, self._offsets[: self._count], self._offsets[1 : self._count + 1])
+
+    def to_arrow(self) -> pa.Array:
+        buffers = [None, pa.py_buffer(self._offsets), pa.py_buffer(self._characters)]
+        return pa.Array.from_buffers(TEXT, self._count, buffers)
+
+    def _reserve(self, names: int, characters: int) -> None:
+        if names > MAX_NAMES:
+            raise InputError(f"the input has more distinct names than the {MAX_NAMES:,} that can be numbered")
+        self._offsets = _at_least(self._offsets, names + 1)
+        self._characters = _at_least(self._characters, characters + 8)  # the hash reads whole words
+        if 2 * names > len(self._table):
+            known = self.names()
+            self._table, self._count = np.zeros(min(2 << (2 * names).bit_length(), 2**32), np.uint64), 0
+            self._look_up(known)  # in the same order, so each gets its number again and is copied onto itself
+
+    def _look_up(self, names: Spans) -> np.ndarray:
+        hashes, numbers = np.empty(len(names), np.uint64), np.empty(len(names), np.int64)
+        _hash(names.data, names.starts, names.ends, self._seed, hashes)
+        known = self._table, self._offsets, self._characters, self._count
+        self._count = _find_or_add(names.data, names.starts, names.ends, hashes, *known, numbers)
+        return numbers
+
+
+def _at_least(array: np.ndarray, size: int) -> np.ndarray:
+    if len(array) >= size:
+        return array
+    larger = np.zeros(2 * size, array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+@kernel
+def _hash(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, seed: np.uint64, hashes: np.ndarray) -> None:
+    for i in range(len(starts)):
+        mixed = seed
+        for position in range(starts[i], ends[i], 8):
+            word = load_word(data, position) << np.uint64(8 * max(0, position + 8 - ends[i]))
+            mixed = (mixed ^ word) * _MULTIPLIER
+            mixed = (mixed ^ mixed >> _HALF) * _MULTIPLIER
+        hashes[i] = mixed >> _HALF
+
+
+@kernel
+def _find_or_add(
+    data: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    hashes: np.ndarray,
+    table: np.ndarray,
+    offsets: np.ndarray,
+    characters: np.ndarray,
+    count: int,
+    numbers: np.ndarray,
+) -> int:
+    for i in range(len(starts)):
+        # A look-up misses the cache three times in a row, so each link of later ones is fetched in good time.
+        if i + 3 * _AHEAD < len(starts):
+            prefetch(table, _home(table, hashes[i + 3 * _AHEAD]))
+            prefetch(offsets, _likely_number(table, hashes[i + 2 * _AHEAD]))
+            prefetch(characters, offsets[_likely_number(table, hashes[i + _AHEAD])] - 1)
+        place = _home(table, hashes[i])
+        while table[place]:
+            number = np.int64(table[place] & _NUMBER)
+            if table[place] >> _HALF == hashes[i] and same_bytes(
+                data, starts[i], ends[i], characters, offsets[number - 1], offsets[number]
+            ):
+                break
+            place = (place + 1) & (len(table) - 1)
+        else:
+            size = offsets[count]
+            for position in range(starts[i], ends[i]):
+                characters[size] = byte_at(data, position)
+                size += 1
+            count += 1
+            offsets[count] = size
+            table[place] = hashes[i] << _HALF | np.uint64(count)
+        numbers[i] = table[place] & _NUMBER
+    return count
+
+
+@inline
+def _home(table: np.ndarray, hashed: np.uint64) -> np.int64:
+    return np.int64(hashed) & (len(table) - 1)
+
+
+@inline
+def _likely_number(table: np.ndarray, hashed: np.uint64) -> np.int64:
+    return np.int64(table[_home(table, hashed)] & _NUMBER)

@@ -1,0 +1,86 @@
+"""Blocks of lines cut into fields, by the same rules as a graph's file."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bulkstep.io.arrays import string_buffers
+from bulkstep.io.text.rows import split
+from bulkstep.io.text.syntax import BROKEN, LINE_FEED, Syntax, syntax_of
+from bulkstep.parsers.spans import Spans
+
+BAD_QUOTES = -1  # stands for a row's width
+WORDS = syntax_of(" ", "")
+
+
+class Block(NamedTuple):
+    text: bytearray  # whole lines of UTF-8, each ending in a line feed
+    first_line: int
+    num_lines: int
+
+    def lines(self) -> Spans:
+        data = np.frombuffer(self.text, np.uint8)
+        ends = np.flatnonzero(data == LINE_FEED)
+        return Spans(data, np.append(0, ends + 1)[:-1], ends)
+
+    def from_line(self, line: int) -> "Block":
+        dropped = line - self.first_line
+        start = self.lines().ends[dropped - 1] + 1 if dropped else 0
+        return Block(self.text[start:], line, self.num_lines - dropped)
+
+
+@dataclass(frozen=True)
+class Rows:
+    fields: Spans
+    firsts: np.ndarray  # where each row starts among the fields
+    widths: np.ndarray
+    lines: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.firsts)
+
+    def __getitem__(self, which: np.ndarray | slice) -> "Rows":
+        return Rows(self.fields, self.firsts[which], self.widths[which], self.lines[which])
+
+    def without(self, unwanted: np.ndarray) -> "Rows":
+        return self[~unwanted] if unwanted.any() else self
+
+    def column(self, position: int) -> Spans:
+        """Every row must be wide enough."""
+        return self.fields[self.firsts + position]
+
+    def columns(self, start: int, stop: int | None = None) -> "Rows":
+        """Each row's fields from `start` to `stop`, as far as it has them."""
+        ends = self.widths if stop is None else np.minimum(self.widths, stop)
+        return Rows(self.fields, self.firsts + start, np.maximum(ends - start, 0), self.lines)
+
+    def positions(self) -> np.ndarray:
+        """Where all the rows' fields are among `fields`, in reading order."""
+        gaps = self.firsts - (self.widths.cumsum() - self.widths)
+        return np.arange(self.widths.sum()) + gaps.repeat(self.widths)
+
+    def flat(self) -> Spans:
+        return self.fields[self.positions()]
+
+    def pairs(self) -> Spans:
+        """The first two fields of every row, in reading order."""
+        return self.fields[np.column_stack([self.firsts, self.firsts + 1]).ravel()]
+
+
+def split_fields(block: Block, syntax: Syntax) -> Rows:
+    """Every row but the comments. Padding, quotes and trailing empty fields are dropped."""
+    rows = split(block.text, syntax)
+    offsets, characters = string_buffers(rows.fields)
+    offsets, characters = offsets.astype(np.int64), np.append(characters, np.zeros(8, np.uint8))
+    one_a_line = len(rows) == block.num_lines
+    lines = np.arange(len(rows)) if one_a_line else np.searchsorted(block.lines().ends, rows.table["start"])
+    widths = np.where(rows.kinds == BROKEN, BAD_QUOTES, rows.counts.astype(np.int64))
+    fields = Spans(characters, offsets[:-1], offsets[1:])
+    return Rows(fields, rows.table["first"].astype(np.int64), widths, block.first_line + lines)
+
+
+def split_words(block: Block, punctuation: bytes) -> Rows:
+    """A row for each line, of the words between its blanks and punctuation, which must include both quotes."""
+    blanked = block.text.translate(bytes.maketrans(punctuation, b" " * len(punctuation)))
+    return split_fields(block._replace(text=blanked), WORDS)

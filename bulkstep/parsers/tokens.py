@@ -1,0 +1,60 @@
+"""Documents, one a line, as counts of numbered words: the input of a topic model."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bulkstep.errors import InputError
+from bulkstep.parsers.edge_lists import Edges, Maps, write_edge_lists
+from bulkstep.parsers.job import Files, Job, parser
+from bulkstep.parsers.rows import Block, split_words
+from bulkstep.parsers.source import Source
+
+PUNCTUATION = b"!?@#$%^&*()-+.,~`'\";:"
+
+
+@parser
+def parse_tokens(
+    files: Files = (), *, min_threshold: int = 1, max_threshold: int | None = None, min_length: int = 2, **options: Any
+) -> list[Path]:
+    """Write `document word count` for each word, in lower case, of at least `min_length` bytes.
+
+    The thresholds are inclusive, and apply to the count within one document.
+    """
+    if max_threshold is not None and max_threshold < min_threshold:
+        raise InputError(f"no count is both at least {min_threshold} and at most {max_threshold}")
+    documents = _Documents()
+
+    def edges_of(source: Source) -> Iterator[Edges]:
+        for block in source.blocks():
+            rows = split_words(block._replace(text=bytearray(block.text.decode().lower(), "utf-8")), PUNCTUATION)
+            words, homes = rows.flat(), documents.number(block).repeat(rows.widths)
+            long_enough = words.lengths >= min_length
+            first = homes[:1]  # documents are counted from here, so that a pair fits one integer
+            pairs = (homes - first)[long_enough] << 32 | maps.numbering.number(words[long_enough])
+            pairs, counts = np.unique(pairs, return_counts=True)
+            kept = (min_threshold <= counts) & (counts <= (counts if max_threshold is None else max_threshold))
+            yield Edges([first + (pairs[kept] >> 32), pairs[kept] & 0xFFFFFFFF, counts[kept]])
+
+    with Job(files, **options) as job:
+        maps = Maps(job, job.prefix)
+        write_edge_lists(job, edges_of, documents, maps.numbering)
+        maps.write()
+    return job.written
+
+
+class _Documents:
+    """Numbers the lines that are not blank, from 1 and on through all the files."""
+
+    def __init__(self) -> None:
+        self._count = 0
+
+    def __len__(self) -> int:
+        return self._count
+
+    def number(self, block: Block) -> np.ndarray:
+        numbers = self._count + (~block.lines().matches(r"\s*")).cumsum()
+        self._count = int(numbers[-1])
+        return numbers
