@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatch
 from pathlib import Path
 
 from bulkstep.errors import InputError
@@ -40,9 +41,8 @@ def _files_of(graph: str) -> Iterator[Path]:
     elif graph and path.exists():
         yield from _files_below(path.absolute() if path == STANDARD_INPUT else path)
     elif graph:
-        wants_hidden = not _is_data(path.name)
         matches = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207 - the pattern may be absolute
-        files = (file for match in matches if wants_hidden or _is_data(match.name) for file in _files_below(match))
+        files = (file for match in matches if _is_wanted(match, path) for file in _files_below(match))
         yield from dict.fromkeys(files)  # `**` matches a folder and also what it holds
 
 
@@ -53,6 +53,12 @@ def _files_below(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
         for child in sorted(path.iterdir()):
             if _is_data(child.name):
                 yield from _files_below(child, (*above, folder))
+
+
+def _is_wanted(match: Path, pattern: Path) -> bool:
+    """A wildcard passes over names that are not data, unless the pattern spells them so."""
+    spelled = [part for part in pattern.parts if not _is_data(part)]
+    return all(_is_data(part) or part in spelled or any(fnmatch(part, s) for s in spelled) for part in match.parts)
 
 
 def _is_data(name: str) -> bool:

@@ -114,7 +114,7 @@ def _marked_comments(rows: Rows, layout: Layout) -> np.ndarray:
         passes = _has_right_width(marked, layout)
         for column in layout.ids:
             needs_integer = layout.integers and not layout.header
-            passes &= matches(marked.column(column), INTEGER if needs_integer else "(?s).+")
+            passes &= matches(marked.column(column), f"{INTEGER}|{dialect.CELL_ERROR}" if needs_integer else "(?s).+")
         comments[comments.copy()] = ~passes
     return comments
 

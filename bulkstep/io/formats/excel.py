@@ -34,12 +34,13 @@ def sheet_as_csv(file: BinaryIO, id_count: int) -> tuple[str, io.BytesIO]:
 
 def _as_csv(sheet: Any) -> tuple[io.BytesIO, int]:
     text = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
-    writer, width = csv.writer(text), 0
+    plain, quoting, width = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_ALL), 0
     sheet.reset_dimensions()  # some programs state them wrongly
     for cells in sheet.iter_rows():
         row = list(map(_cell_text, cells))
-        width = max(width, sum(map(bool, row)))
-        writer.writerow(row)
+        filled = sum(map(bool, row))
+        width = max(width, filled)
+        (quoting if filled > 1 else plain).writerow(row)  # only a lone cell can be a comment
         if text.buffer.tell() > limits.SHEET_BYTES:
             raise InputError(f"the sheet holds more than the limit of {limits.SHEET_BYTES >> 30} GiB of text")
     rows = text.detach()
@@ -52,4 +53,4 @@ def _cell_text(cell: Any) -> str:
         return ""
     if isinstance(cell.value, float) and cell.value.is_integer() and abs(cell.value) < 1e15:
         return str(int(cell.value))
-    return str(cell.value)
+    return str(cell.value).strip(" ")

@@ -17,11 +17,13 @@ from bulkstep.io.weights import NUMBER, uses_decimal_comma
 
 DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", " ": "blank"}
 TITLE_LINES = 10
+CELL_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"  # a spreadsheet's failed formula, which was not meant as a comment
 
 is_integer = re.compile(INTEGER).fullmatch
 is_number = re.compile(NUMBER).fullmatch
 
 _NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf", "-"}
+_DICTIONARY = re.compile(r"\s\{'\w+': ")  # NetworkX's attributes, whose commas are no delimiters
 _EXCEL_HINT = re.compile(rb'"?sep=([\t,;|])"?(?:\r\n|\r|\n)')
 
 
@@ -47,7 +49,7 @@ class Sample:
     def consistency(self) -> float:
         """The share of the rows that it splits alike."""
         table, width = self.rows.table[self.body.start :], self.width(2)
-        if width < 2 or not self.texts:
+        if width < 2 or not self.texts or any(_DICTIONARY.search(row[0]) for row in self.texts):
             return 0
         if self.header is not None:  # the header vouches for the delimiter, whatever is wrong below it
             return (1 + ((table["count"] > 1) & (table["count"] <= width)).sum()) / (1 + len(table))
@@ -142,7 +144,7 @@ def layout_of(head: Head, sample: Sample, id_count: int, options: ReadOptions, f
 def start_of_rows(head: Head, sample: Sample, integers: bool) -> int:
     if sample.header is not None:
         return sample.rows.table["stop"][sample.header]
-    if integers and sample.texts:  # no line above can be an edge
+    if integers and sample.texts and not re.search(CELL_ERROR.encode(), head.data):  # no line above can be an edge
         return sample.rows.table["start"][0]
     return _after_hint(head)
 
@@ -171,7 +173,8 @@ def _stands_over_numbers(row: list[str], below: list[list[str]]) -> bool:
     below = [other for other in below if other != row and len(other) >= min(2, len(row))]
     for column in range(len(row)):
         values = [other[column] for other in below if column < len(other) and other[column].lower() not in _NO_VALUE]
-        if values and row[column].lower() not in _NO_VALUE and all(map(is_number, values)):
+        is_name = row[column].lower() not in _NO_VALUE or (column == 0 and not row[0] and len(row) > 2)  # an index
+        if is_name and values and all(map(is_number, values)):
             return True
     return False
 
