@@ -13,6 +13,7 @@ from bulkstep.errors import InputError
 from bulkstep.io.arrays import to_arrow, to_numpy
 from bulkstep.io.output.text import TEXT, delimited
 from bulkstep.io.paths import HEADER_SUFFIX
+from bulkstep.jit import kernel
 from bulkstep.parsers.header import Header, read_header
 from bulkstep.parsers.job import STANDARD_OUTPUT, Files, Job, parser
 from bulkstep.parsers.lines import join_lines
@@ -68,7 +69,8 @@ class _Sums:
 def _lines(source: Source, column: int, header: Header) -> Iterator[Any]:
     last = None  # a block's last run may go on in the next
     for rows in source.rows():
-        if not (sums := _sums(source, rows, column)):
+        sums = _sums(source, rows, column)
+        if not sums.ends:
             continue
         if last and last.pair(0) == sums.pair(0):
             sums.carry_in(last)
@@ -80,7 +82,7 @@ def _lines(source: Source, column: int, header: Header) -> Iterator[Any]:
         yield _formatted(last, source, header)
 
 
-def _sums(source: Source, rows: Rows, column: int) -> _Sums | None:
+def _sums(source: Source, rows: Rows, column: int) -> _Sums:
     rows = source.with_two_ends(rows)
     rows = source.reject(rows, rows.widths < column, f"there is no column {column}")
     fields = rows.column(column - 1)
@@ -93,11 +95,29 @@ def _sums(source: Source, rows: Rows, column: int) -> _Sums | None:
         finite = np.isfinite(rounded)
         rows = source.reject(rows, ~finite, f"column {column} is not a number")
         exact, rounded, whole = exact[finite], rounded[finite], whole[finite]
-    if not rows:
-        return None
-    starts = np.flatnonzero(rows.column(0).changes() | rows.column(1).changes())
-    sums = np.add.reduceat(exact, starts), np.add.reduceat(rounded, starts), np.logical_and.reduceat(whole, starts)
-    return _Sums(rows[starts].columns(0, 2), *sums)
+    starts_run = rows.column(0).changes() | rows.column(1).changes()
+    ends = rows[np.flatnonzero(starts_run)].columns(0, 2)
+    sums = _Sums(ends, np.zeros(len(ends), np.int64), np.zeros(len(ends)), np.ones(len(ends), bool))
+    _add_runs(starts_run, exact, rounded, whole, sums.exact, sums.rounded, sums.whole)
+    return sums
+
+
+@kernel
+def _add_runs(
+    starts_run: np.ndarray,
+    exact: np.ndarray,
+    rounded: np.ndarray,
+    whole: np.ndarray,
+    exact_sums: np.ndarray,
+    rounded_sums: np.ndarray,
+    all_whole: np.ndarray,
+) -> None:
+    run = -1
+    for row in range(len(starts_run)):
+        run += starts_run[row]
+        exact_sums[run] += exact[row]
+        rounded_sums[run] += rounded[row]
+        all_whole[run] &= whole[row]
 
 
 def _formatted(sums: _Sums, source: Source, header: Header) -> Any:

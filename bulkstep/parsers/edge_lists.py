@@ -72,11 +72,14 @@ def _one_a_row(names: Spans) -> Rows:
 
 
 def _lines(source: Source, batches: Iterable[Edges], header: Header) -> Iterator[memoryview]:
-    width = None
+    width, separator = None, source.separator
     for columns, rest in batches:
         header.entries += len(columns[0])
         if rest:
-            header.real = header.real or not rest.without(rest.widths == 0).column(0).integers()[1].all()
-            width = rest.widths[0] if width is None else width
+            if width is None:
+                width = rest.widths[0]
+                if rest[:1].flat().matches("(?s).*[,;].*").any():  # a reader would split `1 2 3,5` at the comma
+                    separator = "\t"
             source.remark(rest.lines[rest.widths != width], _UNEVEN)
-        yield join_lines(columns, rest, separator=source.separator)
+            header.real = header.real or not rest.without(rest.widths == 0).column(0).integers()[1].all()
+        yield join_lines(columns, rest, separator=separator)

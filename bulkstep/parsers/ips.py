@@ -29,7 +29,7 @@ def parse_ips(
     def edges_of(source: Source) -> Iterator[Edges]:
         for rows in source.rows():
             rows = source.with_two_ends(rows)
-            valid = rows.pairs().matches(_ADDRESS).reshape(-1, 2).all(axis=1)
+            valid = rows.column(0).matches(_ADDRESS) & rows.column(1).matches(_ADDRESS)
             rows = source.skip(rows, ~valid, "an end is not an IPv4 address")
             yield Edges(list(addresses.number(rows.pairs()).reshape(-1, 2).T), rows.columns(2, last_column))
 

@@ -11,8 +11,6 @@ from typing import Any, ParamSpec, TypeAlias
 from bulkstep import monitor
 from bulkstep.comm.world import world
 from bulkstep.errors import InputError, OutputError
-from bulkstep.io.inputs import checked
-from bulkstep.io.options import ReadOptions
 from bulkstep.io.output.atomic import Location, atomic_file, check_file, writing
 from bulkstep.io.output.funnel import write_standard_output
 from bulkstep.io.paths import STANDARD_INPUT, expand
@@ -50,10 +48,12 @@ class Job(ExitStack):
         skip_bad_rows: bool = False,
     ) -> None:
         super().__init__()
-        delimiter = checked(ReadOptions(delimiter=delimiter)).delimiter
+        if delimiter is not None and not re.fullmatch(r"[\t !#-~]", delimiter):
+            raise InputError(f"--delimiter must be one ASCII character, not {delimiter!r}. For tabs use --tsv")
         if lines is not None and lines < 0:
             raise InputError(f"the number of lines cannot be negative, as {lines} is")
-        paths = expand([*_listed(file_list), *([files] if isinstance(files, str | PathLike) else files)])
+        named: Sequence[Location] = [files] if isinstance(files, str | PathLike) else files
+        paths = expand([*_listed(file_list), *named])
         if not paths:
             raise InputError("there is no input: name some files, or a list of them with --file-list")
         self.sources = [Source(path, delimiter or _delimiter(path), encoding, lines, skip_bad_rows) for path in paths]

@@ -12,15 +12,15 @@ import pyarrow as pa
 from bulkstep.errors import InputError
 from bulkstep.io.output.text import TEXT
 from bulkstep.jit import inline, kernel
-from bulkstep.jit.intrinsics import load_word, prefetch
-from bulkstep.parsers.spans import Spans, byte_at, same_bytes
+from bulkstep.jit.intrinsics import prefetch
+from bulkstep.parsers.spans import Spans, same_bytes, word_at
 
 MAX_NAMES = 2**31 - 1
 
 _HALF = np.uint64(32)
 _NUMBER = np.uint64(2**32 - 1)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_AHEAD = 12
+_AHEAD = 16
 
 
 class Numbering:
@@ -78,8 +78,7 @@ def _hash(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, seed: np.uint6
     for i in range(len(starts)):
         mixed = seed
         for position in range(starts[i], ends[i], 8):
-            word = load_word(data, position) << np.uint64(8 * max(0, position + 8 - ends[i]))
-            mixed = (mixed ^ word) * _MULTIPLIER
+            mixed = (mixed ^ word_at(data, position, ends[i])) * _MULTIPLIER
             mixed = (mixed ^ mixed >> _HALF) * _MULTIPLIER
         hashes[i] = mixed >> _HALF
 
@@ -96,37 +95,36 @@ def _find_or_add(
     count: int,
     numbers: np.ndarray,
 ) -> int:
+    # A look-up misses the cache three times in a row: in the table, the offsets and the characters. So first guess
+    # every number by the hash alone, and then check the guesses; each pass knows what to fetch ahead of time.
+    last = len(starts) - 1
     for i in range(len(starts)):
-        # A look-up misses the cache three times in a row, so each link of later ones is fetched in good time.
-        if i + 3 * _AHEAD < len(starts):
-            prefetch(table, _home(table, hashes[i + 3 * _AHEAD]))
-            prefetch(offsets, _likely_number(table, hashes[i + 2 * _AHEAD]))
-            prefetch(characters, offsets[_likely_number(table, hashes[i + _AHEAD])] - 1)
-        place = _home(table, hashes[i])
-        while table[place]:
+        prefetch(table, np.int64(hashes[min(i + _AHEAD, last)]) & (len(table) - 1))
+        numbers[i] = table[_probe(table, hashes[i], np.int64(hashes[i]))] & _NUMBER
+    for i in range(len(starts)):
+        prefetch(offsets, numbers[min(i + 2 * _AHEAD, last)] - 1)
+        prefetch(offsets, numbers[min(i + 2 * _AHEAD, last)])
+        soon = max(numbers[min(i + _AHEAD, last)], 1)
+        prefetch(characters, offsets[soon - 1])
+        prefetch(characters, offsets[soon] + 7)
+        number, place = numbers[i], np.int64(hashes[i]) - 1
+        while not (number and same_bytes(data, starts[i], ends[i], characters, offsets[number - 1], offsets[number])):
+            place = _probe(table, hashes[i], place + 1)
+            if not table[place]:
+                count += 1
+                table[place] = hashes[i] << _HALF | np.uint64(count)
+                offsets[count] = offsets[count - 1] + ends[i] - starts[i]
+                for step in range(ends[i] - starts[i]):
+                    characters[offsets[count - 1] + step] = data[starts[i] + step]
             number = np.int64(table[place] & _NUMBER)
-            if table[place] >> _HALF == hashes[i] and same_bytes(
-                data, starts[i], ends[i], characters, offsets[number - 1], offsets[number]
-            ):
-                break
-            place = (place + 1) & (len(table) - 1)
-        else:
-            size = offsets[count]
-            for position in range(starts[i], ends[i]):
-                characters[size] = byte_at(data, position)
-                size += 1
-            count += 1
-            offsets[count] = size
-            table[place] = hashes[i] << _HALF | np.uint64(count)
-        numbers[i] = table[place] & _NUMBER
+        numbers[i] = number
     return count
 
 
 @inline
-def _home(table: np.ndarray, hashed: np.uint64) -> np.int64:
-    return np.int64(hashed) & (len(table) - 1)
-
-
-@inline
-def _likely_number(table: np.ndarray, hashed: np.uint64) -> np.int64:
-    return np.int64(table[_home(table, hashed)] & _NUMBER)
+def _probe(table: np.ndarray, hashed: np.uint64, place: int) -> int:
+    """The first place from `place` on that is empty or has this hash."""
+    place &= len(table) - 1
+    while table[place] >> _HALF != hashed and table[place]:
+        place = (place + 1) & (len(table) - 1)
+    return place

@@ -1,6 +1,6 @@
 """Blocks of lines cut into fields, by the same rules as a graph's file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,7 @@ class Rows:
     firsts: np.ndarray  # where each row starts among the fields
     widths: np.ndarray
     lines: np.ndarray
+    _columns: dict[int, Spans] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.firsts)
@@ -48,7 +49,9 @@ class Rows:
 
     def column(self, position: int) -> Spans:
         """Every row must be wide enough."""
-        return self.fields[self.firsts + position]
+        if position not in self._columns:
+            self._columns[position] = self.fields[self.firsts + position]
+        return self._columns[position]
 
     def columns(self, start: int, stop: int | None = None) -> "Rows":
         """Each row's fields from `start` to `stop`, as far as it has them."""

@@ -9,7 +9,6 @@ import numpy as np
 
 from bulkstep import monitor
 from bulkstep.errors import InputError
-from bulkstep.io.formats.matrix_market import BANNER
 from bulkstep.io.paths import shown
 from bulkstep.io.text import source as streams
 from bulkstep.io.text.blocks import whole_rows
@@ -18,7 +17,7 @@ from bulkstep.io.text.syntax import LINE_FEED, RETURN, Syntax, count_lines, synt
 from bulkstep.parsers.rows import BAD_QUOTES, WORDS, Block, Rows, split_fields
 from bulkstep.parsers.spans import Spans
 
-BLOCK_BYTES = 1 << 19  # a block's arrays then stay in the cache
+BLOCK_BYTES = 1 << 20
 UNFIT_ID = "an id is empty or holds a line break"
 
 
@@ -61,7 +60,7 @@ class Source:
         syntax = syntax_of(self.delimiter, None)
         before_sizes = False
         for block in self.blocks(syntax):
-            before_sizes |= block.first_line == 1 and bool(BANNER.match(block.text))
+            before_sizes |= block.first_line == 1 and block.text[:14].lower() == b"%%matrixmarket"
             rows = split_fields(block, syntax)
             rows = self.reject(rows, rows.widths == BAD_QUOTES, 'a quote is out of place: inside quotes, write ""')
             rows = rows.without(rows.widths == 0)
@@ -116,4 +115,4 @@ class Source:
 
 def unfit_ids(ids: Spans) -> np.ndarray:
     """Those that could not stand on a line of a map."""
-    return ~ids.matches(".+") if LINE_FEED in ids.data else ids.starts == ids.ends
+    return ~ids.matches(".+") if LINE_FEED in ids.data.tobytes() else ids.starts == ids.ends

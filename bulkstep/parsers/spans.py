@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from bulkstep.io import arrays
 from bulkstep.jit import inline, kernel
+from bulkstep.jit.intrinsics import load_word
 
 MAX_DIGITS = 18  # always fit int64
 DECIMAL = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
@@ -66,13 +67,17 @@ def byte_at(data: np.ndarray, position: int) -> int:
 
 
 @inline
+def word_at(data: np.ndarray, position: int, end: int) -> np.uint64:
+    """Eight bytes at once, less those from `end` on."""
+    return load_word(data, position) << np.uint64(8 * max(0, position + 8 - end))
+
+
+@inline
 def same_bytes(one: np.ndarray, start: int, end: int, other: np.ndarray, other_start: int, other_end: int) -> bool:
-    if end - start != other_end - other_start:
-        return False
-    while start < end and byte_at(one, start) == byte_at(other, other_start):
-        start += 1
-        other_start += 1
-    return start == end
+    differences = np.uint64(end - start != other_end - other_start)
+    for step in range(0, min(end - start, other_end - other_start), 8):
+        differences |= word_at(one, start + step, end) ^ word_at(other, other_start + step, other_end)
+    return differences == 0
 
 
 @kernel

@@ -103,6 +103,7 @@ def test_all_outputs_can_go_to_one_folder(folder):
     [
         (parsers.parse_ids, 'a,a,1,"x y"\nb,a,2,z\n', {"delimiter": ","}, [("1:1", "2:1"), ("1:2", "2:1")]),
         (parsers.parse_ids, "a\ta\t1\nb\ta\t2\n", {"delimiter": "\t", "single_domain": True}, [("1", "1"), ("2", "1")]),
+        (parsers.parse_ids, "a;b;3,5\nc;b;4,5\n", {"delimiter": ";"}, [("1:1", "2:1"), ("1:2", "2:1")]),
         (parsers.parse_adjacency, "a 2 a b\n", {}, [("1:1", "2:1"), ("1:1", "2:2")]),
         (parsers.parse_tokens, "to be\n", {}, [("1:1", "2:1"), ("1:1", "2:2")]),
         (parsers.parse_tweets, TWEET.replace("hi", "@bo"), {}, [("1", "2")]),

@@ -45,7 +45,8 @@ def test_ids_agree_with_a_dictionary(folder, rows, single_domain):
         [str(users.setdefault(user, len(users) + 1)), str(items.setdefault(item, len(items) + 1)), value]
         for user, item, value in rows
     ]
-    assert list(csv.reader(io.StringIO(folder["f.out"]), delimiter=" ")) == expected
+    separator = "\t" if rows and "," in rows[0][2] else " "
+    assert list(csv.reader(io.StringIO(folder["f.out"]), delimiter=separator)) == expected
     assert folder["user.map.text"] == "".join(f"{name} {users[name]}\n" for name in sorted(users, key=str.encode))
 
 
