@@ -29,6 +29,7 @@ _UNREADABLE = {
     rb"\xd0\xcf\x11\xe0": "it is an old or encrypted Excel file: save it as .xlsx or CSV",
     rb"(?s).{257}ustar[\x00 ]": "it is a tar archive: unpack it first",
     rb"\s*<(\?xml|!DOCTYPE|!doctype|html[ >]|graphml|gexf)": "it is XML or HTML, which is not among the formats",
+    rb"(Weighted)?AdjacencyGraph\s": "it is Ligra's AdjacencyGraph, which is not among the formats",
     rb"version https://git-lfs": "it is a Git LFS pointer: fetch the file itself with `git lfs pull`",
     rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:': "it is JSON, which is not among the formats",
 }

@@ -56,6 +56,8 @@ def parse(data: bytearray, rows_before: int, layout: Layout, options: ReadOption
         weights = checked_weights(compute("take", rows.fields, places + 1), options, edge_faults)
     if edge_faults.first:
         faults.add(np.bincount(owners[edge_faults.bad], minlength=len(rows)) > 0, edge_faults.first[1])
+    if faults.first:  # other formats use the extension `.graph` too
+        faults.first = faults.first[0], f"{faults.first[1]}. If this is not METIS, give its --format"
     rows.settle(faults, options.skip_bad_rows)
 
     sources, kept = vertices[owners], ~faults.bad[owners]
