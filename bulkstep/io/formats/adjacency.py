@@ -28,6 +28,8 @@ def judge(head: Head, options: ReadOptions) -> Layout:
     if options.columns or options.header:
         raise InputError("an adjacency list has no header or columns: leave out --header and --columns")
     sample = _best_sample(head, options)
+    if options.delimiter is None and sample.texts and all(row[0].endswith(":") for row in sample.texts):
+        raise sample.rows.error(0, "every vertex ends in a colon: remove them, or give --delimiter to keep them in ids")
     counted = options.format == "counted-adjacency"
     integers = bool(sample.texts) and _all_integers(sample)
     return Layout(

@@ -12,6 +12,7 @@ import pyarrow as pa
 from bulkstep.io import limits
 from bulkstep.io.arrays import compute, equals, lengths, matches, to_arrow
 from bulkstep.io.batches import Parsed, batch_of
+from bulkstep.io.columns import is_header
 from bulkstep.io.faults import Faults, quoted
 from bulkstep.io.layout import Layout
 from bulkstep.io.names import INTEGER, counts_in, names_of
@@ -123,7 +124,12 @@ def _repeats_header(ids: list[pa.Array], layout: Layout) -> np.ndarray:
     names = [layout.header[column] for column in layout.ids] if layout.header else []
     if all(map(dialect.is_integer, names)):  # below the header `0,1`, the row `0,1` is an edge
         return np.zeros(len(ids[0]), bool)
-    return equals(ids[0], names[0]) & equals(ids[-1], names[-1])
+    if not is_header(names, len(names), ReadOptions()):
+        return equals(ids[0], names[0]) & equals(ids[-1], names[-1])
+    repeats = (lengths(ids[0]) == len(names[0])) & (lengths(ids[-1]) == len(names[-1]))
+    for column, name in zip(ids, names, strict=True):  # the usual names count in any letter case
+        repeats[repeats.copy()] = equals(compute("ascii_lower", compute("filter", column, repeats)), name.lower())
+    return repeats
 
 
 def _has_right_width(rows: Rows, layout: Layout) -> np.ndarray:
@@ -141,8 +147,9 @@ def _check_fields(rows: Rows, ids: list[pa.Array], layout: Layout, faults: Fault
     if layout.tag:
         faults.add(~matches(rows.column(0), f"{layout.tag}.*"), f"the line does not start with {layout.tag!r}")
     listed = rows.counts if layout.delimiter == " " else rows.table["listed"]
+    aligned = ". If tabs only align the columns, say --delimiter blank" * (layout.delimiter == "\t")
     for number, column in zip(layout.ids, ids, strict=True):
-        faults.add((lengths(column) == 0) & (listed > number), f"the id in column {number + 1} is empty")
+        faults.add((lengths(column) == 0) & (listed > number), f"the id in column {number + 1} is empty{aligned}")
         faults.add(lengths(column) > limits.ID_BYTES, limits.LONG_ID)
     faults.add(~_has_right_width(rows, layout), wrong_width)
 

@@ -23,7 +23,6 @@ is_integer = re.compile(INTEGER).fullmatch
 is_number = re.compile(NUMBER).fullmatch
 
 _NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf", "-"}
-_DICTIONARY = re.compile(r"\s\{'\w+': ")  # NetworkX's attributes, whose commas are no delimiters
 _EXCEL_HINT = re.compile(rb'"?sep=([\t,;|])"?(?:\r\n|\r|\n)')
 
 
@@ -49,7 +48,9 @@ class Sample:
     def consistency(self) -> float:
         """The share of the rows that it splits alike."""
         table, width = self.rows.table[self.body.start :], self.width(2)
-        if width < 2 or not self.texts or any(_DICTIONARY.search(row[0]) for row in self.texts):
+        if width < 2 or not self.texts:
+            return 0
+        if self.delimiter == "," and self.header is None and all(map(_is_cut_row, self.texts)):
             return 0
         if self.header is not None:  # the header vouches for the delimiter, whatever is wrong below it
             return (1 + ((table["count"] > 1) & (table["count"] <= width)).sum()) / (1 + len(table))
@@ -151,6 +152,11 @@ def start_of_rows(head: Head, sample: Sample, integers: bool) -> int:
 
 def separated(delimiter: str) -> str:
     return f"{DELIMITERS.get(delimiter) or quoted(delimiter)}-separated"
+
+
+def _is_cut_row(row: list[str]) -> bool:
+    """Whether a comma, if it splits the row at all, stands in NetworkX's attributes or in a weight after blanks."""
+    return len(row) == 1 or bool(re.search(r"\s\{'[^']*': |^[0-9]+ +[0-9]+ +-?[0-9]+$", row[0]))
 
 
 def _after_hint(head: Head) -> int:
