@@ -9,10 +9,12 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
+from typer.testing import CliRunner
 
 from bulkstep.api import generators
 from bulkstep.comm import launch
 from bulkstep.comm.group import Comm
+from bulkstep.commands import generate
 from bulkstep.errors import InputError
 from bulkstep.io.batches import ReadReport
 from bulkstep.io.options import ReadOptions
@@ -90,6 +92,33 @@ def test_bad_arguments_are_refused(tmp_path, monkeypatch, attempt):
     with pytest.raises(InputError):
         attempt()
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("line", "recipe"),
+    [
+        ("kronecker --scale 3 --edge-factor 2 --seed 5", generators.kronecker(3, edges_per_vertex=2, seed=5)),
+        ("uniform --vertices 9 --edges-per-vertex 2 --seed 5", generators.uniform(9, edges_per_vertex=2, seed=5)),
+        ("grid --rows 2 --columns 3", generators.grid(2, 3)),
+        ("path --vertices 3", generators.path(3)),
+    ],
+)
+def test_commands(tmp_path, line, recipe):
+    arguments = [*line.split(), "--files", "3", "--part-format", "csv", "-o", f"{tmp_path}/g/"]
+    assert CliRunner().invoke(generate.app, arguments, catch_exceptions=False).exit_code == 0
+    parts = [pl.read_csv(tmp_path / f"g/part-0000{part}.csv").rows() for part in range(3)]
+    assert [row for part in parts for row in part] == pairs(*recipe.edges())
+
+
+def test_a_closed_pipe_stops_an_endless_graph():
+    command = [sys.executable, "-m", "bulkstep", "generate", "path", "--vertices", str(2**50), "-o", "-", "--quiet"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline() == b"source,target\n"
+            process.stdout.close()
+            assert (process.wait(timeout=30), process.stderr.read()) == (0, b"")
+        finally:
+            process.kill()
 
 
 def write_all():

@@ -17,6 +17,7 @@ from bulkstep.comm.world import communicator
 from bulkstep.errors import InputError
 from bulkstep.io.arrays import to_arrow
 from bulkstep.io.output.atomic import Location, atomic_folder
+from bulkstep.io.output.funnel import reader_gone
 from bulkstep.io.output.tables import FOLDER, PARTS, ending_of, part_name, table_file
 
 Ends: TypeAlias = tuple[np.ndarray, np.ndarray]
@@ -76,6 +77,8 @@ class Recipe:
                 start = done + comm.rank * CHUNK_EDGES
                 ends = self.edges(start, min(start + CHUNK_EDGES, share.stop))
                 append(pa.Table.from_arrays([to_arrow(column) for column in ends], schema=_SCHEMA))
+                if destination == "-" and comm.any(reader_gone.is_set()):
+                    break
 
 
 def kronecker(scale: int, *, edges_per_vertex: int = 16, seed: int = 0) -> Recipe:

@@ -12,7 +12,7 @@ from bulkstep import monitor
 from bulkstep.comm.world import world
 from bulkstep.errors import InputError, OutputError
 from bulkstep.io.output.atomic import Location, atomic_file, check_file, writing
-from bulkstep.io.output.funnel import write_standard_output
+from bulkstep.io.output.funnel import reader_gone, write_standard_output
 from bulkstep.io.paths import STANDARD_INPUT, expand
 from bulkstep.parsers.source import Source
 
@@ -60,7 +60,7 @@ class Job(ExitStack):
         self.prefix = str(file_list or "")
         self.written: list[Path] = []
         self._folder = output_dir
-        self._inputs = {Path(path).resolve() for path in [*paths, self.prefix] if path}
+        self._inputs = {path.resolve() for path in ([*paths, Path(file_list)] if file_list else paths)}
         self._claimed: set[Path] = set()
 
     def claim(self, name: str) -> Path:
@@ -85,6 +85,8 @@ class Job(ExitStack):
         if path is STANDARD_OUTPUT:
             for piece in pieces:
                 write_standard_output(piece)
+                if reader_gone.is_set():
+                    break
             return
         file = self.enter_context(atomic_file(path))
         with writing(path), file:

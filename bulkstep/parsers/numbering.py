@@ -122,7 +122,7 @@ def _find_or_add(
 
 
 @inline
-def _probe(table: np.ndarray, hashed: np.uint64, place: int) -> int:
+def _probe(table: np.ndarray, hashed: np.uint64, place: np.int64) -> np.int64:
     """The first place from `place` on that is empty or has this hash."""
     place &= len(table) - 1
     while table[place] >> _HALF != hashed and table[place]:

@@ -32,7 +32,7 @@ _AT, _R, _T = b"@RT"
 def parse_tweets(files: Files = (), **options: Any) -> list[Path]:
     """Write `author target time type` for each `@target`. The type is 2 after `RT`, else 1; times are UTC."""
     authors = Tally()
-    largest = Header(real=True)
+    largest = Header()
 
     def edges_of(source: Source) -> Iterator[Edges]:
         for block, records in _records(source):

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from threading import Event
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,8 @@ from bulkstep.errors import OutputError
 from bulkstep.io.output.atomic import Location, atomic_file, writing
 
 Write: TypeAlias = Callable[[Any], object]  # takes a buffer
+
+reader_gone = Event()  # standard output's reader, such as `head`, has all that it wants
 
 
 @contextmanager
@@ -60,8 +63,9 @@ def write_standard_output(piece: Any) -> None:
         except OSError as error:
             with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
                 os.dup2(nowhere.fileno(), sys.stdout.fileno())  # or Python tries again at exit
-            if not isinstance(error, BrokenPipeError):  # a reader such as `head` has all that it wants
+            if not isinstance(error, BrokenPipeError):
                 raise
+            reader_gone.set()
 
 
 def _arriving(own: Sequence[Any], counts: np.ndarray, comm: Comm) -> Iterator[Any]:

@@ -1,0 +1,84 @@
+"""`bulkstep generate`: seeded synthetic graphs."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from bulkstep import monitor
+from bulkstep.commands.options import Quiet, Ranks, with_option_groups
+from bulkstep.commands.session import session
+
+if TYPE_CHECKING:
+    from bulkstep.api.generators import Recipe
+
+app = typer.Typer(help="Write a synthetic graph. The bytes are the same on any number of ranks.", no_args_is_help=True)
+
+Vertices = Annotated[int, typer.Option(help="The number of vertices.")]
+EdgesPerVertex = Annotated[int, typer.Option("--edges-per-vertex", "--edge-factor", help="Edges for each vertex.")]
+Seed = Annotated[int, typer.Option(help="Another seed gives another graph.")]
+
+_LARGE_EDGES = 10_000_000  # fewer are written before more ranks could start
+
+
+@dataclass
+class Destination:
+    output: Annotated[str, typer.Option("--output", "-o", metavar="PATH", help=".csv, .tsv, .parquet, - or DIR/.")]
+    files: Annotated[int | None, typer.Option(help="The number of parts in a folder. Default: by size.")] = None
+    part_format: Annotated[Literal["parquet", "csv", "tsv"] | None, typer.Option(help="Default: parquet.")] = None
+    ranks: Ranks = None
+    quiet: Quiet = False
+
+    def write(self, recipe: "Recipe") -> None:
+        to_file = self.output != "-"  # mpiexec complains when a pipe's reader stops early
+        with session(self.ranks, self.quiet, large=to_file and recipe.num_edges >= _LARGE_EDGES) as comm:
+            recipe.write(self.output, files=self.files, part_format=self.part_format, comm=comm)
+            if to_file:
+                monitor.note(f"Wrote {recipe.num_edges:,} edges to {self.output}")
+
+
+@app.command()
+@with_option_groups
+def kronecker(
+    scale: Annotated[int, typer.Option(help="There are 2**SCALE ids.")],
+    destination: Destination,
+    edges_per_vertex: EdgesPerVertex = 16,
+    seed: Seed = 0,
+) -> None:
+    """Graph500's graph, with degrees as skewed as a social network's."""
+    from bulkstep.api import generators
+
+    destination.write(generators.kronecker(scale, edges_per_vertex=edges_per_vertex, seed=seed))
+
+
+@app.command()
+@with_option_groups
+def uniform(
+    vertices: Vertices, destination: Destination, edges_per_vertex: EdgesPerVertex = 16, seed: Seed = 0
+) -> None:
+    """The same number of edges from every vertex, to targets drawn at random."""
+    from bulkstep.api import generators
+
+    destination.write(generators.uniform(vertices, edges_per_vertex=edges_per_vertex, seed=seed))
+
+
+@app.command()
+@with_option_groups
+def grid(
+    rows: Annotated[int, typer.Option(help="The grid's height.")],
+    columns: Annotated[int, typer.Option(help="The grid's width.")],
+    destination: Destination,
+) -> None:
+    """A lattice, with edges to the right and down."""
+    from bulkstep.api import generators
+
+    destination.write(generators.grid(rows, columns))
+
+
+@app.command()
+@with_option_groups
+def path(vertices: Vertices, destination: Destination) -> None:
+    """One chain."""
+    from bulkstep.api import generators
+
+    destination.write(generators.path(vertices))
