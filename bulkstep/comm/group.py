@@ -7,6 +7,7 @@ or Arrow buffers in rounds of `round_bytes`, which keeps every count inside MPI'
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from time import perf_counter, sleep
 from typing import Any
 
@@ -71,6 +72,9 @@ class Comm:
         """
         if self.size == 1:
             return rows
+        if rows.dtype == object:  # of msgpack values
+            pieces = self.exchange_bytes([pack(piece.tolist()) for piece in np.split(rows, counts.cumsum()[:-1])])
+            return np.fromiter(chain.from_iterable(map(unpack, pieces)), object, expected.sum())
         received = np.empty((expected.sum(), *rows.shape[1:]), rows.dtype)
         self.transfer(_pieces(np.ascontiguousarray(rows), counts), _pieces(received, expected))
         return received

@@ -30,6 +30,18 @@ def under_launcher() -> bool:
     return any(name in os.environ for name in _SIZE_VARIABLES + _RANK_VARIABLES)
 
 
+def has_other_ranks() -> bool:
+    mpi = sys.modules.get("mpi4py.MPI")
+    return bool(mpi and mpi.Is_initialized() and not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1)
+
+
+def abort_all_ranks() -> None:
+    """End the whole job, if there is one: the other ranks would wait for this one for ever."""
+    if has_other_ranks():
+        sys.stderr.flush()
+        import_mpi().COMM_WORLD.Abort(1)
+
+
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -38,21 +38,12 @@ def world() -> Comm:
     return Comm(mpi.COMM_WORLD.Dup())
 
 
-def abort_all_ranks() -> None:
-    """End the whole job, if there is one: the other ranks would wait for this one for ever."""
-    mpi = sys.modules.get("mpi4py.MPI")
-    if mpi and mpi.Is_initialized() and not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        mpi.COMM_WORLD.Abort(1)
-
-
 @cache
 def _abort_on_uncaught_errors() -> None:
     show = sys.excepthook
 
     def show_and_abort(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         show(kind, error, trace)
-        abort_all_ranks()
+        launch.abort_all_ranks()
 
     sys.excepthook = show_and_abort

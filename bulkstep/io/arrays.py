@@ -24,6 +24,11 @@ def to_arrow(values: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(data)])
 
 
+def with_nulls(values: pa.Array, missing: np.ndarray) -> pa.Array:
+    """`values` is fresh from `to_arrow`."""
+    return pa.Array.from_buffers(values.type, len(values), [to_arrow(~missing).buffers()[1], values.buffers()[1]])
+
+
 def to_numpy(values: pa.Array) -> np.ndarray:
     """A read-only view of numbers or booleans without nulls."""
     if pa.types.is_boolean(values.type):

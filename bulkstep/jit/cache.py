@@ -28,6 +28,8 @@ from bulkstep.jit.fingerprint import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_loaded: dict[Path, CompileResult] = {}  # machine code is never unloaded, so each run of a program must share it
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It checks no bounds, and arithmetic never raises."""
@@ -72,7 +74,7 @@ class _Entry:
     @contextmanager
     def locked(self) -> Iterator[None]:
         with ExitStack() as stack:
-            if not os.access(self.path, os.R_OK):
+            if self.path not in _loaded and not os.access(self.path, os.R_OK):
                 _announce()
                 with suppress(OSError):  # without a writable folder, or locks, each process compiles for itself
                     self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -82,6 +84,11 @@ class _Entry:
             yield
 
     def load_overload(self, signature: object, context: Any) -> CompileResult | None:
+        if self.path not in _loaded and (compiled := self._read(context)):
+            _loaded[self.path] = compiled
+        return _loaded.get(self.path)
+
+    def _read(self, context: Any) -> CompileResult | None:
         try:
             stored = self.path.read_bytes()
         except OSError:
@@ -97,6 +104,7 @@ class _Entry:
     def save_overload(self, signature: object, compiled: CompileResult) -> None:
         if compiled.library.has_dynamic_globals or compiled.lifted:  # these hold addresses in this process
             return
+        _loaded[self.path] = compiled._replace(metadata=None)
         payload = serialize.dumps(compiled._reduce())
         draft = self.path.with_suffix(f".{os.getpid()}")
         with suppress(OSError):

@@ -15,6 +15,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+from numba import types
 
 # These change only with their version, which the cache key holds.
 _VERSIONED = sys.stdlib_module_names - {"__main__"} | {"numpy", "numba", "llvmlite"}
@@ -50,7 +51,8 @@ def outside_values(function: FunctionType) -> dict[str, Any]:
 
 
 def is_library(value: Any) -> bool:
-    """Whether a module, class or function is Python's, NumPy's or numba's own."""
+    """Whether a module (or its name), class or function is Python's, NumPy's or numba's own."""
+    value = sys.modules.get(value) if isinstance(value, str) else value
     name = (value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)) or "__main__"
     if name.partition(".")[0] not in _VERSIONED:
         return False
@@ -103,20 +105,25 @@ def _describe_callable(value: Any, seen: set[int]) -> Iterator[object]:
             tuple((name, m.value) for name, m in vars(value)["_member_map_"].items()), frozenset(), seen
         )
     elif isinstance(value, type) and hasattr(value, "_fields"):
-        members = (getattr(member, "fget", member) for name, member in vars(value).items() if name[:2] != "__")
-        methods = tuple(member for member in members if isinstance(member, FunctionType))
+        members = (
+            (name, getattr(member, "fget", None) or getattr(member, "py_func", None))
+            for name, member in vars(value).items()
+        )
+        methods = tuple((name, function) for name, function in members if function)
         defaults = tuple(vars(value).get("_field_defaults", {}).items())
         yield from _describe((value._fields, defaults, methods), frozenset(), seen)
-    elif isinstance(value, type) and issubclass(value, Exception):
-        yield module
-    elif in_engine or (is_library(value) and hasattr(value, "__name__") and not _wraps_foreign_code(value)):
+    elif in_engine or _is_known_by_name(value):
         yield module
     else:
         raise _UnknownValueError
 
 
-def _wraps_foreign_code(value: Any) -> bool:
-    return type(value).__module__.startswith(("ctypes", "numba.np.ufunc", "numba.experimental", "numba.core.ccallback"))
+def _is_known_by_name(value: Any) -> bool:
+    if isinstance(value, type) and issubclass(value, Exception):
+        return True
+    wrappers_of_other_code = ("ctypes", "numba.np.ufunc", "numba.experimental", "numba.core")
+    is_wrapper = type(value).__module__.startswith(wrappers_of_other_code) and not isinstance(value, types.Type)
+    return is_library(value) and hasattr(value, "__name__") and not is_wrapper
 
 
 @cache

@@ -52,3 +52,79 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.intp), generate
+
+
+@intrinsic(prefer_literal=True)
+def stack_row(typing: Any, array: Any, width: Any) -> Any:
+    """An array like `array[:1]`, not initialised, on the stack: the optimiser can keep it in registers.
+
+    `width` is the constant length of a 2-D array's rows. Only the calling function may hold the result.
+    """
+    if not isinstance(width, types.IntegerLiteral):
+        return None
+    shape = [1, width.literal_value][: array.ndim]
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        element = context.get_data_type(array.dtype)
+        size = context.get_abi_sizeof(element)
+        storage = cgutils.alloca_once(builder, ir.ArrayType(element, shape[-1]))
+        storage.align = 16
+        row = context.make_array(signature.return_type)(context, builder)
+        context.populate_array(
+            row,
+            data=builder.bitcast(storage, row.data.type),
+            shape=[context.get_constant(types.intp, length) for length in shape],
+            strides=[context.get_constant(types.intp, stride) for stride in [size * shape[-1], size][: array.ndim]],
+            itemsize=size,
+            meminfo=None,
+        )
+        return row._getvalue()
+
+    return array.copy(layout="C", readonly=False)(array, width), generate
+
+
+@intrinsic
+def borrow(typing: Any, held: Any) -> Any:
+    """An array, or a tuple that holds arrays, without reference counts. The caller must keep the original alive.
+
+    Counting is atomic, and would otherwise happen for each array at each vertex.
+    """
+
+    def uncounted(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.Array):
+            array = context.make_array(kind)(context, builder, value)
+            array.meminfo = cgutils.get_null_value(array.meminfo.type)
+            return array._getvalue()
+        if isinstance(kind, types.BaseTuple):
+            items = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
+            return context.make_tuple(builder, kind, [uncounted(context, builder, *item) for item in items])
+        context.nrt.incref(builder, kind, value)
+        return value
+
+    return held(held), lambda context, builder, signature, arguments: uncounted(context, builder, held, arguments[0])
+
+
+@intrinsic
+def reallocate(typing: Any, address: Any, size: Any) -> Any:
+    """C's realloc, on addresses as integers."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        declared = ir.FunctionType(cgutils.voidptr_t, [cgutils.voidptr_t, cgutils.intp_t])
+        function = cgutils.get_or_insert_function(builder.module, declared, "realloc")
+        moved = builder.call(function, [builder.inttoptr(arguments[0], cgutils.voidptr_t), arguments[1]])
+        return builder.ptrtoint(moved, cgutils.intp_t)
+
+    return types.intp(types.intp, types.intp), generate
+
+
+@intrinsic
+def moved_to(typing: Any, array: Any, address: Any) -> Any:
+    """An array of the same type and row shape whose data is at `address`. Its length means nothing."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        view.data = builder.inttoptr(arguments[1], view.data.type)
+        view.meminfo = cgutils.get_null_value(view.meminfo.type)
+        return view._getvalue()
+
+    return array(array, types.intp), generate

@@ -1,0 +1,3 @@
+from bulkstep.cli import main
+
+main()

@@ -1,0 +1,220 @@
+"""A loaded graph, and the ways to get one."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import fields, replace
+from itertools import chain
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep import monitor
+from bulkstep.comm.group import Comm
+from bulkstep.comm.world import communicator
+from bulkstep.errors import InputError
+from bulkstep.graph.partition import Partition
+from bulkstep.graph.rows import BATCH_EDGES
+from bulkstep.io.batches import Batch, Edges, ReadReport, Vertices
+from bulkstep.io.names import as_names
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.reading import read_edges, read_vertices
+from bulkstep.loading.build import build_partition
+from bulkstep.loading.cleaning import Cleaning
+from bulkstep.loading.encoding import encode_batches
+from bulkstep.partitioners import PARTITIONERS, Partitioner
+
+Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+class Graph:
+    """A graph spread over the ranks. It never changes, and any number of programs can run on it."""
+
+    def __init__(self, partition: Partition, cleaning: Cleaning, report: ReadReport) -> None:
+        self.partition, self.cleaning, self.report = partition, cleaning, report
+
+    def __repr__(self) -> str:
+        kind = f"{'un' * self.undirected}directed{', weighted' * self.weighted}"
+        return f"<Graph: {self.num_vertices:,} vertices, {self.num_edges:,} edges, {kind}>"
+
+    @property
+    def num_vertices(self) -> int:
+        return self.partition.num_vertices
+
+    @property
+    def num_edges(self) -> int:
+        return self.partition.num_edges
+
+    @property
+    def undirected(self) -> bool:
+        return self.partition.undirected
+
+    @property
+    def weighted(self) -> bool:
+        return self.partition.weighted
+
+    @property
+    def comm(self) -> Comm:
+        return self.partition.comm
+
+    def ids_of(self, names: Sequence[Any]) -> np.ndarray:
+        """The vertex ids that programs use, for a short list of names."""
+        ids = self.partition.placement.directory.ids_of(names)
+        with self.comm.agreed():
+            if unknown := [str(name) for name, found in zip(names, ids, strict=True) if found < 0]:
+                others = f" (nor {len(unknown) - 1:,} more)" * (len(unknown) > 1)
+                raise InputError(f"the graph has no vertex {unknown[0]!r}{others}")
+        return ids
+
+    @classmethod
+    def from_edges(
+        cls,
+        sources: Any,
+        targets: Any,
+        weights: Any = None,
+        *,
+        vertices: Any = (),
+        negative_weights: bool = False,
+        sharded: bool = False,
+        partitioner: str | Partitioner = "hash",
+        comm: Any = None,
+        **cleaning: Any,
+    ) -> "Graph":
+        """From two columns of names. Every rank gives the whole graph or, if `sharded`, a part of its own.
+
+        The other keywords are those of `read_graph`, from `min_weight` on.
+        """
+        comm = communicator(comm)
+        with monitor.phase("load"):
+            with comm.agreed():
+                edges = Edges(as_names(sources), as_names(targets), _checked_weights(weights, negative_weights))
+                if len({len(column) for column in edges if column is not None}) > 1:
+                    raise InputError("sources, targets and weights must have one length")
+                share = (0, 1) if sharded else (comm.rank, comm.size)
+                batches = [*_batches(Edges, edges, *share), *_batches(Vertices, [as_names(vertices)], *share)]
+            is_weighted = comm.any(weights is not None)
+            with comm.agreed():
+                if (is_weighted or cleaning.get("min_weight") is not None) and weights is None and len(edges.sources):
+                    raise InputError("the edges need weights, on every rank")
+            return _load(batches, cleaning, is_weighted, partitioner, ReadReport(rows=len(edges.sources)), comm)
+
+    @classmethod
+    def from_table(
+        cls,
+        table: Any,
+        *,
+        columns: tuple[str, str] | None = None,
+        weight: str | None = None,
+        weighted: bool = False,
+        bipartite: bool = False,
+        **options: Any,
+    ) -> "Graph":
+        """From an Arrow table, or a pandas or Polars frame. Columns are chosen as they are in a file with a header."""
+        from bulkstep.api.conversion import table_edges
+
+        weighted = weighted or weight is not None
+        reading = ReadOptions(
+            columns=columns, weight=weight, weighted=weighted, bipartite=bipartite, negative_weights=True
+        )
+        with communicator(options.get("comm")).agreed():
+            edges = table_edges(table, reading)
+        return cls.from_edges(*edges, **options)
+
+    @classmethod
+    def from_scipy(cls, matrix: Any, *, weighted: bool = False, **options: Any) -> "Graph":
+        """Entry (i, j) is an edge from i to j. A matrix that is not square is bipartite."""
+        from bulkstep.api.conversion import matrix_edges
+
+        edges, vertices = matrix_edges(matrix, weighted)
+        return cls.from_edges(*edges, vertices=vertices, **options)
+
+    @classmethod
+    def from_networkx(cls, graph: Any, *, weight: str | None = None, **options: Any) -> "Graph":
+        """`weight` names an edge attribute. Nodes that are neither integers nor text are known by their `str`."""
+        from bulkstep.api.conversion import networkx_edges
+
+        edges, vertices = networkx_edges(graph, weight)
+        options.setdefault("undirected", not graph.is_directed())
+        return cls.from_edges(*edges, vertices=vertices, **options)
+
+
+def read_graph(
+    graphs: Paths, *, vertices: Paths = (), partitioner: str | Partitioner = "hash", comm: Any = None, **options: Any
+) -> Graph:
+    """Read edge files. The keywords mirror the command's options.
+
+    How to read: `format`, `columns`, `header`, `delimiter`, `comments`, `encoding`, `bipartite`, `weighted`,
+    `weight`, `negative_weights`, `skip_bad_rows`.
+    What to make of the edges: `min_weight`, `undirected`, `mirror`, `duplicates`, `keep_lightest`, `self_loops`.
+    """
+    comm, report = communicator(comm), ReadReport()
+    reading = {field.name: options.pop(field.name) for field in fields(ReadOptions) if field.name in options}
+    weighted = bool(reading.get("weighted")) or reading.get("weight") is not None
+    threshold = options.get("min_weight")
+    reading["weighted"] = weighted or threshold is not None
+    if threshold is not None and (threshold >= 0 or not weighted):  # no negative weight is then left to count
+        reading["negative_weights"] = True
+    read_options = ReadOptions(**reading)
+    with monitor.phase("load"):
+        batches: Iterable[Batch] = read_edges(listed(graphs), read_options, comm, report)
+        if vertices:
+            batches = chain(batches, read_vertices(listed(vertices), read_options, comm))
+        return _load(batches, options | {"undirected": read_options.undirected}, weighted, partitioner, report, comm)
+
+
+def _load(
+    batches: Iterable[Batch],
+    options: dict[str, Any],
+    weighted: bool,
+    partitioner: str | Partitioner,
+    report: ReadReport,
+    comm: Comm,
+) -> Graph:
+    with comm.agreed():
+        if unknown := options.keys() - {field.name for field in fields(Cleaning)}:
+            raise InputError(f"there is no option {min(unknown)!r}")
+        cleaning = Cleaning(**options)
+        if not callable(partitioner) and partitioner not in PARTITIONERS:
+            raise InputError(f"the partitioner is one of {', '.join(PARTITIONERS)}, or a function")
+    encoded = encode_batches(batches, comm)
+    cleaning = replace(cleaning, undirected=cleaning.undirected or report.undirected)
+    partitioner = PARTITIONERS[partitioner] if isinstance(partitioner, str) else partitioner
+    graph = Graph(build_partition(encoded, cleaning, weighted, partitioner, comm), cleaning, report)
+    _report(graph)
+    return graph
+
+
+def _report(graph: Graph) -> None:
+    report, names = graph.report, graph.partition.placement.directory.names
+    for description in report.descriptions:
+        monitor.note(description)
+    skipped = f", {report.skipped_rows:,} bad rows skipped" * bool(report.skipped_rows)
+    monitor.note(
+        f"{report.rows:,} rows, {report.comments:,} comments{skipped}: {graph.num_vertices:,} vertices with "
+        f"{'integer' if pa.types.is_integer(names.type) else 'text'} ids, "
+        f"{graph.num_edges:,} {'un' * graph.undirected}directed{' weighted' * graph.weighted} edges"
+    )
+
+
+def listed(paths: Paths) -> Sequence[str | os.PathLike[str]]:
+    return [paths] if isinstance(paths, str | os.PathLike) else paths
+
+
+def _checked_weights(weights: Any, may_be_negative: bool) -> np.ndarray | None:
+    if weights is None:
+        return None
+    try:
+        weights = np.asarray(weights, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"weights must be numbers: {error}") from None
+    if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < (-np.inf if may_be_negative else 0)))):
+        raise InputError(f"edge {bad[0]} has the weight {weights[bad[0]]}; weights must be finite and not negative")
+    return weights
+
+
+def _batches(kind: Callable[..., Batch], columns: Sequence[Any], share: int, shares: int) -> Iterator[Batch]:
+    """One share of the rows. Loading overwrites its batches, so these are copies."""
+    start, stop = (len(columns[0]) * bound // shares for bound in (share, share + 1))
+    for first in range(start, stop, BATCH_EDGES):
+        pieces = (column if column is None else column[first : min(first + BATCH_EDGES, stop)] for column in columns)
+        yield kind(*(piece.copy() if isinstance(piece, np.ndarray) else piece for piece in pieces))

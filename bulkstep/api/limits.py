@@ -1,0 +1,28 @@
+"""The valid values of the algorithms' parameters. The command checks them too, before it loads anything."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bulkstep.errors import InputError
+
+_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "damping": (lambda value: 0 <= value < 1, "at least 0 and below 1"),
+    "restart": (lambda value: 0 <= 1 - value < 1, "above 0 and at most 1"),
+    "epsilon": (lambda value: value > 0, "above 0"),
+    "iterations": (lambda value: value >= 0 and value % 1 == 0, "a whole number, 0 or more"),
+    "sketches": (lambda value: 1 <= value <= 4096, "from 1 to 4096"),
+    "seed": (lambda value: 0 <= value < 1 << 63, "from 0 to 2^63 - 1"),
+    "dangling": (lambda value: value in ("spread", "leak"), "spread or leak"),
+    "method": (lambda value: value in ("fast", "propagate"), "fast or propagate"),
+    "max_supersteps": (lambda value: value >= 1, "at least 1"),
+}
+
+
+def check_parameters(**parameters: Any) -> None:
+    """Those that are None, or have no rule, pass."""
+    for name in sorted(parameters.keys() & _RULES.keys()):
+        is_valid, wanted = _RULES[name]
+        if parameters[name] is not None and not is_valid(parameters[name]):
+            raise InputError(f"--{name.replace('_', '-')} must be {wanted}, not {parameters[name]!r}")
+    if parameters.get("damping") is not None and parameters.get("restart") is not None:
+        raise InputError("give --damping or --restart, not both: --restart R means --damping 1-R")

@@ -1,0 +1,72 @@
+"""The queries of a random walk with restart, from however they were given to one matrix of weights."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from bulkstep import monitor
+from bulkstep.api.graph import Graph, Paths, listed
+from bulkstep.errors import InputError
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.reading import read_query
+
+Query: TypeAlias = int | str | Iterable[int | str] | Mapping[Any, float]
+
+
+class WeightedNames(NamedTuple):
+    names: list[Any]
+    weights: np.ndarray
+
+
+def gather_queries(
+    query: Query | None, queries: Mapping[str, Query], files: Paths, encoding: str | None
+) -> dict[str, WeightedNames]:
+    """The names and weights of each, by the name of its column."""
+    found = [] if query is None else [("score", _weighted(query))]
+    found += [(str(name), _weighted(each)) for name, each in queries.items()]
+    paths = [Path(file) for file in listed(files)]
+    stems = [Path(path.name.removesuffix(".gz").removesuffix(".bz2").removesuffix(".zst")).stem for path in paths]
+    taken = ["vertex", *(name for name, _ in found), *stems]
+    for path, stem in zip(paths, stems, strict=True):
+        names, weights = read_query(path, ReadOptions(encoding=encoding))
+        column = "score" if len(taken) == 2 else stem if taken.count(stem) == 1 else str(path)
+        found.append((column, WeightedNames(names.to_pylist(), weights)))
+    if not found:
+        raise InputError("a random walk needs somewhere to start: give --query ID or --query-file FILE")
+    if len(dict(found)) < len(found):
+        raise InputError("two queries would make columns of one name")
+    return dict(found)
+
+
+def restart_weights(
+    graph: Graph, queries: dict[str, WeightedNames], skip_missing: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted ids of all the queries' vertices, and for each its share of each query."""
+    find = graph.partition.placement.directory.ids_of if skip_missing else graph.ids_of
+    ids = [find(names) for names, _ in queries.values()]
+    seeds = np.unique(np.concatenate(ids))
+    seeds = seeds[seeds >= 0]
+    matrix = np.zeros((len(seeds), len(queries)))
+    with graph.comm.agreed():
+        for column, ((name, (_, weights)), found) in enumerate(zip(queries.items(), ids, strict=True)):
+            known = found >= 0
+            if not known.all():
+                monitor.note(
+                    f"Query {name}: skipped {np.count_nonzero(~known):,} of {len(known):,} ids, not in the graph"
+                )
+            if not weights[known].any():
+                raise InputError(f"the query {name} has no vertex of the graph with a weight above 0")
+            np.add.at(matrix[:, column], seeds.searchsorted(found[known]), weights[known] / weights[known].max())
+    return seeds, matrix / matrix.sum(axis=0)
+
+
+def _weighted(query: Query) -> WeightedNames:
+    if isinstance(query, WeightedNames):
+        return query
+    names = list(query) if isinstance(query, Iterable) and not isinstance(query, str) else [query]
+    weights = np.array(list(query.values()), np.float64) if isinstance(query, Mapping) else np.ones(len(names))
+    if not np.all(np.isfinite(weights) & (weights >= 0)):
+        raise InputError("a query's weights must be finite and not negative")
+    return WeightedNames(names, weights)

@@ -1,0 +1,87 @@
+"""Running a vertex program on a graph."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, get_args
+
+import numpy as np
+
+from bulkstep import monitor
+from bulkstep.api.graph import Graph
+from bulkstep.api.limits import check_parameters
+from bulkstep.api.result import Result
+from bulkstep.api.start_values import set_start_values
+from bulkstep.bsp.blueprint import Blueprint
+from bulkstep.bsp.compiled import CompiledWorker
+from bulkstep.bsp.diagnosis import explain_exception
+from bulkstep.bsp.fields import Fields
+from bulkstep.bsp.interpreted import InterpretedWorker
+from bulkstep.bsp.part import PartitionWorker
+from bulkstep.bsp.program import VertexId, VertexProgram, parameter_types
+from bulkstep.bsp.supersteps import run_supersteps
+from bulkstep.bsp.worker import Worker
+from bulkstep.errors import ProgramError
+
+
+def run(
+    graph: Graph,
+    program: VertexProgram,
+    *,
+    start: Any = None,
+    interpreted: bool = False,
+    max_supersteps: int | None = None,
+) -> Result:
+    """Run any vertex program to its end.
+
+    `start` gives state fields their first values: an earlier Result, or a table (Arrow, pandas, Polars, a dict of
+    columns) with a `vertex` column. A run that is unfinished after `max_supersteps` raises UnfinishedError.
+    """
+    with graph.comm.agreed():
+        if not isinstance(program, VertexProgram):
+            raise ProgramError(f"run takes an instance of a VertexProgram, such as PageRank(); not {program!r}")
+        check_parameters(max_supersteps=max_supersteps)
+        program = copy.deepcopy(program)  # the master changes its attributes
+        blueprint = Blueprint(program)
+        if blueprint.needs_interpreter and not interpreted:
+            raise ProgramError(
+                f"{blueprint.name} holds Python objects in its state or messages, so it needs --interpreted"
+            )
+    _replace_names_by_ids(program, graph)
+
+    worker_class = PartitionWorker if blueprint.per_partition else InterpretedWorker if interpreted else CompiledWorker
+    with monitor.phase("load"):
+        worker = worker_class(graph.partition, program, blueprint)
+        if start is not None:
+            set_start_values(worker, start, graph)
+    with monitor.phase("compute"):
+        history = run_supersteps(worker, max_supersteps)
+    with graph.comm.agreed():
+        columns, summary = _outcome(worker)
+    return Result(graph, columns, [name for name in blueprint.id_fields if name in columns], summary, history)
+
+
+def _replace_names_by_ids(program: VertexProgram, graph: Graph) -> None:
+    for name, declared in parameter_types(type(program)).items():
+        value = getattr(program, name)
+        if value is not None and (declared is VertexId or VertexId in get_args(declared)):
+            is_many = isinstance(value, Sequence | np.ndarray) and not isinstance(value, str)
+            setattr(program, name, graph.ids_of(value) if is_many else int(graph.ids_of([value])[0]))
+
+
+def _outcome(worker: Worker) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    name = worker.blueprint.name
+    try:
+        made = worker.program.columns(Fields(worker.state, slice(None)))
+        # Copies, so that a result does not keep the rest of the state alive.
+        columns = {column: np.asanyarray(values).copy() for column, values in made.items()}
+        summary = worker.program.summary()
+    except Exception as error:
+        raise explain_exception(error, f"{name} failed to make its result") from error
+    for column, values in columns.items():
+        if column == "vertex" or values.shape[:1] != worker.state.shape:
+            raise ProgramError(
+                f"{name}'s column {column!r} must have a value for each vertex, and another name than vertex"
+            )
+        if column in worker.blueprint.id_fields and values.max(initial=-1) >= worker.partition.num_vertices:
+            raise ProgramError(f"{name}'s field {column!r} holds {values.max()}, which is not a vertex id")
+    return columns, summary

@@ -1,0 +1,119 @@
+"""Running `compute` as machine code."""
+
+from typing import Any
+
+import numpy as np
+
+from bulkstep.bsp.blueprint import Blueprint
+from bulkstep.bsp.combined import CombinedMail
+from bulkstep.bsp.diagnosis import explain_compile_error
+from bulkstep.bsp.letters import LetterLog
+from bulkstep.bsp.operations import Operations, message_operations
+from bulkstep.bsp.program import Step, VertexProgram
+from bulkstep.bsp.translation import Parameters, Translator
+from bulkstep.bsp.uncombined import UncombinedMail
+from bulkstep.bsp.vertex_loop import Facts, Inboxes, Post, Slots, compile_vertex_loop
+from bulkstep.bsp.worker import Activity, VertexError, Worker
+from bulkstep.graph.partition import Direction, Partition
+from bulkstep.graph.rows import NO_WEIGHTS
+from bulkstep.jit import inline
+
+
+class CompiledWorker(Worker):
+    def __init__(self, partition: Partition, program: VertexProgram, blueprint: Blueprint) -> None:
+        super().__init__(partition, program, blueprint)
+        self.translator = Translator()
+        self.parameters = Parameters(program, blueprint, self.translator)
+        ops = compiled_operations(blueprint, self.translator, self.parameters.cls)
+        weighted = partition.weighted and blueprint.has_along_edge
+        compute = self.translator.function(type(program).compute)
+        self.loop = compile_vertex_loop(blueprint, compute, self.parameters.cls, ops, weighted)
+
+        self.log, count = LetterLog(blueprint.message), len(self.state)
+        self.post = Post(
+            partition.num_vertices, (), blueprint.message.empty(1), np.empty(0, bool), self.log.header, None, None
+        )
+        if blueprint.shared:
+            self.post = self.post._replace(requests=self.requests)
+        self.mail: CombinedMail | UncombinedMail = (
+            CombinedMail(partition, blueprint.direction, blueprint.combiner, ops, weighted)
+            if blueprint.combiner
+            else UncombinedMail(partition, blueprint.direction, blueprint.message)
+        )
+        rows = partition.out.rows
+        if "broadcast" in blueprint.mentions:
+            rows = partition.adjacency(blueprint.direction).rows
+            if isinstance(self.mail, CombinedMail):
+                self.mail.prepare_broadcasts(track_arrivals=bool(blueprint.mentions & {"vote_to_halt", "has_messages"}))
+                self.post = self.post._replace(outbox=self.mail.outbox, sent=self.mail.sent)
+            if weighted or not blueprint.combiner:
+                self.post = self.post._replace(
+                    edges=(rows.starts, rows.targets, rows.weights if weighted else NO_WEIGHTS)
+                )
+        self.facts = self._facts()
+        self.slots = Slots(
+            self.active, np.empty(count, "u4"), np.empty(count, "u4"), rows.starts, np.zeros(1, np.int64)
+        )
+        self.senders = self.slots.senders[:0]
+
+    def compute(self, step: Step, totals: np.ndarray) -> Activity:
+        inboxes = Inboxes(self.mail.inbox, self.mail.has_messages, getattr(self.mail, "bounds", None))
+        slots = self.slots._replace(active=self.active)
+        slots.current[0] = -1
+        self.post = self.post._replace(parameters=self.parameters.values())
+        try:
+            awake, senders, edges = self.loop(self.state, self.facts, self.post, inboxes, slots, step.number, totals)
+        except Exception as error:
+            if slots.current[0] >= 0:
+                raise VertexError(slots.current[0]) from error
+            raise explain_compile_error(error, self.blueprint.name, self.translator.copies) from error
+        self.active, self.senders = slots.awake[:awake], slots.senders[:senders]
+        return Activity(len(slots.active), awake, edges, len(self.log))
+
+    def deliver(self, activity: Activity) -> None:
+        if isinstance(self.mail, CombinedMail) and "broadcast" in self.blueprint.mentions:
+            receivers = self.mail.deliver_broadcasts(self.senders, activity.broadcast_edges, self.post.parameters)
+            self.wake(self.mail.has_messages if receivers is None else receivers)
+        if activity.letters.any():
+            self.wake(self.mail.deliver_letters(self.log.view()))
+            self.log.clear()
+
+    def waiting_messages(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.mail.waiting()
+
+    def restore_messages(self, slots: np.ndarray, messages: np.ndarray) -> None:
+        self.mail.restore(slots, messages)
+
+    def _facts(self) -> Facts:
+        partition, mentions = self.partition, self.blueprint.mentions
+        return Facts(
+            ids=partition.placement.ids,
+            out_starts=partition.out.rows.starts,
+            responses=self.responses,
+            in_degrees=partition.in_degrees if "in_degree" in mentions else None,
+            out_weight=partition.out_weights if "out_weight" in mentions else None,
+            out_edges=self._edges("out") if mentions & {"out_neighbors", "out_weights"} else None,
+            in_edges=self._edges("in") if mentions & {"in_neighbors", "in_weights"} else None,
+        )
+
+    def _edges(self, direction: Direction) -> tuple[np.ndarray, ...]:
+        starts, ids, weights = self.partition.neighbors(direction)
+        if weights is None:
+            weights = np.ones(len(ids) if f"{direction}_weights" in self.blueprint.mentions else 0)
+        return starts, read_only(ids), read_only(weights)
+
+
+def compiled_operations(blueprint: Blueprint, translator: Translator, parameters_class: Any = None) -> Operations:
+    @inline
+    def along_edge(message: Any, edge: Any) -> Any:
+        return parameters_class(*edge[0]).along_edge(message, edge[1])
+
+    combine = blueprint.combiner and translator.function(blueprint.combiner.function)
+    carry = along_edge if blueprint.has_along_edge else None
+    return message_operations(blueprint.message, blueprint.combiner, combine, carry)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,63 @@
+"""The types that a program may give to state, messages and aggregators, and how each lies in an array."""
+
+from typing import Any, NamedTuple, get_type_hints
+
+import numpy as np
+
+from bulkstep.errors import ProgramError
+
+MAX_VALUE_BYTES = 1 << 16  # kernels keep a message on the stack
+
+
+class VertexId(np.int64):
+    """A vertex's id. As a state field it comes out as the vertex's name; as a parameter it is given by name."""
+
+
+class Kind(NamedTuple):
+    dtype: np.dtype  # of a scalar, a record, or a vector's elements
+    length: int | None = None  # of a vector
+    record: Any = None  # the user's NamedTuple class
+
+    @classmethod
+    def of(cls, declared: Any) -> "Kind":
+        """From a type, a (type, length) pair or a NamedTuple class."""
+        if isinstance(declared, tuple) and len(declared) == 2:
+            dtype, length = _scalar_type(declared[0]), declared[1]
+            if not isinstance(length, int | np.integer) or not 1 <= length <= MAX_VALUE_BYTES // dtype.itemsize:
+                limit = MAX_VALUE_BYTES // dtype.itemsize
+                raise ProgramError(f"a vector of {dtype} has a length from 1 to {limit:,}, not {length!r}")
+            return cls(dtype, int(length))
+        if hasattr(declared, "_fields"):
+            hints = get_type_hints(declared)
+            fields = [(name, _scalar_type(hints.get(name))) for name in declared._fields]
+            return cls(np.dtype(fields, align=True), record=declared)
+        return cls(_scalar_type(declared))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return () if self.length is None else (self.length,)
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return self.dtype.itemsize * (self.length or 1)
+
+    def empty(self, count: int) -> np.ndarray:
+        return np.empty((count, *self.shape), self.dtype)
+
+
+def record_type(kinds: dict[str, Kind]) -> np.dtype:
+    fields = [(name, kind.dtype, kind.shape) for name, kind in kinds.items()]
+    return np.dtype(fields or [("unused", np.dtype(np.uint8), ())], align=True)  # numba has no empty record
+
+
+def _scalar_type(declared: Any) -> np.dtype:
+    if declared in (object, list, dict, str, bytes):
+        return np.dtype(object)
+    try:
+        dtype = np.dtype(np.int64 if declared is VertexId else declared)
+    except (TypeError, ValueError):
+        dtype = None
+    if declared is None or dtype is None or dtype.kind not in "biuf" or dtype.char in "eg":
+        raise ProgramError(f"{declared!r} is not a type that a program can use; np.float64 and np.int64 are")
+    return dtype

@@ -1,0 +1,71 @@
+"""Messages that are addressed one by one, in a list that compiled code can grow in the middle of `compute`."""
+
+import ctypes
+import weakref
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bulkstep.bsp.kinds import Kind
+from bulkstep.jit import inline
+from bulkstep.jit.intrinsics import moved_to, reallocate
+
+_COUNT, _CAPACITY, _MESSAGE_BYTES, _TARGETS, _SENDERS, _MESSAGES = range(6)  # the last three are addresses
+
+_free = ctypes.CDLL(None).free
+_free.argtypes = [ctypes.c_void_p]
+
+
+class Letters(NamedTuple):
+    targets: np.ndarray  # a vertex id, or the complement of a slot on the sender's rank
+    senders: np.ndarray  # vertex ids
+    messages: np.ndarray
+
+
+class LetterLog:
+    def __init__(self, kind: Kind) -> None:
+        self.kind = kind
+        self.header = np.array([0, 0, kind.size, 0, 0, 0])
+        weakref.finalize(self, _release, self.header)
+
+    def __len__(self) -> int:
+        return int(self.header[_COUNT])
+
+    def view(self) -> Letters:
+        """Valid until `clear`."""
+        if not len(self):
+            return Letters(np.empty(0, np.int64), np.empty(0, np.int64), self.kind.empty(0))
+        targets, senders, messages = (
+            np.ctypeslib.as_array((ctypes.c_uint8 * (len(self) * size)).from_address(int(self.header[column]))).view(
+                dtype
+            )
+            for column, size, dtype in [(_TARGETS, 8, "i8"), (_SENDERS, 8, "i8"), (_MESSAGES, self.kind.size, "u1")]
+        )
+        return Letters(targets, senders, messages.view(self.kind.dtype).reshape(-1, *self.kind.shape))
+
+    def clear(self) -> None:
+        _release(self.header)
+
+
+def _release(header: np.ndarray) -> None:
+    for column in (_TARGETS, _SENDERS, _MESSAGES):
+        _free(int(header[column]))
+    header[[_COUNT, _CAPACITY, _TARGETS, _SENDERS, _MESSAGES]] = 0
+
+
+@inline
+def add_letter(header: np.ndarray, like: np.ndarray, target: int, sender: int) -> tuple[np.ndarray, Any]:
+    """Returns the array and the index at which to write its message. `like` is any array of messages."""
+    count = header[_COUNT]
+    if count == header[_CAPACITY]:
+        capacity = 1024 + 2 * count
+        for column in range(_TARGETS, _MESSAGES + 1):
+            address = reallocate(header[column], capacity * (header[_MESSAGE_BYTES] if column == _MESSAGES else 8))
+            if address == 0:
+                raise MemoryError("there is no room for more messages")
+            header[column] = address
+        header[_CAPACITY] = capacity
+    header[_COUNT] = count + 1
+    moved_to(header, header[_TARGETS])[count] = target
+    moved_to(header, header[_SENDERS])[count] = sender
+    return moved_to(like, header[_MESSAGES]), count

@@ -1,0 +1,108 @@
+"""Reading, writing and combining one message in an array of them, compiled for the program's message type.
+
+Scalars, vectors and records differ only here: every kernel that moves messages is written once, on these.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.core.errors import TypingError
+from numba.extending import overload
+
+from bulkstep.bsp.combiners import Combiner
+from bulkstep.bsp.kinds import Kind
+from bulkstep.jit import inline
+
+
+class Operations(NamedTuple):
+    """The two that end in `_along` apply `along_edge`. Their `edge` is (parameter values, weight)."""
+
+    width: int  # of a vector; else 1
+    read: Callable[..., Any]  # (array, i) -> message
+    clear: Callable[..., None]  # (array, i)
+    write: Callable[..., None]  # (array, i, message)
+    merge: Callable[..., None]
+    write_along: Callable[..., None]  # (array, i, message, edge)
+    merge_along: Callable[..., None]
+
+
+def message_operations(kind: Kind, combiner: Combiner | None, combine: Any, along_edge: Any) -> Operations:
+    """`combine(a, b)` and `along_edge(message, edge)` are compiled functions, or None."""
+    identity = combiner.identities(1).flat[0] if combiner else np.zeros(1, kind.dtype)[0]
+    if kind.record:
+        read, store = _record_access(kind)
+        identity = kind.record(*identity)
+    else:
+        read, store = _read, _store
+    combine, length = combine or _second, kind.length
+
+    def writers(carry: Any) -> tuple[Any, Any]:
+        def write(array: Any, i: Any, message: Any, edge: Any = None) -> None:
+            if length is None:
+                store(array, i, carry(message, edge))
+            else:
+                for j in range(length):
+                    store(array, (i, j), carry(message[j], edge))
+
+        def merge(array: Any, i: Any, message: Any, edge: Any = None) -> None:
+            if length is None:
+                store(array, i, combine(read(array, i), carry(message, edge)))
+            else:
+                for j in range(length):
+                    store(array, (i, j), combine(array[i, j], carry(message[j], edge)))
+
+        return inline(write), inline(merge)
+
+    @inline
+    def clear(array: Any, i: Any) -> None:
+        if length is None:
+            store(array, i, identity)
+        else:
+            for j in range(length):
+                array[i, j] = identity
+
+    plain = writers(_first)
+    return Operations(length or 1, read, clear, *plain, *(writers(along_edge) if along_edge else plain))
+
+
+@inline
+def _first(a: Any, b: Any) -> Any:
+    return a
+
+
+@inline
+def _second(a: Any, b: Any) -> Any:
+    return b
+
+
+@inline
+def _read(array: Any, i: Any) -> Any:
+    return array[i]
+
+
+def _store(array: Any, i: Any, value: Any) -> None:
+    raise NotImplementedError("only compiled code calls this")
+
+
+@overload(_store, jit_options={"forceinline": True}, strict=False)
+def _typed_store(array: Any, i: Any, value: Any) -> Callable[..., None]:
+    if not isinstance(value, types.Number | types.Boolean):
+        raise TypingError(f"bulkstep: a message must be one {array.dtype}, not {value}")
+    if isinstance(value, types.Float) and not isinstance(array.dtype, types.Float):
+        raise TypingError(f"bulkstep: the message type is {array.dtype}, which would cut this {value} short")
+
+    def store(array: Any, i: Any, value: Any) -> None:
+        array[i] = value
+
+    return store
+
+
+def _record_access(kind: Kind) -> tuple[Any, Any]:
+    """numba takes a field by a constant name only, so these two are spelled out for the record's fields."""
+    fields = kind.record._fields
+    scope: dict[str, Any] = {"Record": kind.record}
+    exec(f"def read(array, i): return Record({', '.join(f'array[i][{name!r}]' for name in fields)})", scope)
+    exec(f"def store(array, i, value): {'; '.join(f'array[i][{name!r}] = value.{name}' for name in fields)}", scope)
+    return inline(scope["read"]), inline(scope["store"])

@@ -1,0 +1,130 @@
+"""What users subclass, and what their `compute` is handed."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, dataclass_transform, get_origin
+
+import numpy as np
+
+from bulkstep.bsp.kinds import VertexId
+from bulkstep.errors import InputError
+
+__all__ = ["Step", "Vertex", "VertexId", "VertexProgram"]
+
+DECLARATIONS = ("state", "message", "aggregators", "direction", "shared")
+
+
+class Vertex(Protocol):
+    """One vertex, during one call of `compute`."""
+
+    id: int  # its position in id order, 0 to n-1
+    state: Any  # the fields that the program declares
+    has_messages: bool
+    response: Any  # the `shared` field of the vertex that it requested in the superstep before
+    out_degree: int
+    in_degree: int
+    out_weight: float  # the total over its out-edges
+    out_neighbors: np.ndarray  # an id for each edge, sorted
+    in_neighbors: np.ndarray
+    out_weights: np.ndarray  # beside `out_neighbors`; all 1 in a graph without weights
+    in_weights: np.ndarray
+
+    def broadcast(self, message: Any) -> None:
+        """Send a message along every edge in the program's direction."""
+
+    def send(self, target: int, message: Any) -> None:
+        """Send a message to any vertex."""
+
+    def request(self, target: int) -> None:
+        """Ask for a vertex's `shared` field as it stands when this superstep ends."""
+
+    def vote_to_halt(self) -> None:
+        """Sleep until a message or a response comes."""
+
+
+@dataclass
+class Step:
+    """One superstep. `halt` and `wake_all` are for `after_step`."""
+
+    number: int
+    num_vertices: int
+    previous: Any  # the aggregators' totals from the superstep before
+    totals: Any  # this superstep's: under way in `compute`, finished in `after_step`
+    halted: bool = False
+    woken: bool = False
+
+    def halt(self) -> None:
+        """End the run."""
+        self.halted = True
+
+    def wake_all(self) -> None:
+        """Run every vertex in the next superstep."""
+        self.woken = True
+
+
+@dataclass_transform(kw_only_default=True)
+class _TakesParameters:
+    def __init__(self, **parameters: Any) -> None:
+        declared, name = parameter_types(type(self)), type(self).__name__
+        if unknown := parameters.keys() - declared.keys():
+            raise InputError(f"{name} has no parameter {min(unknown)!r}; it has: {', '.join(declared) or 'none'}")
+        if missing := [key for key in declared if key not in parameters and not hasattr(self, key)]:
+            raise InputError(f"{name} needs a value for its parameter {missing[0]!r}")
+        for key, value in parameters.items():
+            setattr(self, key, float(value) if declared[key] is float and isinstance(value, int) else value)
+
+    def __repr__(self) -> str:
+        values = (f"{key}={getattr(self, key, None)!r}" for key in parameter_types(type(self)))
+        return f"{type(self).__name__}({', '.join(values)})"
+
+
+class VertexProgram(_TakesParameters):
+    """Subclass it and write `compute(self, vertex, inbox, step)`. Annotated class attributes are its parameters.
+
+    A declaration that depends on parameters can be a property. See docs/api.md.
+    """
+
+    state = {}  # type: Any
+    message = None  # type: Any
+    aggregators = {}  # type: Any
+    direction = "out"  # type: Any
+    shared = None  # type: Any
+
+    compute: ClassVar[Callable[..., None]]
+    compute_partition: ClassVar[Callable[..., None]]
+    along_edge: ClassVar[Callable[..., Any]]
+
+    def after_step(self, step: Step) -> None:
+        """Pregel's master: ordinary Python, run on every rank. `compute` sees the attributes that it sets."""
+
+    def columns(self, state: Any) -> dict[str, np.ndarray]:
+        """The result's columns, from the final state of some of the vertices. Masked values come out empty."""
+        return {name: getattr(state, name) for name in self.state}
+
+    def summary(self) -> dict[str, Any]:
+        """The figures about the whole graph that `after_step` has gathered."""
+        return {}
+
+
+def parameter_types(program: type) -> dict[str, Any]:
+    annotations: dict[str, Any] = {}
+    for cls in reversed(program.__mro__):
+        annotations |= {name: _evaluated(hint, cls) for name, hint in inspect.get_annotations(cls).items()}
+    return {
+        name: hint
+        for name, hint in annotations.items()
+        if name not in DECLARATIONS and ClassVar not in (hint, get_origin(hint))
+    }
+
+
+def _evaluated(hint: Any, cls: type) -> Any:
+    """Annotations are text under `from __future__ import annotations`."""
+    if not isinstance(hint, str):
+        return hint
+    # A class made by `exec` has no module, but its methods know their globals.
+    scope = next((vars(cls)[name].__globals__ for name in vars(cls) if inspect.isfunction(vars(cls)[name])), None)
+    try:
+        return eval(hint, scope or vars(inspect.getmodule(cls)))
+    except (NameError, TypeError):
+        return Any

@@ -1,0 +1,239 @@
+"""The compiled loop that calls the user's `compute` for each active vertex, and the `vertex` that it passes.
+
+Everything here is inlined into one function, so a vertex costs only what its program uses. A branch on a
+constant of the enclosing function (`combined`, `length`) is dropped before it is compiled.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.core.errors import TypingError
+from numba.extending import overload
+
+from bulkstep.bsp.blueprint import Blueprint
+from bulkstep.bsp.letters import add_letter
+from bulkstep.bsp.operations import Operations
+from bulkstep.errors import ProgramError
+from bulkstep.jit import inline, kernel
+from bulkstep.jit.intrinsics import borrow, stack_row
+from bulkstep.jit.methods import with_members
+
+
+class Facts(NamedTuple):
+    """What a vertex can read about itself, by slot. Those that the program never mentions are None."""
+
+    ids: np.ndarray
+    out_starts: np.ndarray
+    responses: Any
+    in_degrees: Any
+    out_weight: Any
+    out_edges: Any  # (starts, ids, weights)
+    in_edges: Any
+
+
+class Post(NamedTuple):
+    """Where a vertex's messages go."""
+
+    num_vertices: int
+    parameters: Any  # their values
+    outbox: np.ndarray
+    sent: np.ndarray
+    log: np.ndarray  # the header of a LetterLog
+    requests: Any
+    edges: Any  # (starts, slots, weights), for a broadcast that must become a letter for each edge
+
+
+class Inboxes(NamedTuple):
+    messages: np.ndarray
+    has_messages: np.ndarray
+    bounds: Any  # without a combiner
+
+
+class Slots(NamedTuple):
+    active: np.ndarray
+    awake: np.ndarray  # filled with those that did not vote to halt
+    senders: np.ndarray  # filled with those whose broadcast is in the outbox
+    starts: np.ndarray  # of their edges in the program's direction
+    current: np.ndarray  # the slot being computed, for the message when it raises
+
+
+class CompiledStep(NamedTuple):
+    number: int
+    num_vertices: int
+    previous: Any
+    totals: Any
+
+
+_HALTED, _REQUESTED, _BROADCAST = 1, 2, 4
+
+
+def compile_vertex_loop(
+    blueprint: Blueprint, compute: Any, parameters_class: Any, ops: Operations, weighted: bool
+) -> Callable[..., tuple[int, int, int]]:
+    Vertex = _vertex_class(blueprint, ops, weighted)
+    combined = True if blueprint.combiner else None
+    read, clear, merge_along = ops.read, ops.clear, ops.merge_along
+
+    @kernel
+    def vertex_loop(
+        state: Any, facts: Facts, post: Post, inboxes: Inboxes, slots: Slots, number: int, totals: Any
+    ) -> tuple[int, int, int]:
+        """`totals` holds the previous superstep's, then this one's. Counts the awake, the senders and their edges."""
+        state, facts, post, inboxes, slots = borrow((state, facts, post, inboxes, slots))
+        program, marks = parameters_class(*post.parameters), stack_row(slots.current, 1)
+        previous, running = stack_row(totals, 1), stack_row(totals, 1)
+        previous[0], running[0] = totals[0], totals[1]
+        step = CompiledStep(number, post.num_vertices, previous[0], running[0])
+        awake = senders = edges = 0
+        for slot in slots.active:
+            slots.current[0], marks[0], has_messages = slot, 0, inboxes.has_messages[slot]
+            vertex = Vertex(slot, state[slot], has_messages, facts, post, marks)
+            if combined is not None:
+                compute(program, vertex, read(inboxes.messages, slot), step)
+                clear(inboxes.messages, slot)
+            else:
+                stop = inboxes.bounds[slot, 1] if has_messages else 0
+                compute(program, vertex, inboxes.messages[inboxes.bounds[slot, 0] : stop], step)
+            inboxes.has_messages[slot] = False
+            if marks[0] & (_HALTED | _REQUESTED) != _HALTED:
+                slots.awake[awake] = slot
+                awake += 1
+            if marks[0] & _BROADCAST:
+                slots.senders[senders], post.sent[slot] = slot, True
+                senders, edges = senders + 1, edges + slots.starts[slot + 1] - slots.starts[slot]
+        totals[1] = running[0]
+        if number < 0:  # never; it makes an error in the combiner or `along_edge` show now, not in mid-delivery
+            merge_along(post.outbox, 0, read(post.outbox, 0), (post.parameters, 1.0))
+        return awake, senders, edges
+
+    return vertex_loop
+
+
+def _vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
+    """See `program.Vertex` for what each member means."""
+    _, _, _, write, _, write_along, merge_along = ops
+    check = _message_check(blueprint)
+    # With no weights, `along_edge` is applied once, here. With them it is applied at each edge, so that a second
+    # broadcast cannot be combined with the first.
+    first_write = None if not blueprint.combiner else write if weighted else write_along
+    edge_by_edge = True if weighted or not blueprint.combiner else None
+
+    class Vertex(NamedTuple):
+        slot: int
+        state: Any
+        has_messages: bool
+        facts: Facts
+        post: Post
+        marks: np.ndarray
+
+        @inline
+        def vote_to_halt(self) -> None:
+            self.marks[0] |= _HALTED
+
+        @inline
+        def broadcast(self, message: Any) -> None:
+            check(message)
+            if first_write is not None:  # noqa: SIM102 - only a bare test of a constant is dropped
+                if not self.marks[0] & _BROADCAST:
+                    self.marks[0] |= _BROADCAST
+                    first_write(self.post.outbox, self.slot, message, (self.post.parameters, 1.0))
+                    return
+            if edge_by_edge is None:
+                merge_along(self.post.outbox, self.slot, message, (self.post.parameters, 1.0))
+            else:
+                starts, slots, weights = self.post.edges
+                for edge in range(starts[self.slot], starts[self.slot + 1]):
+                    messages, i = add_letter(
+                        self.post.log, self.post.outbox, -1 - slots[edge], self.facts.ids[self.slot]
+                    )
+                    write_along(messages, i, message, (self.post.parameters, weights[edge] if weighted else 1.0))
+
+        @inline
+        def send(self, target: int, message: Any) -> None:
+            check(message)
+            messages, i = add_letter(
+                self.post.log, self.post.outbox, _checked(target, self.post.num_vertices), self.facts.ids[self.slot]
+            )
+            write(messages, i, message)
+
+        @inline
+        def request(self, target: int) -> None:
+            self.marks[0] |= _REQUESTED
+            _declared(self.post.requests)[self.slot] = _checked(target, self.post.num_vertices)
+
+    for name, getter in _FACTS.items():
+        setattr(Vertex, name, property(inline(getter)))
+    return with_members(Vertex)
+
+
+_FACTS: dict[str, Callable[[Any], Any]] = {
+    "id": lambda self: self.facts.ids[self.slot],
+    "response": lambda self: _declared(self.facts.responses)[self.slot],
+    "out_degree": lambda self: self.facts.out_starts[self.slot + 1] - self.facts.out_starts[self.slot],
+    "in_degree": lambda self: self.facts.in_degrees[self.slot],
+    "out_weight": lambda self: self.facts.out_weight[self.slot],
+    "out_neighbors": lambda self: _row(self.facts.out_edges[0], self.facts.out_edges[1], self.slot),
+    "out_weights": lambda self: _row(self.facts.out_edges[0], self.facts.out_edges[2], self.slot),
+    "in_neighbors": lambda self: _row(self.facts.in_edges[0], self.facts.in_edges[1], self.slot),
+    "in_weights": lambda self: _row(self.facts.in_edges[0], self.facts.in_edges[2], self.slot),
+}
+
+
+class NoSuchVertexError(ProgramError):
+    def __str__(self) -> str:
+        return f"there is no vertex with id {self.args[0]}: ids run from 0 to step.num_vertices - 1"
+
+
+class WrongLengthError(ProgramError):
+    def __str__(self) -> str:
+        return f"the message has length {self.args[0]}, but the program declares {self.args[1]}"
+
+
+def _message_check(blueprint: Blueprint) -> Any:
+    length = blueprint.message.length
+
+    @inline
+    def check(message: Any) -> None:
+        if length is not None:  # noqa: SIM102
+            if len(message) != length:
+                raise WrongLengthError(len(message), length)
+
+    return check if blueprint.has_message else _undeclared_message
+
+
+@inline
+def _row(starts: np.ndarray, values: np.ndarray, slot: int) -> np.ndarray:
+    return values[starts[slot] : starts[slot + 1]]
+
+
+# The next three exist in compiled code only, as the overloads below them. Each turns a mistake into a plain sentence.
+def _checked(target: Any, num_vertices: int) -> Any: ...
+def _declared(array: Any) -> Any: ...
+def _undeclared_message(message: Any) -> None: ...
+
+
+@overload(_checked, jit_options={"forceinline": True}, strict=False)
+def _typed_checked(target: Any, num_vertices: Any) -> Callable[..., Any]:
+    if not isinstance(target, types.Integer):
+        raise TypingError(f"bulkstep: a vertex id is an integer, not {target}")
+
+    def checked(target: Any, num_vertices: Any) -> Any:
+        if not 0 <= np.int64(target) < num_vertices:
+            raise NoSuchVertexError(target)
+        return np.int64(target)
+
+    return checked
+
+
+@overload(_declared, jit_options={"forceinline": True}, strict=False)
+def _typed_declared(array: Any) -> Callable[..., Any]:
+    if array == types.none:
+        raise TypingError("bulkstep: to use requests, name the state field that others may read, as shared = 'field'")
+    return lambda array: array
+
+
+@overload(_undeclared_message, strict=False)
+def _typed_undeclared_message(message: Any) -> None:
+    raise TypingError("bulkstep: to send messages, declare their type, as message = Sum(np.float64)")

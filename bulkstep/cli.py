@@ -1,0 +1,67 @@
+"""Assembles the command, and turns every failure into one message from one rank."""
+
+import os
+import sys
+import time
+import traceback
+from typing import Annotated, NoReturn
+
+import typer
+
+from bulkstep import __version__
+from bulkstep.comm import launch
+from bulkstep.commands import algorithms, doctor, generate, parse, stores, workbench
+from bulkstep.commands.display import printable
+from bulkstep.errors import BulkstepError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for group in (algorithms, stores, workbench, doctor):
+    app.add_typer(group.app)
+app.add_typer(generate.app, name="generate")
+app.add_typer(parse.app, name="parse")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"bulkstep {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _bulkstep(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show it.")] = False,
+) -> None:
+    """Graph algorithms on the edge files that you have, on one core or under mpirun on a cluster."""
+
+
+def main() -> NoReturn:
+    for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(pool, "1")  # one rank a core
+    try:
+        status = app(prog_name="bulkstep", standalone_mode=False)
+        sys.stdout.flush()
+    except BulkstepError as error:
+        _fail(str(error), on_every_rank=error.agreed)
+    except MemoryError:
+        _fail("out of memory. More ranks on more hosts divide the graph between them")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's own last flush would complain
+        status = 141
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # as typer's usage errors do
+            _fail(f"this is a fault in bulkstep; please report it.\n{traceback.format_exc()}")
+        _fail(error.format_message(), status=2)
+    if status:  # interrupted
+        launch.abort_all_ranks()
+    sys.exit(status)
+
+
+def _fail(message: str, on_every_rank: bool = False, status: int = 1) -> NoReturn:
+    has_joined = launch.has_other_ranks()
+    if launch.launcher_rank() > 0 and not on_every_rank:
+        time.sleep(1)  # rank 0 has probably failed too, and is about to say so and end the job
+    if message and (launch.launcher_rank() == 0 or (has_joined and not on_every_rank)):
+        print("bulkstep: " + "\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+    if not on_every_rank:
+        launch.abort_all_ranks()
+    sys.exit(status)

@@ -1,0 +1,154 @@
+"""The commands that make one table, with a row for each vertex."""
+
+import sys
+from functools import partial
+from typing import Annotated, Literal
+
+import typer
+
+from bulkstep.commands.job import Job
+from bulkstep.commands.options import option, with_option_groups
+from bulkstep.errors import InputError
+
+app = typer.Typer()
+command = partial(app.command, rich_help_panel="Algorithms")
+
+_DAMPING = "The chance that the walk follows an edge."
+Epsilon = Annotated[float, option(help="Stop when one update changes the scores by less than this, in all.")]
+Source = Annotated[str, option(metavar="ID", help="The vertex to start from.")]
+
+
+@command()
+@with_option_groups
+def pagerank(
+    job: Job,
+    damping: Annotated[float, option(help=_DAMPING)] = 0.85,
+    epsilon: Epsilon = 1e-8,
+    iterations: Annotated[int | None, option(help="Make exactly this many updates instead.")] = None,
+    dangling: Annotated[Literal["spread", "leak"], option(help="The rank of vertices with no way out.")] = "spread",
+) -> None:
+    """PageRank."""
+    job.run("pagerank", ["pagerank"], damping=damping, epsilon=epsilon, iterations=iterations, dangling=dangling)
+
+
+@command()
+@with_option_groups
+def rwr(
+    job: Job,
+    query: Annotated[list[str] | None, option(metavar="ID", help="A vertex to restart from; repeatable.")] = None,
+    query_file: Annotated[
+        list[str] | None, option(metavar="FILE", help="Rows of an id and, if you like, a weight. A column each.")
+    ] = None,
+    damping: Annotated[float | None, option(help=_DAMPING, show_default="0.85")] = None,
+    restart: Annotated[float | None, option(help="The chance that it restarts: 1 minus the damping.")] = None,
+    epsilon: Epsilon = 1e-8,
+    skip_missing: Annotated[bool, option("--skip-missing", help="Pass over query ids that the graph lacks.")] = False,
+) -> None:
+    """Random walk with restart: how near each vertex is to a query."""
+
+    def read_queries() -> dict[str, object]:
+        from bulkstep.api.queries import gather_queries
+
+        return {"queries": gather_queries(query or None, {}, query_file or (), job.reading.encoding)}
+
+    job.run(
+        "rwr",
+        None,
+        prepare=read_queries,
+        also_reads=query_file or (),
+        damping=damping,
+        restart=restart,
+        epsilon=epsilon,
+        skip_missing=skip_missing,
+    )
+
+
+@command()
+@with_option_groups
+def components(
+    job: Job,
+    method: Annotated[Literal["fast", "propagate"], option(help="propagate is plain HCC: a hop a superstep.")] = "fast",
+) -> None:
+    """Connected components, ignoring direction."""
+    job.run("components", ["component", "size"], method=method)
+
+
+@command()
+@with_option_groups
+def radius(
+    job: Job,
+    sketches: Annotated[int, option(help="More are slower, and more precise.")] = 64,
+    seed: Annotated[int, option(help="For the sketches' hash.")] = 0,
+) -> None:
+    """Each vertex's radius, and the graph's diameter (HADI)."""
+    job.run("radius", ["radius", "effective_radius"], sketches=sketches, seed=seed)
+
+
+@command()
+@with_option_groups
+def degree(job: Job) -> None:
+    """In-degree, out-degree and distinct neighbours."""
+    job.run("degree", ["in_degree", "out_degree", "neighbors"])
+
+
+@command()
+@with_option_groups
+def bfs(job: Job, source: Source) -> None:
+    """The fewest hops from a source."""
+    job.run("bfs", ["hops"], source=source)
+
+
+@command()
+@with_option_groups
+def sssp(job: Job, source: Source) -> None:
+    """The least total weight from a source."""
+    job.run("sssp", ["distance"], reading={"weighted": True, "keep_lightest": True}, source=source)
+
+
+@command()
+@with_option_groups
+def communities(job: Job, iterations: Annotated[int, option(help="Rounds of label propagation.")] = 10) -> None:
+    """Communities by label propagation."""
+    job.run("communities", ["community"], iterations=iterations)
+
+
+@command()
+@with_option_groups
+def clustering(job: Job) -> None:
+    """The local clustering coefficient."""
+    job.run("clustering", ["clustering"])
+
+
+@command()
+@with_option_groups
+def run(
+    program: Annotated[str, typer.Argument(metavar="FILE.py:CLASS", help="Your vertex program.")],
+    job: Job,
+    settings: Annotated[
+        list[str] | None, option("--set", metavar="NAME=VALUE", help="A parameter; repeatable.")
+    ] = None,
+    start: Annotated[str | None, option(metavar="FILE", help="Start values: a result, or a table like one.")] = None,
+    interpreted: Annotated[bool, option("--interpreted", help="Run as ordinary Python: print and pdb work.")] = False,
+    negative_weights: Annotated[bool, option("--negative-weights", help="Allow them.")] = False,
+) -> None:
+    """Run a vertex program of your own."""
+    if unnamed := [setting for setting in settings or () if "=" not in setting]:
+        raise InputError(f"--set takes NAME=VALUE, not {unnamed[0]!r}")
+
+    def load() -> dict[str, object]:
+        from bulkstep.api.program_files import load_program
+        from bulkstep.api.start_values import read_start_values
+
+        values = dict(setting.split("=", 1) for setting in settings or ())
+        return {"program": load_program(program, values), "start": start and read_start_values(start)}
+
+    if interpreted:  # a debugger needs the terminal to itself
+        job.ranks, job.quiet = job.ranks or 1, job.quiet or sys.stderr.isatty()
+    job.run(
+        "run",
+        None,
+        reading={"negative_weights": negative_weights},
+        prepare=load,
+        also_reads=[start] if start else (),
+        interpreted=interpreted,
+    )

@@ -1,0 +1,103 @@
+"""What every algorithm command does around its algorithm: check, load, run, write."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import bulkstep
+from bulkstep import monitor
+from bulkstep.api.limits import check_parameters
+from bulkstep.commands.display import show_summary, show_table
+from bulkstep.commands.options import GraphOptions, Graphs, OutputOptions, Quiet, Ranks, RunOptions
+from bulkstep.commands.session import is_large, session
+from bulkstep.errors import InputError, OutputError
+from bulkstep.io.paths import expand
+
+if TYPE_CHECKING:
+    from bulkstep.api.result import Result
+    from bulkstep.comm.group import Comm
+
+
+@dataclass
+class Job:
+    graphs: Graphs
+    reading: GraphOptions
+    running: RunOptions
+    writing: OutputOptions
+    ranks: Ranks = None
+    quiet: Quiet = False
+
+    def run(
+        self,
+        algorithm: str,
+        columns: Sequence[str] | None,
+        reading: dict[str, Any] | None = None,
+        prepare: Callable[[], dict[str, Any]] = dict,
+        also_reads: Sequence[str] = (),
+        **parameters: Any,
+    ) -> None:
+        """Call the library's function of that name. All that can be checked is, before the graph is read.
+
+        `reading` overrides the user's options for `read_graph`. `prepare` runs on each rank, and gives more parameters.
+        """
+        check_parameters(**parameters)
+        keywords = self.reading.keywords() | (reading or {})
+        if columns and self.writing.by not in (None, "vertex", *columns):
+            raise InputError(f"--by takes one of {', '.join(columns)}; not {self.writing.by!r}")
+        with session(self.ranks, self.quiet, is_large(self.graphs)) as comm:
+            inputs = [*self.graphs, *keywords["vertices"], *also_reads]
+            self._check_destinations(inputs, comm)
+            with comm.agreed():
+                parameters |= prepare()
+            graph = bulkstep.read_graph(self.graphs, comm=comm, **keywords)
+            result = getattr(bulkstep, algorithm)(graph, **parameters, **asdict(self.running))
+            monitor.progress("Writing")
+            if self.writing.output not in (None, "-"):
+                self._write(result)
+        if self.writing.output in (None, "-"):  # once the progress line has gone
+            self._write(result)
+        if self.writing.stats:
+            from bulkstep.commands.stats import write_stats
+
+            write_stats(result, self.writing.stats)
+
+    def _check_destinations(self, inputs: list[str], comm: "Comm") -> None:
+        from bulkstep.io.output import check_destination
+        from bulkstep.io.output.atomic import check_file
+
+        output, stats = self.writing.output, self.writing.stats
+        with comm.agreed():
+            if comm.rank == 0:
+                refuse_to_overwrite(inputs, [path for path in (output, stats) if path not in (None, "-")])
+                if stats:
+                    check_file(stats)
+        if output is not None:
+            check_destination(output, comm)
+
+    def _write(self, result: "Result") -> None:
+        from bulkstep.io.output import write_table
+
+        (output, top, by, _), comm = asdict(self.writing).values(), result.graph.comm
+        if output is not None and top is None:
+            result.write(output)
+            return
+        with monitor.phase("write"):
+            best = result.top(10 if top is None else top, by)
+            if output is not None:
+                write_table(best if comm.rank == 0 else best[:0], output, comm)
+            elif comm.rank == 0:
+                show_summary({"vertices": result.graph.num_vertices, "edges": result.graph.num_edges} | result.summary)
+                print()
+                show_table(best)
+
+
+def refuse_to_overwrite(inputs: Sequence[str], outputs: Sequence[Any]) -> None:
+    places = [Path(os.path.realpath(output)) for output in outputs]
+    if len(set(places)) < len(places):
+        raise OutputError(f"two outputs would be written to {outputs[0]}")
+    for path in expand(inputs) if inputs and any(place.is_file() or place.is_dir() for place in places) else ():
+        for output, place in zip(outputs, places, strict=True):
+            if Path(os.path.realpath(path)).is_relative_to(place):
+                raise OutputError(f"will not write {output}: that would replace the input {path}")

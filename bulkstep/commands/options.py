@@ -1,0 +1,109 @@
+"""The options that several commands share, each declared once."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, is_dataclass
+from typing import Annotated, Any, Literal
+
+import typer
+
+from bulkstep.errors import InputError
+from bulkstep.io.options import Format
+
+
+def option(*names: str, help: str, metavar: str | None = None, panel: str | None = None, **settings: Any) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel, **settings)
+
+
+_reading = functools.partial(option, panel="Reading")
+_edges = functools.partial(option, panel="Edges")
+_running = functools.partial(option, panel="Running")
+_output = functools.partial(option, panel="Output")
+
+Graphs = Annotated[
+    list[str],
+    typer.Argument(metavar="GRAPH...", help="Files, folders of parts, globs, a stored graph, or - for a pipe."),
+]
+Ranks = Annotated[int | None, _running(min=1, help="Local ranks to start. Default: one a core, if the input is large.")]
+Quiet = Annotated[bool, _running("--quiet", "-q", help="No progress and no load report.")]
+
+
+@dataclass
+class GraphOptions:
+    """They become the keywords of `read_graph`."""
+
+    format: Annotated[
+        Format | None, _reading(metavar="NAME", help="Default: by banner, then extension, else edges.")
+    ] = None
+    columns: Annotated[str | None, _reading(metavar="A,B", help="The two ends, by name or 1-based position.")] = None
+    header: Annotated[bool | None, _reading("--header/--no-header", help="Whether the first row is names.")] = None
+    delimiter: Annotated[str | None, _reading(metavar="CHAR", help="Default: tab, semicolon, comma or blanks.")] = None
+    comments: Annotated[str | None, _reading(metavar="CHARS", help="What starts a comment. Default: # or %.")] = None
+    encoding: Annotated[str | None, _reading(metavar="NAME", help="For text that is not UTF-8, such as cp1252.")] = None
+    bipartite: Annotated[bool, _reading("--bipartite", help="Keep the two columns' ids apart.")] = False
+    skip_bad_rows: Annotated[bool, _reading("--skip-bad-rows", help="Count bad rows and go on.")] = False
+    vertices: Annotated[list[str] | None, _reading(metavar="FILE", help="More vertices, one id a row.")] = None
+
+    undirected: Annotated[bool, _edges("--undirected", help="Every edge counts both ways.")] = False
+    weighted: Annotated[bool, _edges("--weighted", help="Use the column named weight, else the third.")] = False
+    weight: Annotated[str | None, _edges(metavar="COLUMN", help="Use this column as the weight.")] = None
+    min_weight: Annotated[float | None, _edges(help="Drop lighter edges, but not their vertices.")] = None
+    mirror: Annotated[Literal["sum", "max", "min"] | None, _edges(help="If a pair has another weight each way.")] = None
+    duplicates: Annotated[Literal["keep", "drop"], _edges(help="Whether a repeated row is one more edge.")] = "keep"
+    self_loops: Annotated[Literal["keep", "drop", "add"], _edges(help="add gives each vertex one more.")] = "keep"
+
+    partitioner: Annotated[Literal["hash", "range", "locality"], _running(help="Never changes the answer.")] = "hash"
+
+    def keywords(self) -> dict[str, Any]:
+        columns = None if self.columns is None else tuple(name.strip() for name in self.columns.split(","))
+        if columns and len(columns) != 2:
+            raise InputError(f"--columns takes the two ends of an edge, as in source,target; not {self.columns!r}")
+        return asdict(self) | {"columns": columns, "vertices": self.vertices or ()}
+
+
+@dataclass
+class RunOptions:
+    """They become the keywords of `run`."""
+
+    max_supersteps: Annotated[int | None, _running(min=1, help="Fail if still unfinished after so many.")] = None
+
+
+@dataclass
+class OutputOptions:
+    output: Annotated[
+        str | None,
+        _output("--output", "-o", metavar="PATH", help=".csv, .tsv, .parquet, .xlsx, - for standard output, or DIR/."),
+    ] = None
+    top: Annotated[int | None, _output(min=0, metavar="K", help="Only the K best rows, best first.")] = None
+    by: Annotated[str | None, _output(metavar="COLUMN", help="The column that decides what is best.")] = None
+    stats: Annotated[str | None, _output(metavar="FILE", help="Write times, memory and the summary as JSON.")] = None
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take dataclasses of options, like those above, as parameters. typer sees their fields."""
+
+    def flattened(function: Callable[..., Any]) -> list[inspect.Parameter]:
+        return [
+            leaf.replace(kind=leaf.KEYWORD_ONLY)
+            for parameter in inspect.signature(function).parameters.values()
+            for leaf in (flattened(parameter.annotation) if _is_group(parameter) else [parameter])
+        ]
+
+    def called(function: Callable[..., Any], values: dict[str, Any]) -> Any:
+        parameters = inspect.signature(function).parameters.values()
+        return function(
+            **{p.name: called(p.annotation, values) if _is_group(p) else values[p.name] for p in parameters}
+        )
+
+    def flat_command(**values: Any) -> None:
+        called(command, values)
+
+    functools.update_wrapper(flat_command, command)
+    vars(flat_command)["__signature__"] = inspect.Signature(flattened(command))
+    flat_command.__annotations__ = {parameter.name: parameter.annotation for parameter in flattened(command)}
+    return flat_command
+
+
+def _is_group(parameter: inspect.Parameter) -> bool:
+    return isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation)

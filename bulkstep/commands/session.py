@@ -1,0 +1,60 @@
+"""The life of a command on its ranks: starting them, and showing progress from one."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from bulkstep import monitor
+from bulkstep.comm import launch
+from bulkstep.commands.display import TERMINAL_WIDTH, progress_display
+from bulkstep.errors import BulkstepError, LaunchError
+from bulkstep.io.paths import expand
+
+if TYPE_CHECKING:
+    from bulkstep.comm.group import Comm
+
+LARGE_INPUT_BYTES = 32 << 20  # below it, starting ranks costs more than they save
+
+
+@contextmanager
+def session(ranks: int | None, quiet: bool, large: bool = False) -> Iterator["Comm"]:
+    """Join the job. Where it has yet to be started on several ranks, this process becomes their launcher."""
+    if not launch.under_launcher():
+        _start_ranks(ranks, large)
+    from bulkstep.comm.world import world
+
+    comm = world()
+    if quiet or comm.rank > 0:
+        yield comm
+        return
+    with progress_display() as display, monitor.listening(display):
+        if ranks not in (None, comm.size):
+            monitor.note(f"Running on the launcher's {comm.size} ranks, not on --ranks {ranks}.")
+        yield comm
+
+
+def is_large(graphs: Sequence[str]) -> bool:
+    try:
+        paths = expand(graphs)
+        if not all(path.is_file() or path.is_dir() for path in paths):  # a pipe
+            return False
+        files = (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path]))
+        packed = (".gz", ".bz2", ".zst", ".parquet")
+        return sum(file.stat().st_size * (4 if file.suffix in packed else 1) for file in files) >= LARGE_INPUT_BYTES
+    except (BulkstepError, OSError):  # reading will say what is wrong
+        return False
+
+
+def _start_ranks(asked: int | None, large: bool) -> None:
+    ranks = asked or (launch.available_cores() if large else 1)
+    if ranks == 1:
+        return
+    if launcher := launch.find_launcher():
+        if sys.stderr.isatty():  # the ranks write to pipes, and could not tell
+            os.environ[TERMINAL_WIDTH] = str(shutil.get_terminal_size().columns)
+        launch.relaunch(launcher, ranks, sys.argv[1:])
+    if asked:
+        raise LaunchError(f"--ranks {asked} needs MPI and its mpiexec, but {launch.NO_MPI}")

@@ -1,0 +1,5 @@
+"""`import` and `info`."""
+
+import typer
+
+app = typer.Typer()

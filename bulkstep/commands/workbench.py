@@ -1,0 +1,5 @@
+"""`plot`, `report`, `shell` and `pegasus`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,59 @@
+"""The names of the vertices, in order. Each rank is home to one range of ids and knows only those names."""
+
+import bisect
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.comm.group import Comm
+from bulkstep.graph.distinct import encode, group_starts
+from bulkstep.graph.routes import Routes
+from bulkstep.io.arrays import to_arrow, with_nulls
+
+_INTEGER = re.compile("0|-?[1-9][0-9]{0,18}")
+
+
+@dataclass
+class Directory:
+    comm: Comm
+    names: pa.Array  # int64 or large_string, sorted
+    starts: np.ndarray  # each rank's first id, then n
+
+    @classmethod
+    def of(cls, names: pa.Array, comm: Comm) -> "Directory":
+        return cls(comm, names, group_starts(comm.stack(np.array(len(names)))))
+
+    @property
+    def ids(self) -> np.ndarray:
+        """Those that this rank is home to."""
+        return np.arange(*self.starts[self.comm.rank : self.comm.rank + 2])
+
+    def look_up(self, values: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        """The homes' `values` for any valid ids. Each distinct id is asked for once."""
+        codes = ids.astype(np.int64)
+        return Routes.to(encode([codes]), self.starts, self.comm).pull(values).take(codes, axis=0)
+
+    def names_of(self, ids: np.ndarray) -> pa.Array:
+        """The names for any ids; null for a negative one."""
+        codes = np.maximum(ids, 0, dtype=np.int64)
+        routes = Routes.to(encode([codes]), self.starts, self.comm)
+        asked = pa.table({"name": self.names.take(to_arrow(routes.positions))})
+        replies = [asked.slice(*piece) for piece in zip(group_starts(routes.held), routes.held, strict=False)]
+        distinct = pa.concat_tables(self.comm.exchange_tables(replies))["name"].combine_chunks()
+        return distinct.take(with_nulls(to_arrow(codes), ids < 0))
+
+    def ids_of(self, names: Sequence[object]) -> np.ndarray:
+        """The ids for a short list of names, the same on every rank; -1 for an unknown one."""
+        first = int(self.starts[self.comm.rank])
+        found = [-1 if (position := self._position_of(str(name))) is None else first + position for name in names]
+        return self.comm.stack(np.array(found, np.int64)).max(axis=0)
+
+    def _position_of(self, text: str) -> int | None:
+        name = int(text) if pa.types.is_integer(self.names.type) and _INTEGER.fullmatch(text) else text
+        if pa.types.is_integer(self.names.type) and isinstance(name, str):
+            return None
+        position = bisect.bisect_left(self.names, name, key=lambda scalar: scalar.as_py())
+        return position if position < len(self.names) and self.names[position].as_py() == name else None

@@ -1,0 +1,93 @@
+"""Replacing integers by their positions among the distinct ones."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bulkstep.jit import kernel
+from bulkstep.jit.intrinsics import count_ones
+
+u64 = np.uint64  # an unsigned index spares numba its test for negative ones
+
+
+def index_type(count: int) -> type[np.integer]:
+    """The narrowest type that we use for the numbers below `count`."""
+    return np.uint32 if count <= 1 << 32 else np.int64
+
+
+def dense_range(columns: Sequence[np.ndarray]) -> range | None:
+    """The range that the values span, if a bitmap of it is no larger than the values themselves."""
+    filled = [column for column in columns if len(column)]
+    if not filled:
+        return None
+    low, high = min(int(column.min()) for column in filled), max(int(column.max()) for column in filled)
+    return range(low, high + 1) if high - low < 16 * sum(map(len, filled)) + (1 << 16) else None
+
+
+def encode(columns: Sequence[np.ndarray], span: range | None = None) -> np.ndarray:
+    """Overwrite each value with its position among the distinct values of all columns. Returns those, sorted.
+
+    `span` is their `dense_range`, where the caller has it already.
+    """
+    span = span or dense_range(columns)
+    if span is None:
+        distinct = np.unique(np.concatenate([np.empty(0, np.int64), *columns]), return_counts=True)[0]
+        for column in columns:
+            column[:] = distinct.searchsorted(column)
+        return distinct
+    bitmap = np.zeros(len(span) // 64 + 1, np.uint64)
+    for column in columns:
+        _mark(column, span.start, bitmap)
+    distinct = np.flatnonzero(np.unpackbits(bitmap.view(np.uint8), bitorder="little").view(bool))
+    if span.start != 0 or len(distinct) < len(span):
+        ones = np.bitwise_count(bitmap)
+        ones_before = ones.cumsum(dtype=np.uint64) - ones
+        for column in columns:
+            _count_marks_before(column, span.start, bitmap, ones_before)
+    distinct += span.start
+    return distinct
+
+
+def group_starts(counts: np.ndarray) -> np.ndarray:
+    """Where each of consecutive groups starts, and where the last one ends."""
+    starts = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=starts[1:])
+    return starts
+
+
+def tally(columns: Sequence[np.ndarray], size: int) -> np.ndarray:
+    """How often each number below `size` occurs."""
+    counts = np.zeros(size, index_type(sum(map(len, columns)) + 1))  # narrow, so that more of it fits the cache
+    for column in columns:
+        _tally(column, counts)
+    return counts
+
+
+@kernel
+def translate(values: np.ndarray, table: np.ndarray, translated: np.ndarray) -> None:
+    """`translated[:] = table[values]`, without NumPy's widened copy of the indices."""
+    for i in range(len(values)):
+        translated[i] = table[values[i]]
+
+
+@kernel
+def _tally(values: np.ndarray, counts: np.ndarray) -> None:
+    for i in range(len(values)):
+        counts[values[i]] += 1
+
+
+@kernel
+def _mark(values: np.ndarray, low: int, bitmap: np.ndarray) -> None:
+    for i in range(len(values)):
+        offset = u64(values[i] - low)
+        bit = u64(1) << (offset & u64(63))
+        if not bitmap[offset >> u64(6)] & bit:  # nearly always set already, and a store would stall its neighbours
+            bitmap[offset >> u64(6)] |= bit
+
+
+@kernel
+def _count_marks_before(values: np.ndarray, low: int, bitmap: np.ndarray, ones_before: np.ndarray) -> None:
+    for i in range(len(values)):
+        offset = u64(values[i] - low)
+        lower_bits = (u64(1) << (offset & u64(63))) - u64(1)
+        values[i] = ones_before[offset >> u64(6)] + count_ones(bitmap[offset >> u64(6)] & lower_bits)

@@ -1,0 +1,99 @@
+"""One rank's part of a graph. It builds each edge layout when a program first needs it, and keeps it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from bulkstep import monitor
+from bulkstep.comm.group import Comm
+from bulkstep.graph.adjacency import Adjacency
+from bulkstep.graph.blocks import Blocks, build_blocks, cell_shape
+from bulkstep.graph.placement import Placement
+from bulkstep.graph.rows import TARGET_MASK, Rows, slot_batches, sorted_keys
+
+Direction = Literal["out", "in", "both"]
+
+
+@dataclass
+class Partition:
+    """Every method that builds a layout is collective."""
+
+    placement: Placement
+    out: Adjacency
+    undirected: bool  # `out` then lists each edge at both ends, and a loop once
+    num_edges: int  # of the whole graph; an undirected edge counts once
+    adjacencies: dict[Direction, Adjacency] = field(default_factory=dict)
+    layouts: dict[tuple[Direction, int, int, bool], Blocks] = field(default_factory=dict)
+    neighbor_lists: dict[Direction, Rows] = field(default_factory=dict)
+
+    @property
+    def comm(self) -> Comm:
+        return self.placement.directory.comm
+
+    @property
+    def num_vertices(self) -> int:
+        return int(self.placement.starts[-1])
+
+    @property
+    def weighted(self) -> bool:
+        return self.out.rows.weights is not None
+
+    @cached_property
+    def out_weights(self) -> np.ndarray:
+        """The total weight of each own vertex's out-edges."""
+        starts, _, weights = self.out.rows
+        totals = np.diff(starts).astype(np.float64)
+        if weights is not None and len(weights):
+            with np.errstate(over="ignore"):
+                totals[totals > 0] = np.add.reduceat(weights, starts[:-1][totals > 0])
+        return totals
+
+    @cached_property
+    def in_degrees(self) -> np.ndarray:
+        return self.out.rows.degrees if self.undirected else self.out.arriving_degrees()
+
+    def adjacency(self, direction: Direction) -> Adjacency:
+        if self._distinct(direction) == "out":
+            return self.out
+        if direction not in self.adjacencies:
+            monitor.progress("Reversing edges")
+            rows = self.out.reversed_rows() if direction == "in" else self.out.two_way_rows()
+            self.adjacencies[direction] = Adjacency.of(rows, self.placement)
+        return self.adjacencies[direction]
+
+    def blocks(self, direction: Direction, message_bytes: int, weighted: bool) -> Blocks:
+        key = self._distinct(direction), *cell_shape(message_bytes), weighted
+        if key not in self.layouts:
+            adjacency = self.adjacency(direction)
+            monitor.progress("Laying out edges")
+            with self.comm.agreed():
+                self.layouts[key] = build_blocks(adjacency, *key[1:])
+        return self.layouts[key]
+
+    def slot_ids(self, direction: Direction) -> np.ndarray:
+        """By slot, ghosts included."""
+        return self.adjacency(direction).with_ghosts(self.placement.ids)
+
+    def neighbors(self, direction: Direction) -> Rows:
+        """Rows of vertex ids, each sorted by id and then weight, and so the same on any number of ranks."""
+        direction = self._distinct(direction)
+        if direction not in self.neighbor_lists:
+            self.neighbor_lists[direction] = _sorted_ids(self.adjacency(direction).rows, self.slot_ids(direction))
+        return self.neighbor_lists[direction]
+
+    def _distinct(self, direction: Direction) -> Direction:
+        return "out" if self.undirected else direction
+
+
+def _sorted_ids(rows: Rows, ids: np.ndarray) -> Rows:
+    starts, targets, weights = rows
+    result = Rows(starts, np.empty(len(targets), np.int64), None if weights is None else np.empty_like(weights))
+    for slots in slot_batches(starts):
+        edges, batch = slice(starts[slots.start], starts[slots.stop]), rows.edges_from(slots)
+        keys, sorted_weights = sorted_keys(batch._replace(targets=ids.take(batch.targets)), slots)
+        np.bitwise_and(keys, TARGET_MASK, out=result.targets[edges])
+        if result.weights is not None:
+            result.weights[edges] = sorted_weights
+    return result

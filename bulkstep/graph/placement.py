@@ -1,0 +1,72 @@
+"""Which rank owns each vertex, and in which slot."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bulkstep.errors import InputError
+from bulkstep.graph.directory import Directory
+from bulkstep.graph.distinct import group_starts, index_type
+from bulkstep.graph.routes import Routes
+
+MAX_SLOTS = (1 << 32) - 1
+
+
+@dataclass
+class Placement:
+    directory: Directory
+    starts: np.ndarray  # each rank's first address, then n
+    addresses: np.ndarray  # of the vertices that this rank is home to
+    ids: np.ndarray  # by slot
+    homes: Routes  # from the own vertices, in id order, to their homes
+    slots_in_id_order: np.ndarray
+
+    @classmethod
+    def of(cls, directory: Directory, owners: np.ndarray, degrees: np.ndarray) -> "Placement":
+        """Place the vertices, given the owner and the degree of each one that this rank is home to."""
+        comm = directory.comm
+        held = np.bincount(owners, minlength=comm.size)
+        by_owner = owners.astype(np.min_scalar_type(comm.size)).argsort(kind="stable").astype(np.uint32)
+        homes = Routes(comm, comm.exchange_counts(held), held, by_owner)
+        starts = group_starts(comm.stack(homes.wanted.sum()))
+        with comm.agreed():
+            check_slot_count(int(homes.wanted.sum()))
+
+        order = homes.pull(_degree_classes(degrees)).argsort(kind="stable")
+        slots = np.empty(len(order), np.uint32)
+        slots[order] = np.arange(len(order), dtype=np.uint32)
+        addresses = np.empty(len(owners), index_type(starts[-1]))
+        addresses[by_owner] = homes.push((slots + starts[comm.rank]).astype(addresses.dtype))
+        return cls(directory, starts, addresses, homes.pull(directory.ids)[order], homes, slots)
+
+    @property
+    def own_addresses(self) -> range:
+        return range(*self.starts[self.homes.comm.rank : self.homes.comm.rank + 2])
+
+    def to_homes(self, values: np.ndarray) -> np.ndarray:
+        """Values by slot, moved to the vertices' homes: in id order."""
+        at_home = np.empty((len(self.addresses), *values.shape[1:]), values.dtype)
+        at_home[self.homes.positions] = self.homes.push(values[self.slots_in_id_order])
+        return at_home
+
+    def to_slots(self, at_home: np.ndarray) -> np.ndarray:
+        values = np.empty((len(self.ids), *at_home.shape[1:]), at_home.dtype)
+        values[self.slots_in_id_order] = self.homes.pull(at_home)
+        return values
+
+    def addresses_of(self, ids: np.ndarray) -> np.ndarray:
+        return self.directory.look_up(self.addresses, ids).astype(np.int64)
+
+
+def check_slot_count(count: int) -> None:
+    if count > MAX_SLOTS:
+        raise InputError(f"a rank would hold {count:,} vertices, and the limit is {MAX_SLOTS:,}: use more ranks")
+
+
+def _degree_classes(degrees: np.ndarray) -> np.ndarray:
+    """0 for the largest degrees, with two classes for each doubling.
+
+    Hubs then share cache lines, while each class keeps id order, and with it the locality that the file had.
+    """
+    exponent_and_first_bit = np.maximum(degrees, 0.5, dtype=np.float32).view(np.uint32) >> 22
+    return (380 - exponent_and_first_bit).astype(np.uint8)

@@ -1,0 +1,125 @@
+"""Edges grouped by source, and how they get there: each travels to the rank that owns its source."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bulkstep.graph.distinct import group_starts
+from bulkstep.graph.placement import Placement
+from bulkstep.graph.ranges import Ranges, find
+from bulkstep.jit import kernel
+from bulkstep.jit.intrinsics import prefetch
+
+BATCH_EDGES = 1 << 20
+TARGET_BITS = 43  # a sort key holds a slot of one batch above a target
+TARGET_MASK = (1 << TARGET_BITS) - 1
+NO_WEIGHTS = np.empty(0)  # what kernels take in place of None, which would compile them a second time
+
+u64 = np.uint64
+
+
+class EdgeList(NamedTuple):
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray | None = None
+
+    def where(self, selection: np.ndarray | slice) -> "EdgeList":
+        weights = None if self.weights is None else self.weights[selection]
+        return EdgeList(self.sources[selection], self.targets[selection], weights)
+
+
+class Rows(NamedTuple):
+    """Compressed sparse rows: slot s has the edges from `starts[s]` to `starts[s + 1]`."""
+
+    starts: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray | None
+
+    @property
+    def degrees(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    def edges_from(self, slots: range) -> EdgeList:
+        starts = self.starts[slots.start : slots.stop + 1]
+        sources = np.arange(slots.start, slots.stop, dtype=np.uint32).repeat(np.diff(starts))
+        edges = slice(starts[0], starts[-1])
+        return EdgeList(sources, self.targets[edges], None if self.weights is None else self.weights[edges])
+
+
+def slot_batches(starts: np.ndarray) -> Iterator[range]:
+    """Consecutive slots, cut so that each batch has a bounded number of vertices and (but for a hub) of edges."""
+    first = 0
+    while first < len(starts) - 1:
+        full = int(starts.searchsorted(starts[first] + BATCH_EDGES, "right")) - 1
+        stop = min(max(full, first + 1), first + BATCH_EDGES)
+        yield range(first, stop)
+        first = stop
+
+
+def sorted_keys(edges: EdgeList, slots: range) -> tuple[np.ndarray, np.ndarray | None]:
+    """One batch's edges as single integers, and their weights, sorted by source, target and weight."""
+    keys = np.subtract(edges.sources, slots.start, dtype=np.int64)
+    keys <<= TARGET_BITS
+    keys |= edges.targets
+    if edges.weights is None:
+        keys.sort()
+        return keys, None
+    order = np.lexsort((edges.weights, keys))
+    return keys[order], edges.weights[order]
+
+
+def assemble(batches: Iterable[EdgeList], degrees: np.ndarray, placement: Placement, weighted: bool) -> Rows:
+    """Rows of target addresses, from every rank's batches of edges between addresses.
+
+    `degrees` says how many edges each own slot will get, so each goes straight to its place and is never held twice.
+    """
+    comm, address_type = placement.homes.comm, placement.addresses.dtype
+    starts = group_starts(degrees)
+    rows = Rows(starts, np.empty(starts[-1], address_type), np.empty(starts[-1]) if weighted else None)
+    owners, cursors = Ranges.of(placement.starts), starts[:-1].copy()
+    nothing = EdgeList(np.empty(0, address_type), np.empty(0, address_type))
+    batches = iter(batches)
+    while comm.any((batch := next(batches, nothing)) is not nothing):
+        given = NO_WEIGHTS if batch.weights is None else batch.weights
+        pairs, weights = np.empty((len(batch.sources), 2), address_type), np.empty_like(given)
+        counts = _group_by_owner(batch.sources, batch.targets, given, owners, pairs, weights)
+        expected = comm.exchange_counts(counts)
+        pairs = comm.exchange(pairs, counts, expected)
+        weights = comm.exchange(weights, counts, expected) if weighted else NO_WEIGHTS
+        _place(pairs, weights, cursors, rows.targets, NO_WEIGHTS if rows.weights is None else rows.weights)
+    return rows
+
+
+@kernel
+def _group_by_owner(
+    sources: np.ndarray, targets: np.ndarray, weights: np.ndarray, owners: Ranges, pairs: np.ndarray, moved: np.ndarray
+) -> np.ndarray:
+    """Fill `pairs` with (source slot, target address). Returns the count for each owner."""
+    counts, cursors = np.zeros(len(owners.starts) - 1, np.int64), np.zeros(len(owners.starts), np.int64)
+    for i in range(len(sources)):
+        counts[find(owners, sources[i])] += 1
+    for rank in range(len(counts)):
+        cursors[rank + 1] = cursors[rank] + counts[rank]
+    for i in range(len(sources)):
+        owner = find(owners, sources[i])
+        place = u64(cursors[owner])
+        cursors[owner] += 1
+        pairs[place, 0] = sources[i] - owners.starts[owner]
+        pairs[place, 1] = targets[i]
+        if len(weights):
+            moved[place] = weights[i]
+    return counts
+
+
+@kernel
+def _place(pairs: np.ndarray, weights: np.ndarray, cursors: np.ndarray, targets: np.ndarray, moved: np.ndarray) -> None:
+    for i in range(len(pairs)):
+        if i + 64 < len(pairs):  # each edge misses the cache twice, so both misses are started well ahead
+            prefetch(cursors, pairs[i + 64, 0])
+            prefetch(targets, cursors[pairs[i + 32, 0]])
+        place = u64(cursors[pairs[i, 0]])
+        cursors[pairs[i, 0]] += 1
+        targets[place] = pairs[i, 1]
+        if len(weights):
+            moved[place] = weights[i]

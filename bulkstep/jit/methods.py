@@ -1,0 +1,73 @@
+"""Methods and properties for named tuples in compiled code, where numba knows only their fields.
+
+numba's `overload_method` and `overload_attribute` would claim a name for every named tuple, the user's included.
+"""
+
+from functools import cache
+from typing import Any, TypeVar
+
+from numba import types
+from numba.core.imputils import impl_ret_borrowed
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import is_jitted, lower_builtin, lower_getattr
+
+Class = TypeVar("Class", bound=type)
+
+
+def with_members(cls: Class) -> Class:
+    """Let compiled code use those of a NamedTuple class's methods and properties that are compiled."""
+    for name, member in vars(cls).items():
+        if is_jitted(member):
+            _register_method(member)
+        elif _getter(cls, name):
+            _register_property(name)
+    return cls
+
+
+def _getter(cls: type, name: str) -> Any:
+    getter = getattr(vars(cls).get(name), "fget", None)
+    return getter if is_jitted(getter) else None
+
+
+@infer_getattr
+class _Members(AttributeTemplate):
+    key = types.BaseNamedTuple
+
+    def generic_resolve(self, receiver: Any, name: str) -> Any:
+        if getter := _getter(receiver.instance_class, name):
+            return types.Dispatcher(getter).get_call_type(self.context, (receiver,), {}).return_type
+        if not is_jitted(method := vars(receiver.instance_class).get(name)):
+            return None
+
+        class Call(AbstractTemplate):
+            key = method
+
+            def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+                return (
+                    types.Dispatcher(method).get_call_type(self.context, (receiver, *arguments), keywords).as_method()
+                )
+
+        return types.BoundFunction(Call, receiver)
+
+
+def _register_method(method: Any) -> None:
+    @lower_builtin(method, types.BaseNamedTuple, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(method, context, builder, signature, arguments)
+
+
+@cache
+def _register_property(name: str) -> None:
+    @lower_getattr(types.BaseNamedTuple, name)
+    def get(context: Any, builder: Any, receiver: Any, value: Any) -> Any:
+        if getter := _getter(receiver.instance_class, name):
+            signature = types.Dispatcher(getter).get_call_type(context.typing_context, (receiver,), {})
+            return _call(getter, context, builder, signature, [value])
+        position = receiver.fields.index(name)  # another tuple's field of the same name
+        return impl_ret_borrowed(context, builder, receiver[position], builder.extract_value(value, position))
+
+
+def _call(function: Any, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    compiled = context.get_function(types.Dispatcher(function), signature)
+    context.add_linking_libs(getattr(compiled, "libs", ()))
+    return compiled(builder, arguments)

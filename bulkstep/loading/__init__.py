@@ -1,0 +1,1 @@
+"""Batches of edges to a graph: encoding, numbering, shuffling and cleaning."""

@@ -1,0 +1,170 @@
+"""What `undirected`, `duplicates` and `self_loops` do to the edges, in that order, on rows of target addresses."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args, get_type_hints
+
+import numpy as np
+
+from bulkstep.errors import InputError
+from bulkstep.graph.adjacency import Adjacency
+from bulkstep.graph.distinct import group_starts
+from bulkstep.graph.placement import Placement
+from bulkstep.graph.rows import NO_WEIGHTS, TARGET_BITS, TARGET_MASK, EdgeList, Rows, slot_batches, sorted_keys
+from bulkstep.jit import kernel
+
+_Keyed = tuple[np.ndarray, np.ndarray | None]  # see `sorted_keys`
+_MIRRORS = {"sum": np.add, "max": np.maximum, "min": np.minimum}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cleaning:
+    min_weight: float | None = None
+    undirected: bool = False
+    mirror: Literal["sum", "max", "min", None] = None
+    duplicates: Literal["keep", "drop"] = "keep"
+    keep_lightest: bool = False
+    self_loops: Literal["keep", "drop", "add"] = "keep"
+
+    def __post_init__(self) -> None:
+        for option in ("mirror", "duplicates", "self_loops"):
+            if getattr(self, option) not in (choices := get_args(get_type_hints(Cleaning)[option])):
+                raise InputError(f"{option} must be one of {', '.join(filter(None, choices))}")
+        if self.min_weight is not None and np.isnan(self.min_weight):
+            raise InputError("--min-weight must be a number")
+
+
+class _MirrorConflictError(Exception):
+    """Holds two addresses and two weights."""
+
+
+def clean(rows: Rows, placement: Placement, cleaning: Cleaning) -> Rows:
+    if not cleaning.undirected and cleaning.duplicates == cleaning.self_loops == "keep":
+        return rows
+    mirrors = (
+        Adjacency.of(rows._replace(targets=rows.targets.copy()), placement).reversed_rows()
+        if cleaning.undirected
+        else None
+    )
+    conflict = None
+    try:
+        rows = _cleaned(rows, mirrors, placement.own_addresses.start, cleaning)
+    except _MirrorConflictError as error:
+        conflict = error.args
+    if conflict := next(filter(None, placement.homes.comm.allgather(conflict)), None):
+        _report(conflict, placement)
+    return rows
+
+
+def count_edges(adjacency: Adjacency, undirected: bool) -> int:
+    """An undirected edge is listed at both ends, unless it is a loop."""
+    arcs = adjacency.ghosts.comm.sum(len(adjacency.rows.targets))
+    if not undirected:
+        return arcs
+    batches = map(adjacency.rows.edges_from, slot_batches(adjacency.rows.starts))
+    return (arcs + adjacency.ghosts.comm.sum(sum(int((e.sources == e.targets).sum()) for e in batches))) // 2
+
+
+def _cleaned(rows: Rows, mirrors: Rows | None, first_address: int, cleaning: Cleaning) -> Rows:
+    most = rows.starts + (0 if mirrors is None else mirrors.starts) + np.arange(len(rows.starts))
+    degrees, targets = np.empty(len(rows.starts) - 1, np.int64), np.empty(most[-1], rows.targets.dtype)
+    all_weights, count = None if rows.weights is None else np.empty(most[-1]), 0
+    for slots in slot_batches(most):
+        edges = sorted_keys(rows.edges_from(slots), slots)
+        if mirrors is not None:
+            backward = _without_loops(mirrors.edges_from(slots), first_address)
+            edges = _with_mirrors(edges, sorted_keys(backward, slots), first_address + slots.start, cleaning.mirror)
+        if cleaning.duplicates == "drop":
+            edges = _without_repeats(edges, cleaning.keep_lightest)
+        row_keys = np.arange(len(slots) + 1) << TARGET_BITS
+        loops = row_keys[:-1] | np.arange(slots.start, slots.stop) + first_address
+        if cleaning.self_loops == "drop":
+            edges = _select(edges, edges[0] != loops[edges[0] >> TARGET_BITS])
+        elif cleaning.self_loops == "add":
+            edges = _merged(edges, (loops, np.ones(len(loops))))
+        keys, weights = edges
+        degrees[slots.start : slots.stop] = np.diff(keys.searchsorted(row_keys))
+        targets[count : count + len(keys)] = keys & TARGET_MASK
+        if all_weights is not None:
+            all_weights[count : count + len(keys)] = weights
+        count += len(keys)
+    return Rows(group_starts(degrees), targets[:count], None if all_weights is None else all_weights[:count])
+
+
+def _without_loops(edges: EdgeList, first_address: int) -> EdgeList:
+    return edges.where(edges.sources + np.int64(first_address) != edges.targets)
+
+
+def _with_mirrors(forward: _Keyed, backward: _Keyed, first_address: int, mirror: str | None) -> _Keyed:
+    """Each edge takes one listed the other way as its partner: first one of equal weight, then the lightest left."""
+    (keys, weights), (other_keys, other_weights) = forward, backward
+    partners, taken = np.full(len(keys), -1), np.zeros(len(other_keys), bool)
+    if weights is not None and other_weights is not None:
+        _pair_up(keys, weights, other_keys, other_weights, partners, taken)
+    _pair_up(keys, NO_WEIGHTS, other_keys, NO_WEIGHTS, partners, taken)
+    if weights is not None and other_weights is not None:
+        paired = np.flatnonzero(partners >= 0)
+        ours, theirs = weights[paired], other_weights[partners[paired]]
+        if mirror:
+            weights[paired] = _MIRRORS[mirror](ours, theirs)
+        elif len(differing := np.flatnonzero(ours != theirs)):
+            key, first = keys[paired[differing[0]]], differing[0]
+            source = first_address + (key >> TARGET_BITS)
+            raise _MirrorConflictError(source, key & TARGET_MASK, ours[first], theirs[first])
+    return _merged(forward, _select(backward, ~taken))
+
+
+def _without_repeats(edges: _Keyed, keep_lightest: bool) -> _Keyed:
+    keys, weights = edges
+    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+    if weights is None or len(keys) == 0:
+        return keys[firsts], weights
+    return keys[firsts], (np.minimum if keep_lightest else np.maximum).reduceat(weights, firsts)
+
+
+def _select(edges: _Keyed, selection: np.ndarray) -> _Keyed:
+    keys, weights = edges
+    return keys[selection], None if weights is None else weights[selection]
+
+
+def _merged(left: _Keyed, right: _Keyed) -> _Keyed:
+    keys = np.concatenate([left[0], right[0]])
+    if left[1] is None or right[1] is None:
+        keys.sort(kind="stable")  # two sorted runs, which this merges in one pass
+        return keys, None
+    return _select((keys, np.concatenate([left[1], right[1]])), keys.argsort(kind="stable"))
+
+
+@kernel
+def _pair_up(
+    keys: np.ndarray,
+    weights: np.ndarray,
+    other_keys: np.ndarray,
+    other_weights: np.ndarray,
+    partners: np.ndarray,
+    taken: np.ndarray,
+) -> None:
+    """Pair the free edges of two sorted lists that have one key and, if weights are given, one weight."""
+    i = j = 0
+    while i < len(keys) and j < len(other_keys):
+        order = keys[i] - other_keys[j]
+        if order == 0 and len(weights):
+            order = int(weights[i] > other_weights[j]) - int(weights[i] < other_weights[j])
+        if partners[i] >= 0 or order < 0:
+            i += 1
+        elif taken[j] or order > 0:
+            j += 1
+        else:
+            partners[i], taken[j] = j, True
+
+
+def _report(conflict: list[float], placement: Placement) -> None:
+    *addresses, forward, backward = conflict
+    own = placement.own_addresses
+    known = [placement.ids[int(address) - own.start] if address in own else 0 for address in addresses]
+    ids = placement.homes.comm.stack(np.array(known, np.int64)).sum(axis=0)
+    source, target = placement.directory.names_of(ids).to_pylist()
+    with placement.homes.comm.agreed():
+        raise InputError(
+            f"the edge from {source!r} to {target!r} has weight {forward}, but the other way {backward}. "
+            "Say what the undirected edge weighs with --mirror sum, max or min"
+        )

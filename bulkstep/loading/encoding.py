@@ -1,0 +1,66 @@
+"""A rank's batches of names, made compact: each name becomes its position in a list of those that this rank saw."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.comm.group import Comm
+from bulkstep.graph.distinct import dense_range, encode, translate
+from bulkstep.graph.placement import check_slot_count
+from bulkstep.graph.rows import EdgeList
+from bulkstep.io.arrays import compute, to_arrow, to_numpy
+from bulkstep.io.batches import Batch, Edges, Names
+from bulkstep.loading.dictionary import Dictionary
+
+
+class Encoded(NamedTuple):
+    names: "np.ndarray | pa.Array"  # distinct and sorted: int64, or large_string
+    edges: list[EdgeList]  # between positions in `names`
+
+
+def encode_batches(batches: Iterable[Batch], comm: Comm) -> Encoded:
+    """Text is encoded as it comes. Integers wait, since a single name on any rank can still make them all text."""
+    dictionary = Dictionary()
+    columns: list[np.ndarray] = []
+    integers: list[int] = []  # the columns that still hold names
+    edges: list[tuple[int, int, np.ndarray | None]] = []
+
+    def add(names: Names) -> int:
+        if isinstance(names, np.ndarray):
+            integers.append(len(columns))
+            columns.append(names)
+        else:
+            columns.append(dictionary.encode(names.cast(pa.large_string())))
+        return len(columns) - 1
+
+    for batch in batches:
+        if isinstance(batch, Edges):
+            edges.append((add(batch.sources), add(batch.targets), batch.weights))
+        else:
+            add(batch.names)
+
+    is_text = comm.any(len(integers) < len(columns))
+    with comm.agreed():
+        if not is_text and ((span := dense_range(columns)) or sum(map(len, columns)) < 1 << 16):
+            names = encode(columns, span)
+        else:
+            kind = pa.large_string() if is_text else pa.int64()
+            for i in integers:
+                columns[i] = dictionary.encode(to_arrow(columns[i]).cast(kind))
+            names = _sort_and_recode(dictionary.values(kind), columns)
+            names = names if is_text else to_numpy(names).copy()
+        check_slot_count(len(names))
+    for i in integers:
+        columns[i] = columns[i].astype(np.uint32, copy=False)
+    return Encoded(names, [EdgeList(columns[source], columns[target], weights) for source, target, weights in edges])
+
+
+def _sort_and_recode(names: pa.Array, columns: list[np.ndarray]) -> pa.Array:
+    order = compute("sort_indices", names)
+    positions = np.empty(len(names), np.uint32)
+    positions[to_numpy(order)] = np.arange(len(names), dtype=np.uint32)
+    for column in columns:
+        translate(column, positions, column)
+    return names.take(order)

@@ -1,0 +1,58 @@
+"""Vertex to rank. A partitioner changes speed and traffic, never the answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.comm.group import Comm
+from bulkstep.errors import InputError
+from bulkstep.graph.directory import Directory
+
+
+@dataclass(frozen=True)
+class VertexRange:
+    """The consecutive vertices that one call of a partitioner places. Every rank makes one such call."""
+
+    ids: np.ndarray
+    names: pa.Array
+    degrees: np.ndarray  # the edges that each will bring to its rank
+    num_vertices: int
+    ranks: int
+    comm: Comm
+
+
+Partitioner = Callable[[VertexRange], np.ndarray]
+
+
+def by_hash(vertices: VertexRange) -> np.ndarray:
+    """Deal each `ranks` consecutive vertices one to a rank, starting at a pseudo-random one."""
+    deals, places = np.divmod(vertices.ids, vertices.ranks)
+    mixed = deals.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    mixed ^= mixed >> np.uint64(29)
+    mixed *= np.uint64(0xBF58476D1CE4E5B9)
+    return ((mixed >> np.uint64(33)).view(np.int64) + places) % vertices.ranks
+
+
+def by_range(vertices: VertexRange) -> np.ndarray:
+    """Consecutive ids, cut so that each rank has as many edges; a vertex counts as one more."""
+    work = vertices.degrees + 1
+    totals = vertices.comm.stack(work.sum())
+    middles = totals[: vertices.comm.rank].sum() + work.cumsum() - work / 2
+    return (middles * vertices.ranks / max(totals.sum(), 1)).astype(np.int64)
+
+
+PARTITIONERS: dict[str, Partitioner] = {"hash": by_hash, "range": by_range}
+
+
+def choose_owners(partitioner: Partitioner, directory: Directory, degrees: np.ndarray) -> np.ndarray:
+    """The partitioner's answer, checked."""
+    comm = directory.comm
+    vertices = VertexRange(directory.ids, directory.names, degrees, int(directory.starts[-1]), comm.size, comm)
+    owners = np.asarray(partitioner(vertices))
+    with comm.agreed():
+        is_rank = owners.size == 0 or (owners.dtype.kind in "iu" and 0 <= owners.min() <= owners.max() < comm.size)
+        if owners.shape != degrees.shape or not is_rank:
+            raise InputError(f"a partitioner must return one integer from 0 to {comm.size - 1} for each vertex")
+    return owners.astype(np.int64, copy=False)

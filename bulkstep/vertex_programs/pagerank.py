@@ -1,0 +1,53 @@
+"""PageRank: the share of its time that a random surfer spends at each vertex.
+
+Power iteration, as in the Pregel paper (Malewicz et al. 2010), with the rank of dangling vertices passed on through
+an aggregator.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from bulkstep.bsp import Step, Sum, Vertex, VertexProgram
+
+
+class PageRank(VertexProgram):
+    damping: float = 0.85
+    epsilon: float = 1e-8
+    iterations: int | None = None
+    leak: bool = False
+
+    state = {"pagerank": np.float64}
+    message = Sum(np.float64)
+    aggregators = {"dangling": Sum(np.float64), "change": Sum(np.float64)}
+
+    def compute(self, vertex: Vertex, inbox: float, step: Step) -> None:
+        rank = share = 1 / step.num_vertices
+        if step.number > 0:
+            received = inbox + step.previous.dangling * share
+            rank = (1 - self.damping) * share + self.damping * received
+        step.totals.change += abs(rank - vertex.state.pagerank)
+        vertex.state.pagerank = rank
+        if vertex.out_weight:
+            vertex.broadcast(rank / vertex.out_weight)
+        elif not self.leak:
+            step.totals.dangling += rank
+
+    def along_edge(self, message: float, weight: float) -> float:
+        return message * weight
+
+    def after_step(self, step: Step) -> None:
+        self.figures = {"iterations": step.number, "change": step.totals.change}
+        if self.iterations is None:
+            if has_converged(step.number, step.totals.change, self.damping, self.epsilon):
+                step.halt()
+        elif step.number >= self.iterations:
+            step.halt()
+
+    def summary(self) -> dict[str, Any]:
+        return self.figures
+
+
+def has_converged(updates: int, change: float, damping: float, epsilon: float) -> bool:
+    """Each update shrinks the change by the damping at least. Past that bound, what is left is rounding."""
+    return updates > 0 and min(change, 2 * damping ** (updates - 1)) < epsilon

@@ -1,0 +1,56 @@
+"""Random walk with restart: PageRank that starts from, restarts to, and returns dangling rank to a query.
+
+(Tong, Faloutsos and Pan 2006.) Several queries walk at once, each in one element of the messages.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from bulkstep.bsp import Step, Sum, Vertex, VertexProgram
+from bulkstep.vertex_programs.pagerank import has_converged
+
+
+class RandomWalkWithRestart(VertexProgram):
+    names: list[str]  # a column for each query
+    seeds: np.ndarray  # the ids of the vertices in any query, sorted
+    weights: np.ndarray  # a row for each seed and a column for each query; each column sums to 1
+    damping: float = 0.85
+    epsilon: float = 1e-8
+
+    state = property(lambda self: {"scores": (np.float64, len(self.names)), "seed": np.int64})
+    message = property(lambda self: Sum(np.float64, len(self.names)))
+    aggregators = property(lambda self: {"dangling": self.message, "change": self.message})
+
+    def compute(self, vertex: Vertex, inbox: np.ndarray, step: Step) -> None:
+        state = vertex.state
+        if step.number == 0:
+            place = np.searchsorted(self.seeds[:-1], vertex.id)
+            state.seed = place if self.seeds[place] == vertex.id else -1
+        for query in range(len(state.scores)):
+            score = restart = self.weights[state.seed, query] if state.seed >= 0 else 0.0
+            if step.number > 0:
+                received = inbox[query] + step.previous.dangling[query] * restart
+                score = (1 - self.damping) * restart + self.damping * received
+            step.totals.change[query] += abs(score - state.scores[query])
+            state.scores[query] = score
+            if vertex.out_weight:
+                inbox[query] = score / vertex.out_weight  # reused for the message, which saves an allocation
+            else:
+                step.totals.dangling[query] += score
+        if vertex.out_weight:
+            vertex.broadcast(inbox)
+
+    def along_edge(self, message: float, weight: float) -> float:
+        return message * weight
+
+    def after_step(self, step: Step) -> None:
+        self.figures = {"iterations": step.number, "change": float(step.totals.change.max())}
+        if has_converged(step.number, self.figures["change"], self.damping, self.epsilon):
+            step.halt()
+
+    def columns(self, state: Any) -> dict[str, np.ndarray]:
+        return dict(zip(self.names, state.scores.T, strict=True))
+
+    def summary(self) -> dict[str, Any]:
+        return self.figures
