@@ -2,23 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 
-from bulkstep.io.arrays import to_numpy
 from bulkstep.io.paths import HEADER_SUFFIX
 from bulkstep.parsers.header import Header
 from bulkstep.parsers.job import STANDARD_OUTPUT, Job
 from bulkstep.parsers.lines import join_lines
-from bulkstep.parsers.numbering import Numbering
 from bulkstep.parsers.rows import Rows
 from bulkstep.parsers.source import Source
-from bulkstep.parsers.spans import Spans
 
-_MAP_BATCH = 1 << 16
 _UNEVEN = (
     "more or fewer fields than in the first row, so the output is not a graph. "
     "If names hold blanks, use --csv or --tsv; to drop extra fields, --ignore-rest-of-line or --binary"
@@ -41,34 +35,6 @@ def write_edge_lists(job: Job, edges_of: Callable[[Source], Iterable[Edges]], so
         job.write(header_file, [bytes(replace(headers[path], rows=len(sources), columns=len(targets)))])
     entries = sum(header.entries for header in headers.values())
     return Header(len(sources), len(targets), entries, any(header.real for header in headers.values()))
-
-
-class Maps:
-    """The files `{stem}map.text`, of names and their numbers by name, and `{stem}reverse.map.text`, by number."""
-
-    def __init__(self, job: Job, stem: str) -> None:
-        self.numbering = Numbering()
-        self._job = job
-        self._forward: Path = job.claim(f"{stem}map.text")
-        self._reverse: Path = job.claim(f"{stem}reverse.map.text")
-
-    def write(self) -> None:
-        by_name = to_numpy(pc.sort_indices(self.numbering.to_arrow())).view(np.int64)
-        forward = (join_lines([], names, [numbers], quote=False) for numbers, names in self._batches(by_name))
-        self._job.write(self._forward, forward)
-        by_number = np.arange(len(by_name))
-        reverse = (join_lines([numbers], names, quote=False) for numbers, names in self._batches(by_number))
-        self._job.write(self._reverse, reverse)
-
-    def _batches(self, order: np.ndarray) -> Iterator[tuple[np.ndarray, Rows]]:
-        for start in range(0, len(order), _MAP_BATCH):
-            batch = order[start : start + _MAP_BATCH]
-            yield batch + 1, _one_a_row(self.numbering.names()[batch])
-
-
-def _one_a_row(names: Spans) -> Rows:
-    rows = np.arange(len(names))
-    return Rows(names, rows, np.ones_like(rows), rows)
 
 
 def _lines(source: Source, batches: Iterable[Edges], header: Header) -> Iterator[memoryview]:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from bulkstep.parsers.edge_lists import Edges, Maps, write_edge_lists
+from bulkstep.parsers.edge_lists import Edges, write_edge_lists
 from bulkstep.parsers.job import Files, Job, parser
+from bulkstep.parsers.maps import Maps
 from bulkstep.parsers.numbering import Numbering
 from bulkstep.parsers.rows import Rows
 from bulkstep.parsers.source import UNFIT_ID, Source, unfit_ids

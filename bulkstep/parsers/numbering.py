@@ -21,6 +21,7 @@ _HALF = np.uint64(32)
 _NUMBER = np.uint64(2**32 - 1)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _AHEAD = 16
+_BATCH = 4096  # the entries that one pass fetches are still in the cache for the next
 
 
 class Numbering:
@@ -60,8 +61,11 @@ class Numbering:
     def _look_up(self, names: Spans) -> np.ndarray:
         hashes, numbers = np.empty(len(names), np.uint64), np.empty(len(names), np.int64)
         _hash(names.data, names.starts, names.ends, self._seed, hashes)
-        known = self._table, self._offsets, self._characters, self._count
-        self._count = _find_or_add(names.data, names.starts, names.ends, hashes, *known, numbers)
+        for start in range(0, len(names), _BATCH):
+            batch = slice(start, start + _BATCH)
+            wanted = names.data, names.starts[batch], names.ends[batch], hashes[batch]
+            known = self._table, self._offsets, self._characters, self._count
+            self._count = _find_or_add(*wanted, *known, numbers[batch])
         return numbers
 
 

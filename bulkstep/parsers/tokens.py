@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from bulkstep.errors import InputError
-from bulkstep.parsers.edge_lists import Edges, Maps, write_edge_lists
+from bulkstep.parsers.edge_lists import Edges, write_edge_lists
 from bulkstep.parsers.job import Files, Job, parser
+from bulkstep.parsers.maps import Maps
 from bulkstep.parsers.rows import Block, split_words
 from bulkstep.parsers.source import Source
 

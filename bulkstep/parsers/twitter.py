@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 
 from bulkstep.io.arrays import matches, to_numpy
 from bulkstep.io.output.text import TEXT
-from bulkstep.parsers.edge_lists import Edges, Maps, write_edge_lists
+from bulkstep.parsers.edge_lists import Edges, write_edge_lists
 from bulkstep.parsers.header import Header
 from bulkstep.parsers.job import Files, Job, parser
 from bulkstep.parsers.lines import join_lines
+from bulkstep.parsers.maps import Maps
 from bulkstep.parsers.rows import Block, Rows, split_words
 from bulkstep.parsers.source import Source
 from bulkstep.parsers.spans import Spans

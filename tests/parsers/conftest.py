@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from bulkstep import monitor
-from bulkstep.parsers import source
+from bulkstep.parsers import maps, source
 
 
 class Folder:
@@ -32,5 +32,6 @@ class Folder:
 def folder(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(source, "BLOCK_BYTES", request.param)
+    monkeypatch.setattr(maps, "BATCH_NAMES", request.param)
     with monitor.listening(folder := Folder()):
         yield folder
