@@ -22,7 +22,10 @@ from bulkstep.io.reading import read_edges, read_vertices
 from bulkstep.loading.build import build_partition
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.encoding import encode_batches
-from bulkstep.partitioners import PARTITIONERS, Partitioner
+from bulkstep.loading.repartition import partitioned
+from bulkstep.loading.store.reading import find_store, read_store
+from bulkstep.loading.store.saving import save_store
+from bulkstep.partitioners import NAMES, Partitioner
 
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -66,6 +69,11 @@ class Graph:
                 raise InputError(f"the graph has no vertex {unknown[0]!r}{others}")
         return ids
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a stored graph, `NAME.bulk`, which `read_graph` opens on any number of ranks."""
+        with monitor.phase("write"):
+            save_store(path, self.partition, self.cleaning, self.report)
+
     @classmethod
     def from_edges(
         cls,
@@ -96,7 +104,10 @@ class Graph:
             with comm.agreed():
                 if (is_weighted or cleaning.get("min_weight") is not None) and weights is None and len(edges.sources):
                     raise InputError("the edges need weights, on every rank")
-            return _load(batches, cleaning, is_weighted, partitioner, ReadReport(rows=len(edges.sources)), comm)
+            checked, report = _checked(cleaning, partitioner, comm), ReadReport(rows=len(edges.sources))
+            if sharded:
+                report.rows = comm.sum(report.rows)
+            return _load(batches, checked, is_weighted, partitioner, report, comm)
 
     @classmethod
     def from_table(
@@ -141,7 +152,7 @@ class Graph:
 def read_graph(
     graphs: Paths, *, vertices: Paths = (), partitioner: str | Partitioner = "hash", comm: Any = None, **options: Any
 ) -> Graph:
-    """Read edge files. The keywords mirror the command's options.
+    """Read edge files, or a stored graph. The keywords mirror the command's options.
 
     How to read: `format`, `columns`, `header`, `delimiter`, `comments`, `encoding`, `bipartite`, `weighted`,
     `weight`, `negative_weights`, `skip_bad_rows`.
@@ -155,36 +166,41 @@ def read_graph(
     if threshold is not None and (threshold >= 0 or not weighted):  # no negative weight is then left to count
         reading["negative_weights"] = True
     read_options = ReadOptions(**reading)
+    cleaning = _checked(options | {"undirected": read_options.undirected}, partitioner, comm)
     with monitor.phase("load"):
+        if store := find_store(listed(graphs), comm):
+            more = listed(vertices or ())
+            return _reported(Graph(*read_store(store, more, read_options, cleaning, weighted, partitioner, comm)))
         batches: Iterable[Batch] = read_edges(listed(graphs), read_options, comm, report)
         if vertices:
             batches = chain(batches, read_vertices(listed(vertices), read_options, comm))
-        return _load(batches, options | {"undirected": read_options.undirected}, weighted, partitioner, report, comm)
+        return _load(batches, cleaning, weighted, partitioner, report, comm)
+
+
+def _checked(options: dict[str, Any], partitioner: str | Partitioner, comm: Comm) -> Cleaning:
+    with comm.agreed():
+        if unknown := options.keys() - {field.name for field in fields(Cleaning)}:
+            raise InputError(f"there is no option {min(unknown)!r}")
+        if not callable(partitioner) and partitioner not in NAMES:
+            raise InputError(f"the partitioner is one of {', '.join(NAMES)}, or a function")
+        return Cleaning(**options)
 
 
 def _load(
     batches: Iterable[Batch],
-    options: dict[str, Any],
+    cleaning: Cleaning,
     weighted: bool,
     partitioner: str | Partitioner,
     report: ReadReport,
     comm: Comm,
 ) -> Graph:
-    with comm.agreed():
-        if unknown := options.keys() - {field.name for field in fields(Cleaning)}:
-            raise InputError(f"there is no option {min(unknown)!r}")
-        cleaning = Cleaning(**options)
-        if not callable(partitioner) and partitioner not in PARTITIONERS:
-            raise InputError(f"the partitioner is one of {', '.join(PARTITIONERS)}, or a function")
     encoded = encode_batches(batches, comm)
     cleaning = replace(cleaning, undirected=cleaning.undirected or report.undirected)
-    partitioner = PARTITIONERS[partitioner] if isinstance(partitioner, str) else partitioner
-    graph = Graph(build_partition(encoded, cleaning, weighted, partitioner, comm), cleaning, report)
-    _report(graph)
-    return graph
+    partition = partitioned(lambda first: build_partition(encoded, cleaning, weighted, first, comm), partitioner, comm)
+    return _reported(Graph(partition, cleaning, report))
 
 
-def _report(graph: Graph) -> None:
+def _reported(graph: Graph) -> Graph:
     report, names = graph.report, graph.partition.placement.directory.names
     for description in report.descriptions:
         monitor.note(description)
@@ -194,6 +210,7 @@ def _report(graph: Graph) -> None:
         f"{'integer' if pa.types.is_integer(names.type) else 'text'} ids, "
         f"{graph.num_edges:,} {'un' * graph.undirected}directed{' weighted' * graph.weighted} edges"
     )
+    return graph
 
 
 def listed(paths: Paths) -> Sequence[str | os.PathLike[str]]:

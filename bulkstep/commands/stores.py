@@ -1,5 +1,60 @@
 """`import` and `info`."""
 
+from typing import Annotated
+
 import typer
 
+import bulkstep
+from bulkstep import monitor
+from bulkstep.commands.display import printable
+from bulkstep.commands.job import refuse_to_overwrite
+from bulkstep.commands.options import GraphOptions, Graphs, Quiet, Ranks, option, with_option_groups
+from bulkstep.commands.session import is_large, session
+
 app = typer.Typer()
+
+
+@app.command("import")
+@with_option_groups
+def import_graph(
+    graphs: Graphs,
+    output: Annotated[str, option("--output", "-o", metavar="NAME.bulk", help="The stored graph to write.")],
+    reading: GraphOptions,
+    negative_weights: Annotated[bool, option("--negative-weights", panel="Edges", help="Allow them.")] = False,
+    ranks: Ranks = None,
+    quiet: Quiet = False,
+) -> None:
+    """Parse a graph once, and store it so that every command opens it quickly."""
+    # A store is the same under every partitioner, and this one leaves least to move.
+    keywords = reading.keywords() | {"negative_weights": negative_weights, "partitioner": "range"}
+    with session(ranks, quiet, is_large(graphs)) as comm:
+        from bulkstep.loading.store.saving import check_store_destination
+
+        with comm.agreed():
+            if comm.rank == 0:
+                refuse_to_overwrite([*graphs, *keywords["vertices"]], [output])
+        check_store_destination(output, comm)
+        bulkstep.read_graph(graphs, comm=comm, **keywords).save(output)
+        monitor.note(f"Wrote {output}")
+
+
+@app.command()
+@with_option_groups
+def info(graphs: Graphs, reading: GraphOptions, ranks: Ranks = None, quiet: Quiet = False) -> None:
+    """Describe a graph: how it was read, its size, its oddities and its largest degrees."""
+    keywords = reading.keywords() | {"negative_weights": True}
+    with session(ranks, quiet, is_large(graphs)) as comm:
+        from bulkstep.api.description import describe_graph, describe_store
+        from bulkstep.loading.store.manifest import read_manifest
+        from bulkstep.loading.store.reading import find_store
+        from bulkstep.partitioners import by_hash
+
+        stored = []
+        if store := find_store(graphs, comm):
+            stored = describe_store(store, comm)
+            keywords["weighted"] |= read_manifest(store, comm).weighted and not (reading.undirected or reading.mirror)
+        # Given as a function, the partitioner leaves no cache behind: looking at a store does not change it.
+        facts = describe_graph(bulkstep.read_graph(graphs, comm=comm, **keywords | {"partitioner": by_hash})) + stored
+    if comm.rank == 0:
+        for name, value in facts:
+            print(f"{name}: {value:,}" if isinstance(value, int) else f"{name}: {printable(value)}")

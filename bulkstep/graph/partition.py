@@ -1,8 +1,9 @@
 """One rank's part of a graph. It builds each edge layout when a program first needs it, and keeps it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class Partition:
     adjacencies: dict[Direction, Adjacency] = field(default_factory=dict)
     layouts: dict[tuple[Direction, int, int, bool], Blocks] = field(default_factory=dict)
     neighbor_lists: dict[Direction, Rows] = field(default_factory=dict)
+    cache: Callable[[str, Callable[[], Any]], Any] | None = None  # a stored graph's: (name, builder) to layout
 
     @property
     def comm(self) -> Comm:
@@ -58,18 +60,13 @@ class Partition:
         if self._distinct(direction) == "out":
             return self.out
         if direction not in self.adjacencies:
-            monitor.progress("Reversing edges")
-            rows = self.out.reversed_rows() if direction == "in" else self.out.two_way_rows()
-            self.adjacencies[direction] = Adjacency.of(rows, self.placement)
+            self.adjacencies[direction] = self._cached(self._build_adjacency, direction)
         return self.adjacencies[direction]
 
     def blocks(self, direction: Direction, message_bytes: int, weighted: bool) -> Blocks:
         key = self._distinct(direction), *cell_shape(message_bytes), weighted
         if key not in self.layouts:
-            adjacency = self.adjacency(direction)
-            monitor.progress("Laying out edges")
-            with self.comm.agreed():
-                self.layouts[key] = build_blocks(adjacency, *key[1:])
+            self.layouts[key] = self._cached(self._build_blocks, *key)
         return self.layouts[key]
 
     def slot_ids(self, direction: Direction) -> np.ndarray:
@@ -82,6 +79,19 @@ class Partition:
         if direction not in self.neighbor_lists:
             self.neighbor_lists[direction] = _sorted_ids(self.adjacency(direction).rows, self.slot_ids(direction))
         return self.neighbor_lists[direction]
+
+    def _cached(self, build: Callable[..., Any], *key: Any) -> Any:
+        return build(*key) if self.cache is None else self.cache("-".join(map(str, key)), lambda: build(*key))
+
+    def _build_adjacency(self, direction: Direction) -> Adjacency:
+        monitor.progress("Reversing edges")
+        return Adjacency.of(self.out.reversed_rows() if direction == "in" else self.out.two_way_rows(), self.placement)
+
+    def _build_blocks(self, direction: Direction, block_size: int, tile_size: int, weighted: bool) -> Blocks:
+        adjacency = self.adjacency(direction)
+        monitor.progress("Laying out edges")
+        with self.comm.agreed():
+            return build_blocks(adjacency, block_size, tile_size, weighted)
 
     def _distinct(self, direction: Direction) -> Direction:
         return "out" if self.undirected else direction

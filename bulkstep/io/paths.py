@@ -10,10 +10,15 @@ from bulkstep.errors import InputError
 
 STANDARD_INPUT = Path("-")
 HEADER_SUFFIX = ":info"  # GraphChi keeps the MatrixMarket header of `F.out` in `F.out:info`
+STORE_SUFFIX = ".bulk"
+STORE_MANIFEST = "manifest.msgpack"
 
 
 def expand(graphs: Sequence[str | os.PathLike[str]]) -> list[Path]:
-    """The data files among files, folders of parts, globs and `-`: in the order given, and by name within each."""
+    """The data files among files, folders of parts, globs and `-`: in the order given, and by name within each.
+
+    A stored graph counts as one file.
+    """
     files = []
     for graph in (os.fspath(given) for given in graphs):
         try:
@@ -27,6 +32,11 @@ def expand(graphs: Sequence[str | os.PathLike[str]]) -> list[Path]:
     if files.count(STANDARD_INPUT) > 1:
         raise InputError("standard input (-) can be read only once")
     return files
+
+
+def is_store(path: Path) -> bool:
+    """Either sign will do, so that one that was renamed still opens and one that lost its manifest is refused."""
+    return path.is_dir() and (path.suffix == STORE_SUFFIX or os.access(path / STORE_MANIFEST, os.F_OK))
 
 
 def shown(path: Path) -> str:
@@ -47,7 +57,7 @@ def _files_of(graph: str) -> Iterator[Path]:
 
 
 def _files_below(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    if not path.is_dir():
+    if not path.is_dir() or is_store(path):
         yield path
     elif (folder := path.resolve()) not in above:  # a link may lead back up
         for child in sorted(path.iterdir()):

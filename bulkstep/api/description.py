@@ -1,0 +1,80 @@
+"""The facts about a graph that `bulkstep info` shows."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.api.graph import Graph
+from bulkstep.comm.group import Comm
+from bulkstep.graph.rows import Rows, slot_batches, sorted_keys
+from bulkstep.loading.store.cache import cache_sizes
+from bulkstep.loading.store.manifest import read_manifest
+from bulkstep.loading.store.options import as_options
+
+_LARGEST = 3
+
+
+def describe_graph(graph: Graph) -> list[tuple[str, Any]]:
+    partition, report, comm = graph.partition, graph.report, graph.comm
+    out_degrees, in_degrees = partition.out.rows.degrees, partition.in_degrees
+    loops, repeated_loops, other_repeats = comm.stack(_loops_and_repeats(partition.out.rows)).sum(axis=0).tolist()
+    kinds = {"degrees": out_degrees} if graph.undirected else {"out-degrees": out_degrees, "in-degrees": in_degrees}
+    return [
+        *(("read", description) for description in report.descriptions),
+        ("rows", report.rows),
+        ("comments", report.comments),
+        *[("bad rows skipped", report.skipped_rows)] * bool(report.skipped_rows),
+        ("vertices", graph.num_vertices),
+        ("edges", graph.num_edges),
+        ("ids", "integer" if pa.types.is_integer(partition.placement.directory.names.type) else "text"),
+        ("direction", "un" * graph.undirected + "directed" + ", bipartite" * report.bipartite),
+        ("weights", _weight_range(partition.out.rows.weights, comm)),
+        ("self loops", loops),
+        ("repeated edges", repeated_loops + other_repeats // (1 + graph.undirected)),
+        ("isolated vertices", comm.sum(int(np.count_nonzero(out_degrees + in_degrees == 0)))),
+        ("dangling vertices", comm.sum(int(np.count_nonzero(out_degrees == 0)))),
+        *((f"largest {kind}", _largest(degrees, graph)) for kind, degrees in kinds.items()),
+    ]
+
+
+def describe_store(store: Path, comm: Comm) -> list[tuple[str, Any]]:
+    manifest = read_manifest(store, comm)
+    caches = [f"{name}, {size:,} bytes" for name, size in cache_sizes(store).items()]
+    return [
+        ("format version", manifest.version),
+        *(("imported from", description) for description in manifest.source["descriptions"]),
+        ("import options", as_options(manifest.cleaning, manifest.weighted) or "none"),
+        *(("cache", cache) for cache in caches or ["none"]),
+    ]
+
+
+def _loops_and_repeats(rows: Rows) -> np.ndarray:
+    """The loops, the loops that repeat another, and the other edges that do."""
+    counts = np.zeros(3, np.int64)
+    for slots in slot_batches(rows.starts):
+        edges = rows._replace(weights=None).edges_from(slots)
+        looped = edges.sources[edges.sources == edges.targets]
+        repeats, repeated_loops = (
+            np.count_nonzero(np.diff(keys) == 0) for keys in (sorted_keys(edges, slots)[0], looped)
+        )
+        counts += len(looped), repeated_loops, repeats - repeated_loops
+    return counts
+
+
+def _weight_range(weights: np.ndarray | None, comm: Comm) -> str:
+    if weights is None:
+        return "not in use"
+    lows, highs = comm.stack(np.array([weights.min(initial=np.inf), weights.max(initial=-np.inf)])).T
+    return f"{lows.min():.15g} to {highs.max():.15g}" if lows.min() <= highs.max() else "none"
+
+
+def _largest(degrees: np.ndarray, graph: Graph) -> str:
+    """As `degree (name)`, with ties in id order."""
+    placement = graph.partition.placement
+    best = np.lexsort((placement.ids, -degrees))[:_LARGEST]
+    candidates = graph.comm.allgather(np.column_stack([-degrees[best], placement.ids[best]]))
+    leaders = sorted(pair for pairs in candidates for pair in pairs)[:_LARGEST]
+    names = placement.directory.names_of(np.array([vertex for _, vertex in leaders], np.int64)).to_pylist()
+    return ", ".join(f"{-negated:,} ({name})" for (negated, _), name in zip(leaders, names, strict=True)) or "none"

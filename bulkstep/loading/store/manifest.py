@@ -1,0 +1,76 @@
+"""The file that says what a store holds."""
+
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from bulkstep.comm.group import Comm, pack, unpack
+from bulkstep.errors import InputError
+from bulkstep.io.paths import STORE_MANIFEST
+from bulkstep.loading.cleaning import Cleaning
+
+VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """The fields are the format's keys, and must not change with the code around them."""
+
+    version: int
+    vertices: int
+    edges: int
+    text_names: bool
+    bipartite: bool
+    negative_weights: bool
+    options: dict[str, Any]
+    source: dict[str, Any]
+    files: dict[str, dict[str, Any]]
+
+    @property
+    def cleaning(self) -> Cleaning:
+        return Cleaning(**self.options)
+
+    @property
+    def weighted(self) -> bool:
+        return "weights" in self.files
+
+    def packed(self) -> bytes:
+        body = pack(asdict(self))
+        return body + _checksum(body)
+
+
+def read_manifest(store: Path, comm: Comm) -> Manifest:
+    packed = b""
+    with comm.agreed():
+        try:
+            packed = (store / STORE_MANIFEST).read_bytes() if comm.rank == 0 else b""
+        except OSError as error:
+            raise InputError(f"{store} is not a usable stored graph: {STORE_MANIFEST}: {error.strerror}") from None
+    packed = comm.broadcast(packed)
+    with comm.agreed():
+        return _parsed(packed, store)
+
+
+def damaged(store: Path, problem: str) -> InputError:
+    return InputError(f"{store} is damaged: {problem}. Import the graph again")
+
+
+def _parsed(packed: bytes, store: Path) -> Manifest:
+    if packed[-4:] != _checksum(packed[:-4]):
+        raise damaged(store, f"{STORE_MANIFEST} fails its checksum")
+    try:
+        entries = unpack(packed[:-4])
+        is_newer = entries["version"] > VERSION
+        if not is_newer:
+            return Manifest(**entries)
+    except (ValueError, TypeError, KeyError):
+        raise damaged(store, f"{STORE_MANIFEST} is not a stored graph's manifest") from None
+    raise InputError(
+        f"{store} has format version {entries['version']}, and this release reads up to {VERSION}. "
+        "Upgrade bulkstep, or import the graph again"
+    )
+
+
+def _checksum(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(4, "little")

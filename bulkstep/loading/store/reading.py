@@ -1,0 +1,78 @@
+"""A store as the input of a run: its options checked, and its layouts taken from the cache where they are there."""
+
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+from bulkstep.comm.group import Comm
+from bulkstep.errors import InputError
+from bulkstep.graph.partition import Partition
+from bulkstep.io.batches import ReadReport
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.paths import expand, is_store, shown
+from bulkstep.io.reading import Paths, read_vertices
+from bulkstep.loading.cleaning import Cleaning
+from bulkstep.loading.repartition import partitioned
+from bulkstep.loading.store.cache import LayoutCache
+from bulkstep.loading.store.manifest import Manifest, read_manifest
+from bulkstep.loading.store.opening import Share
+from bulkstep.loading.store.options import as_options, check_reading, combined_cleaning, remaining_cleaning
+from bulkstep.partitioners import Partitioner
+
+
+def find_store(graphs: Paths, comm: Comm) -> Path | None:
+    """The store that the inputs mean, if they mean one."""
+    with comm.agreed():
+        paths = expand(graphs) if comm.rank == 0 else []
+        stores = [str(path) for path in paths if is_store(path)]
+        if stores and len(paths) > 1:
+            other = shown(paths[1] if str(paths[0]) == stores[0] else paths[0])
+            raise InputError(
+                f"{stores[0]} is a stored graph, and cannot be read together with {other}: "
+                "name it alone, or import all the original files at once"
+            )
+    return next(map(Path, comm.broadcast(stores)), None)
+
+
+def read_store(
+    store: Path,
+    vertices: Paths,
+    reading: ReadOptions,
+    asked: Cleaning,
+    weighted: bool,
+    partitioner: str | Partitioner,
+    comm: Comm,
+) -> tuple[Partition, Cleaning, ReadReport]:
+    manifest = read_manifest(store, comm)
+    with comm.agreed():
+        # A vertex file is text, and these two options are for it as well.
+        check_reading(store, replace(reading, encoding=None, comments=None) if vertices else reading)
+        rest = remaining_cleaning(store, manifest, asked, weighted, bool(vertices))
+        if weighted and manifest.negative_weights and not reading.negative_weights:
+            raise InputError(f"{store} holds negative weights: drop them with --min-weight 0")
+    share = Share.of(store, manifest, rest.min_weight, weighted, comm)
+    if vertices:
+        build = partial(share.partition_with, read_vertices(vertices, reading, comm), rest)
+        partition = partitioned(build, partitioner, comm)
+    elif not isinstance(partitioner, str):  # no key could tell what a user's function will do
+        partition = share.partition(rest, partitioner)
+    else:
+        effective = replace(rest, keep_lightest=rest.keep_lightest and rest.duplicates == "drop")
+        cache = LayoutCache(store, partitioner, [manifest.packed(), asdict(effective), weighted], comm)
+        partition = _cached_partition(share, rest, partitioner, cache)
+    return partition, combined_cleaning(manifest.cleaning, rest), _report(store, manifest)
+
+
+def _cached_partition(share: Share, cleaning: Cleaning, partitioner: str, cache: LayoutCache) -> Partition:
+    cache.shared["directory"] = share.directory
+    build = partial(share.partition, cleaning)
+    partition = cache("partition", lambda: partitioned(build, partitioner, cache.comm))
+    cache.shared["placement"] = partition.out.placement
+    return replace(partition, placement=partition.out.placement, cache=cache)
+
+
+def _report(store: Path, manifest: Manifest) -> ReadReport:
+    options = as_options(manifest.cleaning, manifest.weighted)
+    description = f"{store}: stored graph" + f", imported with {options}" * bool(options)
+    source = manifest.source | {"descriptions": [description]}
+    return ReadReport(**source, undirected=manifest.cleaning.undirected, bipartite=manifest.bipartite)

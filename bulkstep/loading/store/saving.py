@@ -1,0 +1,83 @@
+"""Writing a store. Its bytes depend on neither the rank count nor the partitioner."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep import monitor
+from bulkstep.comm.group import Comm
+from bulkstep.errors import OutputError
+from bulkstep.graph.distinct import index_type
+from bulkstep.graph.partition import Partition
+from bulkstep.graph.rows import TARGET_MASK, Rows, slot_batches, sorted_keys
+from bulkstep.io.arrays import string_buffers, to_numpy
+from bulkstep.io.batches import ReadReport
+from bulkstep.io.output.atomic import Location, atomic_folder, check_folder, writing
+from bulkstep.io.paths import STORE_MANIFEST, STORE_SUFFIX
+from bulkstep.loading.cleaning import Cleaning
+from bulkstep.loading.repartition import move_rows
+from bulkstep.loading.store.array_files import write_array
+from bulkstep.loading.store.manifest import VERSION, Manifest
+
+_CONTENTS = f"{STORE_MANIFEST}|names|name_starts|starts|targets|weights|cache/.*"
+_OPTIONS = ("min_weight", "undirected", "mirror", "duplicates", "keep_lightest", "self_loops")
+_SOURCE = ("descriptions", "rows", "comments", "skipped_rows")
+
+
+def check_store_destination(path: Location, comm: Comm) -> None:
+    with comm.agreed():
+        if Path(path).suffix != STORE_SUFFIX:
+            raise OutputError(f"cannot write {path}: a stored graph's name ends in {STORE_SUFFIX}")
+    check_folder(path, comm, _CONTENTS)
+
+
+def save_store(path: Location, partition: Partition, cleaning: Cleaning, report: ReadReport) -> None:
+    comm, names = partition.comm, partition.placement.directory.names
+    check_store_destination(path, comm)
+    monitor.progress("Storing edges")
+    rows = _rows_in_id_order(partition)
+    arrays = _name_arrays(names, comm) | {"starts": _joined(rows.starts, comm), "targets": rows.targets}
+    if rows.weights is not None:
+        arrays["weights"] = rows.weights
+    with atomic_folder(path, comm, _CONTENTS) as draft:
+        manifest = Manifest(
+            version=VERSION,
+            vertices=partition.num_vertices,
+            edges=partition.num_edges,
+            text_names="name_starts" in arrays,
+            bipartite=report.bipartite,
+            negative_weights=comm.any(rows.weights is not None and rows.weights.min(initial=0) < 0),
+            options={name: getattr(cleaning, name) for name in _OPTIONS},
+            source={name: getattr(report, name) for name in _SOURCE},
+            files={name: write_array(draft / name, values, comm, path) for name, values in arrays.items()},
+        )
+        if comm.rank == 0:
+            with writing(path):
+                (draft / STORE_MANIFEST).write_bytes(manifest.packed())
+
+
+def _rows_in_id_order(partition: Partition) -> Rows:
+    """The rows that this rank is home to, each sorted by target id and then weight."""
+    placement, ids = partition.placement, partition.slot_ids("out").astype(index_type(partition.num_vertices))
+    rows = move_rows(partition.out.rows, ids, placement.ids, placement.directory.starts, partition.comm)
+    for batch in slot_batches(rows.starts):
+        edges = rows.edges_from(batch)
+        keys, weights = sorted_keys(edges, batch)
+        edges.targets[:] = keys & TARGET_MASK
+        if edges.weights is not None:
+            edges.weights[:] = weights
+    return rows
+
+
+def _name_arrays(names: pa.Array, comm: Comm) -> dict[str, np.ndarray]:
+    if pa.types.is_integer(names.type):
+        return {"names": to_numpy(names)}
+    starts, text = string_buffers(names)
+    return {"names": text[starts[0] : starts[-1]], "name_starts": _joined(starts - starts[0], comm)}
+
+
+def _joined(starts: np.ndarray, comm: Comm) -> np.ndarray:
+    """This rank's stretch of the starts, once every rank's groups stand in one list."""
+    before = comm.stack(starts[-1])[: comm.rank].sum()
+    return (starts[1:] if comm.rank else starts) + before
