@@ -44,11 +44,11 @@ class CombinedMail:
         self.outbox, self.sent = self.combiner.identities(len(self.inbox)), np.zeros(len(self.inbox), bool)
         self.edge_count = self.partition.comm.sum(len(self.adjacency.rows.targets))
         size = self.combiner.kind.size
-        blocks, tile_size = self.partition.blocks(self.direction, size, self.weighted), cell_shape(size)[1]
-        self._sweep = Sweep(self.adjacency, blocks, tile_size, self.combiner, self.ops, self.weighted)
+        blocks, piece = self.partition.blocks(self.direction, size, self.weighted), cell_shape(size)[1]
+        self._sweep = Sweep(self.adjacency, blocks, piece, self.combiner, self.ops, self.weighted)
         flag = BitOr(bool)
         flag_ops = message_operations(flag.kind, flag, inline(flag.function), None)
-        self._flag_sweep = Sweep(self.adjacency, blocks, tile_size, flag, flag_ops, weighted=False)
+        self._flag_sweep = Sweep(self.adjacency, blocks, piece, flag, flag_ops, weighted=False)
 
     def deliver_broadcasts(self, senders: np.ndarray, edges_by_rank: np.ndarray, parameters: Any) -> np.ndarray | None:
         """Returns slots that got a message, or None where they are too many to list: see `has_messages`."""

@@ -4,6 +4,7 @@ A plain sweep waits for memory at every edge, and mispredicts a branch at every 
 cells: those from one *block* of sources, whose messages fit the cache, to one *tile* of targets, which does too and
 lies on one rank. Both ends are then 16-bit offsets. In a cell, a *row* is up to 16 edges with one target, and a *run*
 is all the rows of one length: its loop has a fixed shape, and the processor overlaps one row's sum with the next's.
+A *piece* is the tiles that are finished and sent together, so that only a bounded number of partials is ever live.
 """
 
 from itertools import pairwise
@@ -21,37 +22,43 @@ from bulkstep.jit.intrinsics import trailing_zeros
 
 FULL_ROW = 16
 BLOCK_BYTES = 1 << 20
-TILE_BYTES = 4 << 20
+PIECE_BYTES = 8 << 20
+MAX_OFFSETS = 1 << 16
+DENSE_BLOCK = 4  # edges for each slot
+CELL_EDGES = 2048
 
-RUN = np.dtype([(field, np.int64) for field in ("tile_start", "block_start", "length", "rows", "row", "edge")])
+RUN = np.dtype(
+    [(field, np.int64) for field in ("piece_start", "tile_start", "block_start", "length", "rows", "row", "edge")]
+)
 
 u64 = np.uint64
 
 
 class Blocks(NamedTuple):
-    runs: np.ndarray  # RUN records, by tile; `row` and `edge` say where each starts in the arrays below
+    runs: np.ndarray  # RUN records, by piece, then block; `row` and `edge` say where each starts in the arrays below
     targets: np.ndarray  # one a row, from its tile's start
     sources: np.ndarray  # one an edge, from its block's start
     weights: np.ndarray  # one an edge, or none at all
 
 
 def cell_shape(message_bytes: int) -> tuple[int, int]:
-    """The sources in a block and the targets in a tile. Powers of two, so that similar messages share a layout."""
-    width = 1 << (message_bytes - 1).bit_length()
-    return min(max(BLOCK_BYTES // width, 1), 1 << 16), min(max(TILE_BYTES // width, 1), 1 << 16)
+    """The most sources in a block, and the targets in a piece: powers of two, so that like messages share a layout."""
+    width = 1 << (max(message_bytes, 8) - 1).bit_length()
+    return min(max(BLOCK_BYTES // width, 1), MAX_OFFSETS), max(PIECE_BYTES // width, 1)
 
 
-def build_blocks(adjacency: Adjacency, block_size: int, tile_size: int, weighted: bool) -> Blocks:
+def build_blocks(adjacency: Adjacency, block_size: int, piece_size: int, weighted: bool) -> Blocks:
     starts, targets, weights = adjacency.rows
     weights = weights if weighted and weights is not None else NO_WEIGHTS
+    block_starts = _block_starts(starts, block_size, min(max(DENSE_BLOCK * adjacency.slot_count, 1 << 16), 1 << 31))
+    tile_size = min(_tile_size(adjacency.slot_count, len(targets) // len(block_starts)), piece_size)
     owner_starts = group_starts(np.array([adjacency.own_count, *adjacency.ghosts.wanted]))
     tile_starts = [np.arange(start, stop, tile_size) for start, stop in pairwise(owner_starts)]
     tiles = Ranges.of(np.concatenate([*tile_starts, owner_starts[-1:]]))
-    block_starts = [*range(0, adjacency.own_count, block_size), adjacency.own_count]
 
     largest = int(np.diff(starts[block_starts]).max(initial=0))
     if largest >= 1 << 32:
-        raise InputError(f"{block_size:,} vertices of one rank have 2^32 edges or more between them: use more ranks")
+        raise InputError(f"one vertex has {largest:,} edges, and the limit is 2^32 - 1")
     pairs, moved = np.empty(largest, np.uint32), np.empty(largest if len(weights) else 0)
     cursors = np.zeros((tile_size, 4), np.uint32)
     # There may be a row for each edge. The pages that stay unwritten take no memory.
@@ -65,7 +72,24 @@ def build_blocks(adjacency: Adjacency, block_size: int, tile_size: int, weighted
         runs["block_start"][:run_count] = first
         all_runs.append(runs[:run_count].copy())
     runs = np.concatenate(all_runs)
-    return blocks._replace(runs=runs[runs["tile_start"].argsort(kind="stable")], targets=row_targets[:row_count])
+    into_owner = runs["tile_start"] - owner_starts[owner_starts.searchsorted(runs["tile_start"], "right") - 1]
+    runs["piece_start"] = runs["tile_start"] - into_owner % piece_size
+    return blocks._replace(runs=runs[runs["piece_start"].argsort(kind="stable")], targets=row_targets[:row_count])
+
+
+def _block_starts(starts: np.ndarray, most_sources: int, most_edges: int) -> list[int]:
+    """Hubs get narrower blocks, which fit a faster cache, since their rows are long enough as it is."""
+    cuts = [0]
+    while (first := cuts[-1]) < len(starts) - 1:
+        full = int(starts.searchsorted(starts[first] + most_edges, "right")) - 1
+        cuts.append(min(max(full, first + 1), first + most_sources))
+    return cuts
+
+
+def _tile_size(slot_count: int, edges_per_block: int) -> int:
+    """As small as the fastest cache, unless the cells would then be too empty to pay for their runs."""
+    tiles = max(edges_per_block // CELL_EDGES, 1)
+    return min(max(1 << (slot_count // tiles).bit_length(), 1 << 12), MAX_OFFSETS)
 
 
 @kernel

@@ -64,9 +64,8 @@ def check_slot_count(count: int) -> None:
 
 
 def _degree_classes(degrees: np.ndarray) -> np.ndarray:
-    """0 for the largest degrees, with two classes for each doubling.
+    """0 for the largest degrees, and one more for each halving.
 
     Hubs then share cache lines, while each class keeps id order, and with it the locality that the file had.
     """
-    exponent_and_first_bit = np.maximum(degrees, 0.5, dtype=np.float32).view(np.uint32) >> 22
-    return (380 - exponent_and_first_bit).astype(np.uint8)
+    return (64 - np.frexp(degrees.astype(np.float32))[1]).astype(np.uint8)

@@ -83,6 +83,28 @@ def stack_row(typing: Any, array: Any, width: Any) -> Any:
     return array.copy(layout="C", readonly=False)(array, width), generate
 
 
+@intrinsic(prefer_literal=True)
+def call_with_constant(typing: Any, function: Any, number: Any, largest: Any, argument: Any) -> Any:
+    """`function(number, argument)`, inlined once for each number from 1 to the constant `largest`."""
+    if not isinstance(largest, types.IntegerLiteral):
+        return None
+    called = function.get_call_type(typing, (types.intp, argument), {})
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        compiled, end = context.get_function(function, called), builder.append_basic_block()
+        context.add_linking_libs(getattr(compiled, "libs", ()))
+        cases = builder.switch(arguments[1], end)
+        for constant in map(cgutils.intp_t, range(1, largest.literal_value + 1)):
+            builder.position_at_end(case := builder.append_basic_block())
+            cases.add_case(constant, case)
+            compiled(builder, [constant, arguments[3]])
+            builder.branch(end)
+        builder.position_at_end(end)
+        return context.get_dummy_value()
+
+    return types.void(function, types.intp, largest, argument), generate
+
+
 @intrinsic
 def borrow(typing: Any, held: Any) -> Any:
     """An array, or a tuple that holds arrays, without reference counts. The caller must keep the original alive.

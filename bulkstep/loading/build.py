@@ -12,6 +12,7 @@ from bulkstep.graph.distinct import tally, translate
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.placement import Placement
 from bulkstep.graph.rows import EdgeList, Rows, assemble
+from bulkstep.loading.bands import in_bands, joined
 from bulkstep.loading.cleaning import Cleaning, clean, count_edges
 from bulkstep.loading.encoding import Encoded
 from bulkstep.loading.numbering import number_names
@@ -44,6 +45,7 @@ def _distribute(
         batches[i] = batch if weighted else batch._replace(weights=None)
 
     monitor.progress("Numbering vertices")
+    batches = in_bands(batches, len(names))
     directory, homes = number_names(names, comm)
     degrees = out_degrees = homes.add_up(tally([batch.sources for batch in batches], len(names)), len(directory.names))
     if cleaning.undirected:
@@ -58,10 +60,8 @@ def _distribute(
 
 def _addressed(batches: list[EdgeList], addresses: np.ndarray) -> Iterator[EdgeList]:
     total = len(batches)
-    batches.reverse()
-    while batches:
+    for batch in joined(batches):
         monitor.progress("Distributing edges", fraction=1 - len(batches) / total)
-        batch = batches.pop()
         sources, targets = (codes.astype(addresses.dtype, copy=False) for codes in batch[:2])
         translate(batch.sources, addresses, sources)
         translate(batch.targets, addresses, targets)

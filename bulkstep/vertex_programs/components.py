@@ -85,21 +85,32 @@ class ComponentSizes(VertexProgram):
 def join_locally(starts: np.ndarray, targets: np.ndarray, parents: np.ndarray) -> np.ndarray:
     """Union-find over one rank's edges. Returns the smallest slot of each slot's group.
 
-    Slot 0 is a hub, so its group is usually the giant one. An edge with both ends known to be in it costs one look
-    at a small array, as in Afforest (Sutton, Ben-Nun and Barak 2018).
+    Slot 0 is a hub, so its group is usually the giant one. An edge that touches that group only marks its ends in
+    a small array, and the marked slots are joined at the end (after Afforest: Sutton, Ben-Nun and Barak 2018).
     """
-    in_giant = np.zeros(len(parents), np.bool_)
+
+    def join(a: np.uint32, b: np.uint32) -> None:
+        while parents[a] != a:
+            parents[a] = a = parents[parents[a]]
+        while parents[b] != b:
+            parents[b] = b = parents[parents[b]]
+        parents[max(a, b)] = min(a, b)
+
+    in_giant = np.zeros(len(parents) + 1, np.bool_)
+    in_giant[0] = True
     for source in range(len(starts) - 1):
-        for target in targets[starts[source] : starts[source + 1]]:
-            if in_giant[target] and in_giant[source]:
-                continue
-            a, b = np.uint32(source), target
-            while parents[a] != a:
-                parents[a] = a = parents[parents[a]]
-            while parents[b] != b:
-                parents[b] = b = parents[parents[b]]
-            parents[max(a, b)] = min(a, b)
-            in_giant[source] = in_giant[target] = min(a, b) == 0
+        edges = range(np.uint64(starts[source]), np.uint64(starts[source + 1]))
+        for edge in edges:
+            if in_giant[source] or in_giant[targets[edge]]:
+                in_giant[source] = True
+                break
+            join(np.uint32(source), targets[edge])
+        if in_giant[source]:
+            for edge in edges:
+                in_giant[targets[edge]] = True
+    for slot in range(len(parents)):
+        if in_giant[slot]:
+            join(np.uint32(slot), np.uint32(0))
     for slot in range(len(parents)):
         parents[slot] = parents[parents[slot]]
     return parents
