@@ -1,7 +1,10 @@
 """Running a vertex program on a graph."""
 
 import copy
+import os
 from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -12,6 +15,7 @@ from bulkstep.api.limits import check_parameters
 from bulkstep.api.result import Result
 from bulkstep.api.start_values import set_start_values
 from bulkstep.bsp.blueprint import Blueprint
+from bulkstep.bsp.checkpoints.keeper import Keeper
 from bulkstep.bsp.compiled import CompiledWorker
 from bulkstep.bsp.diagnosis import explain_exception
 from bulkstep.bsp.fields import Fields
@@ -20,7 +24,7 @@ from bulkstep.bsp.part import PartitionWorker
 from bulkstep.bsp.program import VertexId, VertexProgram, parameter_types
 from bulkstep.bsp.supersteps import run_supersteps
 from bulkstep.bsp.worker import Worker
-from bulkstep.errors import ProgramError
+from bulkstep.errors import InputError, ProgramError
 
 
 def run(
@@ -30,16 +34,23 @@ def run(
     start: Any = None,
     interpreted: bool = False,
     max_supersteps: int | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint_every: int | None = None,
+    resume: bool = False,
 ) -> Result:
     """Run any vertex program to its end.
 
     `start` gives state fields their first values: an earlier Result, or a table (Arrow, pandas, Polars, a dict of
     columns) with a `vertex` column. A run that is unfinished after `max_supersteps` raises UnfinishedError.
+
+    `checkpoint` is a folder in which the run is saved: every `checkpoint_every` supersteps (by default every five
+    minutes), on SIGTERM, and at its end. With `resume` it goes on from the newest checkpoint there, if there is one.
     """
     with graph.comm.agreed():
         if not isinstance(program, VertexProgram):
             raise ProgramError(f"run takes an instance of a VertexProgram, such as PageRank(); not {program!r}")
         check_parameters(max_supersteps=max_supersteps)
+        check_checkpoint_options(checkpoint, checkpoint_every, resume)
         program = copy.deepcopy(program)  # the master changes its attributes
         blueprint = Blueprint(program)
         if blueprint.needs_interpreter and not interpreted:
@@ -53,11 +64,22 @@ def run(
         worker = worker_class(graph.partition, program, blueprint)
         if start is not None:
             set_start_values(worker, start, graph)
-    with monitor.phase("compute"):
-        history = run_supersteps(worker, max_supersteps)
+    with monitor.phase("checkpoint"):
+        keeper = Keeper(worker, Path(checkpoint), checkpoint_every, resume, start is not None) if checkpoint else None
+    with monitor.phase("compute"), keeper.deferring_sigterm() if keeper else nullcontext():
+        history = run_supersteps(worker, max_supersteps, keeper)
     with graph.comm.agreed():
         columns, summary = _outcome(worker)
     return Result(graph, columns, [name for name in blueprint.id_fields if name in columns], summary, history)
+
+
+def check_checkpoint_options(checkpoint: Any, every: int | None, resume: bool) -> None:
+    if not checkpoint and (resume or every is not None or checkpoint is not None):
+        raise InputError(
+            "--checkpoint needs the name of a folder, and --resume and --checkpoint-every need --checkpoint"
+        )
+    if every is not None and (every < 1 or every % 1):
+        raise InputError(f"--checkpoint-every must be a whole number of supersteps, at least 1; not {every!r}")
 
 
 def _replace_names_by_ids(program: VertexProgram, graph: Graph) -> None:

@@ -1,6 +1,5 @@
 """The superstep loop: compute, aggregate, master, exchange; until the master halts or every vertex sleeps."""
 
-from itertools import count
 from time import perf_counter
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from bulkstep import monitor
 from bulkstep.bsp.aggregators import combine_totals
+from bulkstep.bsp.checkpoints.keeper import Keeper
 from bulkstep.bsp.diagnosis import explain_exception
 from bulkstep.bsp.fields import Fields
 from bulkstep.bsp.program import Step, VertexProgram
@@ -24,29 +24,51 @@ class Superstep(NamedTuple):
     seconds_waiting: float
 
 
-def run_supersteps(worker: Worker, max_supersteps: int | None) -> list[Superstep]:
-    comm, blueprint, history = worker.partition.comm, worker.blueprint, []
-    totals = blueprint.fresh_totals()
-    for number in count():
-        if number == max_supersteps:
-            with comm.agreed():
-                raise UnfinishedError(f"{blueprint.name} did not finish in {number} supersteps; raise --max-supersteps")
+def run_supersteps(worker: Worker, max_supersteps: int | None, keeper: Keeper | None = None) -> list[Superstep]:
+    """`keeper` keeps the run's checkpoints. The supersteps that one of them spares appear with no cost."""
+    comm, blueprint = worker.partition.comm, worker.blueprint
+    number, totals, is_finished = _starting_point(worker, keeper)
+    history = [Superstep(0, 0, 0.0, 0.0)] * number
+    while not is_finished:
+        if max_supersteps is not None and number >= max_supersteps:
+            unfinished = f"{blueprint.name} did not finish in {number} supersteps; raise --max-supersteps"
+            comm.raise_first(UnfinishedError(unfinished))
         started = _meters(worker)
         totals = np.concatenate([totals[-1:], blueprint.fresh_totals()])  # the previous superstep's, and this one's
-        step = Step(number, worker.partition.num_vertices, Fields(totals, 0), Fields(totals, 1))
+        step = _step(worker, number, totals)
 
         activity = _compute_and_aggregate(worker, step, totals)
-        _run_master(worker, step)
-        is_idle = not (step.woken or activity.awake.any() or activity.broadcast_edges.any() or activity.letters.any())
-        if not (is_finished := step.halted or is_idle):
-            _exchange(worker, step, activity)
+        is_idle = not (activity.awake.any() or activity.broadcast_edges.any() or activity.letters.any())
+        if keeper:
+            moment = keeper.moment(number, totals, is_idle)
+        is_finished = _run_master(worker, step, is_idle)
+        if keeper or not is_finished:  # a last checkpoint needs the messages, so that the run can be extended
+            _exchange(worker, activity)
 
         costs = (after - before for after, before in zip(_meters(worker), started, strict=True))
         history.append(Superstep(int(activity.computed[comm.rank]), *costs))  # type: ignore[arg-type]
         monitor.progress(blueprint.name, f"superstep {number}, {activity.computed.sum():,} vertices active")
-        if is_finished:
-            break
+        number += 1
+        if keeper:
+            keeper.save_if_due(moment, is_last=is_finished or number == max_supersteps)
+        if step.woken:
+            worker.active = worker.all_slots
     return history
+
+
+def _starting_point(worker: Worker, keeper: Keeper | None) -> tuple[int, np.ndarray, bool]:
+    """The first superstep to run, the totals before it, and whether the run has finished already."""
+    if not keeper or not (moment := keeper.restore()):
+        return 0, worker.blueprint.fresh_totals(), False
+    step = _step(worker, moment.superstep, moment.totals)
+    is_finished = _run_master(worker, step, moment.is_idle)
+    if step.woken:
+        worker.active = worker.all_slots
+    return step.number + 1, moment.totals, is_finished
+
+
+def _step(worker: Worker, number: int, totals: np.ndarray) -> Step:
+    return Step(number, worker.partition.num_vertices, Fields(totals, 0), Fields(totals, 1))
 
 
 def _compute_and_aggregate(worker: Worker, step: Step, totals: np.ndarray) -> Activity:
@@ -65,9 +87,10 @@ def _compute_and_aggregate(worker: Worker, step: Step, totals: np.ndarray) -> Ac
     return Activity(*figures)
 
 
-def _run_master(worker: Worker, step: Step) -> None:
+def _run_master(worker: Worker, step: Step, is_idle: bool) -> bool:
+    """Returns whether the run has finished."""
     if type(worker.program).after_step is VertexProgram.after_step:
-        return
+        return is_idle
     failure = None
     try:
         worker.program.after_step(step)
@@ -78,13 +101,12 @@ def _run_master(worker: Worker, step: Step) -> None:
     failed, step.halted, step.woken = map(any, verdicts.T.tolist())
     if failed:
         worker.partition.comm.raise_first(failure)
+    return step.halted or (is_idle and not step.woken)
 
 
-def _exchange(worker: Worker, step: Step, activity: Activity) -> None:
+def _exchange(worker: Worker, activity: Activity) -> None:
     if worker.blueprint.shared and "request" in worker.blueprint.mentions:
         worker.answer_requests()
-    if step.woken:
-        worker.active = worker.all_slots
     worker.deliver(activity)
 
 

@@ -48,6 +48,7 @@ class Job:
             raise InputError(f"--by takes one of {', '.join(columns)}; not {self.writing.by!r}")
         with session(self.ranks, self.quiet, is_large(self.graphs)) as comm:
             inputs = [*self.graphs, *keywords["vertices"], *also_reads]
+            self._check_checkpoints(comm)
             self._check_destinations(inputs, comm)
             with comm.agreed():
                 parameters |= prepare()
@@ -75,6 +76,19 @@ class Job:
                     check_file(stats)
         if output is not None:
             check_destination(output, comm)
+
+    def _check_checkpoints(self, comm: "Comm") -> None:
+        from bulkstep.api.running import check_checkpoint_options
+        from bulkstep.bsp.checkpoints.folder import prepare_folder
+
+        folder = self.running.checkpoint
+        with comm.agreed():
+            check_checkpoint_options(folder, self.running.checkpoint_every, self.running.resume)
+            for other in filter(None, [*self.graphs, self.writing.output, self.writing.stats]) if folder else ():
+                if Path(os.path.realpath(folder or "")).is_relative_to(os.path.realpath(other)):
+                    raise OutputError(f"cannot keep checkpoints in {folder}: name a folder outside {other}")
+        if folder:
+            prepare_folder(folder, self.running.resume, comm)
 
     def _write(self, result: "Result") -> None:
         from bulkstep.io.output import write_table

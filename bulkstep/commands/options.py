@@ -67,6 +67,11 @@ class RunOptions:
     """They become the keywords of `run`."""
 
     max_supersteps: Annotated[int | None, _running(min=1, help="Fail if still unfinished after so many.")] = None
+    checkpoint: Annotated[str | None, _running(metavar="DIR", help="Save the run here as it goes.")] = None
+    checkpoint_every: Annotated[
+        int | None, _running(min=1, metavar="N", help="Supersteps between checkpoints. Default: every five minutes.")
+    ] = None
+    resume: Annotated[bool, _running("--resume", help="Go on from the newest checkpoint, if there is one.")] = False
 
 
 @dataclass

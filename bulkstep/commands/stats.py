@@ -11,7 +11,7 @@ from bulkstep import monitor
 from bulkstep.api.result import Result
 from bulkstep.io.output.atomic import atomic_file
 
-_PHASES = ("load", "compile", "compute", "write")
+_PHASES = ("load", "compile", "compute", "write", "checkpoint")
 
 
 def write_stats(result: Result, path: str) -> None:

@@ -1,0 +1,95 @@
+"""A digest of the user's code and values.
+
+Unlike `jit.fingerprint`, it knows bulkstep's own code by name alone, so a checkpoint outlives the release that wrote
+it; and it has an answer for every value.
+"""
+
+import enum
+import hashlib
+import sys
+from collections.abc import Iterator
+from pathlib import PurePath
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from bulkstep.jit.fingerprint import is_library, mentioned_names, outside_values
+
+_PLAIN = (bool, int, float, complex, str, bytes, range, slice, np.dtype, enum.Enum, PurePath)
+
+
+def digest_of(value: Any, program: type) -> str:
+    digest = hashlib.sha256()
+    for piece in _Walk(program.__module__.partition(".")[0]).pieces(value, frozenset()):
+        digest.update((piece if isinstance(piece, bytes) else repr(piece).encode()) + b"\0")
+    return digest.hexdigest()[:32]
+
+
+def is_built_in(value: Any) -> bool:
+    return _module_name(value).partition(".")[0] == "bulkstep"
+
+
+def members(cls: type) -> dict[str, Any]:
+    """A class's own methods and constants, without what Python adds."""
+    return {
+        name: member
+        for name, member in sorted(vars(cls).items())
+        if not name.startswith(("__", "_abc_")) or isinstance(member, FunctionType)
+    }
+
+
+class _Walk:
+    def __init__(self, own_package: str) -> None:
+        self.own_package = own_package
+        self.seen: dict[int, Any] = {}  # it holds each value, so that no id is used twice
+
+    def pieces(self, value: Any, names: frozenset[str]) -> Iterator[object]:
+        """`names` are the attributes that the code holding this value may read from it."""
+        if value is None or isinstance(value, _PLAIN):
+            yield value.item() if isinstance(value, np.generic) else value
+        elif isinstance(value, np.ndarray | np.generic) and value.dtype.kind not in "OV":
+            yield from (value.dtype.str, value.shape, value.tobytes())
+        elif isinstance(value, tuple | frozenset) or id(value) not in self.seen:
+            self.seen[id(value)] = value
+            parts = self._parts(value, names)
+            yield len(parts)
+            names = mentioned_names(value.__code__) if isinstance(value, FunctionType) else names
+            for part in parts:
+                yield from self.pieces(part, names)
+            if not isinstance(value, FunctionType | type):  # the others are in `seen` only against cycles
+                self.seen.pop(id(value), None)
+
+    def _parts(self, value: Any, names: frozenset[str]) -> list[Any]:
+        if isinstance(value, np.ndarray | np.generic):
+            return [value.tolist()]
+        if isinstance(value, list | tuple | dict):
+            return list(value.items() if isinstance(value, dict) else value)
+        if isinstance(value, set | frozenset):
+            return sorted(value, key=repr)
+        if isinstance(value, CodeType):
+            return [value.co_code, value.co_names, value.co_consts]
+        if isinstance(value, ModuleType | FunctionType | type) and self._is_installed(value):
+            return [value.__name__]
+        if isinstance(value, ModuleType):
+            return [(name, vars(value)[name]) for name in sorted(names & vars(value).keys())]
+        if isinstance(value, FunctionType):
+            return [value.__code__, value.__defaults__, value.__kwdefaults__, outside_values(value)]
+        if isinstance(value, type):  # a program's parameters are compared by value, so their defaults do not count
+            parameters = vars(value).get("__annotations__", {}) if hasattr(value, "after_step") else {}
+            return [value.__bases__, {name: m for name, m in members(value).items() if name not in parameters}]
+        wrapped = [getattr(value, name, None) for name in ("py_func", "__func__", "fget", "func", "function")]
+        if any(map(callable, wrapped)):
+            return [*filter(callable, wrapped), getattr(value, "args", None), getattr(value, "keywords", None)]
+        own_fields = None if self._is_installed(type(value)) else getattr(value, "__dict__", None)
+        return [type(value), getattr(value, "__name__", None), own_fields]
+
+    def _is_installed(self, value: Any) -> bool:
+        """Whether it is bulkstep's, Python's, or part of another package than the program."""
+        module = _module_name(value)
+        is_packaged = "-packages" in (getattr(sys.modules.get(module), "__file__", None) or "")
+        return is_built_in(value) or is_library(value) or (is_packaged and module.split(".")[0] != self.own_package)
+
+
+def _module_name(value: Any) -> str:
+    return value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None) or ""

@@ -1,0 +1,82 @@
+"""Digests of a graph and of its vertices' state that are the same wherever the vertices live.
+
+Each is the sum, modulo 2^64, of a hash for each vertex or edge. They are part of the checkpoint format: never change
+them.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.bsp.checkpoints.values import encode
+from bulkstep.comm.group import Comm
+from bulkstep.graph.partition import Partition
+from bulkstep.graph.rows import NO_WEIGHTS
+from bulkstep.io.arrays import string_buffers, to_numpy
+from bulkstep.jit import inline, kernel
+
+u64 = np.uint64
+
+
+def names_digest(partition: Partition) -> str:
+    directory = partition.placement.directory
+    is_integer = pa.types.is_integer(directory.names.type)
+    offsets, data = _as_bytes(to_numpy(directory.names)) if is_integer else string_buffers(directory.names)
+    return _total(_hash_vertices(directory.ids, offsets, data), partition.comm)
+
+
+def edges_digest(partition: Partition) -> str:
+    starts, targets, weights = partition.out.rows
+    weight_bits = np.asarray(NO_WEIGHTS if weights is None else weights, np.float64).view(u64)
+    return _total(_sum_edge_hashes(starts, targets, weight_bits, partition.slot_ids("out")), partition.comm)
+
+
+def values_digest(by_slot: np.ndarray, partition: Partition) -> str:
+    return _total(_hash_vertices(partition.placement.ids, *_as_bytes(by_slot)), partition.comm)
+
+
+def _as_bytes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if values.dtype == object:
+        encoded = list(map(encode, values))
+        return np.cumsum([0, *map(len, encoded)]), np.frombuffer(b"".join(encoded), np.uint8)
+    data = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+    return np.arange(len(values) + 1) * (len(data) // max(len(values), 1)), data
+
+
+def _hash_vertices(ids: np.ndarray, offsets: np.ndarray, data: np.ndarray) -> int:
+    data = np.frombuffer(data.data.toreadonly(), np.uint8)  # one signature, so one compilation
+    return _sum_vertex_hashes(ids.astype(np.int64), offsets.astype(np.int64), data)
+
+
+def _total(own: int, comm: Comm) -> str:
+    return f"{int(comm.stack(np.array(own, u64)).sum()):016x}"
+
+
+@kernel
+def _sum_vertex_hashes(ids: np.ndarray, offsets: np.ndarray, data: np.ndarray) -> int:
+    total = u64(0)
+    for i in range(len(ids)):
+        hashed = _mix(u64(ids[i]))
+        for place in range(offsets[i], offsets[i + 1]):
+            hashed = _mix(hashed + u64(data[place]))
+        total += hashed
+    return total  # type: ignore[return-value]
+
+
+@kernel
+def _sum_edge_hashes(starts: np.ndarray, targets: np.ndarray, weight_bits: np.ndarray, ids: np.ndarray) -> int:
+    total = u64(0)
+    for slot in range(len(starts) - 1):
+        source = _mix(u64(ids[slot]))
+        for edge in range(starts[slot], starts[slot + 1]):
+            hashed = _mix(source + u64(ids[targets[edge]]))
+            total += _mix(hashed + weight_bits[edge]) if len(weight_bits) else hashed
+    return total  # type: ignore[return-value]
+
+
+@inline
+def _mix(x: np.uint64) -> np.uint64:
+    """One step of SplitMix64."""
+    x += u64(0x9E3779B97F4A7C15)
+    x = (x ^ x >> u64(30)) * u64(0xBF58476D1CE4E5B9)
+    x = (x ^ x >> u64(27)) * u64(0x94D049BB133111EB)
+    return x ^ x >> u64(31)

@@ -1,0 +1,125 @@
+"""The files of checkpoints: written whole or not at all, checked before use, and pruned."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from bulkstep.bsp.checkpoints.values import decode, encode
+from bulkstep.comm.group import Comm
+from bulkstep.errors import InputError, OutputError
+from bulkstep.io.output.atomic import MARKER, Location, atomic_folder, check_folder, writing
+
+FORMAT = 1
+
+_NAME = re.compile(r"superstep-(\d+)")
+_DRAFT = re.compile(r"\.superstep-\d+\.[0-9a-f]{12}\.(draft|earlier)")  # what a killed job leaves
+_CONTENTS = r"manifest|part-\d+"
+
+
+class DamageError(Exception):
+    """A checkpoint's file is missing, or is not what was written. Every rank raises it."""
+
+
+def prepare_folder(folder: Location, resume: bool, comm: Comm) -> list[Path]:
+    """Make sure that every rank can write there. Returns the checkpoints that it holds, newest first."""
+    names = []
+    with comm.agreed(), writing(folder):
+        if comm.rank == 0:
+            if Path(folder).exists() and not Path(folder).is_dir():
+                raise OutputError(f"cannot keep checkpoints in {folder}: it is a file, not a folder")
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            names = [path.name for path in _checkpoints_in(Path(folder))]
+            if names and not resume:
+                raise OutputError(
+                    f"{folder} already holds checkpoints. Add --resume to go on from them, or name another folder"
+                )
+    check_folder(Path(folder) / "superstep-0", comm, _CONTENTS)
+    return [Path(folder) / name for name in comm.broadcast(names)]
+
+
+def write(folder: Path, manifest: dict[str, Any], batches: Iterable[Any], comm: Comm) -> Path:
+    path = folder / f"superstep-{manifest['superstep']:06}"
+    with atomic_folder(path, comm, _CONTENTS) as draft:
+        with comm.agreed(), writing(path):
+            checksum = _write_part(_part(draft, comm.rank), batches)
+        body = encode({"format": FORMAT, "parts": comm.allgather(checksum)} | manifest)
+        if comm.rank == 0:
+            (draft / "manifest").write_bytes(hashlib.sha256(body).digest() + body)
+    return path
+
+
+def read_manifest(path: Path, comm: Comm) -> dict[str, Any]:
+    stored = b""
+    with suppress(OSError):
+        stored = (path / "manifest").read_bytes() if comm.rank == 0 else b""
+    stored = comm.broadcast(stored)
+    if stored[:32] != hashlib.sha256(stored[32:]).digest():
+        raise DamageError("its manifest is missing or fails its checksum")
+    manifest = decode(stored[32:])
+    with comm.agreed():
+        if manifest["format"] > FORMAT:
+            raise InputError(f"{path} is in format {manifest['format']}, from a later bulkstep: upgrade to resume it")
+    return manifest
+
+
+def read_parts(path: Path, checksums: list[str], comm: Comm) -> Iterator[Any]:
+    """This rank's share of the batches. Every part has been checked by the time that it returns."""
+    own = {_part(path, number): checksums[number] for number in range(comm.rank, len(checksums), comm.size)}
+    for damage in comm.allgather([damage for part in own if (damage := _damage(part, own[part]))]):
+        if damage:
+            raise DamageError(damage[0])
+    return (batch for part in own for batch in _read_part(part))
+
+
+def prune(folder: Path, keep: list[Path]) -> None:
+    """Remove the files that bulkstep wrote, and a checkpoint's folder only if that empties it."""
+    for path in folder.iterdir():
+        is_ours = _DRAFT.fullmatch(path.name) or (_NAME.fullmatch(path.name) and (path / MARKER).exists())
+        if is_ours and path not in keep and not path.is_symlink():
+            with suppress(OSError):
+                for file in path.iterdir():
+                    if re.fullmatch(_CONTENTS, file.name):
+                        file.unlink()
+                (path / MARKER).unlink(missing_ok=True)
+                path.rmdir()
+
+
+def _checkpoints_in(folder: Path) -> list[Path]:
+    numbers = {path: int(match[1]) for path in folder.iterdir() if (match := _NAME.fullmatch(path.name))}
+    found = [path for path in numbers if (path / MARKER).exists() or (path / "manifest").exists()]
+    return sorted(found, key=numbers.__getitem__, reverse=True)
+
+
+def _part(path: Path, number: int) -> Path:
+    return path / f"part-{number:05}"
+
+
+def _write_part(part: Path, batches: Iterable[Any]) -> str:
+    checksum = hashlib.sha256()
+    with part.open("xb") as file:
+        for batch in map(encode, batches):
+            for data in (len(batch).to_bytes(8, "little"), batch):
+                checksum.update(data)
+                file.write(data)
+        file.flush()
+        os.fsync(file.fileno())  # rank 0 cannot flush another host's cache
+    return checksum.hexdigest()
+
+
+def _read_part(part: Path) -> Iterator[Any]:
+    with part.open("rb") as file:
+        while length := file.read(8):
+            yield decode(file.read(int.from_bytes(length, "little")))
+
+
+def _damage(part: Path, checksum: str) -> str | None:
+    try:
+        with part.open("rb") as file:
+            is_sound = hashlib.file_digest(file, "sha256").hexdigest() == checksum
+    except OSError as error:
+        return f"{part.name}: {error.strerror}"
+    return None if is_sound else f"{part.name} fails its checksum"

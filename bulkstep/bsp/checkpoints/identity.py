@@ -1,0 +1,72 @@
+"""What a checkpoint belongs to: a graph, a program, its parameters and its start values."""
+
+from typing import Any
+
+import numpy as np
+
+from bulkstep.bsp.checkpoints.code import digest_of, is_built_in
+from bulkstep.bsp.checkpoints.digests import edges_digest, names_digest, values_digest
+from bulkstep.bsp.program import DECLARATIONS, parameter_types
+from bulkstep.bsp.worker import Worker
+
+LIMITS = ("iterations", "epsilon")  # they say only when to stop, unless `compute` reads them
+
+Identity = dict[str, dict[str, Any]]  # aspect -> name -> a short plain value
+
+
+def identity_of(worker: Worker, has_start_values: bool) -> Identity:
+    """Collective. The worker has not run yet."""
+    partition, program, cls = worker.partition, worker.program, type(worker.program)
+    parameters = {name: getattr(program, name) for name in parameter_types(cls)}
+    if not is_built_in(cls):  # whatever its __init__ was given
+        parameters |= {name: value for name, value in vars(program).items() if name not in DECLARATIONS}
+    state, message = worker.blueprint.state_type, worker.blueprint.message
+    started = program.state if has_start_values else ()
+    identity = {
+        "graph": {
+            "vertices": partition.num_vertices,
+            "edges": partition.num_edges,
+            "undirected": bool(partition.undirected),
+            "weighted": partition.weighted,
+            "digest of ids": names_digest(partition),
+            "digest of edges": edges_digest(partition),
+        },
+        "program": {"name": worker.blueprint.name, "digest of code": digest_of(cls, cls)},
+        "parameters": {name: _short(value, cls) for name, value in parameters.items()},
+        "declarations": {
+            "state": _layout(state),
+            "message": _layout(np.dtype((message.dtype, message.shape))),
+            "aggregators": _layout(worker.blueprint.totals_type),
+        },
+        "start values": {f"digest of {name}": values_digest(worker.state[name], partition) for name in started},
+    }
+    return partition.comm.broadcast(identity)
+
+
+def conflict(saved: Identity, superstep: int, own: Identity, read_by_compute: frozenset[str]) -> str | None:
+    """Why this run cannot go on from that checkpoint, as the end of a sentence."""
+    for aspect, values in own.items():
+        for name in values | saved[aspect]:
+            then, now = saved[aspect].get(name), values.get(name)
+            if repr(then) == repr(now):
+                continue
+            if aspect != "parameters" or name not in LIMITS or name in read_by_compute:
+                other = "another" if aspect in ("graph", "program") else "other"
+                return f"is from {other} {aspect} ({name}: {then} there, {now} here)"
+            is_lowered = isinstance(now, int | float) and (not isinstance(then, int | float) or now < then)
+            if name == "iterations" and is_lowered and now < superstep:  # type: ignore[operator]
+                return f"has already made {superstep} iterations, and cannot go back to {now}"
+    return None
+
+
+def _short(value: Any, program: type) -> Any:
+    value = value.item() if isinstance(value, np.number | np.bool_) else value
+    if value is None or type(value) in (bool, float, str) or (type(value) is int and abs(value) < 1 << 63):
+        return value
+    return f"digest {digest_of(value, program)}"
+
+
+def _layout(dtype: np.dtype) -> str:
+    if dtype.names:
+        return ", ".join(f"{name} {_layout(dtype[name])}" for name in dtype.names)
+    return dtype.base.name + "".join(f"[{length}]" for length in dtype.shape)

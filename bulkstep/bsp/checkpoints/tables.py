@@ -1,0 +1,62 @@
+"""A worker's vertices and waiting messages as batches of rows, keyed by vertex id; and back, on any placement."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bulkstep.bsp.checkpoints.values import decode, encode
+from bulkstep.bsp.worker import Worker
+
+Batch = dict[str, np.ndarray]  # columns of one length: `id`, then either `message` or a vertex's own
+
+
+def batches_of(worker: Worker) -> Iterator[Batch]:
+    ids, round_bytes = worker.partition.placement.ids, worker.partition.comm.round_bytes
+    active = np.zeros(len(ids), bool)
+    active[worker.active] = True
+    for rows in _slices(len(ids), worker.state.itemsize, round_bytes):
+        yield {name: column[rows] for name, column in ({"id": ids} | _vertex_columns(worker, active)).items()}
+    slots, messages = worker.waiting_messages()
+    for rows in _slices(len(slots), worker.blueprint.message.size, round_bytes):
+        yield {"id": ids[slots[rows]], "message": messages[rows]}
+
+
+def restore(worker: Worker, batches: Iterator[Batch]) -> None:
+    """Collective. Any rank may bring any batch; one vertex's messages come from one rank, and keep their order."""
+    active = np.zeros(len(worker.state), bool)
+    columns = _vertex_columns(worker, active)
+    receivers, messages = [np.empty(0, np.int64)], [worker.blueprint.message.empty(0)]
+    while worker.partition.comm.any(bool(batch := next(batches, {}))):
+        for slots, rows in _send_to_owners(batch, worker):
+            if "message" in rows:
+                receivers.append(slots)
+                messages.append(rows.pop("message"))
+            for name, values in rows.items():
+                columns[name][slots] = values
+    worker.active = np.flatnonzero(active).astype(np.uint32)
+    worker.restore_messages(np.concatenate(receivers), np.concatenate(messages, dtype=messages[0].dtype))
+
+
+def _vertex_columns(worker: Worker, active: np.ndarray) -> Batch:
+    columns = {"active": active} | {f"state.{name}": worker.state[name] for name in worker.state.dtype.names or ()}
+    return columns if worker.responses is None else columns | {"response": worker.responses}
+
+
+def _slices(count: int, value_bytes: int, round_bytes: int) -> Iterator[slice]:
+    step = max(1, round_bytes // (8 + value_bytes))
+    return (slice(start, start + step) for start in range(0, count, step))
+
+
+def _send_to_owners(batch: Batch, worker: Worker) -> list[Any]:
+    """Returns (slots, columns) from each rank that had rows for this one."""
+    placement, comm = worker.partition.placement, worker.partition.comm
+    addresses = placement.addresses_of(batch.pop("id", np.empty(0, np.int64)))
+    order = addresses.argsort(kind="stable")
+    outgoing = [
+        encode([addresses[rows] - first, {name: column[rows] for name, column in batch.items()}]) if len(rows) else b""
+        for first, rows in zip(
+            placement.starts, np.split(order, addresses[order].searchsorted(placement.starts[1:-1])), strict=False
+        )
+    ]
+    return [decode(data) for data in comm.exchange_bytes(outgoing) if len(data)]
