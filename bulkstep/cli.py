@@ -37,6 +37,7 @@ def _bulkstep(
 def main() -> NoReturn:
     for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(pool, "1")  # one rank a core
+    launch.take_standard_input()
     try:
         status = app(prog_name="bulkstep", standalone_mode=False)
         sys.stdout.flush()
@@ -52,7 +53,7 @@ def main() -> NoReturn:
             _fail(f"this is a fault in bulkstep; please report it.\n{traceback.format_exc()}")
         _fail(error.format_message(), status=2)
     if status:  # interrupted
-        launch.abort_all_ranks()
+        launch.abort_all_ranks(status)
     sys.exit(status)
 
 

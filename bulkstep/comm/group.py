@@ -5,7 +5,7 @@ or Arrow buffers in rounds of `round_bytes`, which keeps every count inside MPI'
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from time import perf_counter, sleep
@@ -21,9 +21,12 @@ _PATIENCE_SECONDS = 0.05
 
 
 class Comm:
-    def __init__(self, mpi: Any = None) -> None:
-        """`mpi` is an mpi4py communicator that nothing else uses, or None for one rank without MPI."""
-        self.mpi = mpi
+    def __init__(self, mpi: Any = None, watch: Callable[[float], None] = lambda seconds: None) -> None:
+        """`mpi` is an mpi4py communicator that nothing else uses, or None for one rank without MPI.
+
+        `watch` is called again and again during a long wait, with the seconds that it has lasted.
+        """
+        self.mpi, self._watch = mpi, watch
         self.rank: int = mpi.rank if mpi is not None else 0
         self.size: int = mpi.size if mpi is not None else 1
         self.round_bytes = int(os.environ.get("BULKSTEP_ROUND_BYTES", 16 << 20))
@@ -150,6 +153,7 @@ class Comm:
             if perf_counter() - started < _PATIENCE_SECONDS:
                 os.sched_yield()
             else:
+                self._watch(perf_counter() - started)
                 sleep(1e-4)
         self.seconds_waiting += perf_counter() - started
 

@@ -1,8 +1,11 @@
 """Starting ranks, and telling whether a launcher started this process. It imports nothing heavy."""
 
 import os
+import re
 import shutil
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -11,6 +14,20 @@ from bulkstep.errors import LaunchError
 # SLURM_NTASKS is not here: it is set in a batch script too, where one process runs alone.
 _SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
 _RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK", "PALS_RANKID", "ALPS_APP_PE")
+_STANDARD_INPUT = "BULKSTEP_STANDARD_INPUT"  # the descriptor on which `relaunch` handed it down, and its inode
+
+# For `--ranks`: on this host whatever a batch system has allotted, on any cores, and without banners.
+_LOCAL_SETTINGS = {
+    "HYDRA_LAUNCHER": "fork",
+    "HYDRA_RMK": "user",
+    "OMPI_MCA_ras": "^slurm",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_orte_execute_quiet": "1",
+    "PRTE_MCA_ras": "^slurm",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
 
 NO_MPI = "no MPI library was found. Install bulkstep's `mpich` extra, or load your cluster's MPI module"
 
@@ -35,11 +52,13 @@ def has_other_ranks() -> bool:
     return bool(mpi and mpi.Is_initialized() and not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1)
 
 
-def abort_all_ranks() -> None:
+def abort_all_ranks(status: int = 1) -> None:
     """End the whole job, if there is one: the other ranks would wait for this one for ever."""
     if has_other_ranks():
         sys.stderr.flush()
-        import_mpi().COMM_WORLD.Abort(1)
+        time.sleep(0.1)  # a launcher drops the output that it has yet to pass on
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the cause has been told, and MPI would add its own lines
+        import_mpi().COMM_WORLD.Abort(status)
 
 
 def available_cores() -> int:
@@ -54,28 +73,54 @@ def import_mpi() -> Any:
     return MPI
 
 
-def find_launcher() -> Path | None:
-    """The `mpiexec` of the library that mpi4py loads: beside the interpreter first, as mpi4py looks there first."""
-    beside = Path(sys.executable).with_name("mpiexec")
-    if beside.exists() and "MPI4PY_LIBMPI" not in os.environ:
-        return beside
+def load_library() -> Any:
+    """mpi4py's `MPI` module, not yet started: a process that has started MPI may fail to start mpiexec."""
     import mpi4py
 
-    mpi4py.rc.initialize = False  # a process that has started MPI may fail to start mpiexec
+    mpi4py.rc(initialize=False, finalize=True)
+    return import_mpi()
+
+
+def find_launcher() -> Path | None:
+    """The `mpiexec` of the library that mpi4py loads."""
+    beside = Path(sys.executable).with_name("mpiexec")
+    if beside.exists() and not {"MPI4PY_LIBMPI", "MPI4PY_MPIABI"} & os.environ.keys():
+        return beside  # mpi4py looks in this environment first, too
     try:
-        vendor = import_mpi().get_vendor()[0]
+        is_open_mpi = load_library().get_vendor()[0] == "Open MPI"
     except LaunchError:
         return None
-    names = ["mpiexec.openmpi" if vendor == "Open MPI" else "mpiexec.hydra", "mpiexec"]
-    return next((Path(found) for name in names if (found := shutil.which(name))), None)
+    library = Path(os.environ.get("MPI4PY_LIBMPI", "").partition(os.pathsep)[0])
+    installation = [str(folder / "bin") for folder in library.parents[:2]] if library.is_absolute() else []
+    for folder in [*installation, *os.get_exec_path()]:
+        for name in ("mpiexec.openmpi", "mpiexec.hydra", "mpiexec"):
+            if (found := shutil.which(name, path=folder)) and _is_open_mpi(Path(found)) == is_open_mpi:
+                return Path(found)
+    return None
 
 
 def relaunch(launcher: Path, ranks: int, arguments: list[str]) -> NoReturn:
     """Replace this process by `ranks` copies of the command."""
-    open_mpi_settings = {
-        "OMPI_MCA_rmaps_base_oversubscribe": "1",
-        "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-        "OMPI_MCA_orte_execute_quiet": "1",
-    }
+    settings = _LOCAL_SETTINGS | dict(os.environ)
+    if _is_open_mpi(launcher):  # it closes the pipes of `<(...)` in the ranks, which can still reach its own
+        arguments = [re.sub(r"(^|=)/(dev|proc/self)/fd/", rf"\1/proc/{os.getpid()}/fd/", word) for word in arguments]
+    elif sys.stdin and not sys.stdin.isatty():  # Hydra gives up on forwarding a large input, so go around it
+        descriptor = os.dup(0)
+        settings[_STANDARD_INPUT] = f"{descriptor} {os.fstat(0).st_ino}"
+        os.set_inheritable(descriptor, True)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     command = [str(launcher), "-n", str(ranks), sys.executable, "-P", "-m", "bulkstep", *arguments]
-    os.execve(launcher, command, open_mpi_settings | dict(os.environ))
+    os.execve(launcher, command, settings)
+
+
+def take_standard_input() -> None:
+    """In a rank that `relaunch` started."""
+    if handed_down := os.environ.pop(_STANDARD_INPUT, None):
+        descriptor, inode = map(int, handed_down.split())
+        with suppress(OSError):  # a launcher might have closed the descriptor, or used its number again
+            if os.fstat(descriptor).st_ino == inode:
+                os.dup2(descriptor, 0)
+
+
+def _is_open_mpi(launcher: Path) -> bool:
+    return launcher.resolve().name in ("orterun", "prterun", "prte", "mpirun", "mpirun.openmpi")

@@ -1,7 +1,10 @@
 """Joining the job that this process belongs to, and leaving it without stranding the other ranks."""
 
+import atexit
+import os
 import sys
 from functools import cache
+from time import monotonic, sleep
 from types import TracebackType
 from typing import Any
 
@@ -10,6 +13,8 @@ import pyarrow as pa
 from bulkstep.comm import launch
 from bulkstep.comm.group import Comm
 from bulkstep.errors import LaunchError
+
+_GRACE_SECONDS = 3  # for what a rank sent before it left to arrive
 
 
 def communicator(comm: Any = None) -> Comm:
@@ -27,15 +32,62 @@ def world() -> Comm:
     """All the ranks that the launcher started. Without a launcher that is this process, and MPI is not loaded."""
     if not launch.under_launcher() or launch.launcher_size() == 1:
         return Comm()
-    mpi = launch.import_mpi()
-    if mpi.COMM_WORLD.size == 1 and (launched := launch.launcher_size()):
-        raise LaunchError(
-            f"the launcher started {launched} ranks, but each is alone: it does not belong to the MPI library in use "
-            f"({mpi.get_vendor()[0]}). Start bulkstep with that library's mpiexec, or with --ranks {launched}"
-        )
+    mpi = _start_mpi()
     pa.set_cpu_count(1)  # one rank a core
     _abort_on_uncaught_errors()
-    return Comm(mpi.COMM_WORLD.Dup())
+    return Comm(mpi.COMM_WORLD.Dup(), _Departures(mpi).watch)
+
+
+def _start_mpi() -> Any:
+    """The wrong launcher makes a library crash as it starts, or leaves each rank in a world of its own."""
+    mpi = launch.load_library()
+    vendor, launched = mpi.get_vendor()[0], launch.launcher_size()
+    is_foreign = "OMPI_COMM_WORLD_SIZE" in os.environ if vendor != "Open MPI" else _lacks_pmix()
+    if not is_foreign and not mpi.Is_initialized():
+        mpi.Init_thread()
+    if mpi.Is_initialized() and (mpi.COMM_WORLD.size > 1 or not launched):
+        return mpi
+    cure = f"Start bulkstep with {launch.find_launcher() or 'the mpiexec of that library'}, or with --ranks {launched}"
+    if "SLURM_STEP_NUM_TASKS" in os.environ:
+        cure += f", or with srun --mpi={'pmix' if vendor == 'Open MPI' else 'pmi2'}"
+    raise LaunchError(
+        f"the launcher started {launched} ranks, but it does not speak to the MPI library in use ({vendor}). "
+        f"{cure}; or name the launcher's own library in MPI4PY_LIBMPI"
+    )
+
+
+def _lacks_pmix() -> bool:
+    """Open MPI needs PMIx, except that some builds speak Slurm's PMI-2."""
+    speaks_pmi2 = "PMI_FD" in os.environ and "SLURM_STEP_NUM_TASKS" in os.environ
+    return not (speaks_pmi2 or {"PMIX_RANK", "OMPI_COMM_WORLD_SIZE"} & os.environ.keys())
+
+
+class _Departures:
+    """A rank that exits early, by `sys.exit` or past a call that the others make, would leave them waiting for ever.
+
+    So each rank tells the next when it leaves. One that is then still waiting ends the job.
+    """
+
+    def __init__(self, mpi: Any) -> None:
+        self.mpi, self.ring = mpi, mpi.COMM_WORLD.Dup()
+        self.previous = (self.ring.rank - 1) % self.ring.size
+        self.noticed = float("inf")
+        atexit.register(self._leave)
+
+    def watch(self, seconds_waited: float) -> None:
+        if self.ring.Iprobe(self.previous):
+            self.noticed = min(self.noticed, monotonic())
+        if min(seconds_waited, monotonic() - self.noticed) > _GRACE_SECONDS:
+            rule = "Every rank must make every call, in the same order"
+            print(f"bulkstep: rank {self.previous} has exited while others wait for it. {rule}", file=sys.stderr)
+            launch.abort_all_ranks()
+
+    def _leave(self) -> None:
+        if not self.mpi.Is_finalized():
+            requests = [self.ring.Isend(b"", (self.ring.rank + 1) % self.ring.size)]
+            requests.append(self.ring.Irecv(bytearray(), self.previous))
+            while not self.mpi.Request.Testall(requests):
+                sleep(1e-3)
 
 
 @cache

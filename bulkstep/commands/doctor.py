@@ -1,5 +1,95 @@
-"""`doctor`."""
+"""`doctor`: what bulkstep finds on this host or cluster, and whether its ranks can talk."""
+
+import os
+import platform
+import socket
+from collections import Counter
+from time import perf_counter
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bulkstep import __version__
+from bulkstep.comm import launch
+from bulkstep.commands.display import printable
+from bulkstep.commands.options import option
+from bulkstep.commands.session import session
+from bulkstep.errors import LaunchError
+
+if TYPE_CHECKING:
+    from bulkstep.comm.group import Comm
+
 app = typer.Typer()
+
+_EXCHANGE_BYTES = 32 << 20  # from each rank
+
+
+@app.command()
+def doctor(ranks: Annotated[int | None, option(min=1, help="Local ranks to start. Default: 2.")] = None) -> None:
+    """Show the MPI library, launcher, hosts, cores and compile cache, and try an exchange."""
+    can_launch = not launch.under_launcher() and launch.find_launcher()
+    with session(ranks or (2 if can_launch else None), quiet=True) as comm:
+        hosts = comm.allgather((socket.gethostname(), _cores(), _installation(), _compile_cache()))
+        if comm.rank == 0:
+            _show("MPI library", _library())
+            _show("its launcher", str(launch.find_launcher() or "not found, so --ranks cannot start any"))
+            for host, count in Counter(host for host, *_ in hosts).items():
+                own = [facts for name, *facts in hosts if name == host]
+                cores = {core for allowed, *_ in own for core in allowed}
+                _show("host", f"{host}: {count} of {comm.size} ranks, on {len(cores)} cores")
+                _show("  software", own[0][1])
+                _show("  compile cache", own[0][2])
+        outcome = _try_exchange(comm) if comm.size > 1 else "not tried, on one rank"
+        if comm.rank == 0:
+            _show("exchange", outcome)
+
+
+def _show(label: str, text: str) -> None:
+    print(f"{label + ':':17}{printable(text)}", flush=True)
+
+
+def _cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(launch.available_cores()))
+
+
+def _installation() -> str:
+    from importlib import metadata
+
+    packages = (f"{name} {metadata.version(name)}" for name in ("numpy", "numba", "pyarrow", "mpi4py"))
+    return f"bulkstep {__version__}, Python {platform.python_version()}, {', '.join(packages)}"
+
+
+def _library() -> str:
+    try:
+        vendor, version = launch.load_library().get_vendor()
+    except LaunchError as error:
+        return f"{error}. One rank works without it"
+    return f"{vendor} {'.'.join(map(str, version))}"
+
+
+def _compile_cache() -> str:
+    from bulkstep.jit.cache import cache_folder
+
+    folder = cache_folder().absolute()
+    nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        return f"{folder} is not writable, so every run compiles. Set BULKSTEP_CACHE to a folder that is"
+    return f"{folder}, {len(list(folder.glob('*-*')))} kernels"
+
+
+def _try_exchange(comm: "Comm") -> str:
+    """Each rank sends every rank numbers that say who sent them, and to whom."""
+    import numpy as np
+
+    ranks, counts = np.arange(comm.size), np.full(comm.size, _EXCHANGE_BYTES // 8 // comm.size)
+    rows = (comm.rank * comm.size + ranks).repeat(counts)
+    for _ in range(2):  # the first makes the connections
+        comm.barrier()
+        started, sent_before = perf_counter(), comm.bytes_sent
+        received = comm.exchange(rows, counts, counts)
+        comm.barrier()
+    rate = (comm.bytes_sent - sent_before) / (perf_counter() - started)
+    with comm.agreed():
+        if not np.array_equal(received, (ranks * comm.size + comm.rank).repeat(counts)):
+            raise LaunchError(f"rank {comm.rank} received other bytes than were sent: the MPI library is at fault")
+    return f"ok, {rate / 1e6:,.0f} MB/s from each rank"
