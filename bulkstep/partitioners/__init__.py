@@ -29,10 +29,15 @@ Partitioner = Callable[[VertexRange], np.ndarray]
 def by_hash(vertices: VertexRange) -> np.ndarray:
     """Deal each `ranks` consecutive vertices one to a rank, starting at a pseudo-random one."""
     deals, places = np.divmod(vertices.ids, vertices.ranks)
-    mixed = deals.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return (scrambled(deals) + places) % vertices.ranks
+
+
+def scrambled(numbers: np.ndarray) -> np.ndarray:
+    """31 pseudo-random bits for each int64."""
+    mixed = numbers.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     mixed ^= mixed >> np.uint64(29)
     mixed *= np.uint64(0xBF58476D1CE4E5B9)
-    return ((mixed >> np.uint64(33)).view(np.int64) + places) % vertices.ranks
+    return (mixed >> np.uint64(33)).view(np.int64)
 
 
 def by_range(vertices: VertexRange) -> np.ndarray:

@@ -1,0 +1,58 @@
+"""Giving each rank as many edges and as many vertices as the others, and keeping it so while vertices move."""
+
+import numpy as np
+
+from bulkstep.comm.group import Comm
+from bulkstep.graph.distinct import group_starts
+
+SLACK = 0.08
+_CLASS_BOUNDS = 2.0 ** np.arange(-3.5, 3)  # in average vertices' work
+
+
+def cut_evenly(keys: np.ndarray, degrees: np.ndarray, comm: Comm) -> np.ndarray:
+    """An owner for each vertex, in order of their keys, which are not negative.
+
+    Each class of degrees is cut by itself. Otherwise one rank could get a few hubs, and another all the leaves.
+    """
+    work = degrees + 1
+    classes = _CLASS_BOUNDS.searchsorted(work * (comm.sum(len(work)) / max(comm.sum(work.sum()), 1)))
+    owners = np.empty(len(keys), np.int32)
+    for number in range(len(_CLASS_BOUNDS) + 1):
+        members = np.flatnonzero(classes == number)
+        owners[members] = _splitters(keys[members], work[members], comm).searchsorted(keys[members], "right")
+    return owners
+
+
+def admitted(movers: np.ndarray, owners: np.ndarray, wishes: np.ndarray, degrees: np.ndarray, comm: Comm) -> np.ndarray:
+    """As many of the first `movers` as can move without taking any rank further than `SLACK` from the mean."""
+    for cost in (degrees, np.ones_like(degrees)):
+        loads = _totals(owners, cost, comm)
+        movers = movers[_within(wishes[movers], cost[movers], loads.mean() * (1 + SLACK) - loads, comm)]
+        movers = movers[_within(owners[movers], cost[movers], loads - loads.mean() * (1 - SLACK), comm)]
+    return movers
+
+
+def _splitters(keys: np.ndarray, work: np.ndarray, comm: Comm) -> np.ndarray:
+    """The keys at which ranks 1, 2, ... start, found bit by bit, so that no key travels."""
+    order = keys.argsort()
+    keys, work_before = keys[order], group_starts(work[order])
+    goals = comm.sum(work_before[-1]) * np.arange(1, comm.size) / comm.size
+    splitters = np.zeros(comm.size - 1, np.int64)
+    for bit in reversed(range(int(comm.stack(keys.max(initial=0)).max()).bit_length())):
+        trials = splitters | 1 << bit
+        splitters = np.where(comm.stack(work_before[keys.searchsorted(trials)]).sum(axis=0) <= goals, trials, splitters)
+    return splitters
+
+
+def _within(ranks: np.ndarray, costs: np.ndarray, room: np.ndarray, comm: Comm) -> np.ndarray:
+    """Which claims on each rank's room are met: the first ones, up to a share in proportion to what is claimed here."""
+    claimed = np.bincount(ranks, costs, comm.size)
+    shares = room.clip(0) * claimed / _totals(ranks, costs, comm).clip(1)
+    order = ranks.argsort(kind="stable")
+    met = np.empty(len(ranks), bool)
+    met[order] = costs[order].cumsum() <= (claimed.cumsum() - claimed + shares)[ranks[order]]
+    return met
+
+
+def _totals(ranks: np.ndarray, costs: np.ndarray, comm: Comm) -> np.ndarray:
+    return comm.stack(np.bincount(ranks, costs, comm.size).astype(np.int64)).sum(axis=0)
