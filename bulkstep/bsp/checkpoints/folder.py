@@ -77,15 +77,20 @@ def read_parts(path: Path, checksums: list[str], comm: Comm) -> Iterator[Any]:
 
 def prune(folder: Path, keep: list[Path]) -> None:
     """Remove the files that bulkstep wrote, and a checkpoint's folder only if that empties it."""
-    for path in folder.iterdir():
-        is_ours = _DRAFT.fullmatch(path.name) or (_NAME.fullmatch(path.name) and (path / MARKER).exists())
-        if is_ours and path not in keep and not path.is_symlink():
-            with suppress(OSError):
-                for file in path.iterdir():
-                    if re.fullmatch(_CONTENTS, file.name):
-                        file.unlink()
-                (path / MARKER).unlink(missing_ok=True)
-                path.rmdir()
+    with suppress(OSError):  # no reason to end a run: the next checkpoint tries again
+        for path in folder.iterdir():
+            is_ours = _DRAFT.fullmatch(path.name) or (_NAME.fullmatch(path.name) and os.access(path / MARKER, os.F_OK))
+            if is_ours and path not in keep and not path.is_symlink():
+                _remove(path)
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        for file in path.iterdir():
+            if re.fullmatch(_CONTENTS, file.name):
+                file.unlink()
+        (path / MARKER).unlink(missing_ok=True)
+        path.rmdir()
 
 
 def _checkpoints_in(folder: Path) -> list[Path]:

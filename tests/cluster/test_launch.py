@@ -1,0 +1,101 @@
+"""Starting ranks: pipes, launchers that do not fit, no MPI, no cache, and several hosts."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cluster.jobs import long
+from harness import COMMAND, PROJECT, command, execute, failure, mpiexec, on_ranks
+
+NO_LIBRARY = {"MPI4PY_LIBMPI": "/absent/libmpi.so"}
+
+
+def test_doctor(tmp_path):
+    (tmp_path / "file").touch()
+    said = command("doctor", env={"BULKSTEP_CACHE": tmp_path / "file" / "cache"}).stdout
+    assert mpiexec() in said and "2 of 2 ranks" in said and "is not writable" in said and "ok, " in said
+
+
+@pytest.mark.parametrize("line", ['cat "$0" | "$@" -', '"$@" <(cat "$0")'])
+def test_a_large_pipe_reaches_the_ranks(line, band, tmp_path):
+    (tmp_path / "large.tsv").write_bytes(band.read_bytes() * 200)
+    words = [*COMMAND, "pagerank", "--ranks", 2, "--iterations", 1]
+    finished = execute(["bash", "-c", line, tmp_path / "large.tsv", *words])
+    assert finished.returncode == 0 and "edges: 2400000\n" in finished.stdout, finished.stderr
+
+
+@pytest.mark.parametrize(
+    ("launcher", "library"),
+    [("mpiexec.openmpi", f"{sys.prefix}/lib/libmpi.so.12"), (f"{sys.prefix}/bin/mpiexec.hydra", "libmpi.so.40")],
+)
+def test_another_mpis_launcher_is_refused(launcher, library, band, tmp_path):
+    if not shutil.which("mpiexec.openmpi") or not Path(sys.prefix, "bin", "mpiexec.hydra").exists():
+        pytest.skip("needs both Open MPI and the MPICH wheel")
+    words = [launcher, "-n", 2, *COMMAND, "pagerank", band, "-o", tmp_path / "result.csv"]
+    finished = execute(words, env={"MPI4PY_LIBMPI": library})
+    assert finished.returncode != 0 and not any(tmp_path.iterdir())
+    assert finished.stderr.count("bulkstep: the launcher started 2 ranks") == 1
+    cure = finished.stderr.partition("Start bulkstep with ")[2].partition(",")[0]
+    assert ("openmpi" in cure) != ("openmpi" in launcher) and Path(cure).exists()
+
+
+def test_srun_without_pmi_is_refused(band):
+    assert "srun --mpi=" in failure("pagerank", band, env={"SLURM_STEP_NUM_TASKS": 4, "SLURM_PROCID": 0})
+
+
+def test_without_mpi_one_rank_works(band):
+    assert "edges: 12000" in command("pagerank", band, env=NO_LIBRARY | {"SLURM_NTASKS": 4}).stdout
+    assert "no MPI library" in failure("pagerank", band, "--ranks", 2, env=NO_LIBRARY)
+
+
+def compile_a_kernel():
+    from bulkstep.bsp.checkpoints.digests import _hash_vertices
+    from bulkstep.comm.world import world
+
+    world().barrier()
+    first_of_splitmix64 = 0xE220A8397B1DCDAF
+    assert _hash_vertices(np.array([0]), np.array([0, 0]), np.empty(0, np.uint8)) == first_of_splitmix64
+
+
+def test_cold_ranks_share_a_cache_or_do_without(tmp_path):
+    on_ranks(4, compile_a_kernel, env={"BULKSTEP_CACHE": tmp_path})
+    (entry,) = tmp_path.iterdir()
+    on_ranks(2, compile_a_kernel, env={"BULKSTEP_CACHE": entry / "below a file"})
+
+
+def on_hosts(*words):
+    finished = execute([PROJECT / "cluster" / "hosts.sh", *words], env={"PYTHON": sys.executable})
+    if finished.returncode == 77:
+        pytest.skip(finished.stderr.strip())
+    assert finished.returncode == 0, finished.stderr
+    return finished.stdout
+
+
+def test_two_hosts_give_the_bytes_of_one(band, tmp_path):
+    said = on_hosts(*COMMAND, "doctor")
+    assert "host1: 1 of 2 ranks" in said and "host2: 1 of 2 ranks" in said
+    outputs = ["-o", tmp_path / "far.csv", "--stats", tmp_path / "stats.json", "--checkpoint", tmp_path / "saved"]
+    on_hosts("--rate", "1gbit", *COMMAND, "pagerank", band, *outputs)
+    command("pagerank", band, "--ranks", 2, "-o", tmp_path / "near.csv")
+    assert (tmp_path / "far.csv").read_bytes() == (tmp_path / "near.csv").read_bytes()
+    assert json.loads((tmp_path / "stats.json").read_text())["bytes_sent"] > 0
+
+
+def move_three_gibibytes():
+    from bulkstep.comm.world import world
+
+    comm, count = world(), 3 << 27
+    rows = np.arange(count if comm.rank == 0 else 0)
+    counts = np.array([0, len(rows)])
+    received = comm.exchange(rows, counts, comm.exchange_counts(counts))
+    assert comm.sum(comm.bytes_sent) == 3 << 30 and len(received) == count * comm.rank
+    for start in range(0, len(received), 1 << 24):
+        assert np.array_equal(received[start : start + (1 << 24)], np.arange(start, start + (1 << 24)))
+
+
+@long
+def test_more_than_2_gib_between_two_ranks():
+    on_ranks(2, move_three_gibibytes)
