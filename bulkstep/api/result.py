@@ -110,8 +110,6 @@ def _best(table: pa.Table, count: int, keys: list[tuple[str, str]]) -> pa.Table:
 def _numbers(values: np.ndarray, mask: np.ndarray | None) -> pa.Array:
     if values.ndim > 1:
         return pa.FixedSizeListArray.from_arrays(_numbers(values.ravel(), mask), int(np.prod(values.shape[1:])))
-    if values.dtype.names:
-        return pa.StructArray.from_arrays([pa.array(values[name]) for name in values.dtype.names], values.dtype.names)
     if values.dtype.kind not in "biuf":
         return pa.array(values, mask=None if mask is None else mask.ravel())
     return to_arrow(values) if mask is None else with_nulls(to_arrow(values), mask.ravel())

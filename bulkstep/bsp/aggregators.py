@@ -5,10 +5,14 @@ from functools import reduce
 import numpy as np
 
 from bulkstep.bsp.combiners import Combiner
+from bulkstep.bsp.diagnosis import explain_exception
 
 
 def combine_totals(aggregators: dict[str, Combiner], by_rank: np.ndarray, combined: np.ndarray) -> None:
     for name, combiner in aggregators.items():
-        record = combiner.kind.record
-        values = [record(*value) for value in by_rank[name].tolist()] if record else by_rank[name]
-        combined[name][0] = reduce(combiner.combine, values)
+        try:
+            combined[name][0] = reduce(combiner.combine, by_rank[name])
+        except Exception as error:
+            failure = explain_exception(error, f"the aggregator {name} failed")
+            failure.agreed = True  # every rank combines the same values
+            raise failure from error

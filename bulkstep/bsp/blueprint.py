@@ -2,17 +2,26 @@
 
 import inspect
 from collections.abc import Iterator
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
+from numba.extending import is_jitted
 
 from bulkstep.bsp.combiners import Combiner
+from bulkstep.bsp.diagnosis import explain_exception, quoted
 from bulkstep.bsp.kinds import Kind, VertexId, record_type
 from bulkstep.bsp.program import VertexProgram
 from bulkstep.errors import ProgramError
 from bulkstep.graph.partition import Direction
 from bulkstep.jit.fingerprint import is_library, mentioned_names, outside_values
+
+_SIGNATURES = {
+    "compute": "self, vertex, inbox, step",
+    "compute_partition": "self, part, step",
+    "along_edge": "self, message, weight",
+    "after_step": "self, step",
+}
 
 
 class Blueprint:
@@ -23,15 +32,21 @@ class Blueprint:
             raise ProgramError(
                 f"{self.name} must define either compute(self, vertex, inbox, step) or compute_partition"
             )
+        _check_methods(program)
         if program.direction not in ("out", "in", "both"):
             raise ProgramError(f"{self.name}.direction is 'out', 'in' or 'both', not {program.direction!r}")
         self.direction: Direction = program.direction
 
-        state, aggregators, message = program.state, program.aggregators, program.message
+        try:
+            state, aggregators, message = program.state, program.aggregators, program.message
+        except Exception as error:  # in a property
+            raise explain_exception(error, f"{self.name}'s declarations failed") from error
         if not isinstance(state, dict) or not all(isinstance(name, str) and name.isidentifier() for name in state):
             raise ProgramError(f"{self.name}.state must map names to types, as in {{'rank': np.float64}}")
         if not isinstance(aggregators, dict) or not all(isinstance(a, Combiner) for a in aggregators.values()):
             raise ProgramError(f"{self.name}.aggregators must map names to combiners, as in {{'total': Sum(float)}}")
+        if "vertex" in state and type(program).columns is VertexProgram.columns:
+            raise ProgramError(f"{self.name} cannot have a state field named vertex: that is the result's first column")
         self.aggregators: dict[str, Combiner] = aggregators
         self.state_type = record_type({name: Kind.of(declared) for name, declared in state.items()})
         self.totals_type = record_type({name: combiner.kind for name, combiner in aggregators.items()})
@@ -48,10 +63,11 @@ class Blueprint:
             message.kind if isinstance(message, Combiner) else Kind.of(np.uint8 if message is None else message)
         )
 
-        entry = type(program).compute_partition if self.per_partition else type(program).compute
         self.has_along_edge = hasattr(program, "along_edge")
         # Compiled code looks attributes up by constant names only, so it cannot need what it does not mention.
-        self.mentions = frozenset(_mentions([entry, member(type(program), "along_edge")], type(program)))
+        self.mentions = _mentions(program, ["compute", "compute_partition", "along_edge"])
+        if self.per_partition and self.shared:  # it is ordinary Python, which can
+            self.mentions |= {"request"}
 
     @property
     def needs_interpreter(self) -> bool:
@@ -64,31 +80,51 @@ class Blueprint:
         return totals
 
 
-def member(program: type, name: str) -> Any:
-    """A class's attribute; for a static method, its function."""
-    found = inspect.getattr_static(program, name, None)
-    return found.__func__ if isinstance(found, staticmethod) else found
+def _check_methods(program: VertexProgram) -> None:
+    for name, expected in _SIGNATURES.items():
+        if not hasattr(program, name):
+            continue
+        method = getattr(program, name)
+        try:
+            inspect.signature(method).bind(*expected.split()[1:])
+            is_right = not inspect.isgeneratorfunction(method) and not inspect.iscoroutinefunction(method)
+        except (TypeError, ValueError):
+            is_right = False
+        if not is_right or (name == "compute" and not inspect.ismethod(method)):
+            code = getattr(method, "__code__", None)
+            place = quoted(code.co_filename, code.co_firstlineno) if code else ""
+            raise ProgramError(f"{type(program).__name__} must have a plain method {name}({expected}){place}")
 
 
-def _mentions(entries: list[Any], program: type) -> set[str]:
-    """The names in some functions, and in the methods and helpers that they may call."""
+def _mentions(program: VertexProgram, entries: list[str]) -> frozenset[str]:
+    """The names in some methods, and in the methods and helpers that they may call."""
     names: set[str] = set()
     reached: set[FunctionType] = set()
-    while entries:
-        function = entries.pop()
-        function = getattr(function, "py_func", getattr(function, "__func__", function)) if callable(function) else None
-        if isinstance(function, FunctionType) and function not in reached and not is_library(function):
+    waiting = list(_functions([program], frozenset(entries)))
+    while waiting:
+        if (function := waiting.pop()) not in reached:
             reached.add(function)
-            own = mentioned_names(function.__code__)
-            names |= own
-            entries += [member(cls, name) for cls in program.__mro__ for name in own]
-            for value in outside_values(function).values():
-                entries += _reachable(value, own)
-    return names
+            names |= (own := mentioned_names(function.__code__))
+            defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+            waiting += _functions([program, *defaults, *outside_values(function).values()], own)
+    return frozenset(names)
 
 
-def _reachable(value: Any, names: frozenset[str]) -> Iterator[Any]:
-    yield value
-    if isinstance(value, ModuleType) and not is_library(value):
-        for name in names & vars(value).keys():
-            yield from _reachable(vars(value)[name], names - {name})
+def _functions(values: list[Any], names: frozenset[str]) -> Iterator[FunctionType]:
+    """The user's functions among some values, and among their attributes of these names, to any depth."""
+    seen = set()
+    while values:
+        if id(value := values.pop()) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, staticmethod | classmethod | MethodType):
+            values.append(value.__func__)
+        elif is_jitted(value):
+            values.append(value.py_func)
+        elif isinstance(value, tuple):
+            values += value
+        elif not is_library(value if isinstance(value, FunctionType | ModuleType | type) else type(value)):
+            if isinstance(value, FunctionType):
+                yield value
+            else:
+                values += [inspect.getattr_static(value, name, None) for name in names]

@@ -1,5 +1,6 @@
 """Combiners: how two messages to one vertex, or two ranks' totals, become one."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,8 @@ class Combiner:
         self.kind = Kind.of(kind if length is None else (kind, length))
         self.function = function
         self.identity = identity
+        if not self._holds(identity):
+            raise ProgramError(f"the identity {identity!r} is not a value of the combiner's type")
 
     def identities(self, count: int) -> np.ndarray:
         values = self.kind.empty(count)
@@ -32,10 +35,17 @@ class Combiner:
             return self.function(a, b)
         return np.array(list(map(self.function, a, b)), self.kind.dtype)
 
+    def _holds(self, identity: Any) -> bool:
+        try:
+            stored = self.identities(1).flat[0]
+        except (TypeError, ValueError, OverflowError):
+            return False
+        return stored == identity if self.kind.dtype.kind in "biu" else identity is not None or stored is None
+
 
 class Sum(Combiner):
     def __init__(self, kind: Any, length: int | None = None) -> None:
-        super().__init__(kind, _add, _number_type(kind, "iuf", "Sum").type(0), length)
+        super().__init__(kind, operator.add, _number_type(kind, "iuf", "Sum").type(0), length)
 
 
 class Min(Combiner):
@@ -51,10 +61,6 @@ class Max(Combiner):
 class BitOr(Combiner):
     def __init__(self, kind: Any, length: int | None = None) -> None:
         super().__init__(kind, _either, _number_type(kind, "iub", "BitOr").type(0), length)
-
-
-def _add(a: Any, b: Any) -> Any:
-    return a + b
 
 
 def _smaller(a: Any, b: Any) -> Any:

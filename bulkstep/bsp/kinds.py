@@ -1,6 +1,6 @@
 """The types that a program may give to state, messages and aggregators, and how each lies in an array."""
 
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any, NamedTuple, get_origin, get_type_hints
 
 import numpy as np
 
@@ -23,13 +23,15 @@ class Kind(NamedTuple):
         """From a type, a (type, length) pair or a NamedTuple class."""
         if isinstance(declared, tuple) and len(declared) == 2:
             dtype, length = _scalar_type(declared[0]), declared[1]
-            if not isinstance(length, int | np.integer) or not 1 <= length <= MAX_VALUE_BYTES // dtype.itemsize:
-                limit = MAX_VALUE_BYTES // dtype.itemsize
+            limit = MAX_VALUE_BYTES // dtype.itemsize
+            if not isinstance(length, int | np.integer) or not 1 <= length <= limit:
                 raise ProgramError(f"a vector of {dtype} has a length from 1 to {limit:,}, not {length!r}")
             return cls(dtype, int(length))
         if hasattr(declared, "_fields"):
-            hints = get_type_hints(declared)
-            fields = [(name, _scalar_type(hints.get(name))) for name in declared._fields]
+            hints = get_type_hints(declared, localns={"np": np})  # a class made by `exec` has no module to look in
+            if untyped := [name for name in declared._fields if name not in hints]:
+                raise ProgramError(f"{declared.__name__}.{untyped[0]} has no type; declare it with typing.NamedTuple")
+            fields = [(name, _scalar_type(hints[name])) for name in declared._fields]
             return cls(np.dtype(fields, align=True), record=declared)
         return cls(_scalar_type(declared))
 
@@ -47,17 +49,24 @@ class Kind(NamedTuple):
 
 
 def record_type(kinds: dict[str, Kind]) -> np.dtype:
+    if records := [name for name, kind in kinds.items() if kind.record]:
+        raise ProgramError(f"only a message can be a NamedTuple; give each part of `{records[0]}` a name of its own")
     fields = [(name, kind.dtype, kind.shape) for name, kind in kinds.items()]
     return np.dtype(fields or [("unused", np.dtype(np.uint8), ())], align=True)  # numba has no empty record
 
 
+def wrong_length(what: str, length: int) -> str:
+    return f"{what} must have length {length}, as the program declares"
+
+
 def _scalar_type(declared: Any) -> np.dtype:
-    if declared in (object, list, dict, str, bytes):
+    if any((get_origin(declared) or declared) is kind for kind in (object, list, dict, str, bytes)):
         return np.dtype(object)
     try:
         dtype = np.dtype(np.int64 if declared is VertexId else declared)
     except (TypeError, ValueError):
         dtype = None
     if declared is None or dtype is None or dtype.kind not in "biuf" or dtype.char in "eg":
-        raise ProgramError(f"{declared!r} is not a type that a program can use; np.float64 and np.int64 are")
+        shown = getattr(declared, "__name__", repr(declared))
+        raise ProgramError(f"{shown} is not a type that a program can use; np.float64 and np.int64 are")
     return dtype

@@ -15,11 +15,11 @@ Class = TypeVar("Class", bound=type)
 
 
 def with_members(cls: Class) -> Class:
-    """Let compiled code use those of a NamedTuple class's methods and properties that are compiled."""
+    """Let compiled code use a NamedTuple class's compiled methods, static methods and properties."""
     for name, member in vars(cls).items():
         if is_jitted(member):
             _register_method(member)
-        elif _getter(cls, name):
+        elif _getter(cls, name) or _static(cls, name):
             _register_property(name)
     return cls
 
@@ -29,6 +29,11 @@ def _getter(cls: type, name: str) -> Any:
     return getter if is_jitted(getter) else None
 
 
+def _static(cls: type, name: str) -> Any:
+    member = vars(cls).get(name)
+    return member.__func__ if isinstance(member, staticmethod) and is_jitted(member.__func__) else None
+
+
 @infer_getattr
 class _Members(AttributeTemplate):
     key = types.BaseNamedTuple
@@ -36,6 +41,8 @@ class _Members(AttributeTemplate):
     def generic_resolve(self, receiver: Any, name: str) -> Any:
         if getter := _getter(receiver.instance_class, name):
             return types.Dispatcher(getter).get_call_type(self.context, (receiver,), {}).return_type
+        if static := _static(receiver.instance_class, name):
+            return types.Dispatcher(static)
         if not is_jitted(method := vars(receiver.instance_class).get(name)):
             return None
 
@@ -63,6 +70,8 @@ def _register_property(name: str) -> None:
         if getter := _getter(receiver.instance_class, name):
             signature = types.Dispatcher(getter).get_call_type(context.typing_context, (receiver,), {})
             return _call(getter, context, builder, signature, [value])
+        if _static(receiver.instance_class, name):
+            return context.get_dummy_value()  # its type says which function it is
         position = receiver.fields.index(name)  # another tuple's field of the same name
         return impl_ret_borrowed(context, builder, receiver[position], builder.extract_value(value, position))
 

@@ -1,0 +1,117 @@
+"""The `self`, `vertex` and `step` that `compute` is handed as ordinary Python. They refuse what compiled ones do."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from bulkstep.bsp.compiled import read_only
+from bulkstep.bsp.fields import Fields, widening
+from bulkstep.bsp.program import VertexProgram
+from bulkstep.bsp.strict.compiler import PREVIOUS_IS_FINAL
+from bulkstep.bsp.strict.storing import CANNOT_BE_SET
+from bulkstep.bsp.vertex_loop import NoSuchVertexError
+from bulkstep.errors import ProgramError
+from bulkstep.graph.partition import Direction
+
+if TYPE_CHECKING:
+    from bulkstep.bsp.interpreted import InterpretedWorker
+
+
+def _refuse_to_set(self: Any, name: str, value: Any) -> NoReturn:
+    raise ProgramError(CANNOT_BE_SET.format(name))
+
+
+def frozen(program: VertexProgram) -> VertexProgram:
+    """A view of the program whose attributes cannot be set: each rank has its own, so they would drift apart."""
+    view: Any = object.__new__(type(type(program).__name__, (type(program),), {"__setattr__": _refuse_to_set}))
+    object.__setattr__(view, "__dict__", vars(program))
+    return view
+
+
+class PreviousTotals(Fields):
+    def __setattr__(self, name: str, value: Any) -> NoReturn:
+        raise ProgramError(PREVIOUS_IS_FINAL)
+
+
+class Step(NamedTuple):
+    number: int
+    num_vertices: int
+    previous: PreviousTotals
+    totals: Fields
+
+    def halt(self) -> NoReturn:
+        raise ProgramError("only after_step can call step.halt()")
+
+    def wake_all(self) -> NoReturn:
+        raise ProgramError("only after_step can call step.wake_all()")
+
+
+class Vertex:
+    """See `program.Vertex`."""
+
+    id: int
+    state: Fields
+    _worker: "InterpretedWorker"
+    _slot: int
+    has_voted = False
+
+    def __init__(self, worker: "InterpretedWorker", slot: int) -> None:
+        vars(self).update(_worker=worker, _slot=slot)
+        (out_neighbors, out_weights), (in_neighbors, in_weights) = self._edges("out"), self._edges("in")
+        vars(self).update(
+            id=int(worker.partition.placement.ids[slot]),
+            state=Fields(worker.state, slot),
+            has_messages=slot in worker.inboxes,
+            response=None if worker.responses is None else widening(worker.responses[slot]),
+            out_degree=len(out_neighbors),
+            in_degree=len(in_neighbors),
+            out_weight=float(worker.partition.out_weights[slot]),
+            out_neighbors=out_neighbors,
+            in_neighbors=in_neighbors,
+            out_weights=out_weights,
+            in_weights=in_weights,
+        )
+
+    __setattr__ = _refuse_to_set
+
+    def __repr__(self) -> str:
+        return f"Vertex(id={self.id}, state={self.state})"
+
+    def broadcast(self, message: Any) -> None:
+        worker = self._worker
+        sealed = worker.sealed(message)
+        direction = "out" if worker.partition.undirected else worker.blueprint.direction
+        for side in ("out", "in") if direction == "both" else (direction,):
+            for target, weight in zip(*(column.tolist() for column in self._edges(side)), strict=True):
+                worker.post(target, self.id, self._along_edge(sealed, weight))
+
+    def send(self, target: int, message: Any) -> None:
+        self._worker.post(self._checked(target), self.id, self._worker.sealed(message))
+
+    def request(self, target: int) -> None:
+        if not self._worker.blueprint.shared:
+            raise ProgramError("to use requests, name the state field that others may read, as shared = 'field'")
+        self._worker.requests[self._slot] = self._checked(target)
+
+    def vote_to_halt(self) -> None:
+        vars(self)["has_voted"] = True
+
+    def _along_edge(self, sealed: Any, weight: float) -> Any:
+        worker = self._worker
+        if not worker.blueprint.has_along_edge:
+            return sealed
+        if worker.blueprint.message.length is None:
+            return worker.sealed(worker.program.along_edge(worker.unsealed(sealed), weight))
+        return worker.sealed([worker.program.along_edge(element, weight) for element in worker.unsealed(sealed)])
+
+    def _checked(self, target: int) -> int:
+        if not isinstance(target, int | np.integer) or isinstance(target, bool):
+            raise ProgramError(f"a vertex id is an integer, not {type(target).__name__}")
+        if not 0 <= target < self._worker.partition.num_vertices:
+            raise NoSuchVertexError(target)
+        return int(target)
+
+    def _edges(self, direction: Direction) -> tuple[np.ndarray, np.ndarray]:
+        starts, ids, weights = self._worker.rows[direction]
+        edges = slice(starts[self._slot], starts[self._slot + 1])
+        return read_only(ids[edges]), read_only(np.ones(len(ids[edges])) if weights is None else weights[edges])

@@ -1,0 +1,133 @@
+"""numba's compiler, with the checks added to its passes."""
+
+import warnings
+from functools import cache
+from typing import Any
+
+from numba import types
+from numba.core import analysis, ir, ir_utils
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.errors import NumbaWarning, TypingError
+from numba.core.typed_passes import NativeLowering
+from numba.core.untyped_passes import InlineInlinables
+from numba.extending import intrinsic
+
+from bulkstep.bsp.strict.arithmetic import CheckedLower
+from bulkstep.bsp.strict.storing import field_setter, require
+
+PREVIOUS_IS_FINAL = "step.previous cannot be changed; add to step.totals"
+
+
+class StrictCompiler(CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.add_pass_after(_CheckVariables, InlineInlinables)
+        pipeline.add_pass_after(_CheckAssignments, InlineInlinables)
+        pipeline.passes = [(_Lowering if step is NativeLowering else step, text) for step, text in pipeline.passes]
+        pipeline.finalize()
+        return [pipeline]
+
+    def compile_extra(self, function: Any) -> Any:
+        with warnings.catch_warnings(action="ignore", category=NumbaWarning):  # they are about numba's own future
+            return super().compile_extra(function)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(NativeLowering):
+    _name = "bulkstep_lowering"
+    lowering_class = CheckedLower
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _CheckAssignments(FunctionPass):
+    """Turns each `record.name = value` into a call of that field's setter."""
+
+    _name = "bulkstep_assignments"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            statements, block.body = block.body, []
+            for statement in statements:
+                if not isinstance(statement, ir.SetAttr):
+                    block.append(statement)
+                    continue
+                owner = ir_utils.guard(ir_utils.get_definition, state.func_ir, statement.target)
+                if isinstance(owner, ir.Expr) and owner.op == "getattr" and owner.attr == "previous":
+                    raise TypingError(f"bulkstep: {PREVIOUS_IS_FINAL}", loc=statement.loc)
+                _append_call(block, field_setter(statement.attr), [statement.target, statement.value], statement.loc)
+        return _refreshed(state)
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _CheckVariables(FunctionPass):
+    """Gives a flag to each variable that some path reads before it is set."""
+
+    _name = "bulkstep_variables"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        blocks = state.func_ir.blocks
+        for assignment in (statement for block in blocks.values() for statement in block.find_insts(ir.Assign)):
+            if isinstance(read := assignment.value, ir.Global) and read.value is ir.UNDEFINED:  # numba names no line
+                raise TypingError(f"bulkstep: name {read.name!r} is not defined", loc=read.loc)
+        entry = blocks[min(blocks)]
+        flags = {name: entry.scope.redefine("$is_set", entry.loc) for name in sorted(_read_before_set(blocks))}
+        for block in blocks.values() if flags else ():
+            statements = block.body
+            block.body = [_constant(flag, False) for flag in flags.values()] if block is entry else []
+            for statement in statements:
+                is_assignment = isinstance(statement, ir.Assign)
+                read = statement._rec_list_vars(statement.value) if is_assignment else statement.list_vars()
+                for name in sorted({variable.name for variable in read} & flags.keys()):
+                    _append_call(block, _set_checker(name.partition(".")[0]), [flags[name]], statement.loc)
+                block.append(statement)
+                if is_assignment and statement.target.name in flags:
+                    block.append(_constant(flags[statement.target.name], True))
+        return _refreshed(state)
+
+
+def _read_before_set(blocks: dict[int, Any]) -> set[str]:
+    """The variables that are live at the function's entry."""
+    uses = analysis.compute_use_defs(blocks)
+    live, before = {label: set(read) for label, read in uses.usemap.items()}, -1
+    while before != (before := sum(map(len, live.values()))):
+        for label, block in blocks.items():
+            for successor in block.terminator.get_targets():
+                live[label] |= live[successor] - uses.defmap[label]
+    return live[min(blocks)]
+
+
+@cache
+def _set_checker(name: str) -> Any:
+    @intrinsic
+    def check(typing: Any, is_set: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            require(context, builder, arguments[0], UnboundLocalError, f"`{name}` has not been given a value")
+            return context.get_dummy_value()
+
+        return types.void(types.boolean), generate
+
+    return check
+
+
+def _refreshed(state: Any) -> bool:
+    """Tell the compiler of the new variables and functions. A pass returns whether it changed anything."""
+    state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+    state.typingctx.refresh()
+    return True
+
+
+def _constant(variable: Any, value: bool) -> Any:
+    return ir.Assign(ir.Const(value, variable.loc), variable, variable.loc)
+
+
+def _append_call(block: Any, function: Any, arguments: list[Any], place: Any) -> None:
+    callee, result = block.scope.redefine("$check", place), block.scope.redefine("$checked", place)
+    block.append(ir.Assign(ir.Global(function.__name__, function, place), callee, place))
+    block.append(ir.Assign(ir.Expr.call(callee, arguments, (), place), result, place))
