@@ -12,7 +12,8 @@ from bulkstep.graph.placement import check_slot_count
 from bulkstep.graph.rows import EdgeList
 from bulkstep.io.arrays import compute, to_arrow, to_numpy
 from bulkstep.io.batches import Batch, Edges, Names
-from bulkstep.loading.dictionary import Dictionary
+from bulkstep.io.dictionary import Dictionary
+from bulkstep.io.spans import Spans
 
 
 class Encoded(NamedTuple):
@@ -32,7 +33,7 @@ def encode_batches(batches: Iterable[Batch], comm: Comm) -> Encoded:
             integers.append(len(columns))
             columns.append(names)
         else:
-            columns.append(dictionary.encode(names.cast(pa.large_string())))
+            columns.append(_codes(names, dictionary))
         return len(columns) - 1
 
     for batch in batches:
@@ -46,10 +47,14 @@ def encode_batches(batches: Iterable[Batch], comm: Comm) -> Encoded:
         if not is_text and ((span := dense_range(columns)) or sum(map(len, columns)) < 1 << 16):
             names = encode(columns, span)
         else:
-            kind = pa.large_string() if is_text else pa.int64()
             for i in integers:
-                columns[i] = dictionary.encode(to_arrow(columns[i]).cast(kind))
-            names = _sort_and_recode(dictionary.values(kind), columns)
+                columns[i] = _codes(to_arrow(columns[i]).cast(pa.large_string()) if is_text else columns[i], dictionary)
+            seen = (
+                dictionary.to_arrow()
+                if is_text
+                else to_arrow(dictionary.names().data[: 8 * len(dictionary)].view(np.int64))
+            )
+            names = _sort_and_recode(seen, columns)
             names = names if is_text else to_numpy(names).copy()
         check_slot_count(len(names))
     for i in integers:
@@ -57,10 +62,14 @@ def encode_batches(batches: Iterable[Batch], comm: Comm) -> Encoded:
     return Encoded(names, [EdgeList(columns[source], columns[target], weights) for source, target, weights in edges])
 
 
+def _codes(names: Names, dictionary: Dictionary) -> np.ndarray:
+    return dictionary.number(Spans.of(names)).astype(np.uint32)
+
+
 def _sort_and_recode(names: pa.Array, columns: list[np.ndarray]) -> pa.Array:
     order = compute("sort_indices", names)
-    positions = np.empty(len(names), np.uint32)
-    positions[to_numpy(order)] = np.arange(len(names), dtype=np.uint32)
+    positions = np.empty(len(names) + 1, np.uint32)  # the dictionary counts from 1
+    positions[1:][to_numpy(order)] = np.arange(len(names), dtype=np.uint32)
     for column in columns:
         translate(column, positions, column)
     return names.take(order)

@@ -13,13 +13,13 @@ from bulkstep.errors import InputError
 from bulkstep.io.arrays import to_arrow, to_numpy
 from bulkstep.io.output.text import TEXT, delimited
 from bulkstep.io.paths import HEADER_SUFFIX
+from bulkstep.io.spans import DECIMAL
 from bulkstep.jit import kernel
 from bulkstep.parsers.header import Header, read_header
 from bulkstep.parsers.job import STANDARD_OUTPUT, Files, Job, parser
 from bulkstep.parsers.lines import join_lines
 from bulkstep.parsers.rows import Rows
 from bulkstep.parsers.source import Source
-from bulkstep.parsers.spans import DECIMAL
 
 _EXACT_SUMS = 9e18  # a little under 2**63, since a rounded sum is compared with it
 

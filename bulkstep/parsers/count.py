@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from bulkstep.io.arrays import to_arrow, to_numpy
 from bulkstep.io.output.funnel import write_standard_output
 from bulkstep.io.output.text import delimited, literal
+from bulkstep.io.spans import Spans
 from bulkstep.parsers.job import Files, Job, parser
-from bulkstep.parsers.spans import Spans
 from bulkstep.parsers.tally import Tally
 
 _LARGEST = str(2**64 - 1)

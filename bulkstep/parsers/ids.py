@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from bulkstep.io.dictionary import Dictionary
+from bulkstep.io.spans import DECIMAL, Spans
 from bulkstep.parsers.edge_lists import Edges, write_edge_lists
 from bulkstep.parsers.job import Files, Job, parser
 from bulkstep.parsers.maps import Maps
-from bulkstep.parsers.numbering import Numbering
 from bulkstep.parsers.rows import Rows
 from bulkstep.parsers.source import UNFIT_ID, Source, unfit_ids
-from bulkstep.parsers.spans import DECIMAL, Spans
 
 
 @parser
@@ -32,7 +32,7 @@ def parse_ids(
     """
     last_column = 2 if binary else 3 if ignore_rest_of_line else None
 
-    def edges_of(source: Source, users: Numbering, items: Numbering) -> Iterator[Edges]:
+    def edges_of(source: Source, users: Dictionary, items: Dictionary) -> Iterator[Edges]:
         for rows in _below_titles(source, has_header_titles):
             rows = source.with_two_ends(rows)
             if not binary:
@@ -56,7 +56,7 @@ def _write_matrix(job: Job, edges_of: Callable[..., Iterator[Edges]], single_dom
     with job:
         maps = [Maps(job, f"{job.prefix}{side}.") for side in (["user"] if single_domain else ["user", "movie"])]
         header_file = job.claim("matrix_market.info")
-        users, items = maps[0].numbering, maps[-1].numbering
+        users, items = maps[0].dictionary, maps[-1].dictionary
         header = write_edge_lists(job, partial(edges_of, users=users, items=items), users, items)
         job.write(header_file, [bytes(header)])
         for side in maps:
@@ -78,7 +78,7 @@ def _starts_with_titles(rows: Rows) -> bool:
     return any(rows[1:].column(position).matches(DECIMAL).all() for position in range(min(rows.widths[0], 3)))
 
 
-def _adjacent_edges(source: Source, users: Numbering, items: Numbering) -> Iterator[Edges]:
+def _adjacent_edges(source: Source, users: Dictionary, items: Dictionary) -> Iterator[Edges]:
     for rows in source.rows():
         rows = _counted(source, rows)
         counts = rows.widths - 2

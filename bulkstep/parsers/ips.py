@@ -7,10 +7,10 @@ from typing import Any
 import pyarrow.compute as pc
 
 from bulkstep.io.arrays import to_numpy
+from bulkstep.io.dictionary import Dictionary
 from bulkstep.parsers.edge_lists import Edges, write_edge_lists
 from bulkstep.parsers.job import Files, Job, parser
 from bulkstep.parsers.lines import join_lines
-from bulkstep.parsers.numbering import Numbering
 from bulkstep.parsers.source import Source
 
 # No leading zeros: some programs read 010 as eight and others as ten. So an address has one spelling.
@@ -23,7 +23,7 @@ def parse_ips(
     files: Files = (), *, binary: bool = False, ignore_rest_of_line: bool = False, **options: Any
 ) -> list[Path]:
     """Number the ends of `A.B.C.D A.B.C.D value...` rows from 1. A row with an invalid address is skipped."""
-    addresses = Numbering()
+    addresses = Dictionary()
     last_column = 2 if binary else 3 if ignore_rest_of_line else None
 
     def edges_of(source: Source) -> Iterator[Edges]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bulkstep.io.spans import Spans, byte_at
 from bulkstep.jit import inline, kernel
 from bulkstep.parsers.rows import Rows
-from bulkstep.parsers.spans import Spans, byte_at
 
 _NEWLINE, _QUOTE, _SPACE, _MINUS, _ZERO = b'\n" -0'
 _NUMBER_BYTES = 21  # a sign, 19 digits and a separator

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bulkstep.io.arrays import string_buffers
+from bulkstep.io.spans import Spans
 from bulkstep.io.text.rows import split
 from bulkstep.io.text.syntax import BROKEN, LINE_FEED, Syntax, syntax_of
-from bulkstep.parsers.spans import Spans
 
 BAD_QUOTES = -1  # stands for a row's width
 WORDS = syntax_of(" ", "")

@@ -10,12 +10,12 @@ import numpy as np
 from bulkstep import monitor
 from bulkstep.errors import InputError
 from bulkstep.io.paths import shown
+from bulkstep.io.spans import Spans
 from bulkstep.io.text import source as streams
 from bulkstep.io.text.blocks import whole_rows
 from bulkstep.io.text.rows import NOT_UTF8, first_unreadable
 from bulkstep.io.text.syntax import LINE_FEED, RETURN, Syntax, count_lines, syntax_of
 from bulkstep.parsers.rows import BAD_QUOTES, WORDS, Block, Rows, split_fields
-from bulkstep.parsers.spans import Spans
 
 BLOCK_BYTES = 1 << 20
 UNFIT_ID = "an id is empty or holds a line break"

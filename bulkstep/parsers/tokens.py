@@ -34,14 +34,14 @@ def parse_tokens(
             words, homes = rows.flat(), documents.number(block).repeat(rows.widths)
             long_enough = words.lengths >= min_length
             first = homes[:1]  # documents are counted from here, so that a pair fits one integer
-            pairs = (homes - first)[long_enough] << 32 | maps.numbering.number(words[long_enough])
+            pairs = (homes - first)[long_enough] << 32 | maps.dictionary.number(words[long_enough])
             pairs, counts = np.unique(pairs, return_counts=True)
             kept = (min_threshold <= counts) & (counts <= (counts if max_threshold is None else max_threshold))
             yield Edges([first + (pairs[kept] >> 32), pairs[kept] & 0xFFFFFFFF, counts[kept]])
 
     with Job(files, **options) as job:
         maps = Maps(job, job.prefix)
-        write_edge_lists(job, edges_of, documents, maps.numbering)
+        write_edge_lists(job, edges_of, documents, maps.dictionary)
         maps.write()
     return job.written
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from bulkstep.io.arrays import matches, to_numpy
 from bulkstep.io.output.text import TEXT
+from bulkstep.io.spans import Spans
 from bulkstep.parsers.edge_lists import Edges, write_edge_lists
 from bulkstep.parsers.header import Header
 from bulkstep.parsers.job import Files, Job, parser
@@ -17,7 +18,6 @@ from bulkstep.parsers.lines import join_lines
 from bulkstep.parsers.maps import Maps
 from bulkstep.parsers.rows import Block, Rows, split_words
 from bulkstep.parsers.source import Source
-from bulkstep.parsers.spans import Spans
 from bulkstep.parsers.tally import Tally
 
 MENTION, RETWEET = 1, 2
@@ -38,7 +38,7 @@ def parse_tweets(files: Files = (), **options: Any) -> list[Path]:
     def edges_of(source: Source) -> Iterator[Edges]:
         for block, records in _records(source):
             names, kinds, times = _names(source, block, records)
-            numbers, is_author = maps.numbering.number(names), kinds == 0
+            numbers, is_author = maps.dictionary.number(names), kinds == 0
             tweets = is_author.cumsum()[~is_author] - 1
             sources, targets = numbers[is_author][tweets], numbers[~is_author]
             authors.add(numbers[is_author])
@@ -47,7 +47,7 @@ def parse_tweets(files: Files = (), **options: Any) -> list[Path]:
 
     with Job(files, **options) as job:
         maps, tally_file, header_file = Maps(job, ""), job.claim("tweets_per_user.text"), job.claim("mm.info")
-        entries = write_edge_lists(job, edges_of, maps.numbering, maps.numbering).entries
+        entries = write_edge_lists(job, edges_of, maps.dictionary, maps.dictionary).entries
         maps.write()
         job.write(tally_file, [join_lines(authors.totals())])
         job.write(header_file, [bytes(Header(largest.rows + 1, largest.columns + 1, entries, real=True))])

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from bulkstep import parsers
 from bulkstep.errors import InputError
-from bulkstep.parsers import numbering
+from bulkstep.io import dictionary
+from bulkstep.io.spans import Spans
 from bulkstep.parsers.lines import join_lines
-from bulkstep.parsers.spans import Spans
 from bulkstep.parsers.tally import Tally
 
 seeded = settings(
@@ -62,9 +62,9 @@ def test_aggregate_agrees_with_groupby(folder, rows):
 @pytest.mark.parametrize(("count", "hashes_collide"), [(30_000, False), (300, True)])
 def test_numbering_survives_growth_and_collisions(monkeypatch, count, hashes_collide):
     if hashes_collide:
-        monkeypatch.setattr(numbering, "_hash", lambda *arguments: arguments[-1].fill(2**32 - 1))
+        monkeypatch.setattr(dictionary, "_hash", lambda *arguments: arguments[-1].fill(2**32 - 1))
     names = [b"n" * (value % 20) + b"%d" % value for value in np.random.default_rng(0).integers(count, size=2 * count)]
-    numbered, known = numbering.Numbering(), {}
+    numbered, known = dictionary.Dictionary(), {}
     numbers = np.concatenate([numbered.number(spans_of(names[at : at + 100])) for at in range(0, len(names), 100)])
     assert numbers.tolist() == [known.setdefault(name, len(known) + 1) for name in names]
     assert numbered.to_arrow().to_pylist() == [name.decode() for name in known]

@@ -20,6 +20,17 @@ class Spans:
     starts: np.ndarray
     ends: np.ndarray
 
+    @classmethod
+    def of(cls, values: "np.ndarray | pa.Array") -> "Spans":
+        """A copy of Arrow strings; or of integers, each as its eight bytes."""
+        if isinstance(values, np.ndarray):
+            offsets, data = np.arange(len(values) + 1) * 8, values.astype(np.int64).view(np.uint8)
+        else:
+            offsets, data = arrays.string_buffers(values)
+        data = np.concatenate([data[offsets[0] : offsets[-1]], np.zeros(8, np.uint8)])
+        offsets = np.subtract(offsets, offsets[0], dtype=np.int64)
+        return cls(data, offsets[:-1], offsets[1:])
+
     def __len__(self) -> int:
         return len(self.starts)
 

@@ -10,12 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep.errors import InputError
-from bulkstep.io.output.text import TEXT
+from bulkstep.io.spans import Spans, same_bytes, word_at
 from bulkstep.jit import inline, kernel
 from bulkstep.jit.intrinsics import prefetch
-from bulkstep.parsers.spans import Spans, same_bytes, word_at
 
-MAX_NAMES = 2**31 - 1
+MAX_NAMES = 2**32 - 2
 
 _HALF = np.uint64(32)
 _NUMBER = np.uint64(2**32 - 1)
@@ -24,7 +23,7 @@ _AHEAD = 16
 _BATCH = 4096  # the entries that one pass fetches are still in the cache for the next
 
 
-class Numbering:
+class Dictionary:
     def __init__(self) -> None:
         self._count = 0
         self._table = np.zeros(2, np.uint64)
@@ -46,16 +45,16 @@ class Numbering:
 
     def to_arrow(self) -> pa.Array:
         buffers = [None, pa.py_buffer(self._offsets), pa.py_buffer(self._characters)]
-        return pa.Array.from_buffers(TEXT, self._count, buffers)
+        return pa.Array.from_buffers(pa.large_string(), self._count, buffers)
 
     def _reserve(self, names: int, characters: int) -> None:
         if names > MAX_NAMES:
-            raise InputError(f"the input has more distinct names than the {MAX_NAMES:,} that can be numbered")
+            raise InputError(f"the input has more distinct names than the {MAX_NAMES:,} that one rank can number")
         self._offsets = _at_least(self._offsets, names + 1)
         self._characters = _at_least(self._characters, characters + 8)  # the hash reads whole words
-        if 2 * names > len(self._table):
+        if 3 * names > 2 * len(self._table) < 2**33:
             known = self.names()
-            self._table, self._count = np.zeros(min(2 << (2 * names).bit_length(), 2**32), np.uint64), 0
+            self._table, self._count = np.zeros(min(1 << (2 * names).bit_length(), 2**32), np.uint64), 0
             self._look_up(known)  # in the same order, so each gets its number again and is copied onto itself
 
     def _look_up(self, names: Spans) -> np.ndarray:
