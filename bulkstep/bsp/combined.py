@@ -18,7 +18,7 @@ from bulkstep.graph.distinct import encode
 from bulkstep.graph.partition import Direction, Partition
 from bulkstep.graph.routes import Routes
 from bulkstep.graph.rows import NO_WEIGHTS
-from bulkstep.jit import inline, kernel
+from bulkstep.jit import inline
 from bulkstep.jit.intrinsics import borrow
 
 WALK_FRACTION = 1 / 20  # of the edges: walking one costs about twenty times as much as sweeping it
@@ -121,7 +121,7 @@ def addresses_of_targets(targets: np.ndarray, partition: Partition, direction: D
 def _walk_kernel(ops: Operations, weighted: bool) -> Callable[..., int]:
     read, write, merge = (ops.read, ops.write_along, ops.merge_along) if weighted else (ops.read, ops.write, ops.merge)
 
-    @kernel
+    @ops.kernel
     def walk(
         senders: np.ndarray,
         outbox: np.ndarray,

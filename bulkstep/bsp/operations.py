@@ -13,7 +13,8 @@ from numba.extending import overload
 
 from bulkstep.bsp.combiners import Combiner
 from bulkstep.bsp.kinds import Kind
-from bulkstep.jit import inline
+from bulkstep.jit import inline, kernel, vector_kernel
+from bulkstep.jit.intrinsics import stack_row
 
 
 class Operations(NamedTuple):
@@ -26,6 +27,10 @@ class Operations(NamedTuple):
     merge: Callable[..., None]
     write_along: Callable[..., None]  # (array, i, message, edge)
     merge_along: Callable[..., None]
+
+    def kernel(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The decorator for a kernel that uses these."""
+        return vector_kernel(function) if self.width > 1 else kernel(function)
 
 
 def message_operations(kind: Kind, combiner: Combiner | None, combine: Any, along_edge: Any) -> Operations:
@@ -43,15 +48,21 @@ def message_operations(kind: Kind, combiner: Combiner | None, combine: Any, alon
             if length is None:
                 store(array, i, carry(message, edge))
             else:
+                copy = stack_row(array, length)  # it overlaps nothing, so the loops can be vectorised
                 for j in range(length):
-                    store(array, (i, j), carry(message[j], edge))
+                    store(copy, (0, j), carry(message[j], edge))
+                for j in range(length):
+                    array[i, j] = copy[0, j]
 
         def merge(array: Any, i: Any, message: Any, edge: Any = None) -> None:
             if length is None:
                 store(array, i, combine(read(array, i), carry(message, edge)))
             else:
+                copy = stack_row(array, length)
                 for j in range(length):
-                    store(array, (i, j), combine(array[i, j], carry(message[j], edge)))
+                    store(copy, (0, j), combine(array[i, j], carry(message[j], edge)))
+                for j in range(length):
+                    array[i, j] = copy[0, j]
 
         return inline(write), inline(merge)
 

@@ -14,7 +14,7 @@ from bulkstep.bsp.operations import Operations
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.blocks import FULL_ROW, Blocks
 from bulkstep.graph.distinct import group_starts
-from bulkstep.jit import inline, kernel
+from bulkstep.jit import inline
 from bulkstep.jit.intrinsics import borrow, call_with_constant, stack_row
 
 u64 = np.uint64
@@ -55,7 +55,7 @@ class Sweep:
 def merge_kernel(ops: Operations) -> Callable[..., None]:
     read, merge = ops.read, ops.merge
 
-    @kernel
+    @ops.kernel
     def merge_into(box: np.ndarray, slots: np.ndarray, messages: np.ndarray) -> None:
         box, messages = borrow((box, messages))
         for i in range(len(slots)):
@@ -86,7 +86,7 @@ def _gather_kernel(ops: Operations, weighted: bool) -> Callable[..., None]:
             merge(tile, targets[row], read(total, 0))
             edge += u64(length)
 
-    @kernel
+    @ops.kernel
     def gather(blocks: Blocks, source: Any, first_slot: int, partials: np.ndarray) -> None:
         (runs, targets, sources, weights), (outbox, sent, parameters), partials = borrow((blocks, source, partials))
         for run in runs:

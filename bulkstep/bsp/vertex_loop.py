@@ -16,7 +16,7 @@ from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.letters import add_letter
 from bulkstep.bsp.operations import Operations
 from bulkstep.errors import ProgramError
-from bulkstep.jit import inline, kernel
+from bulkstep.jit import inline
 from bulkstep.jit.intrinsics import borrow, stack_row
 from bulkstep.jit.methods import with_members
 
@@ -76,7 +76,7 @@ def compile_vertex_loop(
     combined = True if blueprint.combiner else None
     read, clear, merge_along = ops.read, ops.clear, ops.merge_along
 
-    @kernel
+    @ops.kernel
     def vertex_loop(
         state: Any, facts: Facts, post: Post, inboxes: Inboxes, slots: Slots, number: int, totals: Any
     ) -> tuple[int, int, int]:

@@ -1,5 +1,5 @@
 """Compiling with numba: the `kernel` decorator, its cache, and a few machine-level helpers."""
 
-from bulkstep.jit.cache import cache_folder, inline, kernel
+from bulkstep.jit.cache import cache_folder, inline, kernel, vector_kernel
 
-__all__ = ["cache_folder", "inline", "kernel"]
+__all__ = ["cache_folder", "inline", "kernel", "vector_kernel"]

@@ -36,6 +36,13 @@ def kernel(function: Function) -> Function:
     return cast(Function, _Kernel(function, targetoptions={"nopython": True, "error_model": "numpy"}))
 
 
+def vector_kernel(function: Function) -> Function:
+    """A kernel whose unrolled loops become vector instructions too: LLVM's SLP pass, which numba leaves off."""
+    compiled = kernel(function)
+    vars(compiled)["packs_vectors"] = not numba.config.USING_SVML  # the two together have miscompiled exp and log
+    return compiled
+
+
 def inline(function: Function) -> Function:
     """Compile a small function into the kernels that call it."""
     return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")(function)
@@ -47,8 +54,17 @@ def cache_folder() -> Path:
 
 
 class _Kernel(CPUDispatcher):
+    packs_vectors = False
+
     def compile(self, signature: tuple[Any, ...]) -> Any:
         self.targetoptions["no_cfunc_wrapper"] = True
+        usual, numba.config.SLP_VECTORIZE = numba.config.SLP_VECTORIZE, self.packs_vectors
+        try:
+            return self._compile_once(signature)
+        finally:
+            numba.config.SLP_VECTORIZE = usual
+
+    def _compile_once(self, signature: tuple[Any, ...]) -> Any:
         with monitor.phase("compile"):
             if (digest := fingerprint(self.py_func)) is None:
                 return super().compile(signature)

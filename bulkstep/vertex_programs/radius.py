@@ -114,10 +114,10 @@ def mix(word: np.uint64) -> np.uint64:
 
 
 def count_bits(sketch: np.ndarray) -> int:
-    count = 0
+    count = np.int64(0)
     for k in range(len(sketch)):
-        word = u64(sketch[k])
-        while word:  # the compiler knows this loop, and makes it one instruction
-            word &= word - u64(1)
-            count += 1
-    return count
+        word = np.int64(sketch[k])  # sum the bits in pairs, then fours, then bytes
+        word -= word >> 1 & 0x55555555
+        word = (word & 0x33333333) + (word >> 2 & 0x33333333)
+        count += ((word + (word >> 4) & 0x0F0F0F0F) * 0x01010101 >> 24) & 0xFF
+    return int(count)
