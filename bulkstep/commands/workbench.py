@@ -1,5 +1,189 @@
 """`plot`, `report`, `shell` and `pegasus`."""
 
+import shlex
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+
 import typer
 
+import bulkstep
+from bulkstep import monitor
+from bulkstep.api.limits import check_parameters
+from bulkstep.comm import launch
+from bulkstep.commands.display import show_summary
+from bulkstep.commands.job import refuse_to_overwrite
+from bulkstep.commands.options import GraphOptions, Graphs, Quiet, Ranks, option, with_option_groups
+from bulkstep.commands.session import is_large, session
+from bulkstep.errors import InputError, LaunchError
+from bulkstep.reports.kinds import IMAGE_FORMATS, Kind, needs, parameters_by_algorithm
+from bulkstep.workbench.scripts import SCRIPTS, Call
+
+if TYPE_CHECKING:
+    from bulkstep.api.graph import Graph
+    from bulkstep.comm.group import Comm
+
 app = typer.Typer()
+command = partial(app.command, rich_help_panel="Workbench")
+_computing = partial(option, panel="Computing")
+
+Title = Annotated[str | None, option(metavar="TEXT", help="Default: the input's name.")]
+Damping = Annotated[float | None, _computing(help="For PageRank and the random walk.", show_default="0.85")]
+Sketches = Annotated[int | None, _computing(help="For radii: more are slower, and more precise.", show_default="64")]
+Seed = Annotated[int | None, _computing(help="For the sketches' hash.", show_default="0")]
+
+
+@command()
+@with_option_groups
+def plot(
+    kind: Annotated[Kind, typer.Argument(metavar="KIND", help=", ".join(get_args(Kind)) + ".")],
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="A graph, or saved results.")],
+    output: Annotated[str, option("--output", "-o", metavar="FILE", help=".png, .svg, .pdf or .eps.")],
+    reading: GraphOptions,
+    column: Annotated[str | None, option(metavar="NAME", help="Another column than the usual, as in_degree.")] = None,
+    title: Title = None,
+    query: Annotated[list[str] | None, _computing(metavar="ID", help="Where the walk restarts; repeatable.")] = None,
+    query_file: Annotated[str | None, _computing(metavar="FILE", help="Or rows of an id and a weight.")] = None,
+    damping: Damping = None,
+    sketches: Sketches = None,
+    seed: Seed = None,
+    ranks: Ranks = None,
+    quiet: Quiet = False,
+) -> None:
+    """Plot a distribution, from a graph or from saved results."""
+    parameters = _given(query=query or None, query_file=query_file, damping=damping, sketches=sketches, seed=seed)
+    parameters_by_algorithm(list(needs(kind, column)), parameters)
+    with session(ranks, quiet, is_large(sources)) as comm:
+        from bulkstep.api.queries import gather_queries
+        from bulkstep.reports.plots import check_output
+        from bulkstep.reports.saved import Saved
+
+        _spare_inputs([*sources, *(reading.vertices or ()), query_file], [output], comm)
+        check_output(output, IMAGE_FORMATS, comm)
+        saved = None if reading.columns else Saved.among(sources, reading.encoding, comm)
+        with comm.agreed():
+            if saved:
+                _refuse_graph_options(reading, sources)
+            elif kind == "rwr":
+                names, file = parameters.pop("query", None), parameters.pop("query_file", ())
+                parameters["queries"] = gather_queries(names, {}, file, reading.encoding)
+        source = saved or _read(sources, reading, comm)
+        bulkstep.plot(kind, source, output, column=column, title=_title(title, sources), **parameters)
+        monitor.note(f"Wrote {output}")
+
+
+@command()
+@with_option_groups
+def report(
+    graphs: Graphs,
+    output: Annotated[str, option("--output", "-o", metavar="FILE.html", help="The page to write.")],
+    reading: GraphOptions,
+    table: Annotated[str | None, option(metavar="PATH", help="Also write all the columns, a row a vertex.")] = None,
+    top: Annotated[int, option(metavar="K", help="The rows in each of the page's tables.")] = 10,
+    title: Title = None,
+    stats: Annotated[str | None, option(metavar="FILE", help="Write times, memory and the summary as JSON.")] = None,
+    damping: Damping = None,
+    sketches: Sketches = None,
+    seed: Seed = None,
+    ranks: Ranks = None,
+    quiet: Quiet = False,
+) -> None:
+    """Degrees, PageRank, components and radii, as one self-contained page."""
+    parameters = _given(damping=damping, sketches=sketches, seed=seed)
+    with session(ranks, quiet, is_large(graphs)) as comm:
+        from bulkstep.commands.stats import write_stats
+        from bulkstep.io.output.atomic import check_file
+        from bulkstep.reports.report import check_report
+
+        _spare_inputs([*graphs, *(reading.vertices or ())], [output, table, stats], comm)
+        check_report(output, table, top, parameters, comm)
+        with comm.agreed():
+            if stats and comm.rank == 0:
+                check_file(stats)
+        started = perf_counter()
+        graph = _read(graphs, reading, comm)
+        seconds_reading, typed = perf_counter() - started, shlex.join(["bulkstep", *sys.argv[1:]])
+        result = bulkstep.report(
+            graph, output, table=table, title=_title(title, graphs), top=top, command=typed, **parameters
+        )
+        if stats:
+            result.summary["seconds"] = {"read": seconds_reading} | result.summary["seconds"]
+            write_stats(result, stats)
+        monitor.note(f"Wrote {output}")
+
+
+@command()
+def shell(
+    workspace: Annotated[
+        Path | None,
+        option(metavar="DIR", envvar="BULKSTEP_WORKSPACE", help="Default: ~/.local/share/bulkstep/workspace."),
+    ] = None,
+    plot_format: Annotated[Literal["eps", "pdf", "png", "svg"], option(help="For plots without -o.")] = "eps",
+) -> None:
+    """PEGASUS's shell: add graphs to a workspace, compute and plot. It also reads commands from a pipe."""
+    from bulkstep.workbench.actions import Actions
+    from bulkstep.workbench.shell import Shell
+    from bulkstep.workbench.workspace import Workspace, default_folder
+
+    if launch.under_launcher():
+        raise LaunchError("start the shell without mpirun or srun: each of its commands starts its own ranks")
+    if not Shell(Actions(Workspace(workspace or default_folder()), plot_format)).run():
+        raise typer.Exit(1)
+
+
+@command(epilog="\n\n".join(f"{name} {script.arguments}" for name, script in SCRIPTS.items()))
+def pegasus(
+    script: Annotated[str, typer.Argument(metavar="SCRIPT", help="One of those below, with or without .sh.")],
+    arguments: Annotated[list[str] | None, typer.Argument(metavar="ARGUMENTS...", help="The script's own.")] = None,
+    ranks: Ranks = None,
+    quiet: Quiet = False,
+) -> None:
+    """Run a PEGASUS command line, and write its output folders in the current one."""
+    call = Call.of(script, arguments or [])
+    with session(ranks, quiet, is_large([call.edges])) as comm:
+        from bulkstep.workbench.pegasus import run_script
+
+        _spare_inputs([call.edges, call.query], call.script.folders, comm)
+        summary = run_script(call, comm).summary
+        monitor.note(f"Wrote {', '.join(call.script.folders)}")
+    if comm.rank == 0:
+        show_summary({name: figure for name, figure in summary.items() if not name.endswith("_distribution")})
+
+
+def _given(**parameters: Any) -> dict[str, Any]:
+    check_parameters(**parameters)
+    return {name: value for name, value in parameters.items() if value is not None}
+
+
+def _spare_inputs(inputs: Sequence[str | None], outputs: Sequence[str | None], comm: "Comm") -> None:
+    with comm.agreed():
+        if comm.rank == 0:
+            refuse_to_overwrite([path for path in inputs if path], [path for path in outputs if path and path != "-"])
+
+
+def _refuse_graph_options(reading: GraphOptions, sources: list[str]) -> None:
+    usual = vars(GraphOptions(encoding=reading.encoding))
+    if given := [name for name, value in vars(reading).items() if value and value != usual[name]]:
+        raise InputError(f"--{given[0].replace('_', '-')} is for a graph, and {sources[0]} is a result")
+
+
+def _read(graphs: list[str], reading: GraphOptions, comm: "Comm") -> "Graph":
+    """A result would pass for an edge list. Where it came through a pipe, that can be seen only now."""
+    graph = bulkstep.read_graph(graphs, comm=comm, **reading.keywords())
+    with comm.agreed():
+        if not reading.columns and any(", 'vertex' -> " in line for line in graph.report.descriptions):
+            raise InputError(
+                "the input has a column named vertex, and so is a result, which only `plot` takes, and only from a "
+                "file. If it is a graph, name its two ends with --columns"
+            )
+    return graph
+
+
+def _title(given: str | None, sources: list[str]) -> str:
+    if given is not None:
+        return given
+    first = "standard input" if sources[0] == "-" else Path(sources[0]).absolute().name
+    return first + f" and {len(sources) - 1:,} more" * (len(sources) > 1)

@@ -1,0 +1,152 @@
+"""The report's HTML. Whatever comes from the user or the graph passes through `as_html`."""
+
+from base64 import b64encode
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from bulkstep.api.graph import Graph
+from bulkstep.loading.cleaning import Cleaning
+from bulkstep.reports.charts import Chart
+from bulkstep.reports.text import as_html
+
+Row = dict[str, Any]
+
+_LONGEST_NAME = 300  # characters; an id may be 64 KiB long
+_CAPTIONS = {
+    "neighbors": ("Degrees", "A vertex's distinct neighbours."),
+    "in_degree": ("In-degrees", "The edges that lead to a vertex."),
+    "out_degree": ("Out-degrees", "The edges that leave a vertex."),
+    "pagerank": ("PageRank", "Each point is a bin of scores, at its mean."),
+    "components": ("Component sizes", "Direction is ignored."),
+    "radius": ("Radii", "The hops in which a vertex reaches 90% of all that it can reach."),
+    "hops": ("Hop plot", "Ordered pairs of vertices, each vertex with itself included."),
+    "pagerank by degree": ("PageRank against degree", ""),
+    "degree by radius": ("Degree against radius", ""),
+    "pagerank by radius": ("PageRank against radius", ""),
+}
+_COLUMNS = {  # heading and format
+    "pagerank": ("PageRank", ".3e"),
+    "neighbors": ("Degree", ","),
+    "in_degree": ("In", ","),
+    "out_degree": ("Out", ","),
+    "effective_radius": ("Eff. radius", ".2f"),
+    "size": ("Vertices", ","),
+    "share": ("Share", ".2%"),
+}
+
+
+@dataclass(kw_only=True)
+class Contents:
+    title: str
+    command: str
+    parameters: dict[str, Any]
+    graph: Graph
+    summary: dict[str, Any]
+    charts: dict[str, Chart]
+    images: dict[str, bytes]
+    by_pagerank: list[Row]
+    by_degree: list[Row]
+    largest_components: list[Row]
+
+
+def html(contents: Contents) -> str:
+    from importlib.metadata import version  # slow to import, and every run imports this module
+
+    graph = contents.graph
+    figures = {name: _figure(name, chart, contents.images[name]) for name, chart in contents.charts.items()}
+    columns = ["pagerank", "neighbors", *["in_degree", "out_degree"] * (not graph.undirected), "effective_radius"]
+    components = [row | {"share": row["size"] / graph.num_vertices} for row in contents.largest_components]
+    return Template(Path(__file__).with_name("page.html").read_text("utf-8")).substitute(
+        title=as_html(contents.title),
+        kind=("An undirected" if graph.undirected else "A directed") + ", weighted" * graph.weighted,
+        headlines="\n".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in _headlines(contents)),
+        distributions="\n".join(figure for name, figure in figures.items() if " by " not in name),
+        correlations="\n".join(figure for name, figure in figures.items() if " by " in name),
+        by_pagerank=_table("Vertex", columns, contents.by_pagerank),
+        by_degree=_table("Vertex", [columns[1], columns[0], *columns[2:]], contents.by_degree),
+        components=_table("First vertex", ["size", "share"], components),
+        reading=_items(_reading(graph)),
+        estimates=_items(_estimates(contents)),
+        command=f"<pre>{as_html(contents.command)}</pre>" if contents.command else "",
+        version=version("bulkstep"),
+    )
+
+
+def _headlines(contents: Contents) -> list[tuple[str, str]]:
+    graph, summary = contents.graph, contents.summary
+    about, at_least = ("", "") if summary["exact"] else ("≈ ", "≥ ")
+    largest = contents.largest_components[0]["size"] / graph.num_vertices if graph.num_vertices else 0
+    return [
+        ("Vertices", f"{graph.num_vertices:,}"),
+        ("Edges", f"{graph.num_edges:,}"),
+        ("Components", f"{summary['components']:,}"),
+        ("In the largest", f"{min(largest, 0.999):.1%}" if largest < 1 else "100%"),
+        ("Highest degree", f"{max((row['neighbors'] for row in contents.by_degree), default=0):,}"),
+        ("Diameter", f"{at_least}{summary['diameter']:,}"),
+        ("Effective diameter", f"{about}{summary['effective_diameter']:,.2f}"),
+        ("Average distance", f"{about}{summary['average_distance']:,.2f}"),
+    ]
+
+
+def _figure(name: str, chart: Chart, image: bytes) -> str:
+    heading, caption = _CAPTIONS[name]
+    source = f"data:image/svg+xml;base64,{b64encode(image).decode()}"
+    return (
+        f'<figure><img alt="{as_html(f"{chart.y.label}, against: {chart.x.label}")}" src="{source}">'
+        f"<figcaption><b>{heading}.</b> {caption}</figcaption></figure>"
+    )
+
+
+def _table(first_heading: str, columns: list[str], rows: list[Row]) -> str:
+    if not rows:
+        return "<p>The graph has no vertices.</p>"
+    headings = "".join(f"<th>{_COLUMNS[column][0]}</th>" for column in columns)
+    lines = [f'<table><thead><tr><th class="name">{first_heading}</th>{headings}</tr></thead><tbody>']
+    for row in rows:
+        name = str(row["vertex"])
+        name = as_html(name[:_LONGEST_NAME]) + "…" * (len(name) > _LONGEST_NAME)
+        cells = "".join(f"<td>{row[column]:{_COLUMNS[column][1]}}</td>" for column in columns)
+        lines.append(f'<tr><td class="name"><bdi>{name}</bdi></td>{cells}</tr>')
+    return "\n".join([*lines, "</tbody></table>"])
+
+
+def _reading(graph: Graph) -> list[str]:
+    read = graph.report
+    lines = read.descriptions[:20] + [f"And {len(read.descriptions) - 20:,} more kinds of file."] * (
+        len(read.descriptions) > 20
+    )
+    if read.rows:
+        lines.append(f"{read.rows:,} rows and {read.comments:,} comments; {read.skipped_rows:,} bad rows skipped.")
+    usual = vars(Cleaning())
+    chosen = {name: value for name, value in vars(graph.cleaning).items() if value != usual[name]}
+    return [
+        *lines,
+        f"Edges as read with: {_settings(chosen)}." if chosen else "Every edge counts, repeats and loops too.",
+    ]
+
+
+def _estimates(contents: Contents) -> list[str]:
+    summary, settings = contents.summary, _settings(contents.parameters)
+    distances = (
+        "Radii and distances are exact: the graph is small enough for each vertex to have a bit of its own."
+        if summary["exact"]
+        else "Effective radii, the effective diameter, the average distance and the hop plot are estimates (≈), "
+        "from Flajolet-Martin sketches. The diameter is a lower bound (≥)."
+    )
+    return [
+        "Degrees and components are exact. A degree counts distinct neighbours, in either direction.",
+        f"PageRank took {summary['iterations']:,} updates. The last one's L1 change was {summary['change']:.1e}.",
+        distances + " Distances count hops" + " along the edges' direction" * (not contents.graph.undirected) + ".",
+        f"The algorithms ran with: {settings}." if settings else "The algorithms ran with their default parameters.",
+    ]
+
+
+def _settings(values: dict[str, Any]) -> str:
+    return ", ".join(name.replace("_", "-") + f" {value}" * (value is not True) for name, value in values.items())
+
+
+def _items(lines: Iterable[str]) -> str:
+    return "\n".join(f"<li>{as_html(line)}</li>" for line in lines)

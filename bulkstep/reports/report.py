@@ -1,0 +1,116 @@
+"""The report: degrees, PageRank, components and radius of one graph, as one page and one joined table."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from bulkstep import monitor
+from bulkstep.api import algorithms
+from bulkstep.api.graph import Graph
+from bulkstep.api.limits import check_parameters
+from bulkstep.api.result import Result
+from bulkstep.comm.group import Comm
+from bulkstep.errors import InputError
+from bulkstep.io.output import check_destination
+from bulkstep.io.output.atomic import Location
+from bulkstep.reports import page
+from bulkstep.reports.charts import Chart, Values, charts_of
+from bulkstep.reports.kinds import parameters_by_algorithm
+from bulkstep.reports.plots import check_output, values_of, write_once
+
+MOST_TOP_ROWS = 1000
+
+_ALGORITHMS = ["degree", "pagerank", "components", "radius"]
+
+
+def report(
+    graph: Graph,
+    output: Location,
+    *,
+    table: Location | None = None,
+    title: str = "A graph",
+    top: int = 10,
+    command: str = "",
+    **parameters: Any,
+) -> Result:
+    """Write a self-contained HTML page, and return all the columns joined. `table` writes those too.
+
+    `parameters` go to the algorithms. The summary has all of theirs, and in `seconds` the time of each and of the page.
+    """
+    comm = graph.comm
+    check_report(output, table, top, parameters, comm)
+    seconds: dict[str, float] = {}
+    results = []
+    for name, keywords in parameters_by_algorithm(_ALGORITHMS, parameters).items():
+        with _timed(name, seconds):
+            results.append(getattr(algorithms, name)(graph, **keywords))
+
+    with _timed("page", seconds), monitor.phase("write"):
+        monitor.progress("Drawing")
+        values = values_of(results)
+        history = [superstep for result in results for superstep in result.history]
+        summary = {**values.summary, "seconds": seconds}
+        joined = Result(graph, dict(values.columns), ["component"], summary, history, best_column="pagerank")
+        charts = _charts(values, graph.undirected)
+        contents = page.Contents(
+            title=title,
+            command=command,
+            parameters=parameters,
+            graph=graph,
+            summary=summary,
+            charts=charts,
+            images=_images(charts, comm),
+            by_pagerank=joined.top(top, "pagerank").to_pylist(),
+            by_degree=joined.top(top, "neighbors").to_pylist(),
+            largest_components=_largest_components(joined, top),
+        )
+    if table is not None:
+        joined.write(table)
+    write_once(output, lambda: page.html(contents).encode(), comm)
+    return joined
+
+
+def check_report(output: Location, table: Location | None, top: int, parameters: dict[str, Any], comm: Comm) -> None:
+    """Raise now what can be known before the work."""
+    with comm.agreed():
+        check_parameters(**parameters)
+        if not 1 <= top <= MOST_TOP_ROWS:
+            raise InputError(f"a page lists from 1 to {MOST_TOP_ROWS:,} top vertices, not {top}; --table writes all")
+    check_output(output, ("html", "htm"), comm)
+    if table is not None:
+        check_destination(table, comm)
+
+
+@contextmanager
+def _timed(name: str, seconds: dict[str, float]) -> Iterator[None]:
+    started = perf_counter()
+    yield
+    seconds[name] = perf_counter() - started
+
+
+def _charts(values: Values, undirected: bool) -> dict[str, Chart]:
+    """By the names that the page's captions have."""
+    degrees = ["neighbors"] if undirected else ["in_degree", "out_degree"]
+    charts = {column: charts_of("degree", values, column)[0] for column in degrees}
+    charts |= {kind: charts_of(kind, values)[0] for kind in ("pagerank", "components", "radius", "hops")}
+    pairs = ["pagerank by degree", "degree by radius", "pagerank by radius"]
+    return charts | dict(zip(pairs, charts_of("correlation", values), strict=True))
+
+
+def _images(charts: dict[str, Chart], comm: Comm) -> dict[str, bytes]:
+    """As SVG. The ranks share the drawing."""
+    own = {}
+    for name in list(charts)[comm.rank :: comm.size]:
+        from bulkstep.reports.drawing import draw, rendered
+
+        own[name] = rendered(draw([charts[name]]), "svg")
+    return {name: image for drawn in comm.allgather(own) for name, image in drawn.items()}
+
+
+def _largest_components(joined: Result, count: int) -> list[dict[str, Any]]:
+    is_label = joined.by_slot["component"] == joined.graph.partition.placement.ids
+    once_each = Result(joined.graph, {"size": np.where(is_label, joined.by_slot["size"], 0)}, [], {}, [])
+    return [row for row in once_each.top(count).to_pylist() if row["size"]]
