@@ -1,25 +1,32 @@
 """Giving each rank as many edges and as many vertices as the others, and keeping it so while vertices move."""
 
+from itertools import chain
+
 import numpy as np
 
 from bulkstep.comm.group import Comm
 from bulkstep.graph.distinct import group_starts
 
 SLACK = 0.08
-_CLASS_BOUNDS = 2.0 ** np.arange(-3.5, 3)  # in average vertices' work
 
 
 def cut_evenly(keys: np.ndarray, degrees: np.ndarray, comm: Comm) -> np.ndarray:
     """An owner for each vertex, in order of their keys, which are not negative.
 
-    Each class of degrees is cut by itself. Otherwise one rank could get a few hubs, and another all the leaves.
+    Each class of degrees is cut by itself, or one rank could get a few hubs and another all the leaves. Hubs cannot be
+    cut finely, so they go first, and the lighter classes make up for what they leave uneven.
     """
     work = degrees + 1
-    classes = _CLASS_BOUNDS.searchsorted(work * (comm.sum(len(work)) / max(comm.sum(work.sum()), 1)))
-    owners = np.empty(len(keys), np.int32)
-    for number in range(len(_CLASS_BOUNDS) + 1):
+    average = max(comm.sum(work.sum()), 1) / max(comm.sum(len(work)), 1)
+    classes = np.log2(work / average).round()
+    owners, loads = np.empty(len(keys), np.int32), np.zeros(comm.size, np.int64)
+    for number in sorted(set(chain(*comm.allgather(np.unique(classes)))), reverse=True):
         members = np.flatnonzero(classes == number)
-        owners[members] = _splitters(keys[members], work[members], comm).searchsorted(keys[members], "right")
+        total = comm.sum(work[members].sum())
+        lacking = ((loads.sum() + total) / comm.size - loads).clip(0)
+        goals = lacking.cumsum()[:-1] * total / lacking.sum()
+        owners[members] = _splitters(keys[members], work[members], goals, comm).searchsorted(keys[members], "right")
+        loads += _totals(owners[members], work[members], comm)
     return owners
 
 
@@ -32,11 +39,10 @@ def admitted(movers: np.ndarray, owners: np.ndarray, wishes: np.ndarray, degrees
     return movers
 
 
-def _splitters(keys: np.ndarray, work: np.ndarray, comm: Comm) -> np.ndarray:
-    """The keys at which ranks 1, 2, ... start, found bit by bit, so that no key travels."""
+def _splitters(keys: np.ndarray, work: np.ndarray, goals: np.ndarray, comm: Comm) -> np.ndarray:
+    """For each goal, the last key with at most that much work before it. Found bit by bit, so that no key travels."""
     order = keys.argsort()
     keys, work_before = keys[order], group_starts(work[order])
-    goals = comm.sum(work_before[-1]) * np.arange(1, comm.size) / comm.size
     splitters = np.zeros(comm.size - 1, np.int64)
     for bit in reversed(range(int(comm.stack(keys.max(initial=0)).max()).bit_length())):
         trials = splitters | 1 << bit

@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bulkstep import __version__
+from bulkstep import __version__, monitor
 from bulkstep.comm.group import Comm, pack, unpack
 from bulkstep.loading.store.array_files import mapped
 
@@ -46,7 +46,7 @@ class LayoutCache:
             os.utime(self.folder)  # marks it as in use
         if self.comm.any(layout is None):
             layout = build()
-            with suppress(OSError):
+            with suppress(OSError), monitor.phase("write"):
                 self._write(path, layout)
         assert layout is not None
         return layout

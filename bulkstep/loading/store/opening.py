@@ -15,6 +15,7 @@ from bulkstep.graph.directory import Directory
 from bulkstep.graph.distinct import encode, translate
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.placement import Placement
+from bulkstep.graph.routes import Routes
 from bulkstep.graph.rows import Rows, slot_batches
 from bulkstep.io.arrays import to_arrow, to_numpy
 from bulkstep.io.batches import Batch, Edges, Names, Vertices
@@ -51,8 +52,7 @@ class Share:
         directory, degrees = self.directory, self.rows.degrees
         placement = Placement.of(directory, choose_owners(partitioner, directory, degrees), degrees)
         rows = move_rows(self.rows, None, placement.addresses, placement.starts, directory.comm)
-        ids = encode([rows.targets])
-        addresses = placement.addresses_of(ids).astype(rows.targets.dtype)
+        addresses = Routes.to(encode([rows.targets]), directory.starts, directory.comm).pull(placement.addresses)
         if cleaning.undirected or not cleaning.duplicates == cleaning.self_loops == "keep":
             translate(rows.targets, addresses, rows.targets)
             out = Adjacency.of(clean(rows, placement, cleaning), placement)
