@@ -63,6 +63,7 @@ def _fail(message: str, on_every_rank: bool = False, status: int = 1) -> NoRetur
         time.sleep(1)  # rank 0 has probably failed too, and is about to say so and end the job
     if message and (launch.launcher_rank() == 0 or (has_joined and not on_every_rank)):
         print("bulkstep: " + "\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
-    if not on_every_rank:
-        launch.abort_all_ranks()
+    # Open MPI's mpiexec adds two banners to an orderly failure, and none to an abort.
+    if not on_every_rank or (launch.launcher_rank() == 0 and "OMPI_COMM_WORLD_SIZE" in os.environ):
+        launch.abort_all_ranks(status)
     sys.exit(status)

@@ -1,5 +1,6 @@
 """Starting ranks, and telling whether a launcher started this process. It imports nothing heavy."""
 
+import ctypes
 import os
 import re
 import shutil
@@ -16,14 +17,13 @@ _SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "S
 _RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK", "PALS_RANKID", "ALPS_APP_PE")
 _STANDARD_INPUT = "BULKSTEP_STANDARD_INPUT"  # the descriptor on which `relaunch` handed it down, and its inode
 
-# For `--ranks`: on this host whatever a batch system has allotted, on any cores, and without banners.
+# For `--ranks`: on this host whatever a batch system has allotted, and on any cores.
 _LOCAL_SETTINGS = {
     "HYDRA_LAUNCHER": "fork",
     "HYDRA_RMK": "user",
     "OMPI_MCA_ras": "^slurm",
     "OMPI_MCA_hwloc_base_binding_policy": "none",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_orte_execute_quiet": "1",
     "PRTE_MCA_ras": "^slurm",
     "PRTE_MCA_hwloc_default_binding_policy": "none",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
@@ -58,6 +58,9 @@ def abort_all_ranks(status: int = 1) -> None:
         sys.stderr.flush()
         time.sleep(0.1)  # a launcher drops the output that it has yet to pass on
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the cause has been told, and MPI would add its own lines
+        # Open MPI 4's banner comes through mpiexec. Set from the start, this would also hide why a job cannot run.
+        with suppress(ValueError):
+            ctypes.c_bool.in_dll(ctypes.CDLL(import_mpi().__file__), "orte_execute_quiet").value = True
         import_mpi().COMM_WORLD.Abort(status)
 
 
