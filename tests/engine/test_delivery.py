@@ -1,0 +1,106 @@
+"""The blocked layout, and both ways of delivering broadcasts, against plain indexing."""
+
+from collections import Counter
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from harness import on_ranks
+
+import bulkstep
+from bulkstep.graph.blocks import build_blocks
+from bulkstep.graph.distinct import encode
+
+RNG = np.random.default_rng(0)
+SOURCES, TARGETS = (300 * RNG.random((2, 6000)) ** 3).astype(np.int64)
+WEIGHTS = RNG.integers(0, 4, 6000).astype(float)
+
+
+@pytest.mark.parametrize("spread", [1, 3, 2**50])
+def test_encode_is_unique_with_inverse(spread):
+    values = RNG.integers(-500, 500, 3000) * spread
+    columns = [values[:1000].copy(), values[:0].copy(), values[1000:].copy()]
+    distinct, inverse = np.unique(values, return_inverse=True)
+    assert np.array_equal(encode(columns), distinct) and np.array_equal(np.concatenate(columns), inverse)
+
+
+@pytest.mark.parametrize(("block", "piece"), [(1, 1), (8, 32), (1 << 16, 1 << 20)])
+def test_blocks_hold_exactly_the_edges(block, piece):
+    adjacency = bulkstep.Graph.from_edges(SOURCES, TARGETS, WEIGHTS).partition.out
+    runs, targets, sources, weights = build_blocks(adjacency, block, piece, weighted=True)
+    found = Counter(
+        (
+            run["block_start"] + sources[edge],
+            run["tile_start"] + targets[run["row"] + i // run["length"]],
+            weights[edge],
+        )
+        for run in runs
+        for i, edge in enumerate(range(run["edge"], run["edge"] + run["rows"] * run["length"]))
+    )
+    assert found == Counter(zip(*adjacency.rows.edges_from(range(adjacency.own_count)), strict=True))
+
+
+class Shout(bulkstep.VertexProgram):
+    """Every `stride`th vertex broadcasts once. Vertex 0's message is the combiner's identity."""
+
+    stride: int
+    state = {"heard": (np.float64, 3), "woke": np.bool_}
+    message = bulkstep.Sum(np.float64, 3)
+
+    def compute(self, vertex, inbox, step):
+        if step.number == 0 and vertex.id % self.stride == 0:
+            vertex.broadcast(np.arange(3.0) * vertex.id)
+        if step.number == 1:
+            vertex.state.heard, vertex.state.woke = inbox, vertex.has_messages
+        vertex.vote_to_halt()
+
+    def along_edge(self, message, weight):
+        return message + weight - 1
+
+
+def deliver_every_way():
+    for weights in (np.ones(len(WEIGHTS)), WEIGHTS):
+        graph = bulkstep.Graph.from_edges(
+            SOURCES, TARGETS, WEIGHTS if weights is WEIGHTS else None, vertices=range(300)
+        )
+        ways = {"out": (SOURCES, TARGETS, weights), "in": (TARGETS, SOURCES, weights)}
+        ways["both"] = [np.concatenate(pair) for pair in zip(*ways.values(), strict=True)]
+        for direction, (senders, receivers, lengths) in ways.items():
+            for stride, walk_fraction in [(1, 0), (1, 2), (7, 0), (7, 2), (1000, 0), (1000, 2)]:
+                program, used, heard = Shout(stride=stride), senders % stride == 0, np.zeros((300, 3))
+                program.direction = direction
+                np.add.at(heard, receivers[used], np.outer(senders[used], np.arange(3)) + lengths[used, None] - 1)
+                with (
+                    patch("bulkstep.bsp.combined.WALK_FRACTION", walk_fraction),
+                    patch.multiple("bulkstep.graph.blocks", BLOCK_BYTES=512, PIECE_BYTES=1024),
+                ):
+                    found = bulkstep.run(graph, program).to_arrow().to_pydict()
+                assert found["heard"] == heard.tolist()
+                assert found["woke"] == np.isin(np.arange(300), receivers[used]).tolist()
+
+
+def test_sweeping_and_walking_deliver_the_same():
+    deliver_every_way()
+    on_ranks(3, deliver_every_way)
+
+
+class Greet(bulkstep.VertexProgram):
+    state = {"count": np.int64}
+    message = bulkstep.Sum(np.int64)
+
+    def compute(self, vertex, inbox, step):
+        if step.number == 0:
+            vertex.send(0, 1)
+            vertex.broadcast(1)
+        vertex.state.count = inbox
+        vertex.vote_to_halt()
+
+
+def greet_a_hub():
+    result = bulkstep.run(bulkstep.Graph.from_edges(np.arange(1, 20_000), np.zeros(19_999, int)), Greet())
+    assert result.top(1).to_pylist() == [{"vertex": 0, "count": 39_999}]
+    assert sum(superstep.bytes_sent for superstep in result.history) < 100
+
+
+def test_a_hub_gets_one_combined_message_from_each_rank():
+    on_ranks(2, greet_a_hub)

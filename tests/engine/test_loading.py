@@ -1,0 +1,108 @@
+"""The loader against counting edges by hand."""
+
+from collections import Counter
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from harness import on_ranks
+from random_graphs import arcs, holds_on_any_ranks, load
+
+import bulkstep
+from bulkstep.comm.world import world
+
+
+def mirrored(edges, combine):
+    """Equal weights pair up first, then what is left, lightest first."""
+    result = [edge for edge in edges if edge[0] == edge[1]]
+    for low, high in {tuple(sorted(edge[:2])) for edge in edges if edge[0] != edge[1]}:
+        up, down = (Counter(w for *ends, w in edges if ends == way) for way in ([low, high], [high, low]))
+        rest_up, rest_down = sorted((up - down).elements()), sorted((down - up).elements())
+        weights = [combine(weight, weight) for weight in (up & down).elements()]
+        weights += [*map(combine, rest_up, rest_down), *rest_up[len(rest_down) :], *rest_down[len(rest_up) :]]
+        result += [(*ends, weight) for weight in weights for ends in [(low, high), (high, low)]]
+    return result
+
+
+def expected_arcs(case, min_weight=None, mirror="max", duplicates="keep", keep_lightest=False, self_loops="keep"):
+    edges = [(s, t, w if case["weighted"] else 1.0) for s, t, w in case["edges"] if w >= (min_weight or 0)]
+    if case["undirected"]:
+        edges = mirrored(
+            edges, {"max": max, "min": min, "sum": lambda a, b: a + b}[mirror if case["weighted"] else "max"]
+        )
+    if duplicates == "drop":
+        edges = list({edge[:2]: edge for edge in sorted(edges, reverse=keep_lightest)}.values())
+    edges = [edge for edge in edges if self_loops != "drop" or edge[0] != edge[1]]
+    return Counter(edges + [(name, name, 1.0) for name in case["names"] if self_loops == "add"])
+
+
+def check_cleaning(case):
+    choices = [
+        {},
+        {"duplicates": "drop", "self_loops": "add", "mirror": "sum"},
+        {"duplicates": "drop", "keep_lightest": True, "self_loops": "drop", "mirror": "min"},
+        {"min_weight": 1.0 if case["weighted"] else None},
+    ]
+    for options in choices:
+        with patch("bulkstep.graph.rows.BATCH_EDGES", 7):
+            graph = load(case, **options)
+        expected = expected_arcs(case, **options)
+        assert arcs(graph) == expected
+        assert graph.num_vertices == len(case["names"])
+        assert graph.num_edges == sum(n for (s, t, _), n in expected.items() if s <= t or not case["undirected"])
+
+
+def test_cleaning(tmp_path):
+    holds_on_any_ranks(check_cleaning, tmp_path)
+
+
+def load_many_names():
+    """Enough for the dictionary and for bands; and text on one rank only, which makes every name text."""
+    comm, numbers = world(), np.random.default_rng(0).integers(0, 3000, (2, 120_000))
+    share = slice(comm.rank, None, comm.size)
+    for names in (numbers, numbers * 2**40 - 2**50, numbers.astype(str)):
+        sources, targets = names[:, share]
+        extra = ["last"] * (comm.rank == comm.size - 1 and names.dtype.kind == "U")
+        with patch("bulkstep.loading.bands.SMALL_GRAPH", 0):
+            graph = bulkstep.Graph.from_edges(sources, targets, numbers[0, share], vertices=extra, sharded=True)
+        assert arcs(graph) == Counter(zip(*names.tolist(), numbers[0].tolist(), strict=True))
+        own = graph.partition.placement.directory.names.to_pylist()
+        assert len(own) < 1.2 * 3000 / comm.size
+        in_order = [name for part in comm.allgather(own) for name in part]
+        assert in_order == sorted(set(in_order))
+
+
+def test_many_names():
+    load_many_names()
+    on_ranks(3, load_many_names)
+
+
+def load_with_wide_addresses():
+    """As with more than 2^32 vertices."""
+    edges = np.random.default_rng(0).integers(0, 50, (2, 400))
+    expected = bulkstep.degree(bulkstep.Graph.from_edges(*edges, undirected=True)).to_arrow()
+    with patch("bulkstep.graph.placement.index_type", lambda count: np.int64):
+        graph = bulkstep.Graph.from_edges(*edges, undirected=True)
+    assert graph.partition.placement.addresses.dtype == np.int64
+    assert bulkstep.degree(graph).to_arrow() == expected
+
+
+def test_wide_addresses():
+    on_ranks(2, load_with_wide_addresses)
+
+
+def balance_edges():
+    sources = np.repeat(np.arange(1000), np.arange(1000) // 10)
+    graph = bulkstep.Graph.from_edges(sources, sources[::-1], partitioner="range")
+    assert len(graph.partition.out.rows.targets) == pytest.approx(len(sources) / 3, rel=0.05)
+    with pytest.raises(bulkstep.InputError, match=r"'a' to 'b' has weight 1.0, but the other way 2.0.*--mirror"):
+        bulkstep.Graph.from_edges(["a", "b"], ["b", "a"], [1, 2], undirected=True, partitioner="range")
+
+
+def test_range_balances_edges_and_a_mirror_conflict_is_named_on_every_rank():
+    on_ranks(3, balance_edges)
+
+
+def test_too_many_vertices_for_a_rank_are_refused():
+    with patch("bulkstep.graph.placement.MAX_SLOTS", 3), pytest.raises(bulkstep.InputError, match="more ranks"):
+        bulkstep.Graph.from_edges([1, 2], [3, 4])

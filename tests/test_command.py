@@ -1,0 +1,102 @@
+"""The command as users run it."""
+
+import json
+import sys
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from harness import COMMAND, command, execute, failure, read_csv
+
+import bulkstep
+
+EXPECTED = {"p": 0.164982, "q": 0.235100, "r": 0.335018, "s": 0.264900}
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "g.txt").write_text("p q\np r\nq r\nq s\n")
+    return tmp_path
+
+
+def scores(rows, column="pagerank"):
+    return {row["vertex"]: float(row[column]) for row in rows}
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 5])
+def test_pagerank_on_ranks_that_the_command_starts(folder, ranks):
+    finished = command("pagerank", "g.txt", "--ranks", ranks, "-o", "out.csv", "--stats", "stats.json")
+    assert scores(read_csv("out.csv")) == pytest.approx(EXPECTED, abs=1e-6)
+    assert finished.stderr.count("4 vertices with text ids") == 1 and not finished.stdout
+    stats = json.loads((folder / "stats.json").read_text())
+    assert (stats["vertices"], stats["edges"], stats["ranks"], len(stats["peak_memory_bytes"])) == (4, 4, ranks, ranks)
+    assert stats["seconds"].keys() >= {"load", "compile", "compute", "write"}
+    assert len(stats["per_superstep"]) == stats["supersteps"] and (stats["bytes_sent"] > 0) == (ranks > 1)
+
+
+def test_under_mpiexec_the_size_of_a_round_changes_no_byte(folder):
+    np.savetxt("big.tsv", np.random.default_rng(0).integers(0, 60, (400, 2)) * 1000, "%d", "\t")
+    command("pagerank", "big.tsv", "-q", "-o", "usual.csv", ranks=3)
+    command("pagerank", "big.tsv", "-q", "-o", "tiny.csv", ranks=3, env={"BULKSTEP_ROUND_BYTES": 9})
+    command("pagerank", "big.tsv", "-q", "-o", "parts/", ranks=2)
+    assert (folder / "usual.csv").read_bytes() == (folder / "tiny.csv").read_bytes()
+    parts = {str(name): score for name, score in scores(pq.read_table("parts").to_pylist()).items()}
+    assert list(parts) == list(scores(read_csv("usual.csv"))) and parts == pytest.approx(scores(read_csv("usual.csv")))
+
+
+def test_top_rows_are_best_first_with_ties_in_id_order(folder):
+    finished = command("degree", "g.txt", "--top", 3, "--by", "out_degree", "-o", "-", "--quiet", "--ranks", 2)
+    assert finished.stdout.split() == ["vertex,in_degree,out_degree,neighbors", "p,0,2,2", "q,1,2,3", "r,2,0,2"]
+    assert not finished.stderr
+
+
+def test_ids_on_a_terminal_are_only_text(folder):
+    (folder / "odd.tsv").write_text("[bold]a\t\x1b[31mb\n")
+    finished = command("bfs", "odd.tsv", "--source", "[bold]a", env={"BULKSTEP_TERMINAL_WIDTH": 100})
+    assert finished.stdout.splitlines()[-2:] == ["[bold]a    0", r"\x1b[31mb  1"]
+    assert "[bold]a" in finished.stderr and "\x1b[31mb" not in finished.stderr
+
+
+def test_several_query_files_give_a_column_each(folder):
+    (folder / "near_p.txt").write_text("p\n")
+    (folder / "near_s.txt").write_text("s 2\nunknown 1\n")
+    command("rwr", "g.txt", "--query-file", "near_p.txt", "--query-file", "near_s.txt", "--skip-missing", "-o", "o.csv")
+    assert scores(read_csv("o.csv"), "near_s") == {"p": 0, "q": 0, "r": 0, "s": 1}
+    assert sum(scores(read_csv("o.csv"), "near_p").values()) == pytest.approx(1)
+
+
+def test_sssp_keeps_the_lightest_of_repeats(folder):
+    (folder / "roads.csv").write_text("a,b,9\na,b,2\nb,c,1\nd,a,1\n")
+    finished = command("sssp", "roads.csv", "--source", "a", "--duplicates", "drop", "-o", "-")
+    assert [row.split(",")[1] and float(row.split(",")[1]) for row in finished.stdout.split()[1:]] == [0, 2, 3, ""]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("pagerank bad.txt", "bad.txt, line 2001"),
+        ("pagerank nothing*.txt", "nothing"),
+        ("pagerank g.txt --damping 85", "--damping"),
+        ("pagerank g.txt --dampin 0.5", "--damping"),
+        ("pagerank g.txt --by rank", "pagerank"),
+        ("pagerank g.txt --stats g.txt", "replace the input"),
+        ("rwr g.txt --query zz", "zz"),
+        ("bfs g.txt --source p --max-supersteps 1", "--max-supersteps"),
+    ],
+)
+def test_a_failure_is_one_message_and_leaves_no_output(folder, arguments, words):
+    (folder / "bad.txt").write_text("1 2\n" * 2000 + "3\n")
+    assert words in failure(*arguments.split(), "-o", "out.csv", ranks=3)
+    assert sorted(path.name for path in folder.iterdir()) == ["bad.txt", "g.txt"]
+
+
+def test_help_loads_nothing_heavy():
+    finished = execute([sys.executable, "-X", "importtime", *COMMAND[1:], "pagerank", "--help"])
+    imported = {line.rpartition("|")[2].strip() for line in finished.stderr.splitlines()}
+    assert "--damping" in finished.stdout and "typer" in imported
+    assert not imported & {"numba", "mpi4py", "numpy", "pyarrow"}
+
+
+def test_version():
+    assert command("--version").stdout == f"bulkstep {bulkstep.__version__}\n"
