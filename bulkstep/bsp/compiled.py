@@ -10,6 +10,7 @@ from bulkstep.bsp.diagnosis import explain_compile_error
 from bulkstep.bsp.letters import LetterLog
 from bulkstep.bsp.operations import Operations, message_operations
 from bulkstep.bsp.program import Step, VertexProgram
+from bulkstep.bsp.strict.storing import message_conformer
 from bulkstep.bsp.translation import Parameters, Translator
 from bulkstep.bsp.uncombined import UncombinedMail
 from bulkstep.bsp.vertex_loop import Facts, Inboxes, Post, Slots, compile_vertex_loop
@@ -66,7 +67,7 @@ class CompiledWorker(Worker):
         except Exception as error:
             if slots.current[0] >= 0:
                 raise VertexError(slots.current[0]) from error
-            raise explain_compile_error(error, self.blueprint.name, self.translator.copies) from error
+            raise explain_compile_error(error, self.blueprint.name) from None
         self.active, self.senders = slots.awake[:awake], slots.senders[:senders]
         return Activity(len(slots.active), awake, edges, len(self.log))
 
@@ -104,9 +105,11 @@ class CompiledWorker(Worker):
 
 
 def compiled_operations(blueprint: Blueprint, translator: Translator, parameters_class: Any = None) -> Operations:
+    conform = message_conformer(blueprint.message._replace(length=None))  # of a vector, one element passes at a time
+
     @inline
     def along_edge(message: Any, edge: Any) -> Any:
-        return parameters_class(*edge[0]).along_edge(message, edge[1])
+        return conform(parameters_class(*edge[0]).along_edge(message, edge[1]))
 
     combine = blueprint.combiner and translator.function(blueprint.combiner.function)
     carry = along_edge if blueprint.has_along_edge else None

@@ -15,6 +15,7 @@ from numba.extending import overload
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.letters import add_letter
 from bulkstep.bsp.operations import Operations
+from bulkstep.bsp.strict.storing import message_conformer
 from bulkstep.errors import ProgramError
 from bulkstep.jit import inline
 from bulkstep.jit.intrinsics import borrow, stack_row
@@ -114,7 +115,7 @@ def compile_vertex_loop(
 def _vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
     """See `program.Vertex` for what each member means."""
     _, _, _, write, _, write_along, merge_along = ops
-    check = _message_check(blueprint)
+    conform = message_conformer(blueprint.message) if blueprint.has_message else _undeclared_message
     # With no weights, `along_edge` is applied once, here. With them it is applied at each edge, so that a second
     # broadcast cannot be combined with the first.
     first_write = None if not blueprint.combiner else write if weighted else write_along
@@ -134,7 +135,7 @@ def _vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
 
         @inline
         def broadcast(self, message: Any) -> None:
-            check(message)
+            message = conform(message)
             if first_write is not None:  # noqa: SIM102 - only a bare test of a constant is dropped
                 if not self.marks[0] & _BROADCAST:
                     self.marks[0] |= _BROADCAST
@@ -152,7 +153,7 @@ def _vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
 
         @inline
         def send(self, target: int, message: Any) -> None:
-            check(message)
+            message = conform(message)
             messages, i = add_letter(
                 self.post.log, self.post.outbox, _checked(target, self.post.num_vertices), self.facts.ids[self.slot]
             )
@@ -184,23 +185,6 @@ _FACTS: dict[str, Callable[[Any], Any]] = {
 class NoSuchVertexError(ProgramError):
     def __str__(self) -> str:
         return f"there is no vertex with id {self.args[0]}: ids run from 0 to step.num_vertices - 1"
-
-
-class WrongLengthError(ProgramError):
-    def __str__(self) -> str:
-        return f"the message has length {self.args[0]}, but the program declares {self.args[1]}"
-
-
-def _message_check(blueprint: Blueprint) -> Any:
-    length = blueprint.message.length
-
-    @inline
-    def check(message: Any) -> None:
-        if length is not None:  # noqa: SIM102
-            if len(message) != length:
-                raise WrongLengthError(len(message), length)
-
-    return check if blueprint.has_message else _undeclared_message
 
 
 @inline

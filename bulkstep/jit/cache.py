@@ -66,13 +66,10 @@ class _Kernel(CPUDispatcher):
 
     def _compile_once(self, signature: tuple[Any, ...]) -> Any:
         with monitor.phase("compile"):
-            if (digest := fingerprint(self.py_func)) is None:
+            if (digest := fingerprint(self.py_func, signature)) is None:
                 return super().compile(signature)
             versions = sys.version, np.__version__, numba.__version__, llvmlite.__version__
-            shapes = [
-                (str(argument), getattr(argument, "fields", None) and [*argument.fields]) for argument in signature
-            ]
-            key = repr((digest, shapes, versions, self.targetctx.codegen().magic_tuple()))
+            key = repr((digest, versions, self.targetctx.codegen().magic_tuple()))
             name = f"{self.py_func.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
             # The name becomes the machine code's symbol, which must differ between two cached functions.
             self.py_func.__qualname__ = name.replace("-", "_")
