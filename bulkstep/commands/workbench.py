@@ -3,6 +3,7 @@
 import shlex
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -19,7 +20,7 @@ from bulkstep.commands.job import refuse_to_overwrite
 from bulkstep.commands.options import GraphOptions, Graphs, Quiet, Ranks, option, with_option_groups
 from bulkstep.commands.session import is_large, session
 from bulkstep.errors import InputError, LaunchError
-from bulkstep.reports.kinds import IMAGE_FORMATS, Kind, needs, parameters_by_algorithm
+from bulkstep.reports.kinds import IMAGE_FORMATS, LEAST_DPI, MOST_DPI, Kind, needs, parameters_by_algorithm
 from bulkstep.workbench.scripts import SCRIPTS, Call
 
 if TYPE_CHECKING:
@@ -31,9 +32,19 @@ command = partial(app.command, rich_help_panel="Workbench")
 _computing = partial(option, panel="Computing")
 
 Title = Annotated[str | None, option(metavar="TEXT", help="Default: the input's name.")]
-Damping = Annotated[float | None, _computing(help="For PageRank and the random walk.", show_default="0.85")]
-Sketches = Annotated[int | None, _computing(help="For radii: more are slower, and more precise.", show_default="64")]
-Seed = Annotated[int | None, _computing(help="For the sketches' hash.", show_default="0")]
+
+
+@dataclass
+class Parameters:
+    """Of the algorithms. None leaves the library's default."""
+
+    damping: Annotated[float | None, _computing(help="For PageRank and the walk.", show_default="0.85")] = None
+    sketches: Annotated[int | None, _computing(help="For radii: more are more precise.", show_default="64")] = None
+    seed: Annotated[int | None, _computing(help="For the sketches' hash.", show_default="0")] = None
+
+    def given(self, **others: Any) -> dict[str, Any]:
+        check_parameters(**vars(self))
+        return {name: value for name, value in (vars(self) | others).items() if value is not None}
 
 
 @command()
@@ -43,18 +54,17 @@ def plot(
     sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="A graph, or saved results.")],
     output: Annotated[str, option("--output", "-o", metavar="FILE", help=".png, .svg, .pdf or .eps.")],
     reading: GraphOptions,
+    computing: Parameters,
     column: Annotated[str | None, option(metavar="NAME", help="Another column than the usual, as in_degree.")] = None,
     title: Title = None,
+    dpi: Annotated[int, option(min=LEAST_DPI, max=MOST_DPI, help="Dots an inch.")] = 300,
     query: Annotated[list[str] | None, _computing(metavar="ID", help="Where the walk restarts; repeatable.")] = None,
     query_file: Annotated[str | None, _computing(metavar="FILE", help="Or rows of an id and a weight.")] = None,
-    damping: Damping = None,
-    sketches: Sketches = None,
-    seed: Seed = None,
     ranks: Ranks = None,
     quiet: Quiet = False,
 ) -> None:
     """Plot a distribution, from a graph or from saved results."""
-    parameters = _given(query=query or None, query_file=query_file, damping=damping, sketches=sketches, seed=seed)
+    parameters = computing.given(query=query or None, query_file=query_file)
     parameters_by_algorithm(list(needs(kind, column)), parameters)
     with session(ranks, quiet, is_large(sources)) as comm:
         from bulkstep.api.queries import gather_queries
@@ -71,7 +81,7 @@ def plot(
                 names, file = parameters.pop("query", None), parameters.pop("query_file", ())
                 parameters["queries"] = gather_queries(names, {}, file, reading.encoding)
         source = saved or _read(sources, reading, comm)
-        bulkstep.plot(kind, source, output, column=column, title=_title(title, sources), **parameters)
+        bulkstep.plot(kind, source, output, column=column, title=_title(title, sources), dpi=dpi, **parameters)
         monitor.note(f"Wrote {output}")
 
 
@@ -81,18 +91,16 @@ def report(
     graphs: Graphs,
     output: Annotated[str, option("--output", "-o", metavar="FILE.html", help="The page to write.")],
     reading: GraphOptions,
+    computing: Parameters,
     table: Annotated[str | None, option(metavar="PATH", help="Also write all the columns, a row a vertex.")] = None,
     top: Annotated[int, option(metavar="K", help="The rows in each of the page's tables.")] = 10,
     title: Title = None,
     stats: Annotated[str | None, option(metavar="FILE", help="Write times, memory and the summary as JSON.")] = None,
-    damping: Damping = None,
-    sketches: Sketches = None,
-    seed: Seed = None,
     ranks: Ranks = None,
     quiet: Quiet = False,
 ) -> None:
     """Degrees, PageRank, components and radii, as one self-contained page."""
-    parameters = _given(damping=damping, sketches=sketches, seed=seed)
+    parameters = computing.given()
     with session(ranks, quiet, is_large(graphs)) as comm:
         from bulkstep.commands.stats import write_stats
         from bulkstep.io.output.atomic import check_file
@@ -151,11 +159,6 @@ def pegasus(
         monitor.note(f"Wrote {', '.join(call.script.folders)}")
     if comm.rank == 0:
         show_summary({name: figure for name, figure in summary.items() if not name.endswith("_distribution")})
-
-
-def _given(**parameters: Any) -> dict[str, Any]:
-    check_parameters(**parameters)
-    return {name: value for name, value in parameters.items() if value is not None}
 
 
 def _spare_inputs(inputs: Sequence[str | None], outputs: Sequence[str | None], comm: "Comm") -> None:

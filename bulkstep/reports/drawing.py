@@ -52,11 +52,11 @@ def draw(charts: Sequence[Chart], title: str = "") -> Figure:
     return figure
 
 
-def rendered(figure: Figure, format: str) -> bytes:
+def rendered(figure: Figure, format: str, dpi: int = 300) -> bytes:
     file = io.BytesIO()
     with matplotlib.rc_context(_SAVING), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the plot shows that itself, as a box
-        figure.savefig(file, format=format, dpi=300, metadata=_UNDATED.get(format))
+        figure.savefig(file, format=format, dpi=dpi, metadata=_UNDATED.get(format))
     return file.getvalue()
 
 
@@ -66,14 +66,16 @@ def _draw_points(chart: Points, axes: Axes) -> None:
     axes.plot(
         chart.xs,
         chart.ys,
-        linestyle="-" if chart.joined and len(chart.xs) < _MANY_POINTS else "",
-        linewidth=1,
+        linestyle="",
         marker="o",
         markersize=4.5 if len(chart.xs) < 40 else 3.2 if len(chart.xs) < _MANY_POINTS else 2.4,
         markeredgewidth=0,
         color=_INK,
         rasterized=len(chart.xs) > _MOST_VECTOR_POINTS,
     )
+    if chart.joined and len(chart.xs) < _MANY_POINTS:
+        gaps = np.flatnonzero(np.diff(chart.xs) > 1) + 1  # a line across one would suggest counts that are not there
+        axes.plot(*np.insert(np.array([chart.xs, chart.ys], float), gaps, np.nan, axis=1), color=_INK, linewidth=1)
     if chart.mark and len(chart.xs):
         place, label = chart.mark
         axes.axvline(place, color=_ACCENT, linewidth=0.9, linestyle="--")
@@ -118,9 +120,10 @@ def _scale(ruler: Any, axis: Axis, values: np.ndarray) -> tuple[float, float]:
         margin = max(0.04 * (high - low), 1.1 - (high - low) / 2)
         return max(low - margin, -0.04 * (high + margin)), high + margin
     decades = np.log10(high) - np.log10(low)
-    ruler.set_major_locator(ticker.LogLocator(subs=(1,) if decades > 2 else (1, 2, 5), numticks=8))
+    digits = (1,) if decades > 2 else (1, 3) if decades > 1.3 else (1, 2, 5)
+    ruler.set_major_locator(ticker.LogLocator(subs=digits, numticks=8))
     ruler.set_minor_locator(ticker.LogLocator(subs="auto", numticks=10) if decades < 7 else ticker.NullLocator())
-    ruler.set_major_formatter(_log_label if decades > 2 else _plain_label)
+    ruler.set_major_formatter("{x:,g}" if decades <= 2 and low > 2e-3 and high < 2e4 else _log_label)
     ruler.set_minor_formatter(ticker.NullFormatter())
     margin = 10 ** max(0.04 * decades, 0.42 - decades / 2)
     floor = 0.8 if low >= 1 and decades < 2 else np.finfo(float).smallest_subnormal  # no count is a half
@@ -131,7 +134,3 @@ def _log_label(value: float, position: float = 0) -> str:
     """In plain characters: matplotlib's own labels are TeX, which takes longer than all the rest."""
     digit, exponent = f"{value:.0e}".split("e")
     return f"{digit}·" * (digit != "1") + "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
-
-
-def _plain_label(value: float, position: float = 0) -> str:
-    return f"{value:,g}" if 1e-3 <= value < 1e4 else _log_label(value)

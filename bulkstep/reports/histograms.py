@@ -44,7 +44,8 @@ def log_histogram(values: np.ndarray, bins: int, comm: Comm) -> tuple[np.ndarray
 
 def log_edges(values: np.ndarray, bins: int, comm: Comm) -> np.ndarray:
     """Bins of equal ratio for positive values."""
-    return np.exp(_even_edges(*np.log(extremes(values, comm)), bins, _LEAST_LOG_CELL))
+    low, high = np.log(extremes(values, comm))
+    return np.exp(_even_edges(low, high, bins, _LEAST_LOG_CELL))
 
 
 def whole_log_edges(values: np.ndarray, bins: int, comm: Comm) -> np.ndarray:

@@ -8,6 +8,7 @@ from bulkstep.errors import InputError, OutputError
 Kind = Literal["degree", "pagerank", "rwr", "radius", "components", "hops", "correlation"]
 
 IMAGE_FORMATS = ("png", "svg", "pdf", "eps")
+LEAST_DPI, MOST_DPI = 50, 1200
 HOP_TABLE = "pairs_within_hops"
 
 # The columns of each algorithm that can be plotted, the usual one first.

@@ -66,7 +66,7 @@ def html(contents: Contents) -> str:
         distributions="\n".join(figure for name, figure in figures.items() if " by " not in name),
         correlations="\n".join(figure for name, figure in figures.items() if " by " in name),
         by_pagerank=_table("Vertex", columns, contents.by_pagerank),
-        by_degree=_table("Vertex", [columns[1], columns[0], *columns[2:]], contents.by_degree),
+        by_degree=_table("Vertex", columns, contents.by_degree),
         components=_table("First vertex", ["size", "share"], components),
         reading=_items(_reading(graph)),
         estimates=_items(_estimates(contents)),

@@ -14,7 +14,16 @@ from bulkstep.comm.world import communicator
 from bulkstep.errors import InputError
 from bulkstep.io.output.atomic import Location, atomic_file, check_file
 from bulkstep.reports.charts import Values, charts_of
-from bulkstep.reports.kinds import HOP_TABLE, IMAGE_FORMATS, Kind, format_of, needs, parameters_by_algorithm
+from bulkstep.reports.kinds import (
+    HOP_TABLE,
+    IMAGE_FORMATS,
+    LEAST_DPI,
+    MOST_DPI,
+    Kind,
+    format_of,
+    needs,
+    parameters_by_algorithm,
+)
 from bulkstep.reports.saved import Saved
 
 if TYPE_CHECKING:
@@ -30,6 +39,7 @@ def plot(
     *,
     column: str | None = None,
     title: str = "",
+    dpi: int = 300,
     comm: Any = None,
     **parameters: Any,
 ) -> "Figure":
@@ -43,6 +53,8 @@ def plot(
     comm = owner.comm if isinstance(owner, Graph | Saved) else communicator(comm)
     with comm.agreed():
         wanted = needs(kind, column)
+        if not LEAST_DPI <= dpi <= MOST_DPI:
+            raise InputError(f"dpi must be from {LEAST_DPI} to {MOST_DPI}, not {dpi}")
         if parameters and not isinstance(source, Graph):
             raise InputError(f"--{min(parameters).replace('_', '-')} is for a graph, and this is a result")
         by_algorithm = parameters_by_algorithm(list(wanted), parameters)
@@ -56,7 +68,7 @@ def plot(
 
     figure = draw(charts_of(kind, values, column), title)
     if output is not None:
-        write_once(output, lambda: rendered(figure, format_of(output, IMAGE_FORMATS)), comm)
+        write_once(output, lambda: rendered(figure, format_of(output, IMAGE_FORMATS), dpi), comm)
     return figure
 
 

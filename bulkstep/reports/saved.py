@@ -86,7 +86,13 @@ class Saved:
             for layout in (table.layout for table in job.judge(1)):
                 layout.ids, layout.weight = [layout.header.index("vertex")], layout.header.index(column)
                 layout.decimal_comma = layout.delimiter == ";"
-            return [batch for _, parsed in job.read() for batch in parsed.batches if isinstance(batch, Edges)]
+            batches = [batch for _, parsed in job.read() for batch in parsed.batches if isinstance(batch, Edges)]
+        with self.comm.agreed():
+            if (largest := _numbers(batches).max(initial=0)) > 2**53:
+                raise InputError(
+                    f"{paths[0]}: {largest:g}, in the column {column}, is too large for a count or a score"
+                )
+        return batches
 
     def _hop_summary(self) -> dict[str, Any]:
         path = next((path for path, header in self.headers.items() if not header), None)

@@ -1,5 +1,8 @@
-"""What the shell's commands do. Each step is a bulkstep command in a process of its own, so it starts as many ranks
-as its graph deserves, takes that command's options, and cannot bring the shell down."""
+"""What the shell's commands do.
+
+Each step is a bulkstep command in a process of its own. So it starts as many ranks as its graph deserves, takes that
+command's options, and cannot bring the shell down.
+"""
 
 import re
 import subprocess
@@ -11,6 +14,7 @@ from pathlib import Path
 
 from bulkstep.errors import BulkstepError, InputError
 from bulkstep.reports.kinds import HOP_TABLE, needs
+from bulkstep.reports.text import visible
 from bulkstep.workbench.scripts import DEGREE_COLUMNS
 from bulkstep.workbench.workspace import Workspace
 
@@ -52,13 +56,13 @@ class Actions:
     def compute(self, words: list[str]) -> None:
         arguments, options = _split(words, refused=("-o", "--output", "--top", "--stats"))
         algorithm = _kind("compute", arguments, ALGORITHMS)
-        name = self._graph(_without_degree_type(algorithm, arguments[1:])[0])
+        name = self._graph(self._without_degree_type(algorithm, arguments[1:])[0])
         self._compute(name, algorithm, options)
 
     def plot(self, words: list[str]) -> None:
         arguments, options = _split(words)
         kind = _kind("plot", arguments, PLOTS)
-        rest, degree_type = _without_degree_type(kind, arguments[1:])
+        rest, degree_type = self._without_degree_type(kind, arguments[1:])
         name = self._graph(rest)
         sources = []
         for algorithm, wanted in needs(kind).items():
@@ -93,7 +97,13 @@ class Actions:
     def _compute(self, name: str, algorithm: str, options: list[str]) -> None:
         table, stats = self.workspace.table(name, algorithm), self.workspace.stats(name, algorithm)
         _run(algorithm, self.workspace.store(name), *options, "-o", self.workspace.make_room(table), "--stats", stats)
-        print(f"Wrote {table}")
+        print(f"Wrote {visible(str(table))}")
+
+    def _without_degree_type(self, kind: str, words: list[str]) -> tuple[list[str], str]:
+        is_a_name = len(words) == 1 and words[0] in self.workspace.names()
+        if kind == "degree" and words and words[-1] in DEGREE_COLUMNS and not is_a_name:
+            return words[:-1], words[-1]
+        return words, "inout"
 
     def _graph(self, words: list[str]) -> str:
         """The name may be left out where there is only one graph."""
@@ -121,8 +131,8 @@ def _split(words: list[str], refused: tuple[str, ...] = ()) -> tuple[list[str], 
     """The arguments, and the options that follow them."""
     arguments = list(takewhile(lambda word: not word.startswith("-"), words))
     options = words[len(arguments) :]
-    if unfit := [word for word in options if word.partition("=")[0] in (*refused, "--help")]:
-        raise InputError(f"{unfit[0]} cannot be used here: the workspace keeps whole graphs and results. Try help")
+    if unfit := [word for word in options if word.partition("=")[0] in refused]:
+        raise InputError(f"{unfit[0]} cannot be used here: the workspace keeps whole graphs and results")
     return arguments, options
 
 
@@ -131,12 +141,6 @@ def _kind(command: str, arguments: list[str], choices: list[str]) -> str:
     if not arguments or arguments[0] not in kinds:
         raise InputError(f"{command} takes one of {', '.join(choices)}, and then a graph")
     return kinds[arguments[0]]
-
-
-def _without_degree_type(kind: str, words: list[str]) -> tuple[list[str], str]:
-    if kind == "degree" and len(words) == 2 and words[1] in DEGREE_COLUMNS:
-        return words[:1], words[1]
-    return words, "inout"
 
 
 def _name_for(source: str) -> str:

@@ -19,7 +19,7 @@ del NAME                        delete a stored graph and its results
 list                            the graphs, and what has been computed on each
 compute WHAT [NAME] [OPTIONS]   {", ".join(ALGORITHMS)}
 plot WHAT [NAME] [OPTIONS]      {", ".join(PLOTS)}; computes what it lacks
-plot deg NAME in|out|inout      one kind of degree
+plot deg [NAME] in|out|inout    one kind of degree
 demo                            add an example graph, and plot its degrees
 help                            this list
 exit                            leave; so does Ctrl-D
@@ -75,7 +75,7 @@ class Shell:
             return False
         if command not in self.commands:
             raise InputError(f"there is no command {command!r}; there are {', '.join(self.commands)} and exit")
-        self.commands[command](words)
+        self.commands["help" if "--help" in words else command](words)
         return True
 
     def completions(self, before: str, start: str) -> list[str]:
@@ -106,7 +106,7 @@ class Shell:
         readline.set_history_length(_HISTORY_LINES)
         with suppress(OSError):
             readline.read_history_file(self.workspace.history)
-        print(f"The workspace is {self.workspace.folder}. Type help for the commands.")
+        print(f"The workspace is {visible(str(self.workspace.folder))}. Type help for the commands.")
         while True:
             try:
                 line = input("bulkstep> ")

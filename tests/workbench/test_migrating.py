@@ -1,7 +1,6 @@
 """The commands in docs/migrating.md, against each old tool's own update rule on its manual's example."""
 
 import pytest
-
 from harness import command, read_csv
 
 

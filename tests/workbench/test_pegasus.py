@@ -6,12 +6,12 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
+from harness import command, failure, on_ranks
 
 from bulkstep.comm.world import world
 from bulkstep.errors import InputError, OutputError
 from bulkstep.workbench.pegasus import java_doubles, run_script
 from bulkstep.workbench.scripts import Call
-from harness import command, failure, on_ranks
 
 EDGES = [(0, 1), (1, 2), (1, 3), (3, 4), (3, 6), (5, 6), (6, 7), (6, 8), (6, 9), *((10, n) for n in range(11, 16))]
 

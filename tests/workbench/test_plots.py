@@ -10,11 +10,11 @@ from xml.etree import ElementTree
 import networkx as nx
 import numpy as np
 import pytest
+from harness import command, execute, failure, on_ranks
 
 import bulkstep
 from bulkstep.comm.world import world
 from bulkstep.reports.drawing import rendered
-from harness import command, execute, failure, on_ranks
 
 KINDS = ["degree", "pagerank", "radius", "components", "hops", "correlation"]
 
@@ -129,6 +129,12 @@ def test_degenerate_graphs_have_usable_axes(network):
             assert not network.edges
 
 
+@pytest.mark.filterwarnings("error")
+def test_scores_down_to_the_smallest_float(tmp_path):
+    (tmp_path / "walk.csv").write_text("vertex,score\na,1\nb,5e-324\n")
+    assert points(bulkstep.plot("rwr", tmp_path / "walk.csv", tmp_path / "walk.svg")) == [(5e-324, 1), (1, 1)]
+
+
 def test_equal_scores_are_one_point_at_their_value():
     figure = bulkstep.plot("pagerank", bulkstep.Graph.from_networkx(nx.cycle_graph(7)))
     assert points(figure) == [pytest.approx((1 / 7, 7))]
@@ -159,6 +165,7 @@ def test_a_result_that_another_program_saved_again(tmp_path, text):
         ("hops", "r.json", "[", "holds no hop table"),
         ("degree", "r.json", "{}", "serves only `plot hops`"),
         ("pagerank", "r.csv", "vertex,pagerank\n1,0.5\n2,high\n", "line 3"),
+        ("degree", "r.csv", "vertex,neighbors\n1,1e300\n", "too large"),
         ("components", "r.csv", "vertex,component,size\n1,1,3\n2,1,3\n", "--top"),
         ("degree", "g.csv", "source,target\n1,2\n", "no saved result"),
     ],
@@ -176,6 +183,8 @@ def test_each_format_and_titles_that_stay_text(tmp_path):
     for ending, start in {"png": b"\x89PNG", "pdf": b"%PDF", "eps": b"%!PS", "svg": b"<?xml"}.items():
         figure = bulkstep.plot("rwr", tmp_path / "r.csv", tmp_path / f"p.{ending}", column="$\\bad{$", title=title)
         assert (tmp_path / f"p.{ending}").read_bytes().startswith(start)
+    bulkstep.plot("rwr", tmp_path / "r.csv", tmp_path / "small.png", column="$\\bad{$", dpi=50)
+    assert [int.from_bytes((tmp_path / name).read_bytes()[16:20]) for name in ("p.png", "small.png")] == [1260, 210]
     assert figure.get_suptitle() == r"$\frac$ <script>--> \x00\udcff"
     assert not ElementTree.parse(tmp_path / "p.svg").findall(".//{*}script")
     assert rendered(figure, "svg") == (tmp_path / "p.svg").read_bytes()

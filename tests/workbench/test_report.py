@@ -9,9 +9,9 @@ import shutil
 
 import networkx as nx
 import pytest
+from harness import command, execute, failure, read_csv
 
 import bulkstep
-from harness import command, execute, failure, read_csv
 
 NAMES = [
     "<script>document.title='ran'</script>",
@@ -24,7 +24,8 @@ GRAPH = "<b>$title.csv"
 
 # The page forbids scripts, so it is measured from outside, in a frame as wide as the screen.
 MEASURE = """<!doctype html><body onload="measure()">
-<iframe width="1280" height="800" src="report.html"></iframe><iframe width="360" height="800" src="report.html"></iframe>
+<iframe width="1280" height="800" src="report.html"></iframe>
+<iframe width="360" height="800" src="report.html"></iframe>
 <pre></pre><script>
 function measure() {
   document.querySelector("pre").textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(frame => {

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from harness import COMMAND, command, environment, execute
 
 import bulkstep
 from bulkstep.errors import BulkstepError
 from bulkstep.workbench.actions import Actions
 from bulkstep.workbench.shell import Shell
 from bulkstep.workbench.workspace import Workspace
-from harness import COMMAND, command, environment, execute
 
 
 @pytest.fixture
