@@ -12,16 +12,21 @@ from bulkstep.io.options import ReadOptions
 from bulkstep.io.table import edges_of_table
 
 
-def table_edges(table: Any, options: ReadOptions) -> Edges:
+def arrow_table(table: Any) -> pa.Table:
     try:
         is_pandas = hasattr(table, "iloc")  # its index would otherwise become a column
-        arrow = pa.Table.from_pandas(table, preserve_index=False) if is_pandas else pa.table(table)
+        return pa.Table.from_pandas(table, preserve_index=False) if is_pandas else pa.table(table)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(f"that is not a table with one type in each column: {error}") from None
-    return edges_of_table(arrow, options)
+
+
+def table_edges(table: Any, options: ReadOptions) -> Edges:
+    return edges_of_table(arrow_table(table), options)
 
 
 def matrix_edges(matrix: Any, weighted: bool) -> tuple[Edges, Any]:
+    if not hasattr(matrix, "tocoo") or matrix.ndim != 2:
+        raise InputError("from_scipy takes a sparse matrix; scipy.sparse.coo_array makes one from a dense one")
     entries = matrix.tocoo(copy=True)
     entries.sum_duplicates()  # SciPy's meaning of a repeated entry
     entries.eliminate_zeros()
@@ -37,6 +42,8 @@ def networkx_edges(graph: Any, weight: str | None) -> tuple[Edges, Any]:
     if len(set(names)) < len(names):
         raise InputError("two nodes have the same text, such as 1 and '1', and would be merged")
     edges = np.array(list(graph.edges(data=weight or "weight")), "O,O,O")
+    if weight and len(bare := edges[np.equal(edges["f2"], None)]):  # type: ignore[call-overload]
+        raise InputError(f"the edge from {bare[0][0]!r} to {bare[0][1]!r} has no attribute {weight!r}")
     sources, targets = (pa.array(map(str, edges[end]), pa.large_string()) for end in ("f0", "f1"))
     return Edges(sources, targets, edges["f2"] if weight else None), names
 

@@ -4,13 +4,13 @@ import ast
 import sys
 from pathlib import Path
 from types import ModuleType, NoneType, UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.diagnosis import explain_exception
-from bulkstep.bsp.program import VertexId, VertexProgram, parameter_types
+from bulkstep.bsp.program import VertexId, VertexProgram, names_vertices, parameter_types
 from bulkstep.errors import InputError, ProgramError
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -34,7 +34,7 @@ def load_program(reference: str, settings: dict[str, str]) -> VertexProgram:
         raise
     except Exception as error:
         raise explain_exception(error, f"{name} could not be made") from error
-    if not any(VertexId in (hint, *get_args(hint)) for hint in declared.values()):
+    if not any(map(names_vertices, declared.values())):
         Blueprint(program)  # so that a faulty declaration is reported before the graph is read
     return program
 
@@ -47,7 +47,7 @@ def _execute(path: Path) -> ModuleType:
     module.__file__ = str(path)
     try:
         exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
-    except SyntaxError as error:
+    except SyntaxError as error:  # in this file, or in one that it imports
         raise ProgramError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
     except Exception as error:
         raise explain_exception(error, f"{path} failed to load") from error
@@ -58,19 +58,24 @@ def _parsed(name: str, text: str, hint: Any) -> Any:
     if get_origin(hint) in (Union, UnionType):
         if NoneType in get_args(hint) and text.lower() == "none":
             return None
-        hint = get_args(hint)[0]
+        hint = next(choice for choice in get_args(hint) if choice is not NoneType)
     kind = get_origin(hint) or hint
     try:
         if kind in (str, VertexId):
             return text
         if kind is bool:
             return _TRUTHS[text.lower()]
+        if kind is Literal:
+            return {str(choice): choice for choice in get_args(hint)}[text]
         if kind in (int, float) or (isinstance(kind, type) and issubclass(kind, np.number)):
             return kind(text)
         if kind is np.ndarray:
             return np.load(text) if text.endswith(".npy") else np.atleast_1d(ast.literal_eval(text))
         if kind in (list, tuple) and get_args(hint):
-            return kind(_parsed(name, item.strip(), get_args(hint)[0]) for item in text.strip("[]()").split(","))
+            items = [item.strip() for item in text.strip("[]()").split(",") if item.strip()]
+            hints = get_args(hint) if kind is tuple and ... not in get_args(hint) else get_args(hint)[:1] * len(items)
+            return kind([_parsed(name, *pair) for pair in zip(items, hints, strict=True)])
         return ast.literal_eval(text)
-    except (ValueError, KeyError, SyntaxError, OSError):
-        raise InputError(f"--set {name}: {text!r} is not a value of type {getattr(hint, '__name__', hint)}") from None
+    except (ValueError, KeyError, SyntaxError, OSError, OverflowError):
+        shown = str(hint).removeprefix("typing.") if get_args(hint) else getattr(hint, "__name__", hint)
+        raise InputError(f"--set {name}: {text!r} is not a value of type {shown}") from None

@@ -82,6 +82,7 @@ class Result:
         placement = self.graph.partition.placement
         columns = {"vertex": placement.directory.names}
         for name, values in self.by_slot.items():
+            values = _in_common_type(values, self.graph.comm)
             if values.dtype == object:
                 values = _as_msgpack(values, name, self.graph.comm)
             mask = placement.to_homes(np.ma.getmaskarray(values)) if hasattr(values, "mask") else None
@@ -105,6 +106,14 @@ def _best(table: pa.Table, count: int, keys: list[tuple[str, str]]) -> pa.Table:
         if len(chosen) == count:  # it leaves out empty cells
             return table.take(chosen)
     return table.take(pc.sort_indices(table, keys)[:count])
+
+
+def _in_common_type(values: np.ndarray, comm: Comm) -> np.ndarray:
+    """A program's `columns` may give each rank another type: text of its own width, or floats for no rows at all."""
+    own = "O" if values.dtype.kind in "OUST" else values.dtype.str
+    reports = comm.allgather([own, hasattr(values, "mask"), len(values)])
+    values = values.astype(np.result_type(*[kind for kind, _, count in reports if count] or [own]), copy=False)
+    return np.ma.asarray(values) if any(is_masked for _, is_masked, _ in reports) else values
 
 
 def _numbers(values: np.ndarray, mask: np.ndarray | None) -> pa.Array:

@@ -1,44 +1,55 @@
 """A program's first state, from a table or from an earlier result."""
 
+import json
+import os
+from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 import numpy as np
 import pyarrow as pa
 
 from bulkstep.api.graph import Graph
 from bulkstep.api.result import Result
+from bulkstep.bsp.program import VertexId, VertexProgram
 from bulkstep.bsp.worker import Worker
 from bulkstep.errors import InputError
 from bulkstep.graph.directory import Directory
-from bulkstep.io.names import as_names
+from bulkstep.io.names import as_names, plain_array
 
 
-def read_start_values(path: str) -> pa.Table:
+def read_start_values(path: str | os.PathLike[str], program: VertexProgram) -> pa.Table:
     """A result that bulkstep wrote, or a table like one."""
     import pyarrow.csv as csv
     import pyarrow.parquet as pq
 
     try:
-        if path.endswith(".parquet") or Path(path).is_dir():
+        if Path(path).suffix == ".parquet" or Path(path).is_dir():
             return pq.read_table(path)
         parsing = csv.ParseOptions(delimiter="\t" if ".tsv" in Path(path).suffixes else ",", newlines_in_values=True)
-        return csv.read_csv(
-            path, parse_options=parsing, convert_options=csv.ConvertOptions(column_types={"vertex": pa.string()})
-        )
+        texts = ["vertex", *(name for name, declared in program.state.items() if declared in (VertexId, str))]
+        types = dict.fromkeys(texts, pa.string())  # or the name 007 would become 7
+        converting = csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True)
+        return csv.read_csv(path, parse_options=parsing, convert_options=converting)
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"cannot read the start values in {path}: {error}") from None
 
 
 def set_start_values(worker: Worker, start: Any, graph: Graph) -> None:
-    """Columns that are not state fields are passed over. Vertices that the table lacks, and empty cells, stay 0."""
-    if isinstance(start, Result) and start.graph is graph:
+    """Columns that are not state fields are passed over. What the table lacks stays 0; an empty VertexId is -1."""
+    if isinstance(start, Result) and start.graph is graph and _means_the_same(start, worker):
         for name in _fields(worker, list(start.by_slot)):
+            values = np.ma.filled(start.by_slot[name], -1 if name in start.id_columns else 0)
             with graph.comm.agreed():
-                _assign(worker.state[name], slice(None), np.ma.filled(start.by_slot[name], 0), name)
+                _assign(worker.state[name], slice(None), deepcopy(values) if values.dtype == object else values, name)
         return
-    table = start.to_arrow() if isinstance(start, Result) else pa.table(start)
+    from bulkstep.api.conversion import arrow_table
+
+    start = start.to_arrow() if isinstance(start, Result) else start
     with graph.comm.agreed():
+        is_path = isinstance(start, str | os.PathLike)
+        table = read_start_values(start, worker.program) if is_path else arrow_table(start)
         if "vertex" not in table.column_names:
             raise InputError("the start values need a column named vertex")
     placement = graph.partition.placement
@@ -47,16 +58,22 @@ def set_start_values(worker: Worker, start: Any, graph: Graph) -> None:
         if np.count_nonzero(np.diff(np.sort(ids))) + 1 < len(ids):
             raise InputError("the start values list a vertex twice")
     for name in _fields(worker, table.column_names):
-        given = table[name].is_valid().to_numpy(zero_copy_only=False)
-        column, places = table[name].drop_null(), ids[given] - placement.directory.starts[graph.comm.rank]
-        if name in worker.blueprint.id_fields:
-            values = _ids(column, placement.directory)
-        else:
-            values = _numbers(column.combine_chunks(), worker.state[name])
+        cells, places = plain_array(table[name]), ids - placement.directory.starts[graph.comm.rank]
+        given, column = cells.is_valid().to_numpy(zero_copy_only=False), cells.drop_null()
         at_home, here = placement.to_homes(worker.state[name]), (places >= 0) & (places < len(placement.addresses))
+        if name in worker.blueprint.id_fields:
+            values, at_home[places[here]] = _ids(column, placement.directory), -1
+        else:
+            values = _values(column, worker.program.state[name], worker.state[name])
         with graph.comm.agreed():
-            _assign(at_home, places[here], values[here], name)
+            _assign(at_home, places[here & given], values[here[given]], name)
         worker.state[name] = placement.to_slots(at_home)
+
+
+def _means_the_same(start: Result, worker: Worker) -> bool:
+    """Whether each column holds ids just where its field does, so that no name need be looked up."""
+    shared = start.by_slot.keys() & worker.program.state.keys()
+    return shared & {*start.id_columns} == shared & {*worker.blueprint.id_fields}
 
 
 def _fields(worker: Worker, columns: list[str]) -> list[str]:
@@ -68,7 +85,7 @@ def _fields(worker: Worker, columns: list[str]) -> list[str]:
     return fields
 
 
-def _ids(column: pa.ChunkedArray, directory: Directory) -> np.ndarray:
+def _ids(column: pa.Array | pa.ChunkedArray, directory: Directory) -> np.ndarray:
     """For a column of names that is the same on every rank."""
     import pyarrow.compute as pc
 
@@ -87,12 +104,18 @@ def _ids(column: pa.ChunkedArray, directory: Directory) -> np.ndarray:
     return ids
 
 
-def _numbers(column: pa.Array, field: np.ndarray) -> np.ndarray:
-    if field.dtype == object:
-        return np.fromiter(column.to_pylist(), object, len(column))
-    values = column.to_numpy(zero_copy_only=False)
+def _values(column: pa.Array, declared: Any, field: np.ndarray) -> np.ndarray:
+    """Vectors, lists and maps come as JSON from a text file. What is not JSON is left for `_assign` to refuse."""
+    is_text = column.type == pa.large_string()
+    if field.dtype == object or is_text:
+        values = np.fromiter(column.to_pylist(), object, len(column))
+    else:
+        values = column.to_numpy(zero_copy_only=False)
+    if is_text and (field.ndim == 2 or (get_origin(declared) or declared) in (list, dict)):
+        with suppress(ValueError):
+            values = np.fromiter(map(json.loads, values), object, len(values))
     is_vectors = field.ndim == 2 and len(values) and set(map(np.shape, values)) == {field.shape[1:]}
-    return np.stack(values) if is_vectors else values
+    return np.stack(list(values)) if is_vectors else values
 
 
 def _assign(field: np.ndarray, places: Any, values: np.ndarray, name: str) -> None:

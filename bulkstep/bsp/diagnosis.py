@@ -6,7 +6,6 @@ import re
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numba
 import numpy as np
@@ -29,6 +28,7 @@ _CAUSES = [
     (r"bulkstep: (.*)", "{0}"),
     (r"Untyped global name 'super'|LOAD_SUPER_ATTR", "super() cannot be used; name the class: Base.compute(self, ...)"),
     (r"Untyped global name '(\w+)'", "`{0}` cannot be used in compiled code"),
+    (r"_pytest", "pytest has rewritten this assert; move the program out of the test module"),
     (r"IMPORT_NAME", "an import cannot be here; move it to the top of the file"),
     (r"STORE_GLOBAL", "a global cannot be changed; use vertex.state or step.totals"),
     (r"yield in a closure", "a generator expression cannot be used; make it a list, in square brackets"),
@@ -60,7 +60,7 @@ _PLAIN_TYPES = [
 ]
 
 
-def explain_compile_error(error: BaseException, program: str, *_: Any) -> ProgramError:
+def explain_compile_error(error: BaseException, program: str) -> ProgramError:
     is_report = isinstance(error, NumbaError | UnsupportedBytecodeError)
     report = re.sub(r"\x1b\[[0-9;]*m", "", str(error) if is_report else repr(error))
     matches = ((re.search(pattern, report, re.MULTILINE), text) for pattern, text in _CAUSES)
@@ -85,7 +85,9 @@ def explain_exception(error: BaseException, context: str) -> ProgramError:
     own = [(file, line) for file, line in places if not file.startswith(_NOT_THE_USERS)]
     is_compiled = any(Path(file) == _PACKAGE / "bsp" / "compiled.py" for file, _ in places)
     hint = "\nRun it with --interpreted to see the line." if is_compiled else ""
-    return ProgramError(f"{context}: {what}{quoted(*min(reversed(own), key=_is_installed)) if own else hint}")
+    explained = ProgramError(f"{context}: {what}{quoted(*min(reversed(own), key=_is_installed)) if own else hint}")
+    explained.__cause__ = error  # for a post-mortem debugger
+    return explained
 
 
 def quoted(file: str, line: int) -> str:

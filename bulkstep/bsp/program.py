@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, dataclass_transform, get_origin
+from typing import Any, ClassVar, Protocol, dataclass_transform, get_args, get_origin
 
 import numpy as np
 
@@ -68,7 +68,8 @@ class _TakesParameters:
     def __init__(self, **parameters: Any) -> None:
         declared, name = parameter_types(type(self)), type(self).__name__
         if unknown := parameters.keys() - declared.keys():
-            raise InputError(f"{name} has no parameter {min(unknown)!r}; it has: {', '.join(declared) or 'none'}")
+            known = ", ".join(declared) or "none. A parameter is a class attribute with a type, as in `rate: float = 1`"
+            raise InputError(f"{name} has no parameter {min(unknown)!r}; it has: {known}")
         if missing := [key for key in declared if key not in parameters and not hasattr(self, key)]:
             raise InputError(f"{name} needs a value for its parameter {missing[0]!r}")
         for key, value in parameters.items():
@@ -118,6 +119,11 @@ def parameter_types(program: type) -> dict[str, Any]:
     }
 
 
+def names_vertices(hint: Any) -> bool:
+    """Whether a parameter's type is VertexId, or is built on it, as `list[VertexId] | None` is."""
+    return hint is VertexId or any(map(names_vertices, get_args(hint)))
+
+
 def _evaluated(hint: Any, cls: type) -> Any:
     """Annotations are text under `from __future__ import annotations`."""
     if not isinstance(hint, str):
@@ -125,6 +131,6 @@ def _evaluated(hint: Any, cls: type) -> Any:
     # A class made by `exec` has no module, but its methods know their globals.
     scope = next((vars(cls)[name].__globals__ for name in vars(cls) if inspect.isfunction(vars(cls)[name])), None)
     try:
-        return eval(hint, scope or vars(inspect.getmodule(cls)))
+        return eval(hint, scope or vars(inspect.getmodule(cls)), {"VertexId": VertexId})
     except (NameError, TypeError):
         return Any

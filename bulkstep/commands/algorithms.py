@@ -139,8 +139,8 @@ def run(
         from bulkstep.api.program_files import load_program
         from bulkstep.api.start_values import read_start_values
 
-        values = dict(setting.split("=", 1) for setting in settings or ())
-        return {"program": load_program(program, values), "start": start and read_start_values(start)}
+        loaded = load_program(program, dict(setting.split("=", 1) for setting in settings or ()))
+        return {"program": loaded, "start": None if start is None else read_start_values(start, loaded)}
 
     if interpreted:  # a debugger needs the terminal to itself
         job.ranks, job.quiet = job.ranks or 1, job.quiet or sys.stderr.isatty()

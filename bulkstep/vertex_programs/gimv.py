@@ -10,7 +10,7 @@ from bulkstep.bsp import Step, Sum, Vertex, VertexProgram
 
 
 class GIMV(VertexProgram):
-    iterations: int | None = None  # None: until no value changes by more than `tolerance`
+    iterations: int | None = None  # None: until no value changes by as much as `tolerance`, or at all
     tolerance: float = 0.0
 
     combine_all = Sum(np.float64)

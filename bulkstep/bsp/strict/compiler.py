@@ -24,6 +24,7 @@ class StrictCompiler(CompilerBase):
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.add_pass_after(_CheckVariables, InlineInlinables)
         pipeline.add_pass_after(_CheckAssignments, InlineInlinables)
+        pipeline.add_pass_after(_RevealNone, InlineInlinables)
         pipeline.passes = [(_Lowering if step is NativeLowering else step, text) for step, text in pipeline.passes]
         pipeline.finalize()
         return [pipeline]
@@ -37,6 +38,27 @@ class StrictCompiler(CompilerBase):
 class _Lowering(NativeLowering):
     _name = "bulkstep_lowering"
     lowering_class = CheckedLower
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _RevealNone(FunctionPass):
+    """Makes `self.limit` a constant where it is None, so that `if self.limit is not None:` is dropped unread."""
+
+    _name = "bulkstep_none"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for assignment in _assignments(state):
+            if isinstance(read := assignment.value, ir.Expr) and read.op == "getattr":
+                owner = ir_utils.guard(ir_utils.get_definition, state.func_ir, read.value)
+                kind = state.args[owner.index] if isinstance(owner, ir.Arg) else None
+                if isinstance(kind, types.BaseNamedTuple) and (read.attr, types.none) in zip(
+                    kind.fields, kind, strict=True
+                ):
+                    assignment.value = ir.Const(None, read.loc)
+        return _refreshed(state)
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -73,7 +95,7 @@ class _CheckVariables(FunctionPass):
 
     def run_pass(self, state: Any) -> bool:
         blocks = state.func_ir.blocks
-        for assignment in (statement for block in blocks.values() for statement in block.find_insts(ir.Assign)):
+        for assignment in _assignments(state):
             if isinstance(read := assignment.value, ir.Global) and read.value is ir.UNDEFINED:  # numba names no line
                 raise TypingError(f"bulkstep: name {read.name!r} is not defined", loc=read.loc)
         entry = blocks[min(blocks)]
@@ -90,6 +112,10 @@ class _CheckVariables(FunctionPass):
                 if is_assignment and statement.target.name in flags:
                     block.append(_constant(flags[statement.target.name], True))
         return _refreshed(state)
+
+
+def _assignments(state: Any) -> list[Any]:
+    return [statement for block in state.func_ir.blocks.values() for statement in block.find_insts(ir.Assign)]
 
 
 def _read_before_set(blocks: dict[int, Any]) -> set[str]:

@@ -1,0 +1,134 @@
+"""An edit always takes effect, in a new process or the same one, and nothing else is compiled twice."""
+
+import json
+import os
+import sys
+
+from harness import command, execute
+
+PROGRAM = """
+import enum
+from typing import NamedTuple
+
+import numpy as np
+import other
+from bulkstep import VertexProgram
+
+CONSTANT, ARRAY = {constant}, np.array([0, {array}])
+
+class Pair(NamedTuple):
+    {fields[0]}: int
+    {fields[1]}: int
+
+class Range(NamedTuple):
+    {parameter[0]}: int
+    {parameter[1]}: int
+
+class Level(enum.Enum):
+    TOP = {member}
+
+class Settings:
+    RATE = {setting}
+
+def helper(x={default}, *, y={keyword}):
+    return x, y
+
+def countdown(n):
+    return countdown(n - 1) if n else {recursive}
+
+def constant(value):
+    return lambda: value
+
+one, two = constant(1), constant(2)
+chosen = {closure}
+
+class Mine(VertexProgram):
+    state = {{"seen": (np.int64, 15)}}
+    attribute, limits = {attribute}, Range(1, 2)
+
+    def compute(self, vertex, inbox, step):
+        vertex.state.seen = [
+            {program}, CONSTANT, ARRAY[1], Pair(1, 2).a, self.limits.a, Level.TOP.value, Settings.RATE, helper()[0],
+            helper()[1], countdown(vertex.id), one() + two() - 3 + chosen(), self.attribute, self.method(),
+            other.helper(), other.ATTRIBUTE,
+        ]
+        vertex.vote_to_halt()
+
+    def method(self):
+        return {method}
+"""
+OTHER = "ATTRIBUTE = {module_attribute}\ndef helper():\n    return {module_helper}\n"
+
+# Each of these makes one element of `seen` 1 at first, and 2 when edited.
+KNOBS = dict.fromkeys(["program", "constant", "array"], (1, 2)) | dict.fromkeys(["fields", "parameter"], ("ab", "ba"))
+KNOBS |= dict.fromkeys(["member", "setting", "default", "keyword", "recursive"], (1, 2)) | {"closure": ("one", "two")}
+KNOBS |= dict.fromkeys(["attribute", "method", "module_helper", "module_attribute"], (1, 2))
+
+# It runs each version as a notebook would: by exec, with no file, in one namespace.
+NOTEBOOK = """
+import json, sys, types
+from numba.core import event
+import bulkstep
+
+graph, scope, other = bulkstep.Graph.from_edges([1], [2]), {}, sys.modules.setdefault("other", types.ModuleType("other"))
+for program, module in json.load(sys.stdin):
+    exec(module, vars(other))
+    exec(program, scope)
+    with event.install_recorder("numba:compile") as compiled:
+        seen = bulkstep.run(graph, scope["Mine"]()).to_arrow()["seen"][1].as_py()
+    print(json.dumps([seen, bool(compiled.buffer)]))
+"""
+
+
+def version(edits):
+    """The two sources, after the first so many edits."""
+    values = {name: choices[i < edits] for i, (name, choices) in enumerate(KNOBS.items())}
+    return PROGRAM.format(**values), OTHER.format(**values)
+
+
+def expected(edits):
+    return [2] * edits + [1] * (len(KNOBS) - edits)
+
+
+def notebook(versions):
+    finished = execute([sys.executable, "-c", NOTEBOOK], input=json.dumps(versions))
+    assert finished.returncode == 0, finished.stderr
+    return [json.loads(line) for line in finished.stdout.splitlines()]
+
+
+def test_every_edit_takes_effect_and_no_version_is_compiled_twice():
+    order = [*range(len(KNOBS) + 1), 0]
+    runs = notebook([version(edits) for edits in order])
+    assert [seen for seen, _ in runs] == [expected(edits) for edits in order]
+    assert runs[-1] == [expected(0), False]
+
+    # A new process finds every version on the disk, and must pick the right one each time.
+    assert notebook([version(edits) for edits in reversed(order)]) == [[expected(e), False] for e in reversed(order)]
+
+
+def test_the_command_sees_an_edit_that_keeps_a_files_size_and_time(tmp_path):
+    (tmp_path / "edges.txt").write_text("1 2\n")
+    (tmp_path / "mine.py").write_text(
+        "import other\nfrom bulkstep import VertexProgram\n"
+        "class Mine(VertexProgram):\n    state = {'x': int}\n    def compute(self, vertex, inbox, step):\n"
+        "        vertex.state.x = other.helper()\n        vertex.vote_to_halt()\n"
+    )
+    for value in (1, 2):
+        (tmp_path / "other.py").write_text(OTHER.format(module_attribute=0, module_helper=value))
+        os.utime(tmp_path / "other.py", (1e9, 1e9))
+        assert (
+            command("run", "mine.py", "edges.txt", "-o", "-", cwd=tmp_path).stdout
+            == f"vertex,x\n1,{value}\n2,{value}\n"
+        )
+
+
+def test_built_in_programs_are_compiled_once():
+    script = (
+        "import bulkstep\nfrom numba.core import event\n"
+        "with event.install_recorder('numba:compile') as compiled:\n"
+        "    graph = bulkstep.Graph.from_edges([1, 2, 3], [2, 3, 1])\n"
+        "    for algorithm in bulkstep.pagerank, bulkstep.components, bulkstep.clustering:\n"
+        "        algorithm(graph).to_arrow()\n"
+        "print(len(compiled.buffer))"
+    )
+    assert [execute([sys.executable, "-c", script]).stdout for _ in range(2)][1] == "0\n"

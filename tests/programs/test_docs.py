@@ -1,0 +1,48 @@
+"""The tutorial and the API reference run, and print what they say."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from harness import PROJECT, execute, mpiexec
+
+BLOCK = re.compile(r"(?:as `([\w.]+)`(?:(?!```).)*)?^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def blocks(page):
+    """Each block's language and text, and the file that the reader is told to save it as."""
+    return BLOCK.findall((PROJECT / "docs" / page).read_text())
+
+
+def test_the_tutorial(tmp_path):
+    functions = f'bulkstep() {{ python -m bulkstep "$@"; }}; mpiexec() {{ command "{mpiexec()}" "$@"; }}; '
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    commands = 0
+    for file, language, text in blocks("tutorial.md"):
+        if file:
+            (tmp_path / file).write_text(text)
+        for line, shown in (
+            re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", text, re.MULTILINE) if language == "console" else ()
+        ):
+            finished = execute(["bash", "-c", functions + line], cwd=tmp_path, env={"PATH": path})
+            is_failure = shown.startswith("bulkstep: ")
+            assert (finished.stderr if is_failure else finished.stdout) == shown, finished.stderr
+            assert bool(finished.returncode) == is_failure
+            commands += 1
+    assert commands == 8
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_the_reference(ranks):
+    script = "\n".join(text for _, language, text in blocks("api.md") if language == "python")
+    shown = re.findall(r"^print\(.*\)  # (.*)", script, re.MULTILINE)
+    only_rank_0 = "from bulkstep.comm.launch import launcher_rank\nif launcher_rank(): print = repr\n"
+    finished = execute([sys.executable, "-c", only_rank_0 + script], ranks=ranks)
+    assert finished.stdout.splitlines() == shown, finished.stderr
+
+
+def test_the_tutorial_lists_every_example():
+    listed = re.findall(r"\.\./examples/(\w+\.py)", (PROJECT / "docs" / "tutorial.md").read_text())
+    assert sorted(listed) == sorted(path.name for path in (PROJECT / "examples").glob("*.py"))

@@ -1,0 +1,97 @@
+"""Every example, compiled and interpreted, on random graphs and several rank counts, against another method."""
+
+import numpy as np
+import pytest
+from harness import PROJECT, on_ranks
+from programs.graphs import SAMPLES, both_ways
+from scipy.sparse import csgraph
+
+from bulkstep.api.program_files import load_program
+
+EXAMPLES = sorted(path.stem for path in (PROJECT / "examples").glob("*.py"))
+
+
+def example(name, **settings):
+    return load_program(str(PROJECT / "examples" / f"{name}.py"), settings)
+
+
+def pagerank(sample, graph):
+    links = sample.matrix()
+    links[links.sum(axis=1) == 0] = 1
+    walk = (links / links.sum(axis=1, keepdims=True)).T
+    solved = np.linalg.solve(np.eye(sample.n) - 0.5 * walk, np.full(sample.n, 0.5 / sample.n))
+    assert both_ways(graph, example("pagerank", damping="0.5"))["rank"] == pytest.approx(solved, abs=1e-7)
+
+
+def path_tree(sample, graph):
+    lightest = np.full((sample.n, sample.n), np.inf)
+    np.minimum.at(lightest, (sample.sources, sample.targets), sample.weights)
+    source = sample.matrix().sum(axis=1).argmax()
+    distances = csgraph.dijkstra(lightest, indices=source)
+    found = both_ways(graph, example("path_tree", source=str(source)))
+    assert found["distance"] == distances.tolist()
+    for vertex, via in enumerate(found["via"]):
+        if vertex == source or distances[vertex] == np.inf:
+            assert via is None
+        else:
+            assert distances[via] + lightest[via, vertex] == distances[vertex]
+
+
+def cores(sample, graph):
+    links, left, k = sample.matrix() + sample.matrix().T, set(range(sample.n)), 0
+    peeled = [0] * sample.n
+    while left:
+        degrees = links.sum(axis=1)
+        vertex = min(left, key=degrees.__getitem__)
+        peeled[vertex] = k = max(k, degrees[vertex])
+        links[:, vertex] = 0
+        left.remove(vertex)
+    assert both_ways(graph, example("cores"))["core"] == peeled
+
+
+def strong_components(sample, graph):
+    labels = csgraph.connected_components(sample.matrix(), connection="strong")[1].tolist()
+    assert both_ways(graph, example("strong_components"))["component"] == [labels.index(label) for label in labels]
+
+
+def label_spreading(sample, graph):
+    known, links = np.arange(0, sample.n, 4), sample.matrix() + sample.matrix().T
+    beliefs = np.zeros((sample.n, 3))
+    for _ in range(5):
+        heard = links @ beliefs
+        beliefs = np.array([row / row.sum() if row.any() else [0.7, 0.2, 0.1] for row in heard])
+        beliefs[known] = np.eye(3)[known % 3]
+    program = example("label_spreading", prior="0.7,0.2,0.1", iterations="4")
+    found = both_ways(graph, program, start={"vertex": known, "known": known % 3 + 1})
+    np.testing.assert_allclose(found["belief"], beliefs)
+
+
+def origins(sample, graph):
+    expected = []
+    for vertex in range(sample.n):
+        earlier = [(-weight, target) for source, target, weight in sample.edges() if target < source == vertex]
+        expected.append(expected[min(earlier)[1]] if earlier else vertex)
+    assert both_ways(graph, example("origins"))["origin"] == expected
+
+
+def neighbor_degree(sample, graph):
+    degrees = sample.matrix().sum(axis=1)
+    expected = sample.matrix() @ degrees / np.maximum(degrees, 1)
+    assert both_ways(graph, example("neighbor_degree"))["neighbor_degree"] == pytest.approx(expected)
+
+
+def check(names):
+    for number, sample in enumerate(SAMPLES):
+        graph = sample.graph(partitioner=["hash", "range"][number % 2])
+        for name in names:
+            globals()[name](sample, graph)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_on_one_rank(name):
+    check([name])
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_on_several_ranks(ranks):
+    on_ranks(ranks, check, EXAMPLES, env={"BULKSTEP_ROUND_BYTES": 512})
