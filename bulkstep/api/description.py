@@ -59,7 +59,7 @@ def _loops_and_repeats(rows: Rows) -> np.ndarray:
         repeats, repeated_loops = (
             np.count_nonzero(np.diff(keys) == 0) for keys in (sorted_keys(edges, slots)[0], looped)
         )
-        counts += len(looped), repeated_loops, repeats - repeated_loops
+        counts += np.array([len(looped), repeated_loops, repeats - repeated_loops])
     return counts
 
 

@@ -25,8 +25,9 @@ def import_graph(
     quiet: Quiet = False,
 ) -> None:
     """Parse a graph once, and store it so that every command opens it quickly."""
+    keywords = reading.keywords()
     # A store is the same under every partitioner, and this one leaves least to move.
-    keywords = reading.keywords() | {"negative_weights": negative_weights, "partitioner": "range"}
+    keywords.update(negative_weights=negative_weights, partitioner="range")
     with session(ranks, quiet, is_large(graphs)) as comm:
         from bulkstep.loading.store.saving import check_store_destination
 
@@ -42,7 +43,7 @@ def import_graph(
 @with_option_groups
 def info(graphs: Graphs, reading: GraphOptions, ranks: Ranks = None, quiet: Quiet = False) -> None:
     """Describe a graph: how it was read, its size, its oddities and its largest degrees."""
-    keywords = reading.keywords() | {"negative_weights": True}
+    keywords = reading.keywords()
     with session(ranks, quiet, is_large(graphs)) as comm:
         from bulkstep.api.description import describe_graph, describe_store
         from bulkstep.loading.store.manifest import read_manifest
@@ -52,9 +53,11 @@ def info(graphs: Graphs, reading: GraphOptions, ranks: Ranks = None, quiet: Quie
         stored = []
         if store := find_store(graphs, comm):
             stored = describe_store(store, comm)
+            # Show its weights, unless they could make an error of an edge that is listed both ways.
             keywords["weighted"] |= read_manifest(store, comm).weighted and not (reading.undirected or reading.mirror)
         # Given as a function, the partitioner leaves no cache behind: looking at a store does not change it.
-        facts = describe_graph(bulkstep.read_graph(graphs, comm=comm, **keywords | {"partitioner": by_hash})) + stored
+        keywords.update(partitioner=by_hash, negative_weights=True)
+        facts = describe_graph(bulkstep.read_graph(graphs, comm=comm, **keywords)) + stored
     if comm.rank == 0:
         for name, value in facts:
             print(f"{name}: {value:,}" if isinstance(value, int) else f"{name}: {printable(value)}")

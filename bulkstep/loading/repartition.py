@@ -6,7 +6,7 @@ import numpy as np
 
 from bulkstep.comm.group import Comm
 from bulkstep.graph.adjacency import Adjacency
-from bulkstep.graph.distinct import group_starts, translate
+from bulkstep.graph.distinct import group_starts
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.placement import Placement
 from bulkstep.graph.rows import Rows, slot_batches
@@ -65,7 +65,7 @@ def move_rows(rows: Rows, new_targets: np.ndarray | None, places: np.ndarray, st
             parcel = np.empty(sent[-1], column.dtype)
             _copy_rows(column, firsts, parcel, sent, lengths)
             if new_targets is not None and moved is targets:
-                translate(parcel, new_targets, parcel := parcel.astype(targets.dtype, copy=False))
+                parcel = new_targets.take(parcel)
             _copy_rows(comm.exchange(parcel, *edge_counts), received, moved, new_starts[arriving], degrees[arriving])
     return Rows(new_starts, targets, weights)
 

@@ -32,7 +32,7 @@ def by_locality(partition: Partition) -> np.ndarray:
     owners = min((cut_evenly(line, degrees, comm) for line in lines), key=lambda owners: _cut_edges(both, owners))
     for refinement in range(_REFINEMENTS):
         wishes, gains, _ = _survey(both, owners)
-        if not comm.any(gains.any()):
+        if not comm.sum(gains.sum()):
             break
         # Only half may move at a time, or two neighbours would swap ranks for ever.
         movers = np.flatnonzero((gains > 0) & (scrambled(ids + refinement * partition.num_vertices) & 1 == 1))

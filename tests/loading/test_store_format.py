@@ -86,6 +86,7 @@ def refuse_damage(store):
     manifest = store / "manifest.msgpack"
     refused(manifest, with_manifest(store, version=2, novelty=1), r"g\.bulk has format version 2.*Upgrade")
     refused(manifest, with_manifest(store, vertices=3), "an edge leads to no vertex")
+    refused(manifest, with_manifest(store, text_names=False), "is not a stored graph's manifest")
     refused(manifest, with_manifest(store, vertices=9), "does not match")
 
 

@@ -1,6 +1,8 @@
 """A file that is one array, of which each rank writes or reads a stretch. Each piece of it has its own checksum."""
 
 import mmap
+import os
+import sys
 import zlib
 from itertools import chain
 from pathlib import Path
@@ -28,8 +30,7 @@ def write_array(path: Path, values: np.ndarray, comm: Comm, shown: Location) -> 
     head, body = np.split(data, [-start % PIECE_BYTES])
     first_holder = bounds.searchsorted(start - start % PIECE_BYTES, "right") - 1
     tails = comm.exchange_bytes([head if rank == first_holder else b"" for rank in range(comm.size)])
-    pieces = [body[i : i + PIECE_BYTES] for i in range(0, len(body), PIECE_BYTES)]
-    if pieces:
+    if pieces := _pieces(body):
         pieces[-1] = np.concatenate([pieces[-1], *tails])
 
     with comm.agreed(), writing(shown):
@@ -46,25 +47,35 @@ def read_array(store: Path, manifest: Manifest, name: str, start: int, stop: int
     """Items `start` to `stop` of one file, mapped and checked. Not collective."""
     entry = manifest.files[name]
     kind = np.dtype(entry["type"])
+    if not 0 <= start <= stop <= entry["length"]:
+        raise damaged(store, f"its file `{name}` does not match the others")
+    first, end = start * kind.itemsize // PIECE_BYTES, -(-stop * kind.itemsize // PIECE_BYTES)
     try:
-        data = mapped(store / name)
+        if (found := (store / name).stat().st_size) != (size := entry["length"] * kind.itemsize):
+            raise damaged(store, f"its file `{name}` has {found:,} bytes, not {size:,}")
+        data = mapped(store / name, first * PIECE_BYTES, end * PIECE_BYTES)
     except FileNotFoundError:
         raise damaged(store, f"its file `{name}` is missing") from None
     except OSError as error:
         raise InputError(f"{store / name}: {error.strerror}") from None
-    if len(data) != (size := entry["length"] * kind.itemsize):
-        raise damaged(store, f"its file `{name}` has {len(data):,} bytes, not {size:,}")
-    if not 0 <= start <= stop <= entry["length"]:
-        raise damaged(store, f"its file `{name}` does not match the others")
-    for piece in range(start * kind.itemsize // PIECE_BYTES, -(-stop * kind.itemsize // PIECE_BYTES)):
-        if [zlib.crc32(data[piece * PIECE_BYTES :][:PIECE_BYTES].data)] != entry["checksums"][piece : piece + 1]:
-            raise damaged(store, f"its file `{name}` fails its checksum")
-    return data.view(kind)[start:stop].astype(kind.newbyteorder("="), copy=False)
+    if [zlib.crc32(piece.data) for piece in _pieces(data)] != entry["checksums"][first:end]:
+        raise damaged(store, f"its file `{name}` fails its checksum")
+    items = data.view(kind)[start - first * PIECE_BYTES // kind.itemsize :][: stop - start]
+    return items.astype(kind.newbyteorder("="), copy=False)
 
 
-def mapped(path: Path) -> np.ndarray:
-    """A file's bytes. Copy-on-write, because a read-only array would make numba compile each kernel again."""
+def mapped(path: Path, start: int = 0, stop: int = sys.maxsize) -> np.ndarray:
+    """A file's bytes. Copy-on-write, because a read-only array would make numba compile each kernel again.
+
+    The system refuses such a mapping if it is larger than its memory, so a rank asks for its own stretch alone.
+    """
     with path.open("rb") as file:
-        if file.seek(0, 2) == 0:
+        stop, offset = min(stop, file.seek(0, os.SEEK_END)), start - start % mmap.ALLOCATIONGRANULARITY
+        if stop <= start:
             return np.empty(0, np.uint8)
-        return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY), np.uint8)
+        mapping = mmap.mmap(file.fileno(), stop - offset, access=mmap.ACCESS_COPY, offset=offset)
+    return np.frombuffer(mapping, np.uint8)[start - offset :]
+
+
+def _pieces(data: np.ndarray) -> list[np.ndarray]:
+    return [data[start : start + PIECE_BYTES] for start in range(0, len(data), PIECE_BYTES)]

@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bulkstep import __version__, monitor
+from bulkstep import monitor
 from bulkstep.comm.group import Comm, pack, unpack
 from bulkstep.loading.store.array_files import mapped
 
@@ -153,5 +153,6 @@ def _record_types() -> dict[str, type]:
 @cache
 def _code_digest() -> str:
     package = Path(__file__).parents[2]
-    sources = (file for part in ("graph", "jit", "loading", "partitioners") for file in (package / part).rglob("*.py"))
-    return hashlib.sha256(b"".join([__version__.encode(), *map(Path.read_bytes, sorted(sources))])).hexdigest()
+    patterns = ("__init__.py", "graph/**/*.py", "jit/**/*.py", "loading/**/*.py", "partitioners/**/*.py")
+    sources = sorted(file for pattern in patterns for file in package.glob(pattern))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()

@@ -27,6 +27,13 @@ class Manifest:
     source: dict[str, Any]
     files: dict[str, dict[str, Any]]
 
+    def __post_init__(self) -> None:
+        types = {"names": "|u1", "name_starts": "<i8"} if self.text_names else {"names": "<i8"}
+        types |= {"starts": "<i8", "targets": "<u4" if self.vertices <= 1 << 32 else "<i8"}
+        types |= {"weights": "<f8"} if self.weighted else {}
+        if {name: entry["type"] for name, entry in self.files.items()} != types:
+            raise ValueError(f"a store's files are {types}")
+
     @property
     def cleaning(self) -> Cleaning:
         return Cleaning(**self.options)
@@ -61,8 +68,7 @@ def _parsed(packed: bytes, store: Path) -> Manifest:
         raise damaged(store, f"{STORE_MANIFEST} fails its checksum")
     try:
         entries = unpack(packed[:-4])
-        is_newer = entries["version"] > VERSION
-        if not is_newer:
+        if entries["version"] <= VERSION:
             return Manifest(**entries)
     except (ValueError, TypeError, KeyError):
         raise damaged(store, f"{STORE_MANIFEST} is not a stored graph's manifest") from None

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, fields, replace
 from pathlib import Path
+from typing import Any
 
 from bulkstep.errors import InputError
 from bulkstep.io.options import ReadOptions
@@ -25,7 +26,9 @@ def remaining_cleaning(
     """The part of `asked` that the import has not done. It is refused where it is too late to do it."""
     done = manifest.cleaning
     rest = Cleaning(**{name: value for name, value in asdict(asked).items() if value != getattr(done, name)})
-    rest = replace(rest, mirror=asked.mirror if rest.undirected else None, keep_lightest=asked.keep_lightest)
+    rest = replace(
+        rest, mirror=(asked.mirror or done.mirror) if rest.undirected else None, keep_lightest=asked.keep_lightest
+    )
     if (weighted or rest.min_weight is not None) and not manifest.weighted:
         raise InputError(f"{store} holds no weights: import the graph again with --weighted or --weight COLUMN")
 
@@ -54,9 +57,8 @@ def remaining_cleaning(
 
 
 def combined_cleaning(done: Cleaning, rest: Cleaning) -> Cleaning:
-    later = _chosen(rest)
     keeps_lightest = (done if done.duplicates == "drop" else rest).keep_lightest
-    return replace(done, **later | {"keep_lightest": keeps_lightest})
+    return replace(replace(done, **_chosen(rest)), keep_lightest=keeps_lightest)
 
 
 def as_options(cleaning: Cleaning, weighted: bool) -> str:
@@ -67,7 +69,7 @@ def as_options(cleaning: Cleaning, weighted: bool) -> str:
     return " ".join(["--weighted"] * weighted + [_spelled(name, value) for name, value in chosen.items()])
 
 
-def _chosen(cleaning: Cleaning) -> dict:
+def _chosen(cleaning: Cleaning) -> dict[str, Any]:
     return {f.name: value for f in fields(cleaning) if (value := getattr(cleaning, f.name)) != f.default}
 
 

@@ -74,5 +74,5 @@ def _cached_partition(share: Share, cleaning: Cleaning, partitioner: str, cache:
 def _report(store: Path, manifest: Manifest) -> ReadReport:
     options = as_options(manifest.cleaning, manifest.weighted)
     description = f"{store}: stored graph" + f", imported with {options}" * bool(options)
-    source = manifest.source | {"descriptions": [description]}
-    return ReadReport(**source, undirected=manifest.cleaning.undirected, bipartite=manifest.bipartite)
+    imported = ReadReport(**manifest.source, undirected=manifest.cleaning.undirected, bipartite=manifest.bipartite)
+    return replace(imported, descriptions=[description])
