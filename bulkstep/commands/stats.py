@@ -3,6 +3,7 @@
 import json
 import resource
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,6 @@ def write_stats(result: Result, path: str) -> None:
 
 def gather_stats(result: Result) -> dict[str, Any]:
     graph, comm = result.graph, result.graph.comm
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     seconds = comm.stack(np.array([monitor.seconds[phase] for phase in _PHASES])).max(axis=0)
     active, sent, busy, waiting = comm.stack(np.array(result.history, np.float64)).T
     out = graph.partition.out
@@ -36,7 +36,7 @@ def gather_stats(result: Result) -> dict[str, Any]:
         "ranks": comm.size,
         "supersteps": result.supersteps,
         "seconds": dict(zip(_PHASES, seconds, strict=True)),
-        "peak_memory_bytes": comm.allgather(peak),
+        "peak_memory_bytes": comm.allgather(_peak_memory()),
         "bytes_sent": int(sent.sum()),
         "edge_cut": cut / max(arcs.sum(), 1),
         "balance": {"vertices": _imbalance(np.diff(graph.partition.placement.starts)), "edges": _imbalance(arcs)},
@@ -51,6 +51,12 @@ def gather_stats(result: Result) -> dict[str, Any]:
             for a, b, s, w in zip(active, sent, busy, waiting, strict=True)
         ],
     }
+
+
+def _peak_memory() -> int:
+    if sys.platform == "linux":  # where getrusage would also count the process that started this one
+        return int(Path("/proc/self/status").read_bytes().partition(b"VmHWM:")[2].split()[0]) * 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def _imbalance(loads: np.ndarray) -> float:
