@@ -55,6 +55,7 @@ _PLAIN_TYPES = [
     (r"Literal\[(\w+)\](?:\(.*?\))?", r"\1"),
     (r"unicode_type", "str"),
     (r"CompiledStep", "Step"),
+    (r"nestedarray", "array"),
     (r"(?:readonly )?array\((\w+), (\d)d, \w\)", r"array of \1"),
     (r"\b(Vertex|Step|Record)\(.*\)", r"\1"),
 ]

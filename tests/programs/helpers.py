@@ -9,3 +9,7 @@ def offset_in_degree(vertex):
 
 def claim(holds):
     assert holds, "my claim"
+
+
+def applied(function, value):
+    return function(value)

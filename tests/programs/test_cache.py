@@ -70,7 +70,8 @@ import json, sys, types
 from numba.core import event
 import bulkstep
 
-graph, scope, other = bulkstep.Graph.from_edges([1], [2]), {}, sys.modules.setdefault("other", types.ModuleType("other"))
+graph, scope = bulkstep.Graph.from_edges([1], [2]), {}
+other = sys.modules["other"] = types.ModuleType("other")
 for program, module in json.load(sys.stdin):
     exec(module, vars(other))
     exec(program, scope)
@@ -127,7 +128,7 @@ def test_built_in_programs_are_compiled_once():
         "import bulkstep\nfrom numba.core import event\n"
         "with event.install_recorder('numba:compile') as compiled:\n"
         "    graph = bulkstep.Graph.from_edges([1, 2, 3], [2, 3, 1])\n"
-        "    for algorithm in bulkstep.pagerank, bulkstep.components, bulkstep.clustering:\n"
+        "    for algorithm in bulkstep.pagerank, bulkstep.degree:\n"
         "        algorithm(graph).to_arrow()\n"
         "print(len(compiled.buffer))"
     )

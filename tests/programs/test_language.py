@@ -84,6 +84,7 @@ class Helped(Base):
         found[12], found[13] = inner(1), TABLE[i % 3] * math.pi
         found[14] = len({neighbor: 1 for neighbor in vertex.out_neighbors})  # noqa: C420
         found[15] = (np.uint64(i) - np.uint64(3)) >> np.uint64(60)
+        vertex.state.found = found[::-1]
 
     def hook(self, x, extra=0):
         return x + extra
@@ -101,8 +102,8 @@ def test_helpers_of_every_kind():
     sample = SAMPLES[2]
     found = both_ways(sample.graph(), Helped(gain=3))
     assert found["base"] == [3 * i for i in range(sample.n)]
-    assert [row[2] for row in found["found"]] == [0, 1, 1, 2, 3, 5, 8, 13, 21]
-    assert [row[6] for row in found["found"]] == (1000 + sample.matrix().sum(axis=0)).tolist()
+    assert [row[-3] for row in found["found"]] == [0, 1, 1, 2, 3, 5, 8, 13, 21]
+    assert [row[-7] for row in found["found"]] == (1000 + sample.matrix().sum(axis=0)).tolist()
 
 
 class Phase(enum.Enum):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from harness import failure, on_ranks
+from harness import COMMAND, execute, failure, on_ranks
 from programs import helpers
 
 import bulkstep
@@ -51,6 +51,8 @@ UNCOMPILABLE = {
     "vertex.state.x = TABLE['a']": "`TABLE` cannot be used",
     "vertex.state.x = self.table['a']": "Mine has no `table`",
     "vertex.state.x = LIST[0]": "a global list cannot be used",
+    "vertex.state.v.flat[9] = 1": "`flat` cannot be indexed",
+    "vertex.state.x = ~vertex.has_messages": "write `not`",
     "ARRAY[0] = 1": "read-only",
     "print(f'{vertex.state.x:.2f}')": "an f-string cannot have a format",
     "vertex.state.x = pd.Series([1]).sum()": "`Series` cannot be used",
@@ -152,7 +154,7 @@ class Failing(VertexProgram):
         elif case == 2:
             state.v[3 + zero] = 1
         elif case == 3:
-            state.x = vertex.out_neighbors[-2]
+            state.x = helpers.applied(lambda ids: ids[-2], vertex.out_neighbors)
         elif case == 4:
             state.v = np.ones(5)
         elif case == 5:
@@ -162,7 +164,7 @@ class Failing(VertexProgram):
         elif case == 7:
             state.n = 2.5 + zero
         elif case == 8:
-            state.n = np.inf
+            state.n = int(np.inf + zero)
         elif case == 9:
             state.byte = 128 + zero
         elif case == 10:
@@ -189,6 +191,8 @@ class Failing(VertexProgram):
             state.x = (3 + zero) << 62
         elif case == 21:
             state.x = np.uint64(2**63) % (10 + zero)
+        elif case == 22:
+            state.x = (zero - 8.0) ** 0.5
 
 
 RAISED = [
@@ -197,7 +201,8 @@ RAISED = [
     "`v` must have length 3",
     "KeyError: 'my words'",
     "AssertionError: my claim",
-    *["`n` is int64, which cannot hold this value"] * 2,
+    "`n` is int64, which cannot hold this value",
+    "OverflowError",
     "`byte` is int8",
     "uint8",
     "math domain",
@@ -207,11 +212,11 @@ RAISED = [
     "`size` is uint8",
     "`count` is int64",
 ]
-BEYOND_64_BITS = ["does not fit in 64 bits"] * 2 + ["no negative power", "does not fit", "make both np.uint64"]
+COMPILED_ONLY = ["does not fit in 64 bits"] * 2 + ["no negative power", "does not fit", "make both np.uint64", "domain"]
 
 
 def check_exceptions():
-    for case, said in enumerate(RAISED + BEYOND_64_BITS):
+    for case, said in enumerate(RAISED + COMPILED_ONLY):
         for interpreted in (False, True) if case < len(RAISED) else (False,):
             text = refusal(Failing(case=case), interpreted=interpreted)
             assert text.startswith("Failing failed in superstep 1, at vertex 'c': ") and said in text, text
@@ -258,6 +263,15 @@ def test_the_command_says_it_once_for_all_ranks(tmp_path):
     text = failure("run", written(tmp_path, "vertex.state.y = 1"), edges, "-o", tmp_path / "out.csv", ranks=2)
     assert_quotes(text, tmp_path / "mine.py", "vertex.state.y = 1")
     assert not (tmp_path / "out.csv").exists()
+
+
+def test_a_failure_in_mid_delivery_ends_every_rank(tmp_path):
+    (edges := tmp_path / "edges.csv").write_text("from,to,weight\na,b,1\nb,c,0\n")
+    path = written(tmp_path, "vertex.broadcast(1.0)", "Sum(float)")
+    path.write_text(path.read_text() + "    def along_edge(self, message, weight):\n        return message / weight\n")
+    finished = execute([*COMMAND, "run", path, edges, "--weighted"], ranks=2)
+    assert finished.returncode != 0 and "ZeroDivisionError" in finished.stderr
+    assert "return message / weight" in finished.stderr
 
 
 def compute(self, vertex, inbox, step):

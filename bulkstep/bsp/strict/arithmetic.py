@@ -10,6 +10,7 @@ from typing import Any
 from numba import types
 from numba.core.callconv import CPUCallConv, create_error_model
 from numba.core.cpu import CPUContext
+from numba.core.errors import TypingError
 from numba.core.lowering import Lower
 
 from bulkstep.bsp.strict.storing import fitted, require
@@ -27,7 +28,7 @@ class _PlacedExceptions(CPUCallConv):
     ) -> None:
         lower = self.context.lower_of_user
         if builder is lower.builder:  # and not that of a subroutine, which several lines may share
-            loc, func_name = lower.loc, lower.func_ir.func_id.func_name
+            loc, func_name = lower.loc, lower.func_ir.func_id.code.co_name
         super().return_user_exc(builder, exc, exc_args, loc, func_name)
 
 
@@ -53,25 +54,47 @@ class CheckedLower(Lower):
                         self._require(self.builder.icmp_signed(">=", value, value.type(0)), OverflowError, _MIXED)
             if signature.return_type.signed or types.uint64 not in given:
                 self._check_integers(function, left, right, signature.return_type)
-        return super().lower_binop(result_type, expression, function)
+        result = super().lower_binop(result_type, expression, function)
+        if function is operator.pow and isinstance(result_type, types.Float):
+            self._check_domain(result, result_type, operands)
+        return result
+
+    def lower_expr(self, result_type: Any, expression: Any) -> Any:
+        if expression.op == "unary" and expression.fn is operator.invert and result_type == types.boolean:
+            raise TypingError("bulkstep: in Python, ~True is -2; write `not`", loc=self.loc)
+        return super().lower_expr(result_type, expression)
+
+    def lower_getitem(self, result_type: Any, expression: Any, container: Any, index: Any, signature: Any) -> Any:
+        self._refuse_flat(container)
+        return super().lower_getitem(result_type, expression, container, index, signature)
 
     def lower_setitem(self, target: Any, index: Any, value: Any, signature: Any) -> Any:
+        self._refuse_flat(target)
         array, given = self.typeof(target.name), self.typeof(value.name)
         if isinstance(array, types.Array) and isinstance(given, types.Integer) and given.signed:
             fitted(self.context, self.builder, self.loadvar(value.name), given, array.dtype, "the array")
         return super().lower_setitem(target, index, value, signature)
 
     def lower_call(self, result_type: Any, expression: Any) -> Any:
-        """The `math` module raises where finite arguments give no finite result."""
-        result = super().lower_call(result_type, expression)
         function = getattr(self.typeof(expression.func.name), "typing_key", None)
-        if getattr(function, "__module__", None) == "math" and isinstance(result_type, types.Float):
-            holds = self._is_finite(self.context.cast(self.builder, result, result_type, types.float64))
+        is_math = getattr(function, "__module__", None) == "math"
+        if (is_math or function is int or function is round) and isinstance(result_type, types.Integer):
             for argument in expression.args:
-                is_finite = self._is_finite(self._cast_var(argument, types.float64))
-                holds = self.builder.or_(holds, self.builder.not_(is_finite))
-            self._require(holds, ValueError, "math domain or range error")
+                if isinstance(self.typeof(argument.name), types.Float):
+                    fits = self._is_below(self._cast_var(argument, types.float64), 2.0**63)
+                    self._require(fits, OverflowError, "this float is infinite, NaN or too large for an integer")
+        result = super().lower_call(result_type, expression)
+        if is_math and isinstance(result_type, types.Float):
+            self._check_domain(result, result_type, expression.args)
         return result
+
+    def _check_domain(self, result: Any, kind: Any, arguments: Any) -> None:
+        """Python raises where finite arguments give no finite result."""
+        holds = self._is_below(self.context.cast(self.builder, result, kind, types.float64), math.inf)
+        for argument in arguments:
+            is_finite = self._is_below(self._cast_var(argument, types.float64), math.inf)
+            holds = self.builder.or_(holds, self.builder.not_(is_finite))
+        self._require(holds, ValueError, "math domain or range error")
 
     def _check_integers(self, function: Any, left: Any, right: Any, kind: Any) -> None:
         builder = self.builder
@@ -90,8 +113,9 @@ class CheckedLower(Lower):
             power = builder.call(builder.module.declare_intrinsic("llvm.pow", [floats[0].type]), floats)
             self._require(self._is_below(power, 2.0**63), OverflowError, _TOO_LARGE)
 
-    def _is_finite(self, value: Any) -> Any:
-        return self._is_below(value, math.inf)
+    def _refuse_flat(self, container: Any) -> None:
+        if isinstance(self.typeof(container.name), types.NumpyFlatType):  # numba checks no bounds on it
+            raise TypingError("bulkstep: `flat` cannot be indexed; index the array itself", loc=self.loc)
 
     def _is_below(self, value: Any, limit: float) -> Any:
         magnitude = self.builder.call(self.builder.module.declare_intrinsic("llvm.fabs", [value.type]), [value])

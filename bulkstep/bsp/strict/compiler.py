@@ -11,7 +11,7 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.errors import NumbaWarning, TypingError
 from numba.core.typed_passes import NativeLowering
 from numba.core.untyped_passes import InlineInlinables
-from numba.extending import intrinsic
+from numba.extending import intrinsic, is_jitted
 
 from bulkstep.bsp.strict.arithmetic import CheckedLower
 from bulkstep.bsp.strict.storing import field_setter, require
@@ -22,9 +22,7 @@ PREVIOUS_IS_FINAL = "step.previous cannot be changed; add to step.totals"
 class StrictCompiler(CompilerBase):
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        pipeline.add_pass_after(_CheckVariables, InlineInlinables)
-        pipeline.add_pass_after(_CheckAssignments, InlineInlinables)
-        pipeline.add_pass_after(_RevealNone, InlineInlinables)
+        pipeline.add_pass_after(_Rewrites, InlineInlinables)
         pipeline.passes = [(_Lowering if step is NativeLowering else step, text) for step, text in pipeline.passes]
         pipeline.finalize()
         return [pipeline]
@@ -41,77 +39,72 @@ class _Lowering(NativeLowering):
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
-class _RevealNone(FunctionPass):
+class _Rewrites(FunctionPass):
+    _name = "bulkstep_rewrites"
+
+    def __init__(self) -> None:  # numba declares it abstract
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for rewrite in (_check_inner_functions, _reveal_none, _check_assignments, _check_variables):
+            rewrite(state)
+        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+        state.typingctx.refresh()  # so that it knows the functions that the checks call
+        return True
+
+
+def _check_inner_functions(state: Any) -> None:
+    """A function defined inside another, and passed on, is compiled apart. It must be checked too."""
+    for read in (assignment.value for assignment in _assignments(state)):
+        if isinstance(read, ir.Global) and is_jitted(read.value) and not read.value.targetoptions.get("boundscheck"):
+            read.value.targetoptions.update(boundscheck=True, error_model="python")
+            read.value._compiler.pipeline_class = StrictCompiler
+
+
+def _reveal_none(state: Any) -> None:
     """Makes `self.limit` a constant where it is None, so that `if self.limit is not None:` is dropped unread."""
-
-    _name = "bulkstep_none"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        for assignment in _assignments(state):
-            if isinstance(read := assignment.value, ir.Expr) and read.op == "getattr":
-                owner = ir_utils.guard(ir_utils.get_definition, state.func_ir, read.value)
-                kind = state.args[owner.index] if isinstance(owner, ir.Arg) else None
-                if isinstance(kind, types.BaseNamedTuple) and (read.attr, types.none) in zip(
-                    kind.fields, kind, strict=True
-                ):
-                    assignment.value = ir.Const(None, read.loc)
-        return _refreshed(state)
+    for assignment in _assignments(state):
+        if isinstance(read := assignment.value, ir.Expr) and read.op == "getattr":
+            owner = ir_utils.guard(ir_utils.get_definition, state.func_ir, read.value)
+            kind = state.args[owner.index] if isinstance(owner, ir.Arg) else None
+            fields = dict(zip(kind.fields, kind, strict=True)) if isinstance(kind, types.BaseNamedTuple) else {}
+            if fields.get(read.attr) == types.none:
+                assignment.value = ir.Const(None, read.loc)
 
 
-@register_pass(mutates_CFG=False, analysis_only=False)
-class _CheckAssignments(FunctionPass):
+def _check_assignments(state: Any) -> None:
     """Turns each `record.name = value` into a call of that field's setter."""
-
-    _name = "bulkstep_assignments"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        for block in state.func_ir.blocks.values():
-            statements, block.body = block.body, []
-            for statement in statements:
-                if not isinstance(statement, ir.SetAttr):
-                    block.append(statement)
-                    continue
-                owner = ir_utils.guard(ir_utils.get_definition, state.func_ir, statement.target)
-                if isinstance(owner, ir.Expr) and owner.op == "getattr" and owner.attr == "previous":
-                    raise TypingError(f"bulkstep: {PREVIOUS_IS_FINAL}", loc=statement.loc)
-                _append_call(block, field_setter(statement.attr), [statement.target, statement.value], statement.loc)
-        return _refreshed(state)
-
-
-@register_pass(mutates_CFG=False, analysis_only=False)
-class _CheckVariables(FunctionPass):
-    """Gives a flag to each variable that some path reads before it is set."""
-
-    _name = "bulkstep_variables"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        blocks = state.func_ir.blocks
-        for assignment in _assignments(state):
-            if isinstance(read := assignment.value, ir.Global) and read.value is ir.UNDEFINED:  # numba names no line
-                raise TypingError(f"bulkstep: name {read.name!r} is not defined", loc=read.loc)
-        entry = blocks[min(blocks)]
-        flags = {name: entry.scope.redefine("$is_set", entry.loc) for name in sorted(_read_before_set(blocks))}
-        for block in blocks.values() if flags else ():
-            statements = block.body
-            block.body = [_constant(flag, False) for flag in flags.values()] if block is entry else []
-            for statement in statements:
-                is_assignment = isinstance(statement, ir.Assign)
-                read = statement._rec_list_vars(statement.value) if is_assignment else statement.list_vars()
-                for name in sorted({variable.name for variable in read} & flags.keys()):
-                    _append_call(block, _set_checker(name.partition(".")[0]), [flags[name]], statement.loc)
+    for block in state.func_ir.blocks.values():
+        statements, block.body = block.body, []
+        for statement in statements:
+            if not isinstance(statement, ir.SetAttr):
                 block.append(statement)
-                if is_assignment and statement.target.name in flags:
-                    block.append(_constant(flags[statement.target.name], True))
-        return _refreshed(state)
+                continue
+            owner = ir_utils.guard(ir_utils.get_definition, state.func_ir, statement.target)
+            if isinstance(owner, ir.Expr) and owner.op == "getattr" and owner.attr == "previous":
+                raise TypingError(f"bulkstep: {PREVIOUS_IS_FINAL}", loc=statement.loc)
+            _append_call(block, field_setter(statement.attr), [statement.target, statement.value], statement.loc)
+
+
+def _check_variables(state: Any) -> None:
+    """Gives a flag to each variable that some path reads before it is set."""
+    blocks = state.func_ir.blocks
+    for assignment in _assignments(state):
+        if isinstance(read := assignment.value, ir.Global) and read.value is ir.UNDEFINED:  # numba names no line
+            raise TypingError(f"bulkstep: name {read.name!r} is not defined", loc=read.loc)
+    entry = blocks[min(blocks)]
+    flags = {name: entry.scope.redefine("$is_set", entry.loc) for name in sorted(_read_before_set(blocks))}
+    for block in blocks.values() if flags else ():
+        statements = block.body
+        block.body = [_constant(flag, False) for flag in flags.values()] if block is entry else []
+        for statement in statements:
+            is_assignment = isinstance(statement, ir.Assign)
+            read = statement._rec_list_vars(statement.value) if is_assignment else statement.list_vars()
+            for name in sorted({variable.name for variable in read} & flags.keys()):
+                _append_call(block, _set_checker(name.partition(".")[0]), [flags[name]], statement.loc)
+            block.append(statement)
+            if is_assignment and statement.target.name in flags:
+                block.append(_constant(flags[statement.target.name], True))
 
 
 def _assignments(state: Any) -> list[Any]:
@@ -140,13 +133,6 @@ def _set_checker(name: str) -> Any:
         return types.void(types.boolean), generate
 
     return check
-
-
-def _refreshed(state: Any) -> bool:
-    """Tell the compiler of the new variables and functions. A pass returns whether it changed anything."""
-    state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
-    state.typingctx.refresh()
-    return True
 
 
 def _constant(variable: Any, value: bool) -> Any:

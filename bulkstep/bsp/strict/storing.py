@@ -61,7 +61,8 @@ def field_setter(name: str) -> Any:
                 vector = context.get_getattr(record, name)(context, builder, record, arguments[0], name)
                 if isinstance(value, _VECTORS):
                     _require_length(context, builder, arguments[1], value, field.shape[0], f"`{name}`")
-                fill = _copy if isinstance(value, _VECTORS) else _fill
+                may_overlap = getattr(value, "layout", "C") != "C"  # as the field reversed does
+                fill = _copy_of_copy if may_overlap else _copy if isinstance(value, _VECTORS) else _fill
                 return context.compile_internal(builder, fill, types.void(field, value), [vector, arguments[1]])
             stored = fitted(context, builder, arguments[1], value, field, f"`{name}`")
             context.get_setattr(name, types.void(record, field))(builder, [arguments[0], stored])
@@ -149,6 +150,11 @@ def _require_length(context: Any, builder: Any, vector: Any, kind: Any, length: 
 def _copy(field: Any, values: Any) -> None:
     for i in range(len(field)):
         field[i] = values[i]
+
+
+def _copy_of_copy(field: Any, values: Any) -> None:
+    for i, value in enumerate(values.copy()):
+        field[i] = value
 
 
 def _fill(field: Any, value: Any) -> None:
