@@ -19,7 +19,7 @@ def cut_evenly(keys: np.ndarray, degrees: np.ndarray, comm: Comm) -> np.ndarray:
     work = degrees + 1
     average = max(comm.sum(work.sum()), 1) / max(comm.sum(len(work)), 1)
     classes = np.log2(work / average).round()
-    owners, loads = np.empty(len(keys), np.int32), np.zeros(comm.size, np.int64)
+    owners, loads = np.empty(len(keys), np.min_scalar_type(comm.size)), np.zeros(comm.size, np.int64)
     for number in sorted(set(chain(*comm.allgather(np.unique(classes)))), reverse=True):
         members = np.flatnonzero(classes == number)
         total = comm.sum(work[members].sum())
@@ -40,13 +40,14 @@ def admitted(movers: np.ndarray, owners: np.ndarray, wishes: np.ndarray, degrees
 
 
 def _splitters(keys: np.ndarray, work: np.ndarray, goals: np.ndarray, comm: Comm) -> np.ndarray:
-    """For each goal, the last key with at most that much work before it. Found bit by bit, so that no key travels."""
+    """For each goal, the last key with at most that much work before it. Found digit by digit: no key travels."""
     order = keys.argsort()
     keys, work_before = keys[order], group_starts(work[order])
     splitters = np.zeros(comm.size - 1, np.int64)
-    for bit in reversed(range(int(comm.stack(keys.max(initial=0)).max()).bit_length())):
-        trials = splitters | 1 << bit
-        splitters = np.where(comm.stack(work_before[keys.searchsorted(trials)]).sum(axis=0) <= goals, trials, splitters)
+    digit_bits = max(9 - comm.size.bit_length(), 1)  # fewer rounds, while the messages stay small
+    for shift in reversed(range(0, int(comm.stack(keys.max(initial=0)).max()).bit_length(), digit_bits)):
+        trials = splitters | np.arange(1, 1 << min(digit_bits, 63 - shift))[:, np.newaxis] << shift
+        splitters |= (comm.stack(work_before[keys.searchsorted(trials)]).sum(axis=0) <= goals).sum(axis=0) << shift
     return splitters
 
 

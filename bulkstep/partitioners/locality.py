@@ -20,6 +20,7 @@ _HOP_BITS = 6
 _ID_BITS = 26
 _SAMPLES_PER_RANK = 256
 _REFINEMENTS = 16
+_WORTHWHILE = 0.005  # of the cut edges, for a refinement to be followed by another
 
 
 def by_locality(partition: Partition) -> np.ndarray:
@@ -29,11 +30,13 @@ def by_locality(partition: Partition) -> np.ndarray:
     monitor.progress("Grouping neighbours")
     by_id = ids >> max(partition.num_vertices.bit_length() - _ID_BITS, 0)
     lines = by_id, _regions(both, ids) << _ID_BITS | by_id
-    owners = min((cut_evenly(line, degrees, comm) for line in lines), key=lambda owners: _cut_edges(both, owners))
+    owners = min((cut_evenly(line, degrees, comm) for line in lines), key=lambda owners: _survey(both, owners)[2])
+    cut_before = np.inf
     for refinement in range(_REFINEMENTS):
-        wishes, gains, _ = _survey(both, owners)
-        if not comm.sum(gains.sum()):
+        wishes, gains, cut = _survey(both, owners)
+        if cut >= cut_before * (1 - _WORTHWHILE):
             break
+        cut_before = cut
         # Only half may move at a time, or two neighbours would swap ranks for ever.
         movers = np.flatnonzero((gains > 0) & (scrambled(ids + refinement * partition.num_vertices) & 1 == 1))
         movers = movers[(-gains[movers] / (degrees[movers] + 1)).argsort(kind="stable")]
@@ -56,16 +59,12 @@ def _regions(both: Adjacency, ids: np.ndarray) -> np.ndarray:
     return labels
 
 
-def _cut_edges(both: Adjacency, owners: np.ndarray) -> int:
-    return both.ghosts.comm.sum(len(both.rows.targets) - _survey(both, owners)[2])
-
-
 def _survey(both: Adjacency, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-    """Each vertex's best rank, the neighbours that it would gain there, and the edges here that are not cut."""
+    """Each vertex's best rank, the neighbours that it would gain there, and all ranks' cut edges and loops."""
     wishes, gains = np.empty_like(owners), np.empty(len(owners), np.int64)
     votes = np.zeros(both.ghosts.comm.size, np.int64)
     uncut = _vote(both.rows.starts, both.rows.targets, both.with_ghosts(owners), votes, wishes, gains)
-    return wishes, gains, uncut
+    return wishes, gains, both.ghosts.comm.sum(len(both.rows.targets) - uncut)
 
 
 @kernel
