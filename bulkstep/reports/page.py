@@ -130,6 +130,7 @@ def _reading(graph: Graph) -> list[str]:
 
 def _estimates(contents: Contents) -> list[str]:
     summary, settings = contents.summary, _settings(contents.parameters)
+    change = f"{summary['change']:.1e}".replace("-", "\N{MINUS SIGN}")  # a line may break after a hyphen
     distances = (
         "Radii and distances are exact: the graph is small enough for each vertex to have a bit of its own."
         if summary["exact"]
@@ -138,7 +139,7 @@ def _estimates(contents: Contents) -> list[str]:
     )
     return [
         "Degrees and components are exact. A degree counts distinct neighbours, in either direction.",
-        f"PageRank took {summary['iterations']:,} updates. The last one's L1 change was {summary['change']:.1e}.",
+        f"PageRank took {summary['iterations']:,} updates. The last one's L1 change was {change}.",
         distances + " Distances count hops" + " along the edges' direction" * (not contents.graph.undirected) + ".",
         f"The algorithms ran with: {settings}." if settings else "The algorithms ran with their default parameters.",
     ]
