@@ -34,7 +34,8 @@ class CombinedMail:
         self.ops, self.weighted = ops, weighted
         self.inbox = combiner.identities(len(partition.placement.ids))
         self.has_messages = np.zeros(len(self.inbox), bool)
-        self.track_arrivals = True
+        self.outbox, self.sent = combiner.identities(0), np.zeros(0, bool)
+        self.bounds, self.track_arrivals = None, True
         self._merge_into, self._walk = merge_kernel(ops), _walk_kernel(ops, weighted)
 
     def prepare_broadcasts(self, track_arrivals: bool) -> None:
@@ -50,9 +51,18 @@ class CombinedMail:
         flag_ops = message_operations(flag.kind, flag, inline(flag.function), None)
         self._flag_sweep = Sweep(self.adjacency, blocks, piece, flag, flag_ops, weighted=False)
 
-    def deliver_broadcasts(self, senders: np.ndarray, edges_by_rank: np.ndarray, parameters: Any) -> np.ndarray | None:
-        """Returns slots that got a message, or None where they are too many to list: see `has_messages`."""
-        edges, receivers, parameters = edges_by_rank.sum(), None, parameters if self.weighted else ()
+    def deliver(
+        self, senders: np.ndarray, edges_by_rank: np.ndarray, letters: Letters | None, parameters: Any
+    ) -> np.ndarray:
+        """Returns the slots that got a message: a list, or a mask where they are many."""
+        receivers = self._deliver_broadcasts(senders, edges_by_rank, parameters)
+        if letters is None:
+            return receivers
+        addressees = self.deliver_letters(letters)
+        return receivers if receivers is self.has_messages else np.concatenate([receivers, addressees])
+
+    def _deliver_broadcasts(self, senders: np.ndarray, edges_by_rank: np.ndarray, parameters: Any) -> np.ndarray:
+        edges, receivers, parameters = edges_by_rank.sum(), self.has_messages, parameters if self.weighted else ()
         if edges == 0:
             receivers = senders[:0]
         elif edges < self.edge_count * WALK_FRACTION and edges_by_rank.max() * self.combiner.kind.size <= WALK_BYTES:

@@ -30,12 +30,6 @@ class CompiledWorker(Worker):
         compute = self.translator.function(type(program).compute)
         self.loop = compile_vertex_loop(blueprint, compute, self.parameters.cls, ops, weighted)
 
-        self.log, count = LetterLog(blueprint.message), len(self.state)
-        self.post = Post(
-            partition.num_vertices, (), blueprint.message.empty(1), np.empty(0, bool), self.log.header, None, None
-        )
-        if blueprint.shared:
-            self.post = self.post._replace(requests=self.requests)
         self.mail: CombinedMail | UncombinedMail = (
             CombinedMail(partition, blueprint.direction, blueprint.combiner, ops, weighted)
             if blueprint.combiner
@@ -43,22 +37,17 @@ class CompiledWorker(Worker):
         )
         rows = partition.out.rows
         if "broadcast" in blueprint.mentions:
-            rows = partition.adjacency(blueprint.direction).rows
-            if isinstance(self.mail, CombinedMail):
-                self.mail.prepare_broadcasts(track_arrivals=bool(blueprint.mentions & {"vote_to_halt", "has_messages"}))
-                self.post = self.post._replace(outbox=self.mail.outbox, sent=self.mail.sent)
-            if weighted or not blueprint.combiner:
-                self.post = self.post._replace(
-                    edges=(rows.starts, rows.targets, rows.weights if weighted else NO_WEIGHTS)
-                )
+            self.mail.prepare_broadcasts(track_arrivals=bool(blueprint.mentions & {"vote_to_halt", "has_messages"}))
+            rows = self.mail.adjacency.rows
+        self.log, edges = LetterLog(blueprint.message), (*rows[:2], rows.weights if weighted else NO_WEIGHTS)
+        requests = self.requests if blueprint.shared else None
+        self.post = Post(partition.num_vertices, (), self.mail.outbox, self.mail.sent, self.log.header, requests, edges)
         self.facts = self._facts()
-        self.slots = Slots(
-            self.active, np.empty(count, "u4"), np.empty(count, "u4"), rows.starts, np.zeros(1, np.int64)
-        )
-        self.senders = self.slots.senders[:0]
+        awake, senders = np.empty((2, len(self.state)), np.uint32)
+        self.slots, self.senders = Slots(self.active, awake, senders, rows.starts, np.zeros(1, np.int64)), senders[:0]
 
     def compute(self, step: Step, totals: np.ndarray) -> Activity:
-        inboxes = Inboxes(self.mail.inbox, self.mail.has_messages, getattr(self.mail, "bounds", None))
+        inboxes = Inboxes(self.mail.inbox, self.mail.has_messages, self.mail.bounds)
         slots = self.slots._replace(active=self.active)
         slots.current[0] = -1
         self.post = self.post._replace(parameters=self.parameters.values())
@@ -72,11 +61,9 @@ class CompiledWorker(Worker):
         return Activity(len(slots.active), awake, edges, len(self.log))
 
     def deliver(self, activity: Activity) -> None:
-        if isinstance(self.mail, CombinedMail) and "broadcast" in self.blueprint.mentions:
-            receivers = self.mail.deliver_broadcasts(self.senders, activity.broadcast_edges, self.post.parameters)
-            self.wake(self.mail.has_messages if receivers is None else receivers)
-        if activity.letters.any():
-            self.wake(self.mail.deliver_letters(self.log.view()))
+        letters = self.log.view() if activity.letters.any() else None
+        self.wake(self.mail.deliver(self.senders, activity.broadcast_edges, letters, self.post.parameters))
+        if letters is not None:
             self.log.clear()
 
     def waiting_messages(self) -> tuple[np.ndarray, np.ndarray]:

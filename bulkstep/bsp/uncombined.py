@@ -1,29 +1,77 @@
-"""Delivery for programs without a combiner. A vertex's inbox lists every message, in order of sender id."""
+"""Delivery for programs without a combiner. A vertex's inbox lists every message, in order of sender id.
+
+When many vertices broadcast and do nothing else, each rank fetches one message for each ghost, and copies it along
+the reversed edges, which are kept in order of sender id. Otherwise every message travels as a letter, and is sorted.
+"""
+
+from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp.combined import addresses_of_targets
+from bulkstep.bsp.combined import WALK_FRACTION, addresses_of_targets
 from bulkstep.bsp.kinds import Kind
 from bulkstep.bsp.letters import Letters
 from bulkstep.graph.distinct import group_starts, tally
 from bulkstep.graph.partition import Direction, Partition
-from bulkstep.graph.rows import BATCH_EDGES
+from bulkstep.graph.rows import BATCH_EDGES, relabelled_in_order
 from bulkstep.jit import kernel
+
+_OPPOSITE: dict[Direction, Direction] = {"out": "in", "in": "out", "both": "both"}
 
 
 class UncombinedMail:
     def __init__(self, partition: Partition, direction: Direction, kind: Kind) -> None:
-        self.partition, self.direction = partition, direction
+        self.partition, self.direction, self.kind = partition, direction, kind
         self.inbox = kind.empty(0)  # each receiver's messages, one receiver after another
         self.has_messages = np.zeros(len(partition.placement.ids), bool)
         self.bounds = np.zeros((len(self.has_messages), 2), np.int64)  # of each slot's, where it has any
+        self.outbox, self.sent = kind.empty(0), np.zeros(0, bool)
 
-    def deliver_letters(self, letters: Letters) -> np.ndarray:
-        """Returns the slots that got one."""
-        comm, arrived, start = self.partition.comm, [], 0
-        while comm.any(start < len(letters.targets)):
-            arrived.append(self._exchange(Letters(*(column[start : start + BATCH_EDGES] for column in letters))))
-            start += BATCH_EDGES
+    def prepare_broadcasts(self, track_arrivals: bool) -> None:
+        """Arrivals are tracked in any case: `bounds` needs them."""
+        self.adjacency = self.partition.adjacency(self.direction)
+        self.outbox, self.sent = self.kind.empty(len(self.bounds)), np.zeros(len(self.bounds), bool)
+        self.edge_count = self.partition.comm.sum(len(self.adjacency.rows.targets))
+        self._reverse = self.partition.adjacency(_OPPOSITE[self.direction])
+        self._in_id_order = self.partition.slot_ids(_OPPOSITE[self.direction]).argsort()
+        rows = self._reverse.rows._replace(weights=None)
+        self._senders = relabelled_in_order(rows, self._in_id_order.argsort(), np.uint32)  # places in `_in_id_order`
+
+    def deliver(
+        self, senders: np.ndarray, edges_by_rank: np.ndarray, letters: Letters | None, parameters: Any
+    ) -> np.ndarray:
+        """Returns the slots that got a message: a list, or a mask where they are many."""
+        receivers, self.inbox, edges = senders[:0], self.kind.empty(0), edges_by_rank.sum()
+        if edges and letters is None and edges >= self.edge_count * WALK_FRACTION:
+            receivers = self._fetch_broadcasts(from_all=edges == self.edge_count)
+        elif edges or letters is not None:
+            lists = [self._as_letters(senders)] if edges else []
+            receivers = self._deliver_letters(lists if letters is None else [*lists, letters])
+        self.sent[senders] = False
+        return receivers
+
+    def _fetch_broadcasts(self, from_all: bool) -> np.ndarray:
+        starts, places, _ = self._senders
+        if not from_all:
+            used = np.flatnonzero(self._reverse.with_ghosts(self.sent)[self._in_id_order][places])
+            starts, places = used.searchsorted(starts), places[used]
+        self.inbox = self._reverse.with_ghosts(self.outbox)[self._in_id_order][places]
+        self.bounds[:, 0], self.bounds[:, 1] = starts[:-1], starts[1:]
+        return np.less(starts[:-1], starts[1:], out=self.has_messages)
+
+    def _as_letters(self, senders: np.ndarray) -> Letters:
+        starts, targets, _ = self.adjacency.rows
+        degrees = starts[senders + 1] - starts[senders]
+        edges = np.arange(degrees.sum()) + (starts[senders] - group_starts(degrees)[:-1]).repeat(degrees)
+        slots = senders.repeat(degrees)
+        return Letters(~targets[edges].astype(np.int64), self.partition.placement.ids[slots], self.outbox[slots])
+
+    def _deliver_letters(self, lists: list[Letters]) -> np.ndarray:
+        comm, arrived = self.partition.comm, []
+        for letters in lists:
+            longest = comm.stack(np.array(len(letters.targets))).max()
+            for start in range(0, longest, BATCH_EDGES):
+                arrived.append(self._exchange(Letters(*(column[start : start + BATCH_EDGES] for column in letters))))
         slots, senders, messages = (list(column) for column in zip(*arrived, strict=True))
         del arrived
         # One sender's letters arrive in the order sent, and both sorts are stable.

@@ -67,7 +67,7 @@ class CompiledStep(NamedTuple):
     totals: Any
 
 
-_HALTED, _REQUESTED, _BROADCAST = 1, 2, 4
+_HALTED, _REQUESTED, _BROADCAST, _SENT = 1, 2, 4, 8
 
 
 def compile_vertex_loop(
@@ -117,8 +117,9 @@ def _vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
     _, _, _, write, _, write_along, merge_along = ops
     conform = message_conformer(blueprint.message) if blueprint.has_message else _undeclared_message
     # With no weights, `along_edge` is applied once, here. With them it is applied at each edge, so that a second
-    # broadcast cannot be combined with the first.
-    first_write = None if not blueprint.combiner else write if weighted else write_along
+    # broadcast cannot be combined with the first. Uncombined messages keep their order, and the outbox's goes first.
+    first_write = write_along if not weighted else write if blueprint.combiner else None
+    outbox_closed = _BROADCAST if blueprint.combiner else _BROADCAST | _SENT
     edge_by_edge = True if weighted or not blueprint.combiner else None
 
     class Vertex(NamedTuple):
@@ -137,26 +138,23 @@ def _vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
         def broadcast(self, message: Any) -> None:
             message = conform(message)
             if first_write is not None:  # noqa: SIM102 - only a bare test of a constant is dropped
-                if not self.marks[0] & _BROADCAST:
+                if not self.marks[0] & outbox_closed:
                     self.marks[0] |= _BROADCAST
                     first_write(self.post.outbox, self.slot, message, (self.post.parameters, 1.0))
                     return
             if edge_by_edge is None:
                 merge_along(self.post.outbox, self.slot, message, (self.post.parameters, 1.0))
             else:
-                starts, slots, weights = self.post.edges
+                (starts, slots, weights), sender = self.post.edges, self.facts.ids[self.slot]
                 for edge in range(starts[self.slot], starts[self.slot + 1]):
-                    messages, i = add_letter(
-                        self.post.log, self.post.outbox, -1 - slots[edge], self.facts.ids[self.slot]
-                    )
+                    messages, i = add_letter(self.post.log, self.post.outbox, -1 - slots[edge], sender)
                     write_along(messages, i, message, (self.post.parameters, weights[edge] if weighted else 1.0))
 
         @inline
         def send(self, target: int, message: Any) -> None:
-            message = conform(message)
-            messages, i = add_letter(
-                self.post.log, self.post.outbox, _checked(target, self.post.num_vertices), self.facts.ids[self.slot]
-            )
+            message, target = conform(message), _checked(target, self.post.num_vertices)
+            self.marks[0] |= _SENT
+            messages, i = add_letter(self.post.log, self.post.outbox, target, self.facts.ids[self.slot])
             write(messages, i, message)
 
         @inline

@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from bulkstep.graph.distinct import encode, tally
+from bulkstep.graph.distinct import encode, tally, translated
 from bulkstep.graph.placement import Placement, check_slot_count
 from bulkstep.graph.routes import Routes
 from bulkstep.graph.rows import EdgeList, Rows, assemble, slot_batches
@@ -60,7 +60,7 @@ class Adjacency:
         """In batches, between addresses."""
         for slots in slot_batches(self.rows.starts):
             sources, targets, weights = self.rows.edges_from(slots)
-            yield EdgeList(self.addresses.take(sources), self.addresses.take(targets), weights)
+            yield EdgeList(translated(sources, self.addresses), translated(targets, self.addresses), weights)
 
     def reversed_rows(self) -> Rows:
         return assemble(self._flipped(), self.arriving_degrees(), self.placement, self.rows.weights is not None)

@@ -63,11 +63,17 @@ def tally(columns: Sequence[np.ndarray], size: int) -> np.ndarray:
     return counts
 
 
+def translated(values: np.ndarray, table: np.ndarray) -> np.ndarray:
+    result = np.empty(len(values), table.dtype)
+    translate(values, table, result)
+    return result
+
+
 @kernel
-def translate(values: np.ndarray, table: np.ndarray, translated: np.ndarray) -> None:
-    """`translated[:] = table[values]`, without NumPy's widened copy of the indices."""
+def translate(values: np.ndarray, table: np.ndarray, result: np.ndarray) -> None:
+    """`result[:] = table[values]`, without NumPy's widened copy of the indices."""
     for i in range(len(values)):
-        translated[i] = table[values[i]]
+        result[i] = table[values[i]]
 
 
 @kernel

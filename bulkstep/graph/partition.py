@@ -12,7 +12,7 @@ from bulkstep.comm.group import Comm
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.blocks import Blocks, build_blocks, cell_shape
 from bulkstep.graph.placement import Placement
-from bulkstep.graph.rows import TARGET_MASK, Rows, slot_batches, sorted_keys
+from bulkstep.graph.rows import Rows, relabelled_in_order
 
 Direction = Literal["out", "in", "both"]
 
@@ -77,7 +77,8 @@ class Partition:
         """Rows of vertex ids, each sorted by id and then weight, and so the same on any number of ranks."""
         direction = self._distinct(direction)
         if direction not in self.neighbor_lists:
-            self.neighbor_lists[direction] = _sorted_ids(self.adjacency(direction).rows, self.slot_ids(direction))
+            rows = self.adjacency(direction).rows
+            self.neighbor_lists[direction] = relabelled_in_order(rows, self.slot_ids(direction), np.int64)
         return self.neighbor_lists[direction]
 
     def _cached(self, build: Callable[..., Any], *key: Any) -> Any:
@@ -87,23 +88,11 @@ class Partition:
         monitor.progress("Reversing edges")
         return Adjacency.of(self.out.reversed_rows() if direction == "in" else self.out.two_way_rows(), self.placement)
 
-    def _build_blocks(self, direction: Direction, block_size: int, tile_size: int, weighted: bool) -> Blocks:
+    def _build_blocks(self, direction: Direction, block_size: int, piece_size: int, weighted: bool) -> Blocks:
         adjacency = self.adjacency(direction)
         monitor.progress("Laying out edges")
         with self.comm.agreed():
-            return build_blocks(adjacency, block_size, tile_size, weighted)
+            return build_blocks(adjacency, block_size, piece_size, weighted)
 
     def _distinct(self, direction: Direction) -> Direction:
         return "out" if self.undirected else direction
-
-
-def _sorted_ids(rows: Rows, ids: np.ndarray) -> Rows:
-    starts, targets, weights = rows
-    result = Rows(starts, np.empty(len(targets), np.int64), None if weights is None else np.empty_like(weights))
-    for slots in slot_batches(starts):
-        edges, batch = slice(starts[slots.start], starts[slots.stop]), rows.edges_from(slots)
-        keys, sorted_weights = sorted_keys(batch._replace(targets=ids.take(batch.targets)), slots)
-        np.bitwise_and(keys, TARGET_MASK, out=result.targets[edges])
-        if result.weights is not None:
-            result.weights[edges] = sorted_weights
-    return result

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bulkstep.graph.distinct import group_starts
+from bulkstep.graph.distinct import group_starts, index_type, translated
 from bulkstep.graph.placement import Placement
 from bulkstep.graph.ranges import Ranges, find
 from bulkstep.jit import kernel
 from bulkstep.jit.intrinsics import prefetch
 
 BATCH_EDGES = 1 << 20
+SORTED_EDGES = 1 << 15  # a batch that is sorted stays in the cache
 TARGET_BITS = 43  # a sort key holds a slot of one batch above a target
 TARGET_MASK = (1 << TARGET_BITS) - 1
 NO_WEIGHTS = np.empty(0)  # what kernels take in place of None, which would compile them a second time
@@ -47,12 +48,12 @@ class Rows(NamedTuple):
         return EdgeList(sources, self.targets[edges], None if self.weights is None else self.weights[edges])
 
 
-def slot_batches(starts: np.ndarray) -> Iterator[range]:
+def slot_batches(starts: np.ndarray, most: int = BATCH_EDGES) -> Iterator[range]:
     """Consecutive slots, cut so that each batch has a bounded number of vertices and (but for a hub) of edges."""
-    first = 0
+    first, size = 0, min(most, BATCH_EDGES)
     while first < len(starts) - 1:
-        full = int(starts.searchsorted(starts[first] + BATCH_EDGES, "right")) - 1
-        stop = min(max(full, first + 1), first + BATCH_EDGES)
+        full = int(starts.searchsorted(starts[first] + size, "right")) - 1
+        stop = min(max(full, first + 1), first + size)
         yield range(first, stop)
         first = stop
 
@@ -67,6 +68,20 @@ def sorted_keys(edges: EdgeList, slots: range) -> tuple[np.ndarray, np.ndarray |
         return keys, None
     order = np.lexsort((edges.weights, keys))
     return keys[order], edges.weights[order]
+
+
+def relabelled_in_order(rows: Rows, labels: np.ndarray, dtype: type) -> Rows:
+    """With each target replaced by its label, and each row sorted by label and then weight."""
+    starts, targets, weights = rows
+    labels = labels.astype(index_type(labels.max(initial=0) + 1))  # narrow, as they are read at random
+    result = Rows(starts, np.empty(len(targets), dtype), None if weights is None else np.empty_like(weights))
+    for slots in slot_batches(starts, SORTED_EDGES):
+        edges, batch = slice(starts[slots.start], starts[slots.stop]), rows.edges_from(slots)
+        keys, sorted_weights = sorted_keys(batch._replace(targets=translated(batch.targets, labels)), slots)
+        result.targets[edges] = keys & TARGET_MASK
+        if result.weights is not None:
+            result.weights[edges] = sorted_weights
+    return result
 
 
 def assemble(batches: Iterable[EdgeList], degrees: np.ndarray, placement: Placement, weighted: bool) -> Rows:

@@ -60,8 +60,8 @@ def _sort_by_band(
 ) -> None:
     for i in range(len(sources)):
         starts[u64(sources[i] >> shift) + u64(2)] += 1
-    for band in range(2, len(starts)):
-        starts[band] += starts[band - 1]
+    for i in range(2, len(starts)):
+        starts[i] += starts[i - 1]
     for i in range(len(sources)):
         band = u64(sources[i] >> shift) + u64(1)
         place = u64(starts[band])

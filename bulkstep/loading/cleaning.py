@@ -9,7 +9,16 @@ from bulkstep.errors import InputError
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.distinct import group_starts
 from bulkstep.graph.placement import Placement
-from bulkstep.graph.rows import NO_WEIGHTS, TARGET_BITS, TARGET_MASK, EdgeList, Rows, slot_batches, sorted_keys
+from bulkstep.graph.rows import (
+    NO_WEIGHTS,
+    SORTED_EDGES,
+    TARGET_BITS,
+    TARGET_MASK,
+    EdgeList,
+    Rows,
+    slot_batches,
+    sorted_keys,
+)
 from bulkstep.jit import kernel
 
 _Keyed = tuple[np.ndarray, np.ndarray | None]  # see `sorted_keys`
@@ -68,7 +77,7 @@ def _cleaned(rows: Rows, mirrors: Rows | None, first_address: int, cleaning: Cle
     most = rows.starts + (0 if mirrors is None else mirrors.starts) + np.arange(len(rows.starts))
     degrees, targets = np.empty(len(rows.starts) - 1, np.int64), np.empty(most[-1], rows.targets.dtype)
     all_weights, count = None if rows.weights is None else np.empty(most[-1]), 0
-    for slots in slot_batches(most):
+    for slots in slot_batches(most, SORTED_EDGES):
         edges = sorted_keys(rows.edges_from(slots), slots)
         if mirrors is not None:
             backward = _without_loops(mirrors.edges_from(slots), first_address)

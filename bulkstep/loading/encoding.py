@@ -49,12 +49,7 @@ def encode_batches(batches: Iterable[Batch], comm: Comm) -> Encoded:
         else:
             for i in integers:
                 columns[i] = _codes(to_arrow(columns[i]).cast(pa.large_string()) if is_text else columns[i], dictionary)
-            seen = (
-                dictionary.to_arrow()
-                if is_text
-                else to_arrow(dictionary.names().data[: 8 * len(dictionary)].view(np.int64))
-            )
-            names = _sort_and_recode(seen, columns)
+            names = _sort_and_recode(dictionary.to_arrow() if is_text else _integers(dictionary), columns)
             names = names if is_text else to_numpy(names).copy()
         check_slot_count(len(names))
     for i in integers:
@@ -64,6 +59,10 @@ def encode_batches(batches: Iterable[Batch], comm: Comm) -> Encoded:
 
 def _codes(names: Names, dictionary: Dictionary) -> np.ndarray:
     return dictionary.number(Spans.of(names)).astype(np.uint32)
+
+
+def _integers(dictionary: Dictionary) -> pa.Array:
+    return to_arrow(dictionary.names().data[: 8 * len(dictionary)].view(np.int64))
 
 
 def _sort_and_recode(names: pa.Array, columns: list[np.ndarray]) -> pa.Array:
