@@ -106,16 +106,18 @@ def _ids(column: pa.Array | pa.ChunkedArray, directory: Directory) -> np.ndarray
 
 def _values(column: pa.Array, declared: Any, field: np.ndarray) -> np.ndarray:
     """Vectors, lists and maps come as JSON from a text file. What is not JSON is left for `_assign` to refuse."""
-    is_text = column.type == pa.large_string()
-    if field.dtype == object or is_text:
-        values = np.fromiter(column.to_pylist(), object, len(column))
-    else:
-        values = column.to_numpy(zero_copy_only=False)
-    if is_text and (field.ndim == 2 or (get_origin(declared) or declared) in (list, dict)):
-        with suppress(ValueError):
-            values = np.fromiter(map(json.loads, values), object, len(values))
-    is_vectors = field.ndim == 2 and len(values) and set(map(np.shape, values)) == {field.shape[1:]}
-    return np.stack(list(values)) if is_vectors else values
+    import pyarrow.compute as pc
+
+    is_vector = field.ndim == 2
+    if column.type == pa.large_string() and (is_vector or (get_origin(declared) or declared) in (list, dict)):
+        with suppress(ValueError, TypeError):
+            parsed = np.fromiter(map(json.loads, column.to_pylist()), object, len(column))
+            return np.array(parsed.tolist()) if is_vector else parsed
+    if field.dtype == object:
+        return np.fromiter(column.to_pylist(), object, len(column))
+    if is_vector and hasattr(column.type, "value_type") and len(pc.list_value_length(column).unique()) == 1:
+        return column.flatten().to_numpy(zero_copy_only=False).reshape(len(column), -1)
+    return column.to_numpy(zero_copy_only=False)
 
 
 def _assign(field: np.ndarray, places: Any, values: np.ndarray, name: str) -> None:

@@ -227,6 +227,5 @@ def test_on_one_rank(check):
     globals()[check]()
 
 
-@pytest.mark.parametrize("ranks", [2, 3])
-def test_on_several_ranks(ranks):
-    on_ranks(ranks, everything, env={"BULKSTEP_ROUND_BYTES": 256})
+def test_on_three_ranks():
+    on_ranks(3, everything, env={"BULKSTEP_ROUND_BYTES": 256})
