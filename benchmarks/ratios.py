@@ -1,0 +1,153 @@
+"""The ratios that bulkstep holds itself to, each measured within one run.
+
+python benchmarks/ratios.py NAME ARGUMENT...
+"""
+
+import inspect
+import json
+import os
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import graphs
+import numpy as np
+import polars as pl
+from measuring import BULKSTEP, Figures, median, run_bulkstep, timed, warm_up
+
+TWENTY = ["pagerank", "--iterations", 20]
+
+
+def thrice(arguments: list[object], scratch: Path, ranks: int = 2) -> Figures:
+    return median([run_bulkstep(arguments, scratch, ranks) for _ in range(3)])
+
+
+def yardstick(scratch: Path, graph: str, script: str) -> None:
+    """20 PageRank updates beside a script that takes a graph and a folder, and prints its seconds as JSON."""
+    words, runs = [BULKSTEP.with_name("mpiexec"), "-n", 2, sys.executable, script, graph, scratch / "theirs"], []
+    for _ in range(4):  # the first warms both up
+        whole, output = timed(words)
+        runs.append((run_bulkstep([*TWENTY, graph], scratch), Figures(json.loads(output)["compute"], whole, 0, {})))
+    ours, theirs = (median(column[1:]) for column in zip(*runs, strict=True))
+    scores = pl.read_csv(scratch / "theirs/*.csv").sort("vertex")["pagerank"].to_numpy()
+    assert np.allclose(pl.read_parquet(scratch / "result/*.parquet")["pagerank"].to_numpy(), scores, rtol=1e-9, atol=0)
+    print(f"compute {ours.compute:.3f} s, theirs {theirs.compute:.3f} s: {theirs.compute / ours.compute:.2f} as fast")
+    print(f"whole {ours.whole:.2f} s, theirs {theirs.whole:.2f} s: {ours.whole / theirs.whole:.2f} of their time")
+    print(
+        f"memory {ours.memory / 1e6:.0f} MB: {(ours.memory - 6e8) / ours.stats['edges']:.1f} B an edge + 300 MB a rank"
+    )
+
+
+def loading(scratch: Path, graph: str) -> None:
+    """Text ids and stored graphs, against integer text."""
+    once, text = ["pagerank", "--iterations", 1], graphs.with_text_ids(Path(graph), scratch)
+    base = thrice([*once, graph], scratch).stats["seconds"]["load"]
+    loads = {"integer ids": base, "text ids": thrice([*once, text], scratch).stats["seconds"]["load"]}
+    timed([BULKSTEP, "import", graph, "-o", scratch / "graph.bulk", "--ranks", 1, "--quiet"])
+    loads["stored, new rank count"] = run_bulkstep([*once, scratch / "graph.bulk"], scratch).stats["seconds"]["load"]
+    loads["stored, used before"] = thrice([*once, scratch / "graph.bulk"], scratch).stats["seconds"]["load"]
+    started = time.perf_counter()
+    columns = pl.read_csv(text, separator="\t", has_header=False)
+    pl.concat(columns.get_columns()).cast(pl.Categorical).to_physical()
+    loads["Polars, text ids to codes only"] = time.perf_counter() - started
+    for name, seconds in loads.items():
+        print(f"{name}: {seconds:.2f} s, {seconds / base:.2f} of the integer time")
+
+
+def scaling(scratch: Path, graph: str) -> None:
+    """Two ranks' speed, and four ranks' memory, against one rank."""
+    one, two = (thrice([*TWENTY, graph], scratch, ranks).compute for ranks in (1, 2))
+    print(f"compute {one:.2f} s on one rank, {two:.2f} s on two: {one / two:.2f} as fast")
+    (scratch / "idle.txt").write_text("1 2\n")
+    for name, path in {"integer": graph, "text": graphs.with_text_ids(Path(graph), scratch)}.items():
+        peaks = [
+            [max(run_bulkstep([*TWENTY, file], scratch, n).stats["peak_memory_bytes"]) for n in (1, 4)]
+            for file in (path, scratch / "idle.txt")
+        ]
+        one, four = np.subtract(*peaks) / 1e6
+        print(f"{name} ids, above idle: {one:.0f} MB on one rank, {four:.0f} MB on four: {four / one:.0%}")
+
+
+def frontier(scratch: Path, graph: str) -> None:
+    """The supersteps of a search with a handful of active vertices, against its dense ones."""
+    steps = run_bulkstep(["bfs", graph, "--source", 1], scratch).stats["per_superstep"]
+    costs = [step["compute_seconds"] + step["waiting_seconds"] for step in steps]
+    for step, cost in zip(steps, costs, strict=True):
+        print(f"{step['active']:>9,} active: {cost * 1e3:6.2f} ms, {cost / max(costs):.2%} of the densest")
+
+
+def own_program(scratch: Path, graph: str, program: str) -> None:
+    """A user's PageRank, as FILE.py:CLASS, against the built-in."""
+    warm_up(["run", program], scratch)
+    runs = [[run_bulkstep([*words, graph], scratch) for words in (["run", program], ["pagerank"])] for _ in range(3)]
+    own, built_in = (median(column).compute for column in zip(*runs, strict=True))
+    print(f"compute {own:.3f} s, built-in {built_in:.3f} s: {own / built_in:.2f} of its time")
+
+
+def queries(scratch: Path, graph: str) -> None:
+    """Sixteen random walks in one pass, against one at a time."""
+    files = [scratch / f"query{i}.txt" for i in range(16)]
+    for i, file in enumerate(files):
+        file.write_text("".join(f"{100 * i + j}\n" for j in range(10)))
+    options = [f"--query-file={file}" for file in files]
+    warm_up(["rwr", *options], scratch)
+    together = run_bulkstep(["rwr", graph, *options], scratch).compute
+    apart = sum(run_bulkstep(["rwr", graph, option], scratch).compute for option in options)
+    print(f"compute {together:.2f} s together, {apart:.2f} s apart: {together / apart:.2f} of the time")
+
+
+def sketch_memory(scratch: Path, graph: str) -> None:
+    """What radius takes beyond PageRank."""
+    warm_up(["radius"], scratch)
+    radius, pagerank = (run_bulkstep([name, graph], scratch) for name in ("radius", "pagerank"))
+    print(f"{(radius.memory - pagerank.memory) / radius.stats['vertices'] / 256:.2f} sketches of 256 bytes a vertex")
+
+
+def diameter(scratch: Path, graph: str) -> None:
+    """Radius with 32 sketches against NetworKit's, on a connected graph."""
+    import networkit
+
+    ours = thrice(["radius", graph, "--undirected", "--sketches", 32], scratch)
+    pairs = np.unique(np.sort(graphs.read(graph).to_numpy(), axis=1), axis=0).astype(np.uint64)
+    theirs, times = networkit.Graph(int(pairs.max()) + 1), []
+    theirs.addEdges(tuple(np.ascontiguousarray(pairs.T)))
+    for _ in range(3):
+        started = time.perf_counter()
+        networkit.distance.EffectiveDiameterApproximation(theirs, k=32).run()
+        times.append(time.perf_counter() - started)
+    seconds = statistics.median(times)
+    print(f"compute {ours.compute:.3f} s, NetworKit {seconds:.3f} s: {seconds / ours.compute:.1f} as fast")
+
+
+def chains(scratch: Path) -> None:
+    """Components on a shuffled path and on a star, each of a million vertices."""
+    order = np.random.default_rng(0).permutation(1_000_000)
+    for name, sources in {"path": order[:-1], "star": np.full(len(order) - 1, order[0])}.items():
+        graphs.write(pl.DataFrame([sources, order[1:]]).sample(fraction=1, shuffle=True, seed=0), scratch / "g.tsv")
+        for ranks in (2, 4):
+            stats = run_bulkstep(["components", scratch / "g.tsv"], scratch, ranks).stats
+            assert stats["summary"]["components"] == 1
+            print(
+                f"{name}, {ranks} ranks: {stats['supersteps']} supersteps, {max(stats['peak_memory_bytes']) >> 20} MiB"
+            )
+
+
+def start(scratch: Path) -> None:
+    """A tiny graph, the very first time and after."""
+    (scratch / "tiny.txt").write_text("p q\nq r\n")
+    environment = os.environ | {"BULKSTEP_CACHE": str(scratch / "cache")}
+    first, second = (timed([BULKSTEP, "pagerank", scratch / "tiny.txt", "-q"], env=environment)[0] for _ in range(2))
+    print(f"{first:.1f} s the first time, then {second:.2f} s")
+
+
+RATIOS = [yardstick, loading, scaling, frontier, own_program, queries, sketch_memory, diameter, chains, start]
+
+if __name__ == "__main__":
+    chosen = next((ratio for ratio in RATIOS if [ratio.__name__] == sys.argv[1:2]), None)
+    if chosen is None:
+        usages = (" ".join([r.__name__, *map(str.upper, [*inspect.signature(r).parameters][1:])]) for r in RATIOS)
+        sys.exit("\n".join([__doc__, *(f"{usage:30}{r.__doc__}" for usage, r in zip(usages, RATIOS, strict=True))]))
+    with tempfile.TemporaryDirectory() as folder:
+        chosen(Path(folder), *sys.argv[2:])
