@@ -4,7 +4,6 @@ Broadcasts are swept (see `sweep`) when many vertices make them and walked when 
 """
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,6 +43,8 @@ class CombinedMail:
         self.adjacency = self.partition.adjacency(self.direction)
         self.outbox, self.sent = self.combiner.identities(len(self.inbox)), np.zeros(len(self.inbox), bool)
         self.edge_count = self.partition.comm.sum(len(self.adjacency.rows.targets))
+        self._addresses = self.adjacency.addresses
+        self._places = np.full(len(self._addresses), 0, np.uint32)  # in a walk, 1 more than each slot's partial's place
         size = self.combiner.kind.size
         blocks, piece = self.partition.blocks(self.direction, size, self.weighted), cell_shape(size)[1]
         self._sweep = Sweep(self.adjacency, blocks, piece, self.combiner, self.ops, self.weighted)
@@ -98,7 +99,7 @@ class CombinedMail:
         slots, partials = np.empty(room, np.uint32), self.combiner.kind.empty(room)
         rows = starts, targets, NO_WEIGHTS if weights is None else weights
         count = self._walk(senders, self.outbox, rows, parameters, self._places, slots, partials)
-        addresses = self.adjacency.addresses.take(slots[:count]).astype(np.int64)
+        addresses = self._addresses.take(slots[:count]).astype(np.int64)
         order = addresses.argsort()
         return self._hand_over(addresses.take(order), partials.take(order, axis=0))
 
@@ -112,11 +113,6 @@ class CombinedMail:
         everywhere = len(senders) > len(self.sent) // 8
         self.outbox[slice(None) if everywhere else senders] = self.combiner.identities(1)[0]
         self.sent[slice(None) if everywhere else senders] = False
-
-    @cached_property
-    def _places(self) -> np.ndarray:
-        """For each slot, 1 more than the place of its partial in the walk under way. All 0 between walks."""
-        return np.zeros(self.adjacency.slot_count, np.uint32)
 
 
 def addresses_of_targets(targets: np.ndarray, partition: Partition, direction: Direction) -> np.ndarray:
