@@ -1,5 +1,7 @@
 """Assembles the command, and turns every failure into one message from one rank."""
 
+import atexit
+import gc
 import os
 import sys
 import time
@@ -37,6 +39,9 @@ def _bulkstep(
 def main() -> NoReturn:
     for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(pool, "1")  # one rank a core
+    # Importing numba makes a few hundred thousand objects that never die. Each look at them costs 50 ms.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     launch.take_standard_input()
     try:
         status = app(prog_name="bulkstep", standalone_mode=False)

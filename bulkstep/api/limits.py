@@ -15,6 +15,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "dangling": (lambda value: value in ("spread", "leak"), "spread or leak"),
     "method": (lambda value: value in ("fast", "propagate"), "fast or propagate"),
     "max_supersteps": (lambda value: value >= 1, "at least 1"),
+    "checkpoint_every": (lambda value: value >= 1 and value % 1 == 0, "a whole number of supersteps, at least 1"),
 }
 
 
@@ -26,3 +27,9 @@ def check_parameters(**parameters: Any) -> None:
             raise InputError(f"--{name.replace('_', '-')} must be {wanted}, not {parameters[name]!r}")
     if parameters.get("damping") is not None and parameters.get("restart") is not None:
         raise InputError("give --damping or --restart, not both: --restart R means --damping 1-R")
+
+
+def check_run_options(max_supersteps: int | None, checkpoint: Any, checkpoint_every: int | None, resume: bool) -> None:
+    check_parameters(max_supersteps=max_supersteps, checkpoint_every=checkpoint_every)
+    if not checkpoint and (resume or checkpoint_every is not None or checkpoint is not None):
+        raise InputError("--checkpoint needs a folder's name, and --resume and --checkpoint-every need --checkpoint")

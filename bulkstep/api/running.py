@@ -2,16 +2,16 @@
 
 import copy
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Set
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from bulkstep import monitor
 from bulkstep.api.graph import Graph
-from bulkstep.api.limits import check_parameters
+from bulkstep.api.limits import check_run_options
 from bulkstep.api.result import Result
 from bulkstep.api.start_values import set_start_values
 from bulkstep.bsp.blueprint import Blueprint
@@ -21,10 +21,10 @@ from bulkstep.bsp.diagnosis import explain_exception
 from bulkstep.bsp.fields import Fields
 from bulkstep.bsp.interpreted import InterpretedWorker
 from bulkstep.bsp.part import PartitionWorker
-from bulkstep.bsp.program import VertexId, VertexProgram, parameter_types
+from bulkstep.bsp.program import VertexProgram, names_vertices, parameter_types
 from bulkstep.bsp.supersteps import run_supersteps
 from bulkstep.bsp.worker import Worker
-from bulkstep.errors import InputError, ProgramError
+from bulkstep.errors import ProgramError
 
 
 def run(
@@ -49,8 +49,7 @@ def run(
     with graph.comm.agreed():
         if not isinstance(program, VertexProgram):
             raise ProgramError(f"run takes an instance of a VertexProgram, such as PageRank(); not {program!r}")
-        check_parameters(max_supersteps=max_supersteps)
-        check_checkpoint_options(checkpoint, checkpoint_every, resume)
+        check_run_options(max_supersteps, checkpoint, checkpoint_every, resume)
         program = copy.deepcopy(program)  # the master changes its attributes
         blueprint = Blueprint(program)
         if blueprint.needs_interpreter and not interpreted:
@@ -73,21 +72,18 @@ def run(
     return Result(graph, columns, [name for name in blueprint.id_fields if name in columns], summary, history)
 
 
-def check_checkpoint_options(checkpoint: Any, every: int | None, resume: bool) -> None:
-    if not checkpoint and (resume or every is not None or checkpoint is not None):
-        raise InputError(
-            "--checkpoint needs the name of a folder, and --resume and --checkpoint-every need --checkpoint"
-        )
-    if every is not None and (every < 1 or every % 1):
-        raise InputError(f"--checkpoint-every must be a whole number of supersteps, at least 1; not {every!r}")
-
-
 def _replace_names_by_ids(program: VertexProgram, graph: Graph) -> None:
     for name, declared in parameter_types(type(program)).items():
         value = getattr(program, name)
-        if value is not None and (declared is VertexId or VertexId in get_args(declared)):
-            is_many = isinstance(value, Sequence | np.ndarray) and not isinstance(value, str)
-            setattr(program, name, graph.ids_of(value) if is_many else int(graph.ids_of([value])[0]))
+        if value is not None and names_vertices(declared):
+            is_many = isinstance(value, Collection) and not isinstance(value, str)
+            setattr(
+                program,
+                name,
+                graph.ids_of(sorted(value, key=str) if isinstance(value, Set) else list(value))
+                if is_many
+                else int(graph.ids_of([value])[0]),
+            )
 
 
 def _outcome(worker: Worker) -> tuple[dict[str, np.ndarray], dict[str, Any]]:

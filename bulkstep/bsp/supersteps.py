@@ -43,7 +43,7 @@ def run_supersteps(worker: Worker, max_supersteps: int | None, keeper: Keeper | 
             moment = keeper.moment(number, totals, is_idle)
         is_finished = _run_master(worker, step, is_idle)
         if keeper or not is_finished:  # a last checkpoint needs the messages, so that the run can be extended
-            _exchange(worker, activity)
+            _exchange(worker, activity, number)
 
         costs = (after - before for after, before in zip(_meters(worker), started, strict=True))
         history.append(Superstep(int(activity.computed[comm.rank]), *costs))  # type: ignore[arg-type]
@@ -95,7 +95,7 @@ def _run_master(worker: Worker, step: Step, is_idle: bool) -> bool:
     try:
         worker.program.after_step(step)
     except Exception as error:
-        failure = _explained(error, f"{worker.blueprint.name}.after_step failed in superstep {step.number}")
+        failure = explain_exception(error, f"{worker.blueprint.name}.after_step failed in superstep {step.number}")
     # The ranks must go the same way even where the master looks at a clock.
     verdicts = worker.partition.comm.stack(np.array([failure is not None, step.halted, step.woken]))
     failed, step.halted, step.woken = map(any, verdicts.T.tolist())
@@ -104,10 +104,16 @@ def _run_master(worker: Worker, step: Step, is_idle: bool) -> bool:
     return step.halted or (is_idle and not step.woken)
 
 
-def _exchange(worker: Worker, activity: Activity) -> None:
+def _exchange(worker: Worker, activity: Activity, number: int) -> None:
     if worker.blueprint.shared and "request" in worker.blueprint.mentions:
         worker.answer_requests()
-    worker.deliver(activity)
+    try:
+        worker.deliver(activity)
+    except (BulkstepError, MemoryError):
+        raise
+    except Exception as error:  # the other ranks are in mid-exchange and cannot be told, so this ends the job
+        context = f"{worker.blueprint.name} failed while delivering the messages of superstep {number}"
+        raise explain_exception(error, context) from None
 
 
 def _raise_everywhere(failure: Exception | None, worker: Worker, step: Step) -> None:
@@ -115,18 +121,12 @@ def _raise_everywhere(failure: Exception | None, worker: Worker, step: Step) -> 
     placement, context = worker.partition.placement, f"{worker.blueprint.name} failed in superstep {step.number}"
     names = placement.directory.names_of(placement.ids[[failure.args[0]] if isinstance(failure, VertexError) else []])
     if isinstance(failure, VertexError) and failure.__cause__:
-        failure = _explained(failure.__cause__, f"{context}, at vertex {names[0].as_py()!r}")
+        failure = explain_exception(failure.__cause__, f"{context}, at vertex {names[0].as_py()!r}")
     elif failure is not None and worker.blueprint.per_partition:
-        failure = _explained(failure, context)
+        failure = explain_exception(failure, context)
     if failure is not None and not isinstance(failure, BulkstepError):
         raise failure
     worker.partition.comm.raise_first(failure)
-
-
-def _explained(error: BaseException, context: str) -> BulkstepError:
-    explained = explain_exception(error, context)
-    explained.__cause__ = error
-    return explained
 
 
 def _meters(worker: Worker) -> tuple[int, float, float]:

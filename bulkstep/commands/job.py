@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import bulkstep
 from bulkstep import monitor
-from bulkstep.api.limits import check_parameters
+from bulkstep.api.limits import check_parameters, check_run_options
 from bulkstep.commands.display import show_summary, show_table
 from bulkstep.commands.options import GraphOptions, Graphs, OutputOptions, Quiet, Ranks, RunOptions
 from bulkstep.commands.session import is_large, session
@@ -43,6 +43,7 @@ class Job:
         `reading` overrides the user's options for `read_graph`. `prepare` runs on each rank, and gives more parameters.
         """
         check_parameters(**parameters)
+        check_run_options(**asdict(self.running))
         keywords = self.reading.keywords() | (reading or {})
         if columns and self.writing.by not in (None, "vertex", *columns):
             raise InputError(f"--by takes one of {', '.join(columns)}; not {self.writing.by!r}")
@@ -78,12 +79,10 @@ class Job:
             check_destination(output, comm)
 
     def _check_checkpoints(self, comm: "Comm") -> None:
-        from bulkstep.api.running import check_checkpoint_options
         from bulkstep.bsp.checkpoints.folder import prepare_folder
 
         folder = self.running.checkpoint
         with comm.agreed():
-            check_checkpoint_options(folder, self.running.checkpoint_every, self.running.resume)
             for other in filter(None, [*self.graphs, self.writing.output, self.writing.stats]) if folder else ():
                 if Path(os.path.realpath(folder or "")).is_relative_to(os.path.realpath(other)):
                     raise OutputError(f"cannot keep checkpoints in {folder}: name a folder outside {other}")

@@ -41,7 +41,7 @@ def is_large(graphs: Sequence[str]) -> bool:
         paths = expand(graphs)
         if not all(path.is_file() or path.is_dir() for path in paths):  # a pipe
             return False
-        files = (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path]))
+        files = (file for path in paths for file in (path.iterdir() if path.is_dir() else [path]))
         packed = (".gz", ".bz2", ".zst", ".parquet")
         return sum(file.stat().st_size * (4 if file.suffix in packed else 1) for file in files) >= LARGE_INPUT_BYTES
     except (BulkstepError, OSError):  # reading will say what is wrong

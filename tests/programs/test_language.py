@@ -164,3 +164,19 @@ def test_a_parameter_is_named_and_needed():
         Helped(gane=1)
     with pytest.raises(bulkstep.InputError, match="needs a value for its parameter 'home'"):
         Parameterised()
+
+
+class OptionalSeeds(VertexProgram):
+    seeds: list[VertexId] | None = None
+
+    def compute(self, vertex, inbox, step):
+        vertex.vote_to_halt()
+
+    def summary(self):
+        return {"seeds": self.seeds.tolist()}
+
+
+@pytest.mark.parametrize("seeds", [[20, 30], {30, 20}])
+def test_optional_names_become_ids(seeds):
+    graph = bulkstep.Graph.from_edges([10, 20], [20, 30])
+    assert bulkstep.run(graph, OptionalSeeds(seeds=seeds), interpreted=True).summary == {"seeds": [1, 2]}

@@ -327,3 +327,18 @@ class BadKernel(VertexProgram):
 def test_a_kernel_that_cannot_compile():
     text = refusal(BadKernel())
     assert "has no `nope`" in text and "lambda ids: ids.nope" in text
+
+
+class DividesAlongEdges(VertexProgram):
+    message = Sum(np.int64)
+
+    def compute(self, vertex, inbox, step):
+        vertex.broadcast(1)
+
+    def along_edge(self, message, weight):
+        return message // int(weight - 1)
+
+
+def test_an_exception_in_delivery_is_explained():
+    with pytest.raises(ProgramError, match="delivering the messages of superstep 0: ZeroDivisionError"):
+        bulkstep.run(bulkstep.Graph.from_edges([1], [2], [1.0]), DividesAlongEdges())
