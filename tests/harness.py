@@ -43,7 +43,7 @@ def execute(words, *, ranks=None, env=None, timeout=300, **options):
     """Under mpiexec if `ranks` is given. Returns the finished process, with its output as text."""
     words = [*([mpiexec(), "-n", ranks] if ranks else []), *words]
     settings = {"env": environment(**env or {}), "capture_output": True, "text": True, "timeout": timeout}
-    if "input" not in options:
+    if not options.keys() & {"input", "stdin"}:
         settings["stdin"] = subprocess.DEVNULL
     return subprocess.run([str(word) for word in words], **settings | options)
 

@@ -81,6 +81,8 @@ def test_sssp_keeps_the_lightest_of_repeats(folder):
         ("pagerank g.txt --dampin 0.5", "--damping"),
         ("pagerank g.txt --by rank", "pagerank"),
         ("pagerank g.txt --stats g.txt", "replace the input"),
+        ("pagerank .", "next run would read it"),
+        ("pagerank g.txt --stats out.csv/s.json", "other output"),
         ("rwr g.txt --query zz", "zz"),
         ("bfs g.txt --source p --max-supersteps 1", "--max-supersteps"),
     ],
@@ -89,6 +91,14 @@ def test_a_failure_is_one_message_and_leaves_no_output(folder, arguments, words)
     (folder / "bad.txt").write_text("1 2\n" * 2000 + "3\n")
     assert words in failure(*arguments.split(), "-o", "out.csv", ranks=3)
     assert sorted(path.name for path in folder.iterdir()) == ["bad.txt", "g.txt"]
+
+
+def test_standard_input_and_a_program_are_inputs_too(folder):
+    (folder / "g.csv").write_text("p,q\n")
+    (folder / "mine.py").write_text("")
+    with (folder / "g.csv").open() as graph:
+        assert "standard input" in failure("pagerank", "-", "-o", "g.csv", stdin=graph)
+    assert "replace the input" in failure("run", "mine.py:Mine", "g.txt", "--stats", "mine.py")
 
 
 def test_help_loads_nothing_heavy():

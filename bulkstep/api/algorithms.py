@@ -82,7 +82,9 @@ def components(graph: Graph, *, method: Literal["fast", "propagate"] = "fast", *
 def radius(graph: Graph, *, sketches: int = 64, seed: int = 0, **options: Any) -> Result:
     """Each vertex's radius and effective radius, and in the summary the graph's diameter and hop table."""
     check_parameters(sketches=sketches, seed=seed)
-    return run(graph, Radius(sketches=sketches, seed=seed, exact=graph.num_vertices <= BITS * sketches), **options)
+    return run(
+        graph, Radius(sketches=int(sketches), seed=int(seed), exact=graph.num_vertices <= BITS * sketches), **options
+    )
 
 
 def degree(graph: Graph, **options: Any) -> Result:

@@ -1,13 +1,15 @@
 """Other libraries' graphs and tables as columns of edges. None of those libraries is imported."""
 
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from bulkstep.errors import InputError
-from bulkstep.io.batches import Edges
+from bulkstep.graph.rows import BATCH_EDGES
+from bulkstep.io.batches import Batch, Edges, Vertices
+from bulkstep.io.names import as_names, on_side
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.table import edges_of_table
 
@@ -33,8 +35,8 @@ def matrix_edges(matrix: Any, weighted: bool) -> tuple[Edges, Any]:
     weights, (rows, columns) = entries.data if weighted else None, entries.shape
     if rows == columns:
         return Edges(entries.row, entries.col, weights), np.arange(rows)
-    vertices = pa.concat_arrays([_on_side("1", np.arange(rows)), _on_side("2", np.arange(columns))])
-    return Edges(_on_side("1", entries.row), _on_side("2", entries.col), weights), vertices
+    vertices = pa.concat_arrays([on_side(1, np.arange(rows)), on_side(2, np.arange(columns))])
+    return Edges(on_side(1, entries.row), on_side(2, entries.col), weights), vertices
 
 
 def networkx_edges(graph: Any, weight: str | None) -> tuple[Edges, Any]:
@@ -48,5 +50,35 @@ def networkx_edges(graph: Any, weight: str | None) -> tuple[Edges, Any]:
     return Edges(sources, targets, edges["f2"] if weight else None), names
 
 
-def _on_side(side: str, numbers: np.ndarray) -> pa.Array:
-    return pc.binary_join_element_wise(side, pa.array(numbers).cast(pa.string()), ":")
+def column_batches(
+    sources: Any, targets: Any, weights: Any, vertices: Any, negative_weights: bool, share: tuple[int, int]
+) -> list[Batch]:
+    """`share` is (which, of how many)."""
+    if any(isinstance(column, str) for column in (sources, targets, vertices)):
+        raise InputError("sources, targets and vertices are lists or arrays of names, not one piece of text")
+    edges = Edges(as_names(sources), as_names(targets), _checked_weights(weights, negative_weights))
+    if len({len(column) for column in edges if column is not None}) > 1:
+        raise InputError("sources, targets and weights must have one length")
+    return [*_batches(Edges, edges, *share), *_batches(Vertices, [as_names(vertices)], *share)]
+
+
+def _checked_weights(weights: Any, may_be_negative: bool) -> np.ndarray | None:
+    if weights is None:
+        return None
+    try:
+        if np.ndim(weights) != 1 or np.iscomplexobj(weights):
+            raise ValueError("one real number for each edge")
+        weights = np.ma.asarray(weights, np.float64).filled(np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"weights must be numbers: {error}") from None
+    if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < (-np.inf if may_be_negative else 0)))):
+        raise InputError(f"edge {bad[0]} has the weight {weights[bad[0]]}; weights must be finite and not negative")
+    return weights
+
+
+def _batches(kind: Callable[..., Batch], columns: Sequence[Any], share: int, shares: int) -> Iterator[Batch]:
+    """One share of the rows. Loading overwrites its batches, so these are copies."""
+    start, stop = (len(columns[0]) * bound // shares for bound in (share, share + 1))
+    for first in range(start, stop, BATCH_EDGES):
+        pieces = (column if column is None else column[first : min(first + BATCH_EDGES, stop)] for column in columns)
+        yield kind(*(piece.copy() if isinstance(piece, np.ndarray) else piece for piece in pieces))

@@ -1,7 +1,7 @@
 """A loaded graph, and the ways to get one."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
 from itertools import chain
 from typing import Any, TypeAlias
@@ -10,13 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep import monitor
+from bulkstep.api.conversion import column_batches, matrix_edges, networkx_edges, table_edges
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
 from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
-from bulkstep.graph.rows import BATCH_EDGES
-from bulkstep.io.batches import Batch, Edges, ReadReport, Vertices
-from bulkstep.io.names import as_names
+from bulkstep.io.batches import Batch, Edges, ReadReport
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.reading import read_edges, read_vertices
 from bulkstep.loading.build import build_partition
@@ -82,6 +81,7 @@ class Graph:
         weights: Any = None,
         *,
         vertices: Any = (),
+        weighted: bool = True,
         negative_weights: bool = False,
         sharded: bool = False,
         partitioner: str | Partitioner = "hash",
@@ -90,24 +90,22 @@ class Graph:
     ) -> "Graph":
         """From two columns of names. Every rank gives the whole graph or, if `sharded`, a part of its own.
 
+        With `weighted=False` the weights serve only `min_weight`.
         The other keywords are those of `read_graph`, from `min_weight` on.
         """
         comm = communicator(comm)
         with monitor.phase("load"):
             with comm.agreed():
-                edges = Edges(as_names(sources), as_names(targets), _checked_weights(weights, negative_weights))
-                if len({len(column) for column in edges if column is not None}) > 1:
-                    raise InputError("sources, targets and weights must have one length")
                 share = (0, 1) if sharded else (comm.rank, comm.size)
-                batches = [*_batches(Edges, edges, *share), *_batches(Vertices, [as_names(vertices)], *share)]
+                batches = column_batches(sources, targets, weights, vertices, negative_weights, share)
             is_weighted = comm.any(weights is not None)
             with comm.agreed():
-                if (is_weighted or cleaning.get("min_weight") is not None) and weights is None and len(edges.sources):
+                if (is_weighted or cleaning.get("min_weight") is not None) and weights is None and len(sources):
                     raise InputError("the edges need weights, on every rank")
-            checked, report = _checked(cleaning, partitioner, comm), ReadReport(rows=len(edges.sources))
+            checked, report = _checked(cleaning, partitioner, comm), ReadReport(rows=len(sources))
             if sharded:
                 report.rows = comm.sum(report.rows)
-            return _load(batches, checked, is_weighted, partitioner, report, comm)
+            return _load(batches, checked, is_weighted and weighted, partitioner, report, comm)
 
     @classmethod
     def from_table(
@@ -121,32 +119,33 @@ class Graph:
         **options: Any,
     ) -> "Graph":
         """From an Arrow table, or a pandas or Polars frame. Columns are chosen as they are in a file with a header."""
-        from bulkstep.api.conversion import table_edges
-
         weighted = weighted or weight is not None
         reading = ReadOptions(
-            columns=columns, weight=weight, weighted=weighted, bipartite=bipartite, negative_weights=True
+            columns=columns,
+            weight=weight,
+            weighted=weighted or options.get("min_weight") is not None,
+            bipartite=bipartite,
+            negative_weights=True,
         )
-        with communicator(options.get("comm")).agreed():
-            edges = table_edges(table, reading)
-        return cls.from_edges(*edges, **options)
+        return cls._converted(lambda: (table_edges(table, reading), ()), weighted=weighted, **options)
 
     @classmethod
     def from_scipy(cls, matrix: Any, *, weighted: bool = False, **options: Any) -> "Graph":
         """Entry (i, j) is an edge from i to j. A matrix that is not square is bipartite."""
-        from bulkstep.api.conversion import matrix_edges
-
-        edges, vertices = matrix_edges(matrix, weighted)
-        return cls.from_edges(*edges, vertices=vertices, **options)
+        needs_weights = weighted or options.get("min_weight") is not None
+        return cls._converted(lambda: matrix_edges(matrix, needs_weights), weighted=weighted, **options)
 
     @classmethod
     def from_networkx(cls, graph: Any, *, weight: str | None = None, **options: Any) -> "Graph":
         """`weight` names an edge attribute. Nodes that are neither integers nor text are known by their `str`."""
-        from bulkstep.api.conversion import networkx_edges
-
-        edges, vertices = networkx_edges(graph, weight)
         options.setdefault("undirected", not graph.is_directed())
-        return cls.from_edges(*edges, vertices=vertices, **options)
+        return cls._converted(lambda: networkx_edges(graph, weight), **options)
+
+    @classmethod
+    def _converted(cls, convert: Callable[[], tuple[Edges, Any]], comm: Any = None, **options: Any) -> "Graph":
+        with (comm := communicator(comm)).agreed():
+            edges, vertices = convert()
+        return cls.from_edges(*edges, comm=comm, **{"vertices": vertices, **options})
 
 
 def read_graph(
@@ -215,23 +214,3 @@ def _reported(graph: Graph) -> Graph:
 
 def listed(paths: Paths) -> Sequence[str | os.PathLike[str]]:
     return [paths] if isinstance(paths, str | os.PathLike) else paths
-
-
-def _checked_weights(weights: Any, may_be_negative: bool) -> np.ndarray | None:
-    if weights is None:
-        return None
-    try:
-        weights = np.asarray(weights, np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"weights must be numbers: {error}") from None
-    if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < (-np.inf if may_be_negative else 0)))):
-        raise InputError(f"edge {bad[0]} has the weight {weights[bad[0]]}; weights must be finite and not negative")
-    return weights
-
-
-def _batches(kind: Callable[..., Batch], columns: Sequence[Any], share: int, shares: int) -> Iterator[Batch]:
-    """One share of the rows. Loading overwrites its batches, so these are copies."""
-    start, stop = (len(columns[0]) * bound // shares for bound in (share, share + 1))
-    for first in range(start, stop, BATCH_EDGES):
-        pieces = (column if column is None else column[first : min(first + BATCH_EDGES, stop)] for column in columns)
-        yield kind(*(piece.copy() if isinstance(piece, np.ndarray) else piece for piece in pieces))

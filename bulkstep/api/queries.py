@@ -65,6 +65,8 @@ def restart_weights(
 def _weighted(query: Query) -> WeightedNames:
     if isinstance(query, WeightedNames):
         return query
+    if hasattr(query, "iloc"):
+        raise InputError("a pandas Series could hold names or weights: pass its .tolist() or its .to_dict()")
     names = list(query) if isinstance(query, Iterable) and not isinstance(query, str) else [query]
     weights = np.array(list(query.values()), np.float64) if isinstance(query, Mapping) else np.ones(len(names))
     if not np.all(np.isfinite(weights) & (weights >= 0)):

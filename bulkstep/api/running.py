@@ -21,7 +21,7 @@ from bulkstep.bsp.diagnosis import explain_exception
 from bulkstep.bsp.fields import Fields
 from bulkstep.bsp.interpreted import InterpretedWorker
 from bulkstep.bsp.part import PartitionWorker
-from bulkstep.bsp.program import VertexProgram, names_vertices, parameter_types
+from bulkstep.bsp.program import VertexId, VertexProgram, names_vertices, parameter_types
 from bulkstep.bsp.supersteps import run_supersteps
 from bulkstep.bsp.worker import Worker
 from bulkstep.errors import ProgramError
@@ -75,7 +75,7 @@ def run(
 def _replace_names_by_ids(program: VertexProgram, graph: Graph) -> None:
     for name, declared in parameter_types(type(program)).items():
         value = getattr(program, name)
-        if value is not None and names_vertices(declared):
+        if names_vertices(declared) and (value is not None or declared is VertexId):
             is_many = isinstance(value, Collection) and not isinstance(value, str)
             setattr(
                 program,

@@ -96,7 +96,7 @@ class PartitionWorker(Worker):
         self.has_voted = self.has_requests = False
         self.program.compute_partition(self.part, step)
         if self.blueprint.combiner:
-            self.mail.inbox[self.mail.has_messages] = self.blueprint.combiner.identities(1)[0]
+            self.mail.inbox.fill(self.blueprint.combiner.identity)
             self.mail.has_messages[:] = False
         is_awake = self.has_requests or not self.has_voted
         return Activity(len(self.state), is_awake, 0, sum(len(targets) for targets, _ in self.letters))

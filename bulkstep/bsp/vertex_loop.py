@@ -1,7 +1,7 @@
 """The compiled loop that calls the user's `compute` for each active vertex, and the `vertex` that it passes.
 
-Everything here is inlined into one function, so a vertex costs only what its program uses. A branch on a
-constant of the enclosing function (`combined`, `length`) is dropped before it is compiled.
+Everything here is inlined into one function, so a vertex costs only what its program uses. numba drops a
+branch that tests a constant of the enclosing function against None, so the other side need not even compile.
 """
 
 from collections.abc import Callable
@@ -114,13 +114,8 @@ def compile_vertex_loop(
 
 def _vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
     """See `program.Vertex` for what each member means."""
-    _, _, _, write, _, write_along, merge_along = ops
+    write, broadcast = ops.write, _broadcaster(ops, bool(blueprint.combiner), weighted)
     conform = message_conformer(blueprint.message) if blueprint.has_message else _undeclared_message
-    # With no weights, `along_edge` is applied once, here. With them it is applied at each edge, so that a second
-    # broadcast cannot be combined with the first. Uncombined messages keep their order, and the outbox's goes first.
-    first_write = write_along if not weighted else write if blueprint.combiner else None
-    outbox_closed = _BROADCAST if blueprint.combiner else _BROADCAST | _SENT
-    edge_by_edge = True if weighted or not blueprint.combiner else None
 
     class Vertex(NamedTuple):
         slot: int
@@ -136,19 +131,7 @@ def _vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
 
         @inline
         def broadcast(self, message: Any) -> None:
-            message = conform(message)
-            if first_write is not None:  # noqa: SIM102 - only a bare test of a constant is dropped
-                if not self.marks[0] & outbox_closed:
-                    self.marks[0] |= _BROADCAST
-                    first_write(self.post.outbox, self.slot, message, (self.post.parameters, 1.0))
-                    return
-            if edge_by_edge is None:
-                merge_along(self.post.outbox, self.slot, message, (self.post.parameters, 1.0))
-            else:
-                (starts, slots, weights), sender = self.post.edges, self.facts.ids[self.slot]
-                for edge in range(starts[self.slot], starts[self.slot + 1]):
-                    messages, i = add_letter(self.post.log, self.post.outbox, -1 - slots[edge], sender)
-                    write_along(messages, i, message, (self.post.parameters, weights[edge] if weighted else 1.0))
+            broadcast(self, conform(message))
 
         @inline
         def send(self, target: int, message: Any) -> None:
@@ -165,6 +148,42 @@ def _vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
     for name, getter in _FACTS.items():
         setattr(Vertex, name, property(inline(getter)))
     return with_members(Vertex)
+
+
+def _broadcaster(ops: Operations, combined: bool, weighted: bool) -> Any:
+    """A vertex's first broadcast goes in its outbox, and later ones join it there if they can.
+
+    With no weights, `along_edge` is applied once, here. With them it waits for each edge, so nothing can join.
+    """
+    write, write_along, merge_along = ops.write if weighted else ops.write_along, ops.write_along, ops.merge_along
+
+    @inline
+    def into_outbox(vertex: Any, message: Any) -> None:
+        vertex.marks[0] |= _BROADCAST
+        write(vertex.post.outbox, vertex.slot, message, (vertex.post.parameters, 1.0))
+
+    @inline
+    def join_outbox(vertex: Any, message: Any) -> None:
+        merge_along(vertex.post.outbox, vertex.slot, message, (vertex.post.parameters, 1.0))
+
+    @inline
+    def as_letters(vertex: Any, message: Any) -> None:
+        post, (starts, slots, weights), sender = vertex.post, vertex.post.edges, vertex.facts.ids[vertex.slot]
+        for edge in range(starts[vertex.slot], starts[vertex.slot + 1]):
+            messages, i = add_letter(post.log, post.outbox, -1 - slots[edge], sender)
+            write_along(messages, i, message, (post.parameters, weights[edge] if weighted else 1.0))
+
+    later = join_outbox if combined and not weighted else as_letters
+    outbox_closed = _BROADCAST if combined else _BROADCAST | _SENT  # uncombined, the outbox must come first in order
+
+    @inline
+    def broadcast(vertex: Any, message: Any) -> None:
+        if vertex.marks[0] & outbox_closed:
+            later(vertex, message)
+        else:
+            into_outbox(vertex, message)
+
+    return as_letters if weighted and not combined else broadcast
 
 
 _FACTS: dict[str, Callable[[Any], Any]] = {

@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -149,6 +150,6 @@ def run(
         None,
         reading={"negative_weights": negative_weights},
         prepare=load,
-        also_reads=[start] if start else (),
+        also_reads=[file for file in (program, program.rpartition(":")[0], start) if file and Path(file).exists()],
         interpreted=interpreted,
     )

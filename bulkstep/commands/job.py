@@ -11,9 +11,9 @@ from bulkstep import monitor
 from bulkstep.api.limits import check_parameters, check_run_options
 from bulkstep.commands.display import show_summary, show_table
 from bulkstep.commands.options import GraphOptions, Graphs, OutputOptions, Quiet, Ranks, RunOptions
+from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
 from bulkstep.errors import InputError, OutputError
-from bulkstep.io.paths import expand
 
 if TYPE_CHECKING:
     from bulkstep.api.result import Result
@@ -104,13 +104,3 @@ class Job:
                 show_summary({"vertices": result.graph.num_vertices, "edges": result.graph.num_edges} | result.summary)
                 print()
                 show_table(best)
-
-
-def refuse_to_overwrite(inputs: Sequence[str], outputs: Sequence[Any]) -> None:
-    places = [Path(os.path.realpath(output)) for output in outputs]
-    if len(set(places)) < len(places):
-        raise OutputError(f"two outputs would be written to {outputs[0]}")
-    for path in expand(inputs) if inputs and any(place.is_file() or place.is_dir() for place in places) else ():
-        for output, place in zip(outputs, places, strict=True):
-            if Path(os.path.realpath(path)).is_relative_to(place):
-                raise OutputError(f"will not write {output}: that would replace the input {path}")

@@ -16,8 +16,8 @@ from bulkstep import monitor
 from bulkstep.api.limits import check_parameters
 from bulkstep.comm import launch
 from bulkstep.commands.display import show_summary
-from bulkstep.commands.job import refuse_to_overwrite
 from bulkstep.commands.options import GraphOptions, Graphs, Quiet, Ranks, option, with_option_groups
+from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
 from bulkstep.errors import InputError, LaunchError
 from bulkstep.reports.kinds import IMAGE_FORMATS, LEAST_DPI, MOST_DPI, Kind, needs, parameters_by_algorithm

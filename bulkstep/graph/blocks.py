@@ -60,7 +60,7 @@ def build_blocks(adjacency: Adjacency, block_size: int, piece_size: int, weighte
     if largest >= 1 << 32:
         raise InputError(f"one vertex has {largest:,} edges, and the limit is 2^32 - 1")
     pairs, moved = np.empty(largest, np.uint32), np.empty(largest if len(weights) else 0)
-    cursors = np.zeros((tile_size, 4), np.uint32)
+    places = np.zeros((tile_size, 4), np.uint32)
     # There may be a row for each edge. The pages that stay unwritten take no memory.
     row_targets, sources = np.empty(len(targets), np.uint16), np.empty(len(targets), np.uint16)
     runs = np.empty(FULL_ROW * len(tiles.starts), RUN)
@@ -68,7 +68,7 @@ def build_blocks(adjacency: Adjacency, block_size: int, piece_size: int, weighte
     all_runs, row_count = [runs[:0]], 0
     for first, stop in pairwise(block_starts):
         cells = _group_by_tile(starts[first : stop + 1], targets, weights, tiles, pairs, moved)
-        run_count, row_count = _lay_out(cells, tiles.starts, pairs, moved, cursors, blocks, starts[first], row_count)
+        run_count, row_count = _lay_out(cells, tiles.starts, pairs, moved, places, blocks, starts[first], row_count)
         runs["block_start"][:run_count] = first
         all_runs.append(runs[:run_count].copy())
     runs = np.concatenate(all_runs)
@@ -113,7 +113,7 @@ def _group_by_tile(
     return cursors
 
 
-# The columns of `cursors`, for each target of a cell. Its edges fill its full rows, then jump to its one short row.
+# A place keeps, for one target of the cell in hand, where its edges go: into its full rows, then its one short row.
 _COUNT, _NEXT, _FULL_END, _SHORT_ROW = range(4)
 
 
@@ -123,28 +123,28 @@ def _lay_out(
     tile_starts: np.ndarray,
     pairs: np.ndarray,
     weights: np.ndarray,
-    cursors: np.ndarray,
+    places: np.ndarray,
     blocks: Blocks,
     first_edge: int,
     row_count: int,
 ) -> tuple[int, int]:
     """Write one block's cells as runs of rows. Returns the number of its runs, and of all rows so far."""
-    marks, present = np.zeros(len(cursors) // 64 + 1, np.uint64), np.zeros(len(cursors), np.uint32)
+    marks, present = np.zeros(len(places) // 64 + 1, np.uint64), np.zeros(len(places), np.uint32)
     next_row, next_edge = np.zeros(FULL_ROW + 1, np.int64), np.zeros(FULL_ROW + 1, np.int64)
-    run_count = 0
+    row_counts, run_count = np.zeros(FULL_ROW + 1, np.int64), 0
     for tile in range(len(tile_starts) - 1):
         if cells[tile] == cells[tile + 1]:
             continue
-        targets = present[: _count_targets(pairs[cells[tile] : cells[tile + 1]], cursors, marks, present)]
+        targets = present[: _count_targets(pairs[cells[tile] : cells[tile + 1]], places, marks, present)]
         for length in range(FULL_ROW + 1):
-            next_row[length] = 0
+            row_counts[length] = 0
         for target in targets:
-            next_row[FULL_ROW] += cursors[target, _COUNT] // FULL_ROW
-            next_row[cursors[target, _COUNT] % FULL_ROW] += 1
+            row_counts[FULL_ROW] += places[target, _COUNT] // FULL_ROW
+            row_counts[places[target, _COUNT] % FULL_ROW] += 1
 
         edge = cells[tile]
         for length in range(1, FULL_ROW + 1):
-            rows = next_row[length]
+            rows = row_counts[length]
             next_row[length], next_edge[length] = row_count, edge
             if rows:
                 run = blocks.runs[run_count]
@@ -153,23 +153,23 @@ def _lay_out(
                 run_count, row_count, edge = run_count + 1, row_count + rows, edge + rows * length
 
         for target in targets:
-            _reserve_rows(target, cursors[target], next_row, next_edge, blocks.targets)
+            _reserve_rows(target, places[target], next_row, next_edge, blocks.targets)
         for i in range(u64(cells[tile]), u64(cells[tile + 1])):
-            cursor = cursors[u64(pairs[i] >> 16)]
-            place = cursor[_SHORT_ROW] if cursor[_NEXT] == cursor[_FULL_END] else cursor[_NEXT]
-            cursor[_NEXT] = place + 1
-            blocks.sources[u64(first_edge + place)] = pairs[i] & 0xFFFF
+            place = places[u64(pairs[i] >> 16)]
+            position = place[_SHORT_ROW] if place[_NEXT] == place[_FULL_END] else place[_NEXT]
+            place[_NEXT] = position + 1
+            blocks.sources[u64(first_edge + position)] = pairs[i] & 0xFFFF
             if len(weights):
-                blocks.weights[first_edge + place] = weights[i]
+                blocks.weights[first_edge + position] = weights[i]
     return run_count, row_count
 
 
 @inline
-def _count_targets(pairs: np.ndarray, cursors: np.ndarray, marks: np.ndarray, present: np.ndarray) -> int:
+def _count_targets(pairs: np.ndarray, places: np.ndarray, marks: np.ndarray, present: np.ndarray) -> int:
     """List a cell's targets in order. The bitmap spares a sparse cell a walk over its whole tile."""
     for i in range(len(pairs)):
         target = u64(pairs[i] >> 16)
-        cursors[target, _COUNT] += 1
+        places[target, _COUNT] += 1
         marks[target >> u64(6)] |= u64(1) << (target & u64(63))
     count = 0
     for word in range(len(marks)):
@@ -182,15 +182,15 @@ def _count_targets(pairs: np.ndarray, cursors: np.ndarray, marks: np.ndarray, pr
 
 @inline
 def _reserve_rows(
-    target: int, cursor: np.ndarray, next_row: np.ndarray, next_edge: np.ndarray, row_targets: np.ndarray
+    target: int, place: np.ndarray, next_row: np.ndarray, next_edge: np.ndarray, row_targets: np.ndarray
 ) -> None:
-    full_rows, rest = cursor[_COUNT] // FULL_ROW, cursor[_COUNT] % FULL_ROW
+    full_rows, rest = place[_COUNT] // FULL_ROW, place[_COUNT] % FULL_ROW
     for row in range(next_row[FULL_ROW], next_row[FULL_ROW] + full_rows):
         row_targets[row] = target
-    cursor[_COUNT], cursor[_NEXT] = 0, next_edge[FULL_ROW]
+    place[_COUNT], place[_NEXT] = 0, next_edge[FULL_ROW]
     next_row[FULL_ROW] += full_rows
     next_edge[FULL_ROW] += full_rows * FULL_ROW
-    cursor[_FULL_END], cursor[_SHORT_ROW] = next_edge[FULL_ROW], next_edge[rest]
+    place[_FULL_END], place[_SHORT_ROW] = next_edge[FULL_ROW], next_edge[rest]
     if rest:
         row_targets[next_row[rest]] = target
         next_row[rest] += 1

@@ -61,15 +61,15 @@ def _files_below(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
         yield path
     elif (folder := path.resolve()) not in above:  # a link may lead back up
         for child in sorted(path.iterdir()):
-            if _is_data(child.name):
+            if is_data(child.name):
                 yield from _files_below(child, (*above, folder))
 
 
 def _is_wanted(match: Path, pattern: Path) -> bool:
     """A wildcard passes over names that are not data, unless the pattern spells them so."""
-    spelled = [part for part in pattern.parts if not _is_data(part)]
-    return all(_is_data(part) or part in spelled or any(fnmatch(part, s) for s in spelled) for part in match.parts)
+    spelled = [part for part in pattern.parts if not is_data(part)]
+    return all(is_data(part) or part in spelled or any(fnmatch(part, s) for s in spelled) for part in match.parts)
 
 
-def _is_data(name: str) -> bool:
+def is_data(name: str) -> bool:
     return not name.startswith(("_", ".")) and not name.endswith(HEADER_SUFFIX)

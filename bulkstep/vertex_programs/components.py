@@ -89,11 +89,14 @@ def join_locally(starts: np.ndarray, targets: np.ndarray, parents: np.ndarray) -
     a small array, and the marked slots are joined at the end (after Afforest: Sutton, Ben-Nun and Barak 2018).
     """
 
+    def root(slot: np.uint32) -> np.uint32:
+        while parents[slot] != slot:
+            parents[slot] = parents[parents[slot]]  # halve the path on the way
+            slot = parents[slot]
+        return slot
+
     def join(a: np.uint32, b: np.uint32) -> None:
-        while parents[a] != a:
-            parents[a] = a = parents[parents[a]]
-        while parents[b] != b:
-            parents[b] = b = parents[parents[b]]
+        a, b = root(a), root(b)
         parents[max(a, b)] = min(a, b)
 
     in_giant = np.zeros(len(parents) + 1, np.bool_)
@@ -118,7 +121,10 @@ def join_locally(starts: np.ndarray, targets: np.ndarray, parents: np.ndarray) -
 
 @kernel
 def lower_labels(groups: np.ndarray, labels: np.ndarray, lowest: np.ndarray, own: np.ndarray, hooks: np.ndarray) -> int:
-    """Give the own vertices their group's lowest label, and list each (higher label, lowest) to be hooked."""
+    """Set `own` to each own slot's group's lowest label, and list each (higher label, that one) to be hooked.
+
+    `labels` are every slot's from before this superstep. `lowest` is the best that each own slot has heard of.
+    """
     for slot in range(len(labels)):
         label = lowest[slot] if slot < len(lowest) else labels[slot]
         if label < lowest[groups[slot]]:

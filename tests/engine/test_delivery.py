@@ -104,3 +104,18 @@ def greet_a_hub():
 
 def test_a_hub_gets_one_combined_message_from_each_rank():
     on_ranks(2, greet_a_hub)
+
+
+class Scribble(bulkstep.VertexProgram):
+    state = {"seen": np.float64}
+    message = bulkstep.Sum(np.float64)
+
+    def compute_partition(self, part, step):
+        part.state.seen = part.inbox
+        part.inbox += 1
+        if step.number == 2:
+            part.vote_to_halt()
+
+
+def test_nothing_in_a_partition_s_inbox_carries_over():
+    assert bulkstep.run(bulkstep.Graph.from_edges([1], [2]), Scribble()).to_arrow()["seen"].to_pylist() == [0, 0]

@@ -106,3 +106,17 @@ def test_range_balances_edges_and_a_mirror_conflict_is_named_on_every_rank():
 def test_too_many_vertices_for_a_rank_are_refused():
     with patch("bulkstep.graph.placement.MAX_SLOTS", 3), pytest.raises(bulkstep.InputError, match="more ranks"):
         bulkstep.Graph.from_edges([1, 2], [3, 4])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"weights": np.ma.masked_all(1)}, {"weights": [1j]}, {"weights": [[1]]}, {"weights": 1}, {"vertices": "ab"}],
+)
+def test_columns_that_are_not_what_they_seem_are_refused(options):
+    with pytest.raises(bulkstep.InputError):
+        bulkstep.Graph.from_edges([1], [2], **options)
+
+
+def test_a_threshold_reads_a_table_s_weights_without_making_them_count():
+    graph = bulkstep.Graph.from_table({"source": [1, 2], "target": [2, 3], "weight": [0.1, 0.9]}, min_weight=0.5)
+    assert arcs(graph) == {(2, 3, 1.0): 1} and graph.num_vertices == 3
