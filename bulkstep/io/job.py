@@ -1,11 +1,12 @@
 """One reading of a set of files by all the ranks.
 
 A rank that meets a fault notes it and stops parsing, but keeps its part in every exchange. The ranks then agree on the
-earliest fault, so the message is the same for any number of them.
+earliest fault that they find within a few seconds, so the message seldom depends on their number.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,11 +20,14 @@ from bulkstep.io.batches import Parsed
 from bulkstep.io.faults import BadLineError
 from bulkstep.io.formats import PARSERS, ROW_COUNTERS, parquet
 from bulkstep.io.inputs import Input
+from bulkstep.io.lookout import Lookout
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import shown
 from bulkstep.io.text import blocks
 from bulkstep.io.text.source import Source, as_utf8, open_file, read_errors
 from bulkstep.io.text.syntax import count_lines, syntax_of
+
+COUNTED_BYTES = 1 << 31  # further into a file, counting the lines above a fault would take too long
 
 
 class Block(NamedTuple):
@@ -32,11 +36,18 @@ class Block(NamedTuple):
     rows_before: int
 
 
+class Origin(NamedTuple):
+    """Where a block starts: below so many lines or, if they were not counted, after so many bytes."""
+
+    lines: int = 0
+    byte: int = 0
+
+
 class Job:
     def __init__(self, paths: list[Path], options: ReadOptions, comm: Comm, kept_open: ExitStack) -> None:
         self.paths, self.options, self.comm, self.kept_open = paths, options, comm, kept_open
         self.inputs: list[Input] = []
-        self.fault: tuple[int, float, str] | None = None  # file, line, message
+        self.fault: tuple[int, float, str] | None = None  # file, order within it, message
         self.bytes_read = 0
 
     def judge(self, id_count: int) -> list[Input]:
@@ -59,12 +70,19 @@ class Job:
         pieces = shares.own_pieces(self.inputs, dealt, self.comm)
         total = sum(piece.stop - piece.start for piece in pieces) + sum(self.inputs[file].size for file in dealt)
         known = total and all(self.inputs[file].holder is None for file in dealt)
-        readers = [(piece.file, self._read_piece(piece)) for piece in pieces]
-        for file, reader in readers + [(file, self._read_dealt(file)) for file in dealt]:
-            for parsed in reader:
-                monitor.progress("Reading", shown(self.paths[file]), min(self.bytes_read / total, 1) if known else None)
-                yield file, parsed
-        self._raise_first_fault()
+        lookout = Lookout(self.comm)
+        dealt_blocks = ((file, parsed) for file in dealt for parsed in self._read_dealt(file, lookout))
+        for file, parsed in chain(self._read_share(pieces, lookout), dealt_blocks):
+            monitor.progress("Reading", shown(self.paths[file]), min(self.bytes_read / total, 1) if known else None)
+            yield file, parsed
+        self._raise_first_fault(self.comm.any(lookout.gave_up))
+
+    def _read_share(self, pieces: list[shares.Piece], lookout: Lookout) -> Iterator[tuple[int, Parsed]]:
+        for block in ((piece.file, parsed) for piece in pieces for parsed in self._read_piece(piece)):
+            if lookout.should_stop():
+                break
+            yield block
+        lookout.finish(failed=self.fault is not None)
 
     def _read_piece(self, piece: shares.Piece) -> Iterator[Parsed]:
         input = self.inputs[piece.file]
@@ -90,18 +108,22 @@ class Job:
 
     def _read_range(self, piece: shares.Piece, input: Input) -> Iterator[Parsed]:
         layout, offset = input.layout, piece.start
-        with self._blaming(piece.file, lambda: blocks.lines_before(input.path, offset)):
+
+        def origin() -> Origin:
+            return Origin(byte=offset) if offset > COUNTED_BYTES else Origin(blocks.lines_before(input.path, offset))
+
+        with self._blaming(piece.file, origin):
             chunks = blocks.chunks_between(input.path, piece.start, piece.stop)
             for data in blocks.whole_rows(chunks, syntax_of(layout.delimiter, layout.marks)):
                 self.bytes_read += len(data)
                 yield PARSERS[layout.format](data, 0, layout, self.options)
                 offset += len(data)
 
-    def _read_dealt(self, file: int) -> Iterator[Parsed]:
+    def _read_dealt(self, file: int, lookout: Lookout) -> Iterator[Parsed]:
         """In each round, one rank reads a block for every rank."""
         comm, dealer = self.comm, self.inputs[file].holder or 0
         stream = self._blocks_in_order(file)
-        while not comm.any(self.fault is not None and self.fault[0] <= file):
+        while not comm.any(self.fault is not None and self.fault[0] <= file) and not comm.any(lookout.is_out_of_time()):
             block = self._deal(stream) if comm.rank == dealer else self._receive(dealer)
             if not comm.any(bool(block.data)):
                 return
@@ -125,7 +147,7 @@ class Job:
     def _blocks_in_order(self, file: int) -> Iterator[Block]:
         input, lines, rows = self.inputs[file], 0, 0
         layout, count_rows = input.layout, ROW_COUNTERS.get(input.layout.format)
-        with self._blaming(file, lambda: lines), ExitStack() as stack:
+        with self._blaming(file, lambda: Origin(lines)), ExitStack() as stack:
             stored = None if input.source else stack.enter_context(open_file(input.path))
             source = input.source or as_utf8(Source(stored), self.options.encoding)
             lines, read_before = count_lines(source.peek(layout.start)), self.bytes_read
@@ -138,28 +160,31 @@ class Job:
 
     def _parse(self, file: int, block: Block) -> Iterator[Parsed]:
         layout = self.inputs[file].layout
-        with self._blaming(file, lambda: block.lines_before):
+        with self._blaming(file, lambda: Origin(block.lines_before)):
             yield PARSERS[layout.format](block.data, block.rows_before, layout, self.options)
 
     def _has_pipe(self, path: Path) -> bool:
         return self.comm.rank == 0 and inputs.is_pipe(path)
 
     @contextmanager
-    def _blaming(self, file: int, lines_before: Callable[[], int] = int, unit: str = "line") -> Iterator[None]:
+    def _blaming(self, file: int, origin: Callable[[], Origin] = Origin, unit: str = "line") -> Iterator[None]:
         """Note a fault instead of raising it. Lines are counted only then."""
         name = shown(self.paths[file])
         try:
             with read_errors():
                 yield
         except BadLineError as error:
-            line = lines_before() + error.lines_before + 1
-            self._note((file, line, f"{name}, {unit} {line}: {error}"))
+            lines, byte = origin()
+            line = lines + error.lines_before + 1
+            place = f"{unit} {line} after byte {byte}" if byte else f"{unit} {line}"
+            self._note((file, byte + line, f"{name}, {place}: {error}"))
         except InputError as error:
             self._note((file, float("inf"), f"{name}: {error}"))
 
     def _note(self, fault: tuple[int, float, str]) -> None:
         self.fault = min(fault, self.fault or fault)
 
-    def _raise_first_fault(self) -> None:
+    def _raise_first_fault(self, partly_read: bool = False) -> None:
         faults = [fault for fault in self.comm.allgather(self.fault) if fault]
-        self.comm.raise_first(InputError(min(faults)[2]) if faults else None)
+        caveat = " (not all the rows before it were checked)" * partly_read
+        self.comm.raise_first(InputError(min(faults)[2] + caveat) if faults else None)

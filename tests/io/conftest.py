@@ -1,10 +1,10 @@
 import json
 import runpy
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from harness import execute
 
 _OUTCOMES = Path(__file__).with_name("outcomes.py")
 
@@ -32,12 +32,10 @@ def read_on_ranks(tmp_path):
     """The outcomes of many cases, from one MPI job."""
 
     def read(ranks, cases, standard_input=b""):
-        mpiexec = Path(sys.executable).with_name("mpiexec")
         (tmp_path / "cases.json").write_text(json.dumps(cases, default=str))
-        command = [mpiexec if mpiexec.exists() else "mpiexec", "-n", str(ranks), sys.executable, _OUTCOMES]
-        subprocess.run(
-            [*command, "cases.json", "outcomes.json"], cwd=tmp_path, input=standard_input, check=True, timeout=300
-        )
+        words = [sys.executable, _OUTCOMES, "cases.json", "outcomes.json"]
+        finished = execute(words, ranks=ranks, cwd=tmp_path, input=standard_input, text=False)
+        assert finished.returncode == 0, finished.stderr.decode()
         return json.loads((tmp_path / "outcomes.json").read_text())
 
     return read
