@@ -33,9 +33,11 @@ END_NAMES = [
     ("sender", "recipient"),
     ("follower", "followee"),
     ("citing", "cited"),
+    ("referring_page", "target"),
+    ("protein1", "protein2"),
 ]
-VERTEX_NAMES = [("id",), ("vertex",), ("node",), ("name",)]
-SUFFIXES = ["", "id", "node", "node_id", "vertex", "name", "url"]
+VERTEX_NAMES = [("unique_id",), ("id",), ("vertex",), ("node",), ("record_id",), ("uuid",), ("name",)]
+SUFFIXES = ["", "id", "node", "node_id", "vertex", "name", "url", "page"]
 
 
 def _bare(name: str) -> str:
@@ -53,7 +55,8 @@ class Columns(NamedTuple):
 
 def is_header(row: Sequence[str], id_count: int, options: ReadOptions) -> bool:
     """Whether the row holds the names that the user gave, or else the usual ones."""
-    given = [name for name in (*(options.columns or ()), options.weight) if name and not _is_position(name)]
+    named = (*_given_ids(id_count, options), options.weight)
+    given = [name for name in named if name and not _is_position(name)]
     if given and all(_named(row, name) is not None for name in given):
         return True
     return _usual(row, id_count) is not None
@@ -62,8 +65,8 @@ def is_header(row: Sequence[str], id_count: int, options: ReadOptions) -> bool:
 def choose(header: Sequence[str], width: int, id_count: int, options: ReadOptions) -> Columns:
     """`header` is empty where there is none."""
     weight = _find(header, width, options.weight, "--weight") if options.weight else _named(header, "weight")
-    if options.columns:
-        ids = [_find(header, width, name, "--columns") for name in options.columns]
+    if given := _given_ids(id_count, options):
+        ids = [_find(header, width, name, "--columns" if id_count == 2 else "--vertex-column") for name in given]
         if len(set(ids)) != id_count:
             raise InputError("--columns takes two different columns, as in --columns source,target")
     else:
@@ -89,7 +92,21 @@ def describe(header: Sequence[str], width: int, columns: Columns) -> str:
     unused = [label(column) for column in range(min(width, 100)) if column not in columns.ids]
     if len(unused) > 3:
         unused[3:] = ["..."]
-    return f"{text}, unweighted ({', '.join(unused)} not used)" if unused else text
+    unweighted = ", unweighted" * (len(columns.ids) == 2)
+    return f"{text}{unweighted} ({', '.join(unused)} not used)" if unused else text
+
+
+def query_weight(header: Sequence[str], ids: list[int], second_is_numeric: bool) -> int | None:
+    """A query's column of weights. Under a header, a second column of words is a remark."""
+    if (named := _named(header, "weight")) is not None:
+        return named
+    return 1 if ids == [0] and (second_is_numeric or not header) else None
+
+
+def _given_ids(id_count: int, options: ReadOptions) -> tuple[str, ...]:
+    if id_count == 2:
+        return options.columns or ()
+    return (options.vertex_column,) if options.vertex_column else ()
 
 
 def _usual(header: Sequence[str], id_count: int) -> list[int] | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from bulkstep import monitor
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.io import inputs, limits
@@ -32,8 +33,11 @@ def read_edges(graphs: Paths, options: ReadOptions, comm: Comm, report: ReadRepo
 
 def read_vertices(paths: Paths, options: ReadOptions, comm: Comm) -> Iterator[Vertices]:
     """Collective, like `read_edges`. The options that describe the graph's own files do not apply."""
-    own = ReadOptions(encoding=options.encoding, comments=options.comments)
-    return (Vertices(batch[0]) for batch in _read(paths, 1, own, comm, ReadReport()))
+    own = ReadOptions(encoding=options.encoding, comments=options.comments, vertex_column=options.vertex_column)
+    report = ReadReport()
+    yield from (Vertices(batch[0]) for batch in _read(paths, 1, own, comm, report))
+    for description in report.descriptions:
+        monitor.note(f"Vertices from {description}")
 
 
 def read_query(path: str | os.PathLike[str], options: ReadOptions) -> tuple[pa.Array, np.ndarray]:
@@ -106,7 +110,8 @@ def _describe(files: list[Input]) -> list[str]:
     lines = []
     for description, (first, *others) in kinds.items():
         more = f" and {len(others):,} more" if others else ""
-        example = f"; first edge {first.layout.first_edge}" if first.layout.first_edge else ""
+        row = "edge" if len(first.layout.ids) == 2 else "id"
+        example = f"; first {row} {first.layout.first_edge}" if first.layout.first_edge else ""
         lines.append(f"{shown(first.path)}{more}: {description}{example}")
     return lines
 

@@ -105,6 +105,13 @@ def test_a_header_beside_the_edges_makes_them_bipartite(tmp_path, outcome):
         assert outcome([tmp_path])["edges"] == [edge]
 
 
+@pytest.mark.parametrize("row", ["1 2 3,5", "1 2 a,b", "1 2 3;5", "1 2 4 3,5", "1\t2\t3 5,1"])
+def test_a_header_beside_the_edges_rules_out_commas_and_semicolons(tmp_path, outcome, row):
+    (tmp_path / "f.out").write_text(f"{row}\n")
+    (tmp_path / "f.out:info").write_text(f"{MATRIX} integer general\n2 2 1\n")
+    assert outcome([tmp_path])["edges"] == [["1", "2"]]
+
+
 def test_parquet_blames_a_row(read_file):
     file = io.BytesIO()
     parquet.write_table(pa.table({"dst": [1, 2, 3, None], "src": list("abcd")}), file, row_group_size=3)

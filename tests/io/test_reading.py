@@ -1,10 +1,10 @@
 """Paths, lists of vertices, queries, and what the fast path loads."""
 
-import subprocess
 import sys
 
 import pyarrow as pa
 import pytest
+from harness import execute
 from pyarrow import parquet
 
 from bulkstep.comm.group import Comm
@@ -40,6 +40,8 @@ def test_paths(tmp_path):
         ("user\n1\n2\n", [1, 2]),
         ("1 red\n2 blue\n", [1, 2]),
         ("id\n", []),
+        ("first_name,name,unique_id\nAnn,,p\nBo,Bo C,q\n", ["p", "q"]),
+        ("name;Record ID\nAnn;p\n", ["p"]),
     ],
 )
 def test_vertices(tmp_path, text, names):
@@ -59,6 +61,8 @@ def test_vertices(tmp_path, text, names):
         ("weight;id\n0,5;p\n", {"p": 0.5}),
         ("id\np\n", {"p": 1}),
         ("id,score\np,3\n", {"p": 3}),
+        ("id,note\np,a hit\nq,\n", {"p": 1, "q": 1}),
+        ("gene,id,fold\nx,p,-3\n", {"p": 1}),
         ("", {}),
     ],
 )
@@ -81,6 +85,28 @@ def test_vertices_and_queries_from_parquet(tmp_path):
     assert [column.tolist() for column in read_query(tmp_path / "v", ReadOptions())] == [["4", "5"], [1, 1]]
 
 
+@pytest.mark.parametrize(
+    ("table", "weight"),
+    [({"id": ["p"], "note": ["x"]}, 1), ({"n": [3], "id": ["p"]}, 1), ({"id": ["p"], "score": [3]}, 3)],
+)
+def test_the_weights_of_a_parquet_query(tmp_path, table, weight):
+    parquet.write_table(pa.table(table), tmp_path / "q")
+    assert [column.tolist() for column in read_query(tmp_path / "q", ReadOptions())] == [["p"], [weight]]
+
+
+@pytest.mark.parametrize("name", ["v.csv", "v.parquet"])
+def test_the_column_of_vertices_can_be_named(tmp_path, name):
+    def names(column):
+        (batch,) = read_vertices([tmp_path / name], ReadOptions(vertex_column=column), Comm())
+        return batch.names.tolist()
+
+    (tmp_path / "v.csv").write_text("name,account\nAnn,p\n")
+    parquet.write_table(pa.table({"name": ["Ann"], "account": ["p"]}), tmp_path / "v.parquet")
+    assert (names(None), names("Account"), names("2")) == (["Ann"], ["p"], ["p"])
+    with pytest.raises(InputError, match="no column 'x' for --vertex-column; the columns are 'name', 'account'"):
+        names("x")
+
+
 def test_integers_load_nothing_heavy_and_text_does_not_load_pandas(tmp_path):
     (tmp_path / "integers").write_text("# c\nfrom,to,when\r\n1,2,noon\r\n\r\n")
     (tmp_path / "text").write_text("from;to;weight\n# c\np;q;0,5\n")
@@ -94,4 +120,5 @@ def test_integers_load_nothing_heavy_and_text_does_not_load_pandas(tmp_path):
         assert list(read_edges(["text"], ReadOptions(weighted=True), Comm(), ReadReport()))
         assert "pandas" not in sys.modules
     """
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, timeout=120)
+    finished = execute([sys.executable, "-c", script], cwd=tmp_path)
+    assert finished.returncode == 0, finished.stderr

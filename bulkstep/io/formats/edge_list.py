@@ -5,6 +5,7 @@ takes anything. All three give the same rows, and only the last finds fault.
 """
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -18,25 +19,25 @@ from bulkstep.io.layout import Layout
 from bulkstep.io.names import INTEGER, counts_in, names_of
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import HEADER_SUFFIX
+from bulkstep.io.spans import Spans
 from bulkstep.io.text import dialect
 from bulkstep.io.text.head import Head
 from bulkstep.io.text.integers import integer_columns
 from bulkstep.io.text.regular import regular_columns
 from bulkstep.io.text.rows import Rows, split
-from bulkstep.io.text.syntax import MARKED, syntax_of
+from bulkstep.io.text.syntax import MARKED, QUOTE, syntax_of
 from bulkstep.io.weights import checked_weights
 
 AMBIGUOUS_COMMENT = "this may be a comment or data: say --comments '{}' if it is a comment, or --comments '' if not"
+CUT_FIELD = "a quoted field does not end on its line. Between tabs or blanks it must: save the file with commas"
 
 
 def judge(head: Head, options: ReadOptions) -> Layout:
-    sample = dialect.best_sample(head, 2, options)
+    info = _header_beside(head.path)  # GraphChi's parsers write one, and they separate by tabs or blanks
+    sample = dialect.best_sample(head, 2, options, dialect.DELIMITERS if info is None else "\t ")
     layout = dialect.layout_of(head, sample, 2, options, "edges")
     layout.description = f"edge list, {layout.description}"
-    beside = head.path.with_name(head.path.name + HEADER_SUFFIX)
-    if len(beside.name.encode(errors="replace")) < 256 and beside.is_file():
-        with beside.open("rb") as file:
-            layout.bipartite = bool(re.search(rb"(?m)^%[ \t]*bipartite\s*$", file.read(1 << 16)))
+    layout.bipartite = bool(info and re.search(rb"(?m)^%[ \t]*bipartite\s*$", info))
     return layout
 
 
@@ -52,6 +53,14 @@ def numbered(ids: pa.Array, last: int, faults: Faults) -> np.ndarray:
         lambda row: f"the id {quoted(ids[row].as_py())} is not among the declared 1 to {last}",
     )
     return numbers
+
+
+def _header_beside(path: Path) -> bytes | None:
+    beside = path.with_name(path.name + HEADER_SUFFIX)
+    if len(beside.name.encode(errors="replace")) > 255 or not beside.is_file():
+        return None
+    with beside.open("rb") as file:
+        return file.read(1 << 16)
 
 
 def _scanned(data: bytearray, layout: Layout) -> Parsed | None:
@@ -90,6 +99,8 @@ def _split_and_checked(data: bytearray, layout: Layout, options: ReadOptions) ->
     weights = None if layout.weight is None else _weights(rows.column(layout.weight), layout, options, faults)
     if not layout.header:
         refuse_marked(rows, faults, options)
+    elif layout.delimiter in "\t " and QUOTE in data:
+        _refuse_cut_fields(rows, layout, faults, options)
     rows.settle(faults, options.skip_bad_rows)
 
     if faults.first:
@@ -103,8 +114,21 @@ def refuse_marked(rows: Rows, faults: Faults, options: ReadOptions) -> None:
     """Lines that could be comments or data are never skipped as bad: they may be half of the graph."""
     if (marked := rows.kinds == MARKED).any():
         row = int(marked.argmax())
-        if options.skip_bad_rows or not faults.first or row <= faults.first[0]:
-            raise rows.error(row, AMBIGUOUS_COMMENT.format(rows.texts(row, 1)[0][0]))
+        _refuse(rows, row, AMBIGUOUS_COMMENT.format(rows.texts(row, 1)[0][0]), faults, options)
+
+
+def _refuse_cut_fields(rows: Rows, layout: Layout, faults: Faults, options: ReadOptions) -> None:
+    """A short row that ends inside quotes goes on in the next line, which might pass for an edge."""
+    short = np.flatnonzero(rows.table["listed"] < layout.width)
+    lines = Spans(np.frombuffer(rows.data, np.uint8), rows.table["start"][short], rows.table["stop"][short])
+    if len(short) and (cut := lines.matches(f'(.*[\t{layout.delimiter}])?"([^"]|"")*')).any():
+        _refuse(rows, int(short[cut.argmax()]), CUT_FIELD, faults, options)
+
+
+def _refuse(rows: Rows, row: int, reason: str, faults: Faults, options: ReadOptions) -> None:
+    """Raise a fault that cannot be skipped, unless an earlier one is about to be raised."""
+    if options.skip_bad_rows or not faults.first or row <= faults.first[0]:
+        raise rows.error(row, reason)
 
 
 def _marked_comments(rows: Rows, layout: Layout) -> np.ndarray:

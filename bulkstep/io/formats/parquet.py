@@ -18,13 +18,19 @@ from bulkstep.io.table import choose_columns, good_rows
 BANNER = b"PAR1\x15"  # the first page's header follows the magic word
 
 _BATCH_ROWS = 1 << 18
+_NUMERIC = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
 
 
 def judge(path: Path, id_count: int, options: ReadOptions) -> Layout:
     with _open(path) as file:
-        header, rows = file.schema_arrow.names, file.metadata.num_rows
-    lone_ids = id_count == len(header) == 1  # a query need not have weights
-    chosen = choose_columns(header, id_count, ReadOptions() if lone_ids else options)
+        schema, rows = file.schema_arrow, file.metadata.num_rows
+    header = schema.names
+    if id_count == 1 and options.weighted:  # a query, which need not have weights
+        ids = choose_columns(header, 1, ReadOptions()).ids
+        numeric = any(is_kind(type) for type in schema.types[1:2] for is_kind in _NUMERIC)
+        chosen = columns.Columns(ids, columns.query_weight(header, ids, numeric))
+    else:
+        chosen = choose_columns(header, id_count, options)
     if any(header.count(header[column]) > 1 for column in (*chosen.ids, chosen.weight) if column is not None):
         raise InputError("two of its columns have the same name")
     return Layout(

@@ -16,25 +16,30 @@ def judge(head: Head, options: ReadOptions) -> Layout:
     if not options.weighted:
         return layout
     width = layout.width if layout.header else 2
-    names = [name.lower() for name in layout.header]
-    weight = names.index("weight") if "weight" in names else 1 if layout.ids == [0] else width
-    weights = [row[weight].removeprefix("v") for row in sample.texts[sample.body.start :] if weight < len(row)]
-    comma = dialect.uses_decimal_comma(weights, sample.delimiter)
+    seconds = _weights(sample, 1)
+    are_words = any(seconds) and not any(map(dialect.is_number, seconds))
+    weight = columns.query_weight(layout.header, layout.ids, second_is_numeric=not are_words)
+    if weight is None:
+        return layout
+    comma = dialect.uses_decimal_comma(_weights(sample, weight), sample.delimiter)
     return replace(layout, format="query", width=width, ragged=True, weight=weight, decimal_comma=comma)
+
+
+def _weights(sample: dialect.Sample, column: int) -> list[str]:
+    return [row[column].removeprefix("v") for row in sample.texts[sample.body.start :] if column < len(row)]
 
 
 def _best_sample(head: Head, options: ReadOptions) -> dialect.Sample:
     """One column needs no delimiter, and then its spaces belong to the names."""
     for delimiter in dialect.candidates(head, options):
         sample = _sample(head, delimiter, options)
-        body = sample.texts[sample.body.start :]
-        seconds = [row[1].removeprefix("v") for row in body if len(row) > 1]
+        seconds = _weights(sample, 1)
         if sample.header is not None and sample.width(1) == 1:
             continue
         if options.weighted and delimiter == " ":
             splits = any(map(dialect.is_number, seconds))
         else:
-            splits = sample.consistency() == 1 or (delimiter != " " and 2 * len(seconds) >= max(len(body), 1))
+            splits = sample.consistency() == 1 or (delimiter != " " and 2 * len(seconds) >= max(len(sample.body), 1))
         if splits or options.delimiter:
             return sample
     return _sample(head, options.delimiter or "\t", options)

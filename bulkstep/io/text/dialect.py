@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bulkstep.errors import InputError
@@ -66,19 +67,19 @@ def sample_of(head: Head, delimiter: str, options: ReadOptions) -> Sample:
     return Sample(delimiter, rows, [rows.texts(row) for row in range(len(rows))])
 
 
-def candidates(head: Head, options: ReadOptions) -> list[str]:
+def candidates(head: Head, options: ReadOptions, among: Iterable[str] = DELIMITERS) -> list[str]:
     """The delimiters worth trying, in order."""
     if options.delimiter is not None:
         return [options.delimiter]
     if hint := _EXCEL_HINT.match(head.data):
         return [hint[1].decode()]
-    return [delimiter for delimiter in DELIMITERS if delimiter == " " or ord(delimiter) in head.data]
+    return [delimiter for delimiter in among if delimiter == " " or ord(delimiter) in head.data]
 
 
-def best_sample(head: Head, id_count: int, options: ReadOptions) -> Sample:
+def best_sample(head: Head, id_count: int, options: ReadOptions, among: Iterable[str] = DELIMITERS) -> Sample:
     """Under the first delimiter that splits the rows alike, or else the one that comes nearest."""
     tried = []
-    for delimiter in candidates(head, options):
+    for delimiter in candidates(head, options, among):
         sample = sample_of(head, delimiter, options)
         sample.header = find_header(sample.texts, id_count, options)
         if sample.consistency() == 1:
