@@ -26,8 +26,8 @@ def test_a_site_crawl(tmp_path):
     links = [(rng.choice(urls[:25]), rng.choice(urls)) for _ in range(200)]
     with (tmp_path / "all_inlinks.csv").open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-        writer.writerow(["Type", "Source", "Destination", "Anchor", "Status Code"])
-        writer.writerows(["Hyperlink", *link, rng.choice(["", "Read\nmore", '12", thin']), 200] for link in links)
+        writer.writerow(["Type", "Source", "Destination", "Anchor", "Target"])
+        writer.writerows(["Hyperlink", *link, rng.choice(["", "Read\nmore", '12", thin']), ""] for link in links)
     follow_recipe("pagerank", tmp_path)
 
     site = nx.DiGraph(links)

@@ -113,8 +113,10 @@ def _usual(header: Sequence[str], id_count: int) -> list[int] | None:
     bare = list(map(_bare, header))
     if _USUAL_FIRST.isdisjoint(bare):
         return None
-    found = (names for names in _USUAL if len(names) == id_count and set(names) <= set(bare))
-    return next(([bare.index(name) for name in names] for names in found), None)
+    found = [list(map(bare.index, names)) for names in _USUAL if len(names) == id_count and set(names) <= set(bare)]
+    # A crawler writes Source and Destination together and, further on, the link's Target window.
+    rivals = [ids for ids in found if ids[0] == found[0][0]]
+    return min(rivals, key=lambda ids: abs(ids[-1] - ids[0]), default=None)
 
 
 def _named(header: Sequence[str], name: str) -> int | None:

@@ -37,7 +37,7 @@ def good_rows(table: pa.Table, chosen: columns.Columns, options: ReadOptions, fa
     ids = [checked_ids(table.column(column), faults) for column in chosen.ids]
     weights = None
     if chosen.weight is not None:
-        weights = checked_weights(plain_array(table.column(chosen.weight)), options, faults)
+        weights = checked_weights(plain_array(table.column(chosen.weight)), options, faults, has_rivals=len(ids) == 2)
     if faults.first:
         ids = [compute("filter", column, ~faults.bad) for column in ids]
         weights = None if weights is None else weights[~faults.bad]

@@ -25,8 +25,13 @@ def uses_decimal_comma(samples: Iterable[str], delimiter: str) -> bool:
     return delimiter == ";" and not any("." in text for text in numbers)
 
 
-def checked_weights(column: pa.Array, options: ReadOptions, faults: Faults, decimal_comma: bool = False) -> np.ndarray:
-    """The column as float64, with a fault for each row that holds no usable weight."""
+def checked_weights(
+    column: pa.Array, options: ReadOptions, faults: Faults, decimal_comma: bool = False, has_rivals: bool = False
+) -> np.ndarray:
+    """The column as float64, with a fault for each row that holds no usable weight.
+
+    It `has_rivals` in a table of edges whose other columns might be the weights.
+    """
     if column.null_count:
         faults.add(to_numpy(column.is_null()), "the weight is missing")
     if column.type in (pa.string(), pa.large_string()):
@@ -39,7 +44,8 @@ def checked_weights(column: pa.Array, options: ReadOptions, faults: Faults, deci
 
     def describe(row: int) -> str:
         text = str(column[row].as_py())
-        return f"the weight {quoted(text)} is not a finite number" if text else "the weight is missing"
+        reason = f"the weight {quoted(text)} is not a finite number" if text else "the weight is missing"
+        return reason + ". If another column holds the weights, say --weight" * (has_rivals and not options.weight)
 
     faults.add(~np.isfinite(weights), describe)
     if not options.negative_weights:

@@ -182,4 +182,5 @@ def _weights(column: pa.Array, layout: Layout, options: ReadOptions, faults: Fau
     if layout.format == "query":  # PEGASUS writes a `v` before the weight, and without one it is 1
         column = compute("replace_substring_regex", column, pattern="^v(.)", replacement=r"\1")
         column = compute("replace_substring_regex", column, pattern="^$", replacement="1")
-    return checked_weights(column, options, faults, layout.decimal_comma)
+    has_rivals = layout.format == "edges" and layout.width > 3
+    return checked_weights(column, options, faults, layout.decimal_comma, has_rivals)
