@@ -66,6 +66,20 @@ def test_several_query_files_give_a_column_each(folder):
     assert sum(scores(read_csv("o.csv"), "near_p").values()) == pytest.approx(1)
 
 
+def test_a_seed_listed_twice_counts_once_unless_its_weights_differ(folder):
+    (folder / "seeds.txt").write_text("r\ns\nr\n")
+    command("rwr", "g.txt", "--query-file", "seeds.txt", "-o", "o.csv")
+    assert scores(read_csv("o.csv"), "score") == pytest.approx({"p": 0, "q": 0, "r": 0.5, "s": 0.5})
+    (folder / "seeds.txt").write_text("r 1\ns 1\nr 2\n")
+    assert "'r' twice" in failure("rwr", "g.txt", "--query-file", "seeds.txt")
+
+
+def test_the_vertex_column_can_be_named(folder):
+    (folder / "v.csv").write_text("kind,key\npage,z\n")
+    command("pagerank", "g.txt", "--vertices", "v.csv", "--vertex-column", "key", "-o", "o.csv")
+    assert list(scores(read_csv("o.csv"))) == ["p", "q", "r", "s", "z"]
+
+
 def test_sssp_keeps_the_lightest_of_repeats(folder):
     (folder / "roads.csv").write_text("a,b,9\na,b,2\nb,c,1\nd,a,1\n")
     finished = command("sssp", "roads.csv", "--source", "a", "--duplicates", "drop", "-o", "-")

@@ -44,21 +44,24 @@ def restart_weights(
     graph: Graph, queries: dict[str, WeightedNames], skip_missing: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """The sorted ids of all the queries' vertices, and for each its share of each query."""
-    find = graph.partition.placement.directory.ids_of if skip_missing else graph.ids_of
-    ids = [find(names) for names, _ in queries.values()]
+    ids = [graph.partition.placement.directory.ids_of(query.names) for query in queries.values()]
     seeds = np.unique(np.concatenate(ids))
     seeds = seeds[seeds >= 0]
     matrix = np.zeros((len(seeds), len(queries)))
     with graph.comm.agreed():
-        for column, ((name, (_, weights)), found) in enumerate(zip(queries.items(), ids, strict=True)):
-            known = found >= 0
-            if not known.all():
-                monitor.note(
-                    f"Query {name}: skipped {np.count_nonzero(~known):,} of {len(known):,} ids, not in the graph"
-                )
+        for column, ((name, (names, weights)), found) in enumerate(zip(queries.items(), ids, strict=True)):
+            known = np.flatnonzero(found >= 0)
+            if missing := [str(names[i]) for i in np.flatnonzero(found < 0)]:
+                listing = ", ".join(map(repr, missing[:5])) + f" and {len(missing) - 5:,} more" * (len(missing) > 5)
+                if not skip_missing:
+                    raise InputError(f"the graph has no vertex {listing}; --skip-missing passes over such query ids")
+                monitor.note(f"Skipped {len(missing):,} of {len(names):,} query ids, not in the graph: {listing}")
             if not weights[known].any():
                 raise InputError(f"the query {name} has no vertex of the graph with a weight above 0")
-            np.add.at(matrix[:, column], seeds.searchsorted(found[known]), weights[known] / weights[known].max())
+            rows, shares = seeds.searchsorted(found[known]), weights[known] / weights[known].max()
+            matrix[rows, column] = shares
+            if len(clashes := known[matrix[rows, column] != shares]):
+                raise InputError(f"the query {name} lists {str(names[clashes[0]])!r} twice, with different weights")
     return seeds, matrix / matrix.sum(axis=0)
 
 

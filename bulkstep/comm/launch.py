@@ -125,5 +125,10 @@ def take_standard_input() -> None:
                 os.dup2(descriptor, 0)
 
 
+def refuses_this_user(launcher: Path) -> bool:
+    """Open MPI does not run as root, as in a container, unless it is told to."""
+    return os.geteuid() == 0 and _is_open_mpi(launcher) and "OMPI_ALLOW_RUN_AS_ROOT" not in os.environ
+
+
 def _is_open_mpi(launcher: Path) -> bool:
     return launcher.resolve().name in ("orterun", "prterun", "prte", "mpirun", "mpirun.openmpi")

@@ -27,7 +27,8 @@ _EXCHANGE_BYTES = 32 << 20  # from each rank
 @app.command()
 def doctor(ranks: Annotated[int | None, option(min=1, help="Local ranks to start. Default: 2.")] = None) -> None:
     """Show the MPI library, launcher, hosts, cores and compile cache, and try an exchange."""
-    can_launch = not launch.under_launcher() and launch.find_launcher()
+    launcher = None if launch.under_launcher() else launch.find_launcher()
+    can_launch = launcher and not launch.refuses_this_user(launcher)
     with session(ranks or (2 if can_launch else None), quiet=True) as comm:
         hosts = comm.allgather((socket.gethostname(), _cores(), _installation(), _compile_cache()))
         if comm.rank == 0:

@@ -44,6 +44,7 @@ class GraphOptions:
     bipartite: Annotated[bool, _reading("--bipartite", help="Keep the two columns' ids apart.")] = False
     skip_bad_rows: Annotated[bool, _reading("--skip-bad-rows", help="Count bad rows and go on.")] = False
     vertices: Annotated[list[str] | None, _reading(metavar="FILE", help="More vertices, one id a row.")] = None
+    vertex_column: Annotated[str | None, _reading(metavar="COLUMN", help="The ids in --vertices.")] = None
 
     undirected: Annotated[bool, _edges("--undirected", help="Every edge counts both ways.")] = False
     weighted: Annotated[bool, _edges("--weighted", help="Use the column named weight, else the third.")] = False

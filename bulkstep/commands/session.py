@@ -53,6 +53,8 @@ def _start_ranks(asked: int | None, large: bool) -> None:
     if ranks == 1:
         return
     if launcher := launch.find_launcher():
+        if not asked and launch.refuses_this_user(launcher):
+            return
         if sys.stderr.isatty():  # the ranks write to pipes, and could not tell
             os.environ[TERMINAL_WIDTH] = str(shutil.get_terminal_size().columns)
         launch.relaunch(launcher, ranks, sys.argv[1:])

@@ -45,8 +45,10 @@ def read_store(
 ) -> tuple[Partition, Cleaning, ReadReport]:
     manifest = read_manifest(store, comm)
     with comm.agreed():
-        # A vertex file is text, and these two options are for it as well.
-        check_reading(store, replace(reading, encoding=None, comments=None) if vertices else reading)
+        # A vertex file is text, and these options are for it as well.
+        check_reading(
+            store, replace(reading, encoding=None, comments=None, vertex_column=None) if vertices else reading
+        )
         rest = remaining_cleaning(store, manifest, asked, weighted, bool(vertices))
         if weighted and manifest.negative_weights and not reading.negative_weights:
             raise InputError(f"{store} holds negative weights: drop them with --min-weight 0")
