@@ -17,7 +17,7 @@ import graphs
 import numpy as np
 import polars as pl
 from measuring import Figures, median, run_bulkstep, timed, warm_up
-from peers import PEERS
+from peers import PEERS, time_limit
 
 # The slowest come last, since a peer that passes the time limit is ended.
 COLUMNS = {
@@ -44,7 +44,9 @@ def measure_bulkstep(path: Path, source: int, options: argparse.Namespace, scrat
         warm_up([algorithm, *(1 if word == source else word for word in own)], scratch, options.ranks)
         arguments = [algorithm, graphs.with_weights(path, scratch) if algorithm == "sssp" else path, *own]
         try:
-            runs = [run_bulkstep(arguments, scratch, options.ranks, options.limit) for _ in range(options.repeat)]
+            runs = [
+                run_bulkstep(arguments, scratch, options.ranks, time_limit(algorithm)) for _ in range(options.repeat)
+            ]
         except subprocess.TimeoutExpired:
             cells[algorithm] = None
             continue
@@ -57,7 +59,7 @@ def measure_bulkstep(path: Path, source: int, options: argparse.Namespace, scrat
 def measure_peer(name: str, path: Path, source: int, options: argparse.Namespace, scratch: Path, ours: Cells) -> Cells:
     cells: Cells = {algorithm: None for algorithm in options.algorithms if hasattr(PEERS[name], algorithm)}
     script = Path(__file__).with_name("peers.py")
-    words = [sys.executable, script, name, path, scratch, source, options.limit, *cells]
+    words = [sys.executable, script, name, path, scratch, source, *cells]
     finished = subprocess.run([*map(str, words)], stdout=subprocess.PIPE, text=True)
     if finished.returncode != -signal.SIGALRM:
         finished.check_returncode()
@@ -93,11 +95,11 @@ def measure_gap(folder: Path, path: Path, source: int, scratch: Path, ours: Cell
     return cells
 
 
-def cell_text(cells: Cells, algorithm: str, limit: int) -> str:
+def cell_text(cells: Cells, algorithm: str) -> str:
     if algorithm not in cells:
         return ""
     if (figures := cells[algorithm]) is None:
-        return f"over {limit} s"
+        return f"over {time_limit(algorithm)} s"
     return f"{figures.compute:.2f} / {figures.whole:.1f} / {figures.memory / 1e9:.1f}"
 
 
@@ -110,7 +112,6 @@ def main() -> None:
     parser.add_argument("--gap", type=Path, help="the folder of the GAP benchmark suite's binaries")
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--repeat", type=int, default=1, help="runs of bulkstep, of which the median counts")
-    parser.add_argument("--limit", type=int, default=60, help="seconds for one algorithm")
     options = parser.parse_args()
 
     names = ["bulkstep", *options.peers, *["GAP"] * bool(options.gap)]
@@ -123,7 +124,7 @@ def main() -> None:
             columns += [measure_peer(name, path, source, options, scratch, ours) for name in options.peers]
             columns += [measure_gap(options.gap, path, source, scratch, ours)] if options.gap else []
         for algorithm in options.algorithms:
-            cells = " | ".join(cell_text(column, algorithm, options.limit) for column in columns)
+            cells = " | ".join(cell_text(column, algorithm) for column in columns)
             print(f"| {path.stem} | {algorithm} | {cells} |", flush=True)
 
 

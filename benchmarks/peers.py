@@ -1,4 +1,4 @@
-"""One peer on one graph: `peers.py PEER GRAPH FOLDER SOURCE LIMIT ALGORITHM...`. compare.py starts it.
+"""One peer on one graph: `peers.py PEER GRAPH FOLDER SOURCE ALGORITHM...`. compare.py starts it.
 
 It reads the file once, with Polars, and prints a line of JSON for each algorithm. Each algorithm is a generator: what
 comes before its first `yield` is layout, and counts as loading; then comes compute, and it yields its answer.
@@ -17,6 +17,11 @@ import numpy as np
 import polars as pl
 
 Steps = Iterator[Any]
+
+
+def time_limit(algorithm: str) -> int:
+    """In seconds. On the largest graphs no tool is near finishing clustering, so there is no use in waiting."""
+    return 25 if algorithm == "clustering" else 150
 
 
 def walk(multiply: Callable[[np.ndarray], np.ndarray], degrees: np.ndarray, restart: np.ndarray) -> np.ndarray:
@@ -218,7 +223,7 @@ def _take_peak_memory() -> int:
     return peak
 
 
-def main(name: str, path: str, folder: str, source: str, limit: str, *algorithms: str) -> None:
+def main(name: str, path: str, folder: str, source: str, *algorithms: str) -> None:
     started = time.perf_counter()
     edges = pl.read_csv(path, separator="\t", has_header=False, schema={"source": pl.Int32, "target": pl.Int32})
     peer = PEERS[name](edges["source"].to_numpy(), edges["target"].to_numpy(), int(source))
@@ -229,7 +234,7 @@ def main(name: str, path: str, folder: str, source: str, limit: str, *algorithms
     for algorithm in algorithms:
         if algorithm == "sssp":  # a gift to the peers, which do not parse their weights
             peer.weights = np.random.default_rng(0).integers(1, 256, len(peer.sources)).astype(float)
-        signal.alarm(int(limit))
+        signal.alarm(time_limit(algorithm))
         steps, started = getattr(peer, algorithm)(), time.perf_counter()
         load = read + (0 if next(steps) else build) + (laid_out := time.perf_counter()) - started
         answer = next(steps)

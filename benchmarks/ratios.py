@@ -58,7 +58,8 @@ def loading(scratch: Path, graph: str) -> None:
 
 def scaling(scratch: Path, graph: str) -> None:
     """Two ranks' speed, and four ranks' memory, against one rank."""
-    one, two = (thrice([*TWENTY, graph], scratch, ranks).compute for ranks in (1, 2))
+    runs = [[run_bulkstep([*TWENTY, graph], scratch, ranks) for ranks in (1, 2)] for _ in range(5)]
+    one, two = (median(column).compute for column in zip(*runs, strict=True))
     print(f"compute {one:.2f} s on one rank, {two:.2f} s on two: {one / two:.2f} as fast")
     (scratch / "idle.txt").write_text("1 2\n")
     for name, path in {"integer": graph, "text": graphs.with_text_ids(Path(graph), scratch)}.items():

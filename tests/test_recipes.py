@@ -65,7 +65,7 @@ def test_proteins_near_seeds(tmp_path):
         file.writelines(f"{a} {b} 0 {score}\n" for a, b, score in network.to_directed().edges(data="weight"))
     seeds = list(network)[:4]
     (tmp_path / "seeds.txt").write_text("\r\n".join(["# from the screen", *seeds, "TP53", ""]))
-    assert "skipped 1 of 5" in follow_recipe("rwr", tmp_path)
+    assert "Skipped 1 of 5" in follow_recipe("rwr", tmp_path)
 
     network.remove_edges_from([(a, b) for a, b, score in network.edges(data="weight") if score < 400])
     scores = nx.pagerank(network, alpha=0.7, personalization=dict.fromkeys(seeds, 1), tol=1e-12)

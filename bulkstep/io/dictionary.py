@@ -14,7 +14,7 @@ from bulkstep.io.spans import Spans, same_bytes, word_at
 from bulkstep.jit import inline, kernel
 from bulkstep.jit.intrinsics import prefetch
 
-MAX_NAMES = 2**32 - 2
+MAX_NAMES = 2**31 - 1
 
 _HALF = np.uint64(32)
 _NUMBER = np.uint64(2**32 - 1)
