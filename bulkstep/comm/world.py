@@ -83,9 +83,11 @@ class _Departures:
             launch.abort_all_ranks()
 
     def _leave(self) -> None:
+        """No rank starts to finalise until all will: an abort that finds one doing so can hang Open MPI's mpiexec."""
         if not self.mpi.Is_finalized():
-            requests = [self.ring.Isend(b"", (self.ring.rank + 1) % self.ring.size)]
-            requests.append(self.ring.Irecv(bytearray(), self.previous))
+            following = (self.ring.rank + 1) % self.ring.size
+            notices = [self.ring.Isend(b"", following), self.ring.Irecv(bytearray(), self.previous)]
+            requests = [*notices, self.ring.Ibarrier()]
             while not self.mpi.Request.Testall(requests):
                 sleep(1e-3)
 

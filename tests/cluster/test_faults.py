@@ -105,3 +105,16 @@ world().barrier()
 """
     finished = execute([sys.executable, "-c", script], ranks=3, timeout=60)
     assert finished.returncode != 0 and finished.stderr.count(said) == 1
+
+
+def test_no_rank_finalises_while_another_may_still_abort(tmp_path):
+    script = """
+import atexit, pathlib, time
+atexit.register(pathlib.Path("finalising").touch)  # it runs after bulkstep's own handler, and before MPI's
+from bulkstep.comm.world import world
+if world().rank == 0:
+    time.sleep(0.5)
+    print(pathlib.Path("finalising").exists())
+"""
+    assert execute([sys.executable, "-c", script], ranks=3, cwd=tmp_path).stdout == "False\n"
+    assert (tmp_path / "finalising").exists()
