@@ -39,12 +39,12 @@ def load(case, **options):
     return bulkstep.Graph.from_edges(sources, targets, weights, vertices=case["names"], **options)
 
 
-def arcs(graph):
+def arcs(graph, direction="out"):
     """Every rank's edges as (source name, target name, weight). The loader's own tests vouch for them."""
     placement = graph.partition.placement
     names = [name for part in graph.comm.allgather(placement.directory.names.to_pylist()) for name in part]
-    starts, targets, weights = graph.partition.out.rows
-    ids = graph.partition.slot_ids("out")
+    starts, targets, weights = graph.partition.adjacency(direction).rows
+    ids = graph.partition.slot_ids(direction)
     own = [
         (names[ids[slot]], names[ids[targets[edge]]], 1.0 if weights is None else weights[edge])
         for slot in range(len(starts) - 1)

@@ -27,6 +27,8 @@ class Part:
     starts: np.ndarray  # own slot s has the edges from starts[s] to starts[s + 1], in the program's direction
     targets: np.ndarray  # a slot for each edge
     weights: np.ndarray | None
+    out_degrees: np.ndarray
+    in_degrees: np.ndarray
     shared: np.ndarray  # the `shared` state field as it stood when this superstep began
     state: Any  # an array for each field
     inbox: np.ndarray
@@ -78,6 +80,9 @@ class PartitionWorker(Worker):
         part = self.part = Part(self)
         part.starts, part.targets, part.weights = (a if a is None else read_only(a) for a in self.adjacency.rows)  # type: ignore[assignment]
         part.ids = read_only(partition.slot_ids(blueprint.direction))
+        part.out_degrees = read_only(partition.out.rows.degrees)
+        if "in_degrees" in blueprint.mentions:
+            part.in_degrees = read_only(partition.in_degrees)
         part.state = Fields(self.state, slice(None))
         if self.responses is not None:
             part.responses = self.responses

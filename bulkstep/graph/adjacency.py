@@ -1,16 +1,14 @@
 """A rank's edges in one direction, by source, with every target known by its slot here."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
-from bulkstep.graph.distinct import encode, tally, translated
+from bulkstep.graph.distinct import encode, tally
 from bulkstep.graph.placement import Placement, check_slot_count
 from bulkstep.graph.routes import Routes
-from bulkstep.graph.rows import EdgeList, Rows, assemble, slot_batches
+from bulkstep.graph.rows import Rows
 from bulkstep.jit import kernel
 
 
@@ -56,21 +54,11 @@ class Adjacency:
         counts = tally([self.rows.targets], self.slot_count)
         return counts[: self.own_count] + self.ghosts.add_up(counts[self.own_count :], self.own_count)
 
-    def edges(self) -> Iterator[EdgeList]:
-        """In batches, between addresses."""
-        for slots in slot_batches(self.rows.starts):
-            sources, targets, weights = self.rows.edges_from(slots)
-            yield EdgeList(translated(sources, self.addresses), translated(targets, self.addresses), weights)
-
-    def reversed_rows(self) -> Rows:
-        return assemble(self._flipped(), self.arriving_degrees(), self.placement, self.rows.weights is not None)
-
-    def two_way_rows(self) -> Rows:
-        degrees = self.rows.degrees + self.arriving_degrees()
-        return assemble(chain(self.edges(), self._flipped()), degrees, self.placement, self.rows.weights is not None)
-
-    def _flipped(self) -> Iterator[EdgeList]:
-        return (EdgeList(targets, sources, weights) for sources, targets, weights in self.edges())
+    def addressed_rows(self) -> Rows:
+        """A copy, with each target's address in place of its slot."""
+        targets, last_own = np.empty(len(self.rows.targets), self.addresses.dtype), self.own_count - 1
+        _find_addresses(self.rows.targets, last_own, self.addresses[last_own:], targets)
+        return self.rows._replace(targets=targets)
 
 
 @kernel
@@ -78,3 +66,11 @@ def _move_own_to_front(addresses: np.ndarray, start: int, stop: int) -> None:
     for i in range(len(addresses)):
         address = np.int64(addresses[i])
         addresses[i] = address + (stop - start if address < start else -start if address < stop else 0)
+
+
+@kernel
+def _find_addresses(slots: np.ndarray, last_own: int, from_last_own: np.ndarray, addresses: np.ndarray) -> None:
+    """Own addresses are counted back from the last, so that only the ghosts' have to stay in the cache."""
+    for i in range(len(slots)):
+        beyond = slots[i] - last_own
+        addresses[i] = from_last_own[np.uint64(max(beyond, 0))] + min(beyond, 0)

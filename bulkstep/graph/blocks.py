@@ -1,9 +1,9 @@
 """The layout for supersteps in which many vertices broadcast.
 
 A plain sweep waits for memory at every edge, and mispredicts a branch at every vertex. So the edges are cut into
-cells: those from one *block* of sources, whose messages fit the cache, to one *tile* of targets, which does too and
-lies on one rank. Both ends are then 16-bit offsets. In a cell, a *row* is up to 16 edges with one target, and a *run*
-is all the rows of one length: its loop has a fixed shape, and the processor overlaps one row's sum with the next's.
+`cells`: a block's messages fit the cache, and a tile's do too and lie on one rank. In a cell, a *row* is up to 16
+edges with one target, and a *run* is all the rows of one length: its loop has a fixed shape, and the processor
+overlaps one row's sum with the next's.
 A *piece* is the tiles that are finished and sent together, so that only a bounded number of partials is ever live.
 """
 
@@ -14,16 +14,16 @@ import numpy as np
 
 from bulkstep.errors import InputError
 from bulkstep.graph.adjacency import Adjacency
+from bulkstep.graph.cells import MAX_OFFSETS, group_by_tile
 from bulkstep.graph.distinct import group_starts
-from bulkstep.graph.ranges import Ranges, find
-from bulkstep.graph.rows import NO_WEIGHTS
+from bulkstep.graph.ranges import Ranges
+from bulkstep.graph.rows import NO_WEIGHTS, slot_batches
 from bulkstep.jit import inline, kernel
 from bulkstep.jit.intrinsics import trailing_zeros
 
 FULL_ROW = 16
 BLOCK_BYTES = 1 << 20
 PIECE_BYTES = 8 << 20
-MAX_OFFSETS = 1 << 16
 DENSE_BLOCK = 4  # edges for each slot
 CELL_EDGES = 2048
 
@@ -41,6 +41,15 @@ class Blocks(NamedTuple):
     weights: np.ndarray  # one an edge, or none at all
 
 
+class _Cells(NamedTuple):
+    """One block's."""
+
+    starts: np.ndarray
+    tile_starts: np.ndarray
+    pairs: np.ndarray
+    weights: np.ndarray
+
+
 def cell_shape(message_bytes: int) -> tuple[int, int]:
     """The most sources in a block, and the targets in a piece: powers of two, so that like messages share a layout."""
     width = 1 << (max(message_bytes, 8) - 1).bit_length()
@@ -48,42 +57,37 @@ def cell_shape(message_bytes: int) -> tuple[int, int]:
 
 
 def build_blocks(adjacency: Adjacency, block_size: int, piece_size: int, weighted: bool) -> Blocks:
-    starts, targets, weights = adjacency.rows
-    weights = weights if weighted and weights is not None else NO_WEIGHTS
-    block_starts = _block_starts(starts, block_size, min(max(DENSE_BLOCK * adjacency.slot_count, 1 << 16), 1 << 31))
-    tile_size = min(_tile_size(adjacency.slot_count, len(targets) // len(block_starts)), piece_size)
+    starts, targets, _ = adjacency.rows
+    weights = adjacency.rows.weights_or_empty if weighted else NO_WEIGHTS
+    # Hubs get narrower blocks, which fit a faster cache, since their rows are long enough as it is.
+    blocks = list(slot_batches(starts, min(max(DENSE_BLOCK * adjacency.slot_count, 1 << 16), 1 << 31), block_size))
+    tile_size = min(_tile_size(adjacency.slot_count, len(targets) // (len(blocks) + 1)), piece_size)
     owner_starts = group_starts(np.array([adjacency.own_count, *adjacency.ghosts.wanted]))
     tile_starts = [np.arange(start, stop, tile_size) for start, stop in pairwise(owner_starts)]
     tiles = Ranges.of(np.concatenate([*tile_starts, owner_starts[-1:]]))
 
-    largest = int(np.diff(starts[block_starts]).max(initial=0))
+    largest = max((starts[block.stop] - starts[block.start] for block in blocks), default=0)
     if largest >= 1 << 32:
         raise InputError(f"one vertex has {largest:,} edges, and the limit is 2^32 - 1")
     pairs, moved = np.empty(largest, np.uint32), np.empty(largest if len(weights) else 0)
-    places = np.zeros((tile_size, 4), np.uint32)
+    places, runs = np.zeros((tile_size, 4), np.uint32), np.empty(FULL_ROW * len(tiles.starts), RUN)
     # There may be a row for each edge. The pages that stay unwritten take no memory.
-    row_targets, sources = np.empty(len(targets), np.uint16), np.empty(len(targets), np.uint16)
-    runs = np.empty(FULL_ROW * len(tiles.starts), RUN)
-    blocks = Blocks(runs, row_targets, sources, np.empty_like(weights))
+    layout = Blocks(runs, np.empty(len(targets), np.uint16), np.empty(len(targets), np.uint16), np.empty_like(weights))
     all_runs, row_count = [runs[:0]], 0
-    for first, stop in pairwise(block_starts):
-        cells = _group_by_tile(starts[first : stop + 1], targets, weights, tiles, pairs, moved)
-        run_count, row_count = _lay_out(cells, tiles.starts, pairs, moved, places, blocks, starts[first], row_count)
-        runs["block_start"][:run_count] = first
+    for block in blocks:
+        own = starts[block.start : block.stop + 1]
+        cells = _Cells(group_by_tile(own, targets, weights, tiles, pairs, moved), tiles.starts, pairs, moved)
+        run_count, row_count = _lay_out(cells, places, layout, own[0], row_count)
+        runs["block_start"][:run_count] = block.start
         all_runs.append(runs[:run_count].copy())
-    runs = np.concatenate(all_runs)
+    runs = _by_piece(np.concatenate(all_runs), owner_starts, piece_size)
+    return layout._replace(runs=runs, targets=layout.targets[:row_count])
+
+
+def _by_piece(runs: np.ndarray, owner_starts: np.ndarray, piece_size: int) -> np.ndarray:
     into_owner = runs["tile_start"] - owner_starts[owner_starts.searchsorted(runs["tile_start"], "right") - 1]
     runs["piece_start"] = runs["tile_start"] - into_owner % piece_size
-    return blocks._replace(runs=runs[runs["piece_start"].argsort(kind="stable")], targets=row_targets[:row_count])
-
-
-def _block_starts(starts: np.ndarray, most_sources: int, most_edges: int) -> list[int]:
-    """Hubs get narrower blocks, which fit a faster cache, since their rows are long enough as it is."""
-    cuts = [0]
-    while (first := cuts[-1]) < len(starts) - 1:
-        full = int(starts.searchsorted(starts[first] + most_edges, "right")) - 1
-        cuts.append(min(max(full, first + 1), first + most_sources))
-    return cuts
+    return runs[runs["piece_start"].argsort(kind="stable")]
 
 
 def _tile_size(slot_count: int, edges_per_block: int) -> int:
@@ -92,43 +96,14 @@ def _tile_size(slot_count: int, edges_per_block: int) -> int:
     return min(max(1 << (slot_count // tiles).bit_length(), 1 << 12), MAX_OFFSETS)
 
 
-@kernel
-def _group_by_tile(
-    starts: np.ndarray, targets: np.ndarray, weights: np.ndarray, tiles: Ranges, pairs: np.ndarray, moved: np.ndarray
-) -> np.ndarray:
-    """Fill `pairs` with one block's (target offset, source offset), cell by cell. Returns where the cells start."""
-    cursors = np.zeros(len(tiles.starts) + 1, np.int64)
-    for edge in range(u64(starts[0]), u64(starts[-1])):
-        cursors[find(tiles, targets[edge]) + u64(2)] += 1
-    for i in range(2, len(cursors)):
-        cursors[i] += cursors[i - 1]
-    for source in range(len(starts) - 1):
-        for edge in range(u64(starts[source]), u64(starts[source + 1])):
-            tile = find(tiles, targets[edge])
-            place = u64(cursors[tile + u64(1)])
-            cursors[tile + u64(1)] += 1
-            pairs[place] = (targets[edge] - tiles.starts[tile]) << 16 | source
-            if len(weights):
-                moved[place] = weights[edge]
-    return cursors
-
-
 # A place keeps, for one target of the cell in hand, where its edges go: into its full rows, then its one short row.
 _COUNT, _NEXT, _FULL_END, _SHORT_ROW = range(4)
 
 
 @kernel
-def _lay_out(
-    cells: np.ndarray,
-    tile_starts: np.ndarray,
-    pairs: np.ndarray,
-    weights: np.ndarray,
-    places: np.ndarray,
-    blocks: Blocks,
-    first_edge: int,
-    row_count: int,
-) -> tuple[int, int]:
+def _lay_out(block: _Cells, places: np.ndarray, blocks: Blocks, first_edge: int, row_count: int) -> tuple[int, int]:
     """Write one block's cells as runs of rows. Returns the number of its runs, and of all rows so far."""
+    cells, tile_starts, pairs, weights = block
     marks, present = np.zeros(len(places) // 64 + 1, np.uint64), np.zeros(len(places), np.uint32)
     next_row, next_edge = np.zeros(FULL_ROW + 1, np.int64), np.zeros(FULL_ROW + 1, np.int64)
     row_counts, run_count = np.zeros(FULL_ROW + 1, np.int64), 0

@@ -86,9 +86,7 @@ def _tally(values: np.ndarray, counts: np.ndarray) -> None:
 def _mark(values: np.ndarray, low: int, bitmap: np.ndarray) -> None:
     for i in range(len(values)):
         offset = u64(values[i] - low)
-        bit = u64(1) << (offset & u64(63))
-        if not bitmap[offset >> u64(6)] & bit:  # nearly always set already, and a store would stall its neighbours
-            bitmap[offset >> u64(6)] |= bit
+        bitmap[offset >> u64(6)] |= u64(1) << (offset & u64(63))
 
 
 @kernel

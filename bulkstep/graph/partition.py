@@ -12,6 +12,7 @@ from bulkstep.comm.group import Comm
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.blocks import Blocks, build_blocks, cell_shape
 from bulkstep.graph.placement import Placement
+from bulkstep.graph.reversal import reversed_rows, two_way_rows
 from bulkstep.graph.rows import Rows, relabelled_in_order
 
 Direction = Literal["out", "in", "both"]
@@ -54,7 +55,12 @@ class Partition:
 
     @cached_property
     def in_degrees(self) -> np.ndarray:
-        return self.out.rows.degrees if self.undirected else self.out.arriving_degrees()
+        """From a layout that shows them, if one has been built: counting is a random access for each edge."""
+        if self.undirected or "in" in self.adjacencies:
+            return self.adjacency("in").rows.degrees
+        if "both" in self.adjacencies:
+            return self.adjacencies["both"].rows.degrees - self.out.rows.degrees
+        return self.out.arriving_degrees()
 
     def adjacency(self, direction: Direction) -> Adjacency:
         if self._distinct(direction) == "out":
@@ -86,7 +92,7 @@ class Partition:
 
     def _build_adjacency(self, direction: Direction) -> Adjacency:
         monitor.progress("Reversing edges")
-        return Adjacency.of(self.out.reversed_rows() if direction == "in" else self.out.two_way_rows(), self.placement)
+        return Adjacency.of((reversed_rows if direction == "in" else two_way_rows)(self.out), self.placement)
 
     def _build_blocks(self, direction: Direction, block_size: int, piece_size: int, weighted: bool) -> Blocks:
         adjacency = self.adjacency(direction)

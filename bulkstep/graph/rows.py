@@ -25,6 +25,10 @@ class EdgeList(NamedTuple):
     targets: np.ndarray
     weights: np.ndarray | None = None
 
+    @property
+    def weights_or_empty(self) -> np.ndarray:
+        return NO_WEIGHTS if self.weights is None else self.weights
+
     def where(self, selection: np.ndarray | slice) -> "EdgeList":
         weights = None if self.weights is None else self.weights[selection]
         return EdgeList(self.sources[selection], self.targets[selection], weights)
@@ -41,6 +45,10 @@ class Rows(NamedTuple):
     def degrees(self) -> np.ndarray:
         return np.diff(self.starts)
 
+    @property
+    def weights_or_empty(self) -> np.ndarray:
+        return NO_WEIGHTS if self.weights is None else self.weights
+
     def edges_from(self, slots: range) -> EdgeList:
         starts = self.starts[slots.start : slots.stop + 1]
         sources = np.arange(slots.start, slots.stop, dtype=np.uint32).repeat(np.diff(starts))
@@ -48,12 +56,12 @@ class Rows(NamedTuple):
         return EdgeList(sources, self.targets[edges], None if self.weights is None else self.weights[edges])
 
 
-def slot_batches(starts: np.ndarray, most: int = BATCH_EDGES) -> Iterator[range]:
+def slot_batches(starts: np.ndarray, most_edges: int | None = None, most_slots: int | None = None) -> Iterator[range]:
     """Consecutive slots, cut so that each batch has a bounded number of vertices and (but for a hub) of edges."""
-    first, size = 0, min(most, BATCH_EDGES)
+    first, most_edges = 0, most_edges or BATCH_EDGES
     while first < len(starts) - 1:
-        full = int(starts.searchsorted(starts[first] + size, "right")) - 1
-        stop = min(max(full, first + 1), first + size)
+        full = int(starts.searchsorted(starts[first] + most_edges, "right")) - 1
+        stop = min(max(full, first + 1), first + (most_slots or most_edges))
         yield range(first, stop)
         first = stop
 
@@ -96,13 +104,13 @@ def assemble(batches: Iterable[EdgeList], degrees: np.ndarray, placement: Placem
     nothing = EdgeList(np.empty(0, address_type), np.empty(0, address_type))
     batches = iter(batches)
     while comm.any((batch := next(batches, nothing)) is not nothing):
-        given = NO_WEIGHTS if batch.weights is None else batch.weights
+        given = batch.weights_or_empty
         pairs, weights = np.empty((len(batch.sources), 2), address_type), np.empty_like(given)
         counts = _group_by_owner(batch.sources, batch.targets, given, owners, pairs, weights)
         expected = comm.exchange_counts(counts)
         pairs = comm.exchange(pairs, counts, expected)
         weights = comm.exchange(weights, counts, expected) if weighted else NO_WEIGHTS
-        _place(pairs, weights, cursors, rows.targets, NO_WEIGHTS if rows.weights is None else rows.weights)
+        _place(pairs, weights, cursors, rows.targets, rows.weights_or_empty)
     return rows
 
 

@@ -1,71 +1,99 @@
 """Consecutive numbers for names, in order of first appearance.
 
-The names lie end to end, as in an Arrow array, under a hash table with linear probing. An entry holds the top half of
-a name's hash and its number. The hash only narrows the search: the bytes decide.
+Each name is a *record* in one array: its number, its length, and its bytes, padded to whole words. A hash table with
+linear probing points at the records. An entry holds some bits of the hash too, which only narrow the search: the
+bytes decide. A look-up thus misses the cache twice, and those misses are nearly all that it costs.
 """
 
 import os
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from bulkstep.errors import InputError
+from bulkstep.io.arrays import compute, to_arrow, to_numpy
 from bulkstep.io.spans import Spans, same_bytes, word_at
 from bulkstep.jit import inline, kernel
 from bulkstep.jit.intrinsics import prefetch
 
 MAX_NAMES = 2**31 - 1
+BATCH_NAMES = 1 << 13  # so many stay in the cache while they are looked up or sorted
 
-_HALF = np.uint64(32)
-_NUMBER = np.uint64(2**32 - 1)
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+u64 = np.uint64
+
+_HALF, _LOW_HALF = u64(32), u64(2**32 - 1)  # a record's first word is its length above its number
+_PLACE_BITS, _PLACE = u64(36), u64(2**36 - 1)  # an entry is a hash's top bits above a record's place, in words
+_MULTIPLIER = u64(0x9E3779B97F4A7C15)
 _AHEAD = 16
-_BATCH = 4096  # the entries that one pass fetches are still in the cache for the next
 
 
 class Dictionary:
     def __init__(self) -> None:
         self._count = 0
-        self._table = np.zeros(2, np.uint64)
-        self._offsets = np.zeros(1, np.int64)  # name n, counting from 1, ends at offsets[n]
-        self._characters = np.zeros(8, np.uint8)
-        self._seed = np.frombuffer(os.urandom(8), np.uint64)[0]  # so that no file is slow every time
+        self._table = np.zeros(2, u64)
+        self._records = np.zeros(2, u64)
+        self._places = np.ones(1, np.int64)  # of each record, and of the next. None is at 0, which marks an empty entry
+        self._seed = np.frombuffer(os.urandom(8), u64)[0]  # so that no file is slow every time
 
     def __len__(self) -> int:
         return self._count
 
     def number(self, names: Spans) -> np.ndarray:
         """Each name's number, from 1. A new name gets the next."""
-        self._reserve(self._count + len(names), self._offsets[self._count] + names.lengths.sum())
+        self._reserve(self._count + len(names), self._places[self._count] + names.lengths.sum() // 8 + 2 * len(names))
         return self._look_up(names)
 
     def names(self) -> Spans:
         """In the order of their numbers."""
-        return Spans(self._characters, self._offsets[: self._count], self._offsets[1 : self._count + 1])
+        places = self._places[: self._count]
+        starts, lengths = 8 * (places + 1), (self._records[places] >> _HALF).view(np.int64)
+        return Spans(self._records.view(np.uint8), starts, starts + lengths)
 
-    def to_arrow(self) -> pa.Array:
-        buffers = [None, pa.py_buffer(self._offsets), pa.py_buffer(self._characters)]
-        return pa.Array.from_buffers(pa.large_string(), self._count, buffers)
+    def in_byte_order(self) -> Iterator[tuple[np.ndarray, pa.Array]]:
+        """Batches of numbers and their names."""
+        spans = self.names()
+        names = spans.to_arrow()
+        for positions in _consecutive_batches(spans, names) if self._count else ():
+            batch = names.take(to_arrow(positions))
+            order = compute("sort_indices", batch)
+            yield positions[to_numpy(order)] + 1, batch.take(order)
 
-    def _reserve(self, names: int, characters: int) -> None:
+    def _reserve(self, names: int, words: int) -> None:
         if names > MAX_NAMES:
             raise InputError(f"the input has more distinct names than the {MAX_NAMES:,} that one rank can number")
-        self._offsets = _at_least(self._offsets, names + 1)
-        self._characters = _at_least(self._characters, characters + 8)  # the hash reads whole words
-        if 3 * names > 2 * len(self._table) < 2**33:
+        self._places = _at_least(self._places, names + 1)
+        self._records = _at_least(self._records, words + 1)
+        if 3 * names > 2 * len(self._table):
             known = self.names()
-            self._table, self._count = np.zeros(min(1 << (2 * names).bit_length(), 2**32), np.uint64), 0
+            self._table, self._count = np.zeros(1 << (2 * names).bit_length(), u64), 0
             self._look_up(known)  # in the same order, so each gets its number again and is copied onto itself
 
     def _look_up(self, names: Spans) -> np.ndarray:
-        hashes, numbers = np.empty(len(names), np.uint64), np.empty(len(names), np.int64)
-        _hash(names.data, names.starts, names.ends, self._seed, hashes)
-        for start in range(0, len(names), _BATCH):
-            batch = slice(start, start + _BATCH)
-            wanted = names.data, names.starts[batch], names.ends[batch], hashes[batch]
-            known = self._table, self._offsets, self._characters, self._count
-            self._count = _find_or_add(*wanted, *known, numbers[batch])
+        hashes, numbers = np.empty(BATCH_NAMES, u64), np.empty(len(names), np.int64)
+        for start in range(0, len(names), BATCH_NAMES):
+            batch = names[start : start + BATCH_NAMES]
+            wanted, known = (batch.data, batch.starts, batch.ends), (self._table, self._records, self._places)
+            _hash(*wanted, self._seed, hashes)
+            self._count = _find_or_add(wanted, hashes, known, self._count, numbers[start:])
         return numbers
+
+
+def _consecutive_batches(spans: Spans, names: pa.Array) -> list[np.ndarray]:
+    """The names' positions, in batches that follow each other in order but are not sorted within.
+
+    One sort of all the names would miss the cache at every comparison. This sorts integers instead: the first four
+    bytes in which names differ, above each one's position.
+    """
+    extremes = compute("min_max", names.cast(pa.large_binary())).as_py()
+    shared = len(os.path.commonprefix([*extremes.values()]))  # noqa: RUF071 - bytes are meant
+    keys = np.arange(len(spans))
+    for byte in range(4):
+        places = spans.starts + shared + byte
+        keys |= np.where(places < spans.ends, spans.data[places], 0).astype(np.int64) << 55 - 8 * byte
+    keys.sort()
+    cuts = np.unique(keys.searchsorted(keys[::BATCH_NAMES] >> 31 << 31))
+    return np.split(keys & MAX_NAMES, cuts[1:])
 
 
 def _at_least(array: np.ndarray, size: int) -> np.ndarray:
@@ -83,51 +111,45 @@ def _hash(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, seed: np.uint6
         for position in range(starts[i], ends[i], 8):
             mixed = (mixed ^ word_at(data, position, ends[i])) * _MULTIPLIER
             mixed = (mixed ^ mixed >> _HALF) * _MULTIPLIER
-        hashes[i] = mixed >> _HALF
+        hashes[i] = mixed ^ mixed >> _HALF
 
 
 @kernel
 def _find_or_add(
-    data: np.ndarray,
-    starts: np.ndarray,
-    ends: np.ndarray,
-    hashes: np.ndarray,
-    table: np.ndarray,
-    offsets: np.ndarray,
-    characters: np.ndarray,
-    count: int,
-    numbers: np.ndarray,
+    wanted: tuple[np.ndarray, ...], hashes: np.ndarray, known: tuple[np.ndarray, ...], count: int, numbers: np.ndarray
 ) -> int:
-    # A look-up misses the cache three times in a row: in the table, the offsets and the characters. So first guess
-    # every number by the hash alone, and then check the guesses; each pass knows what to fetch ahead of time.
-    last = len(starts) - 1
+    """First guess every record by the hash alone, then check the guesses: each pass knows what to fetch ahead."""
+    (data, starts, ends), (table, records, places) = wanted, known
+    text, last = records.view(np.uint8), len(starts) - 1
     for i in range(len(starts)):
         prefetch(table, np.int64(hashes[min(i + _AHEAD, last)]) & (len(table) - 1))
-        numbers[i] = table[_probe(table, hashes[i], np.int64(hashes[i]))] & _NUMBER
+        numbers[i] = table[_probe(table, hashes[i], np.int64(hashes[i]))] & _PLACE
     for i in range(len(starts)):
-        prefetch(offsets, numbers[min(i + 2 * _AHEAD, last)] - 1)
-        prefetch(offsets, numbers[min(i + 2 * _AHEAD, last)])
-        soon = max(numbers[min(i + _AHEAD, last)], 1)
-        prefetch(characters, offsets[soon - 1])
-        prefetch(characters, offsets[soon] + 7)
-        number, place = numbers[i], np.int64(hashes[i]) - 1
-        while not (number and same_bytes(data, starts[i], ends[i], characters, offsets[number - 1], offsets[number])):
-            place = _probe(table, hashes[i], place + 1)
-            if not table[place]:
-                count += 1
-                table[place] = hashes[i] << _HALF | np.uint64(count)
-                offsets[count] = offsets[count - 1] + ends[i] - starts[i]
-                for step in range(ends[i] - starts[i]):
-                    characters[offsets[count - 1] + step] = data[starts[i] + step]
-            number = np.int64(table[place] & _NUMBER)
-        numbers[i] = number
+        prefetch(records, numbers[min(i + _AHEAD, last)])
+        prefetch(records, numbers[min(i + _AHEAD, last)] + 2)
+        place, entry, length = numbers[i], np.int64(hashes[i]) - 1, ends[i] - starts[i]
+        while not (place and _holds(records[place], text, 8 * place + 8, data, starts[i], ends[i])):
+            entry = _probe(table, hashes[i], entry + 1)
+            if not table[entry]:
+                place, count = places[count], count + 1
+                table[entry] = hashes[i] >> _PLACE_BITS << _PLACE_BITS | u64(place)
+                records[place], places[count] = length << 32 | count, place + 1 + (length + 7 >> 3)
+                for step in range(length):
+                    text[8 * place + 8 + step] = data[starts[i] + step]
+            place = np.int64(table[entry] & _PLACE)
+        numbers[i] = records[place] & _LOW_HALF
     return count
 
 
 @inline
-def _probe(table: np.ndarray, hashed: np.uint64, place: np.int64) -> np.int64:
-    """The first place from `place` on that is empty or has this hash."""
-    place &= len(table) - 1
-    while table[place] >> _HALF != hashed and table[place]:
-        place = (place + 1) & (len(table) - 1)
-    return place
+def _holds(first_word: np.uint64, text: np.ndarray, at: int, data: np.ndarray, start: int, end: int) -> bool:
+    return same_bytes(text, at, at + int(first_word >> _HALF), data, start, end)
+
+
+@inline
+def _probe(table: np.ndarray, hashed: np.uint64, entry: np.int64) -> np.int64:
+    """The first entry from this one on that is empty or has this hash."""
+    entry &= len(table) - 1
+    while (table[entry] ^ hashed) >> _PLACE_BITS and table[entry]:
+        entry = (entry + 1) & (len(table) - 1)
+    return entry

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from bulkstep.graph.rows import NO_WEIGHTS, EdgeList
+from bulkstep.graph.rows import EdgeList
 from bulkstep.jit import kernel
 
 SMALL_GRAPH = 1 << 19  # vertices; so few need no bands
@@ -25,13 +25,15 @@ def in_bands(batches: list[EdgeList], code_count: int) -> list[EdgeList]:
         return [batches.pop(0) for _ in range(len(batches))]
     mean_length = sum(len(batch.sources) for batch in batches) // len(batches)
     shift = (code_count // min(max(mean_length >> 10, 1), _MOST_BANDS)).bit_length()
+    firsts = np.arange(0, code_count, 1 << shift).astype(np.uint32)  # of each band
     longest = max(len(batch.sources) for batch in batches)
     pairs, moved, sliced = np.empty((longest, 2), np.uint32), np.empty(longest), []
     while batches:
-        batch, starts = batches.pop(0), np.zeros((code_count >> shift) + 3, np.int64)
-        weights = NO_WEIGHTS if batch.weights is None else batch.weights
-        _sort_by_band(batch.sources, batch.targets, weights, shift, starts, pairs, moved)
-        sliced.append([batch.where(slice(*bounds)) for bounds in pairwise(starts[:-1].tolist())])
+        batch = batches.pop(0)
+        if (batch.sources[1:] < batch.sources[:-1]).any():  # many files are in order already
+            _sort_by_band(batch.sources, batch.targets, batch.weights_or_empty, shift, len(firsts), pairs, moved)
+        cuts = [*batch.sources.searchsorted(firsts).tolist(), None]  # the order within a band does not matter
+        sliced.append([batch.where(slice(*bounds)) for bounds in pairwise(cuts)])
     return [piece for band in zip(*sliced, strict=True) for piece in band if len(piece.sources)]
 
 
@@ -54,10 +56,11 @@ def _sort_by_band(
     targets: np.ndarray,
     weights: np.ndarray,
     shift: int,
-    starts: np.ndarray,
+    band_count: int,
     pairs: np.ndarray,
     moved: np.ndarray,
 ) -> None:
+    starts = np.zeros(band_count + 2, np.int64)
     for i in range(len(sources)):
         starts[u64(sources[i] >> shift) + u64(2)] += 1
     for i in range(2, len(starts)):

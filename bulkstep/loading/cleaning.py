@@ -9,6 +9,7 @@ from bulkstep.errors import InputError
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.distinct import group_starts
 from bulkstep.graph.placement import Placement
+from bulkstep.graph.reversal import reversed_rows
 from bulkstep.graph.rows import (
     NO_WEIGHTS,
     SORTED_EDGES,
@@ -50,7 +51,7 @@ def clean(rows: Rows, placement: Placement, cleaning: Cleaning) -> Rows:
     if not cleaning.undirected and cleaning.duplicates == cleaning.self_loops == "keep":
         return rows
     mirrors = (
-        Adjacency.of(rows._replace(targets=rows.targets.copy()), placement).reversed_rows()
+        reversed_rows(Adjacency.of(rows._replace(targets=rows.targets.copy()), placement))
         if cleaning.undirected
         else None
     )

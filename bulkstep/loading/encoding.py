@@ -10,7 +10,7 @@ from bulkstep.comm.group import Comm
 from bulkstep.graph.distinct import dense_range, encode, translate
 from bulkstep.graph.placement import check_slot_count
 from bulkstep.graph.rows import EdgeList
-from bulkstep.io.arrays import compute, to_arrow, to_numpy
+from bulkstep.io.arrays import to_arrow
 from bulkstep.io.batches import Batch, Edges, Names
 from bulkstep.io.dictionary import Dictionary
 from bulkstep.io.spans import Spans
@@ -49,8 +49,8 @@ def encode_batches(batches: Iterable[Batch], comm: Comm) -> Encoded:
         else:
             for i in integers:
                 columns[i] = _codes(to_arrow(columns[i]).cast(pa.large_string()) if is_text else columns[i], dictionary)
-            names = _sort_and_recode(dictionary.to_arrow() if is_text else _integers(dictionary), columns)
-            names = names if is_text else to_numpy(names).copy()
+            numbers, names = _sorted_texts(dictionary) if is_text else _sorted_integers(dictionary)
+            _recode(columns, numbers)
         check_slot_count(len(names))
     for i in integers:
         columns[i] = columns[i].astype(np.uint32, copy=False)
@@ -61,14 +61,21 @@ def _codes(names: Names, dictionary: Dictionary) -> np.ndarray:
     return dictionary.number(Spans.of(names)).astype(np.uint32)
 
 
-def _integers(dictionary: Dictionary) -> pa.Array:
-    return to_arrow(dictionary.names().data[: 8 * len(dictionary)].view(np.int64))
+def _sorted_texts(dictionary: Dictionary) -> tuple[np.ndarray, pa.Array]:
+    batches = [(np.empty(0, np.int64), pa.nulls(0, pa.large_string())), *dictionary.in_byte_order()]
+    return np.concatenate([numbers for numbers, _ in batches]), pa.concat_arrays([names for _, names in batches])
 
 
-def _sort_and_recode(names: pa.Array, columns: list[np.ndarray]) -> pa.Array:
-    order = compute("sort_indices", names)
-    positions = np.empty(len(names) + 1, np.uint32)  # the dictionary counts from 1
-    positions[1:][to_numpy(order)] = np.arange(len(names), dtype=np.uint32)
+def _sorted_integers(dictionary: Dictionary) -> tuple[np.ndarray, np.ndarray]:
+    spans = dictionary.names()
+    values = spans.data.view(np.int64)[spans.starts // 8]
+    order = values.argsort()
+    return order + 1, values[order]
+
+
+def _recode(columns: list[np.ndarray], numbers: np.ndarray) -> None:
+    """From the dictionary's numbers to their positions in `numbers`."""
+    positions = np.empty(len(numbers) + 1, np.uint32)
+    positions[numbers] = np.arange(len(numbers), dtype=np.uint32)
     for column in columns:
         translate(column, positions, column)
-    return names.take(order)

@@ -36,7 +36,7 @@ def parse_ips(
     with Job(files, **options) as job:
         map_file = job.claim(f"{job.prefix or 'ips'}.map")
         write_edge_lists(job, edges_of, addresses, addresses)
-        octets = to_numpy(pc.split_pattern(addresses.to_arrow(), ".").flatten().cast("uint8"))
+        octets = to_numpy(pc.split_pattern(addresses.names().to_arrow(), ".").flatten().cast("uint8"))
         packed = octets.view("<u4")  # GraphChi's number for an address: the first octet is the lowest
         order = packed.argsort()
         job.write(map_file, [join_lines([packed[order], order + 1])])

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bulkstep.bsp import Step, Sum, Vertex, VertexProgram
-from bulkstep.vertex_programs.degree import distinct_neighbors
 
 DEGREE, QUESTION, CREDIT = range(3)
 
@@ -78,6 +77,20 @@ def answer(vertex: Vertex, question: Any) -> None:
 
 def note(sender: int, value: int, kind: int, links_to_you: int = 0, links_to_other: int = 0) -> Note:
     return Note(sender, value, np.int8(kind), np.int8(links_to_you), np.int8(links_to_other))
+
+
+def distinct_neighbors(vertex: Vertex) -> np.ndarray:
+    """In either direction, sorted: a merge of the two sorted lists."""
+    left, right = vertex.in_neighbors, vertex.out_neighbors
+    merged = np.empty(len(left) + len(right), np.int64)
+    i = j = count = 0
+    while i < len(left) or j < len(right):
+        if j == len(right) or (i < len(left) and left[i] < right[j]):
+            merged[count], i = left[i], i + 1
+        else:
+            merged[count], j = right[j], j + 1
+        count += count == 0 or merged[count] != merged[count - 1]
+    return merged[:count]
 
 
 def links(vertex: Vertex, other: int) -> int:

@@ -2,28 +2,28 @@
 
 import numpy as np
 
-from bulkstep.bsp import Step, Vertex, VertexProgram
+from bulkstep.bsp import Part, Step, VertexProgram, kernel
 
 
 class Degrees(VertexProgram):
     state = {"in_degree": np.int64, "out_degree": np.int64, "neighbors": np.int64}
+    direction = "both"
 
-    def compute(self, vertex: Vertex, inbox: np.ndarray, step: Step) -> None:
-        vertex.state.in_degree = len(vertex.in_neighbors)
-        vertex.state.out_degree = vertex.out_degree
-        vertex.state.neighbors = len(distinct_neighbors(vertex))
-        vertex.vote_to_halt()
+    def compute_partition(self, part: Part, step: Step) -> None:
+        part.state.in_degree, part.state.out_degree = part.in_degrees, part.out_degrees
+        count_distinct(part.starts, part.targets, np.zeros(len(part.ids) // 8 + 1, np.uint8), part.state.neighbors)
+        part.vote_to_halt()
 
 
-def distinct_neighbors(vertex: Vertex) -> np.ndarray:
-    """In either direction, sorted: a merge of the two sorted lists."""
-    left, right = vertex.in_neighbors, vertex.out_neighbors
-    merged = np.empty(len(left) + len(right), np.int64)
-    i = j = count = 0
-    while i < len(left) or j < len(right):
-        if j == len(right) or (i < len(left) and left[i] < right[j]):
-            merged[count], i = left[i], i + 1
-        else:
-            merged[count], j = right[j], j + 1
-        count += count == 0 or merged[count] != merged[count - 1]
-    return merged[:count]
+@kernel
+def count_distinct(starts: np.ndarray, targets: np.ndarray, seen: np.ndarray, counts: np.ndarray) -> None:
+    """`seen` has a bit for each slot, so that it fits the cache. A row sets its targets' bits, then clears them."""
+    for slot in range(len(counts)):
+        edges, repeats = range(np.uint64(starts[slot]), np.uint64(starts[slot + 1])), 0
+        for edge in edges:
+            byte, bit = np.uint64(targets[edge] >> 3), targets[edge] & 7
+            repeats += seen[byte] >> bit & 1
+            seen[byte] |= 1 << bit
+        for edge in edges:
+            seen[np.uint64(targets[edge] >> 3)] = 0
+        counts[slot] = starts[slot + 1] - starts[slot] - repeats

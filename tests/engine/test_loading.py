@@ -44,7 +44,7 @@ def check_cleaning(case):
         {"min_weight": 1.0 if case["weighted"] else None},
     ]
     for options in choices:
-        with patch("bulkstep.graph.rows.BATCH_EDGES", 7):
+        with patch("bulkstep.loading.cleaning.SORTED_EDGES", 7):
             graph = load(case, **options)
         expected = expected_arcs(case, **options)
         assert arcs(graph) == expected
@@ -60,10 +60,11 @@ def load_many_names():
     """Enough for the dictionary and for bands; and text on one rank only, which makes every name text."""
     comm, numbers = world(), np.random.default_rng(0).integers(0, 3000, (2, 120_000))
     share = slice(comm.rank, None, comm.size)
+    numbers[0, :60_000].sort()  # a batch that is in order already is only cut into bands
     for names in (numbers, numbers * 2**40 - 2**50, numbers.astype(str)):
         sources, targets = names[:, share]
         extra = ["last"] * (comm.rank == comm.size - 1 and names.dtype.kind == "U")
-        with patch("bulkstep.loading.bands.SMALL_GRAPH", 0):
+        with patch("bulkstep.loading.bands.SMALL_GRAPH", 0), patch("bulkstep.api.conversion.BATCH_EDGES", 10_000):
             graph = bulkstep.Graph.from_edges(sources, targets, numbers[0, share], vertices=extra, sharded=True)
         assert arcs(graph) == Counter(zip(*names.tolist(), numbers[0].tolist(), strict=True))
         own = graph.partition.placement.directory.names.to_pylist()

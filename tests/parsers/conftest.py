@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from bulkstep import monitor
+from bulkstep.io import dictionary
 from bulkstep.parsers import maps, source
 
 
@@ -32,6 +33,7 @@ class Folder:
 def folder(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(source, "BLOCK_BYTES", request.param)
-    monkeypatch.setattr(maps, "BATCH_NAMES", request.param)
+    for module in (dictionary, maps):
+        monkeypatch.setattr(module, "BATCH_NAMES", request.param)
     with monitor.listening(folder := Folder()):
         yield folder

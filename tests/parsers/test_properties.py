@@ -67,7 +67,11 @@ def test_numbering_survives_growth_and_collisions(monkeypatch, count, hashes_col
     numbered, known = dictionary.Dictionary(), {}
     numbers = np.concatenate([numbered.number(spans_of(names[at : at + 100])) for at in range(0, len(names), 100)])
     assert numbers.tolist() == [known.setdefault(name, len(known) + 1) for name in names]
-    assert numbered.to_arrow().to_pylist() == [name.decode() for name in known]
+    assert numbered.names().to_arrow().to_pylist() == [name.decode() for name in known]
+    in_order = [
+        pair for numbers, batch in numbered.in_byte_order() for pair in zip(batch.to_pylist(), numbers, strict=True)
+    ]
+    assert in_order == [(name.decode(), known[name]) for name in sorted(known)]
 
 
 def test_integers_of_every_length_are_written_and_read():

@@ -23,15 +23,17 @@ def chunks_of(source: Source) -> Iterator[bytes]:
         yield chunk
 
 
-def chunks_between(path: Path, start: int, stop: int, most: int | None = None) -> Iterator[bytes]:
+def chunks_between(path: Path, start: int, stop: int, most: int | None = None) -> Iterator[memoryview]:
+    """Each overwrites the one before: fresh memory would cost more than the reading does."""
+    buffer = memoryview(bytearray(max(min(most or block_bytes(), stop - start), 0)))
     with path.open("rb", buffering=0) as file:
         file.seek(start)
-        while start < stop and (chunk := file.read(min(most or block_bytes(), stop - start))):
-            start += len(chunk)
-            yield chunk
+        while start < stop and (size := file.readinto(buffer[: stop - start])):
+            start += size
+            yield buffer[:size]
 
 
-def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytearray]:
+def whole_lines(chunks: Iterable[bytes | memoryview]) -> Iterator[bytearray]:
     """Blocks that each end with a line end."""
     held = bytearray()
     for chunk in chunks:
@@ -49,7 +51,7 @@ def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytearray]:
         yield held if held.endswith(b"\r") else held + b"\n"
 
 
-def whole_rows(chunks: Iterable[bytes], syntax: Syntax) -> Iterator[bytearray]:
+def whole_rows(chunks: Iterable[bytes | memoryview], syntax: Syntax) -> Iterator[bytearray]:
     """Blocks that each end with a line end outside quotes."""
     held = bytearray()
     for lines in whole_lines(chunks):
@@ -99,5 +101,5 @@ def lines_before(path: Path, offset: int) -> int:
     lines, last = 0, b""
     for chunk in chunks_between(path, 0, offset):
         lines += count_lines(last + chunk) - count_lines(last)  # a CRLF may lie across two chunks
-        last = chunk[-1:]
+        last = bytes(chunk[-1:])
     return lines

@@ -1,0 +1,141 @@
+"""Turning edges round, so that each lives with its target.
+
+Placing edges one by one at their targets would miss the cache twice for each. So a rank first transposes its own
+rows, a tile at a time (see `cells`). That leaves one row for each ghost, and those rows travel whole to the owners.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bulkstep.graph.adjacency import Adjacency
+from bulkstep.graph.cells import MAX_OFFSETS, group_by_tile
+from bulkstep.graph.distinct import group_starts
+from bulkstep.graph.ranges import Ranges
+from bulkstep.graph.rows import Rows, slot_batches
+from bulkstep.jit import kernel
+
+LEAST_TILE, LEAST_BLOCK_EDGES = 1 << 12, 1 << 18
+_TILES = 256  # few enough to be filled side by side
+_CELL_EDGES = 256  # enough to pay for finding the cell
+
+u64 = np.uint64
+
+
+class _Piece(NamedTuple):
+    """Some of the edges of some own slots: `rows` has a row for each of `slots`."""
+
+    slots: np.ndarray
+    rows: Rows
+
+
+def reversed_rows(adjacency: Adjacency) -> Rows:
+    """For each own slot, the addresses of the vertices whose edges lead to it."""
+    return _joined(_arriving(adjacency))
+
+
+def two_way_rows(adjacency: Adjacency) -> Rows:
+    """For each own slot, the addresses at the other end of its edges, out and in."""
+    local, remote = _arriving(adjacency)
+    return _joined([_Piece(local.slots, adjacency.addressed_rows()), local, remote])
+
+
+def _arriving(adjacency: Adjacency) -> list[_Piece]:
+    """The edges into the own slots: from this rank, and from the others."""
+    (starts, sources, weights), ghosts, own_count = _transposed(adjacency), adjacency.ghosts, adjacency.own_count
+    their_starts = group_starts(ghosts.push(np.diff(starts[own_count:])))
+    sent = np.diff(starts[own_count + group_starts(ghosts.wanted)])
+    expected = np.diff(their_starts[group_starts(ghosts.held)])
+
+    def exchanged(column: np.ndarray) -> np.ndarray:
+        return ghosts.comm.exchange(column[starts[own_count] :], sent, expected)
+
+    theirs = Rows(their_starts, exchanged(sources), None if weights is None else exchanged(weights))
+    own = Rows(starts[: own_count + 1], sources, weights)
+    return [_Piece(np.arange(own_count, dtype=np.uint32), own), _Piece(ghosts.positions, theirs)]
+
+
+def _transposed(adjacency: Adjacency) -> Rows:
+    """For each slot, ghosts included, the addresses of this rank's vertices whose edges lead to it."""
+    (starts, targets, _), weights, slot_count = adjacency.rows, adjacency.rows.weights_or_empty, adjacency.slot_count
+    tile_size = min(max(slot_count // _TILES, LEAST_TILE), MAX_OFFSETS)
+    tiles = Ranges.of(np.append(np.arange(0, slot_count, tile_size), slot_count))
+    blocks = list(slot_batches(starts, max(_CELL_EDGES * len(tiles.starts), LEAST_BLOCK_EDGES), MAX_OFFSETS))
+
+    pairs, moved = np.empty(len(targets), np.uint32), np.empty_like(weights)
+    cells = np.empty((len(tiles.starts), len(blocks)), np.int64)
+    for number, block in enumerate(blocks):
+        own, first = starts[block.start : block.stop + 1], starts[block.start]
+        cells[:, number] = first + group_by_tile(own, targets, weights, tiles, pairs[first:], moved[first:])
+
+    first_addresses = np.array([adjacency.placement.own_addresses[block.start] for block in blocks], np.int64)
+    cursors, sources = np.zeros(slot_count + 2, np.int64), np.empty(len(pairs), adjacency.placement.addresses.dtype)
+    rows = Rows(cursors[:-1], sources, None if adjacency.rows.weights is None else np.empty_like(weights))
+    _group_by_target(cells, tiles.starts, first_addresses, pairs, moved, cursors, sources, rows.weights_or_empty)
+    return rows
+
+
+def _joined(pieces: Sequence[_Piece]) -> Rows:
+    """The first piece has a row for every own slot."""
+    first = pieces[0].rows
+    degrees = first.degrees
+    for slots, rows in pieces[1:]:
+        np.add.at(degrees, slots, rows.degrees)
+    starts = group_starts(degrees)
+    weights = None if first.weights is None else np.empty(starts[-1])
+    joined, cursors = Rows(starts, np.empty(starts[-1], first.targets.dtype), weights), starts[:-1].copy()
+    for slots, rows in pieces:
+        _append(
+            slots, rows.starts, rows.targets, rows.weights_or_empty, cursors, joined.targets, joined.weights_or_empty
+        )
+    return joined
+
+
+@kernel
+def _group_by_target(
+    cells: np.ndarray,
+    tile_starts: np.ndarray,
+    first_addresses: np.ndarray,
+    pairs: np.ndarray,
+    weights: np.ndarray,
+    cursors: np.ndarray,
+    sources: np.ndarray,
+    moved: np.ndarray,
+) -> None:
+    """A counting sort of each tile's cells into `sources` and `moved`. It leaves each row's start in `cursors`."""
+    for tile in range(len(tile_starts) - 1):
+        own = cursors[tile_starts[tile] : tile_starts[tile + 1] + 2]
+        own[1] = own[0]
+        for block in range(len(first_addresses)):
+            for i in range(u64(cells[tile, block]), u64(cells[tile + 1, block])):
+                own[u64(pairs[i] >> 16) + u64(2)] += 1
+        for offset in range(2, len(own)):
+            own[offset] += own[offset - 1]
+        for block in range(len(first_addresses)):
+            for i in range(u64(cells[tile, block]), u64(cells[tile + 1, block])):
+                place = u64(own[u64(pairs[i] >> 16) + u64(1)])
+                own[u64(pairs[i] >> 16) + u64(1)] += 1
+                sources[place] = first_addresses[block] + (pairs[i] & 0xFFFF)
+                if len(weights):
+                    moved[place] = weights[i]
+
+
+@kernel
+def _append(
+    slots: np.ndarray,
+    starts: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    cursors: np.ndarray,
+    joined: np.ndarray,
+    moved: np.ndarray,
+) -> None:
+    for row in range(len(slots)):
+        place = u64(cursors[slots[row]])
+        for edge in range(u64(starts[row]), u64(starts[row + 1])):
+            joined[place] = targets[edge]
+            if len(weights):
+                moved[place] = weights[edge]
+            place += u64(1)
+        cursors[slots[row]] = place
