@@ -13,8 +13,8 @@ import typer
 from bulkstep import __version__
 from bulkstep.comm import launch
 from bulkstep.commands import algorithms, doctor, generate, parse, stores, workbench
-from bulkstep.commands.display import printable
 from bulkstep.errors import BulkstepError
+from bulkstep.wording import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for group in (algorithms, stores, workbench, doctor):

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from bulkstep.api.graph import Graph
 from bulkstep.comm.group import Comm
@@ -12,6 +11,7 @@ from bulkstep.graph.rows import Rows, slot_batches, sorted_keys
 from bulkstep.loading.store.cache import cache_sizes
 from bulkstep.loading.store.manifest import read_manifest
 from bulkstep.loading.store.options import as_options
+from bulkstep.wording import direction, joined
 
 _LARGEST = 3
 
@@ -25,11 +25,11 @@ def describe_graph(graph: Graph) -> list[tuple[str, Any]]:
         *(("read", description) for description in report.descriptions),
         ("rows", report.rows),
         ("comments", report.comments),
-        *[("bad rows skipped", report.skipped_rows)] * bool(report.skipped_rows),
+        *([("bad rows skipped", report.skipped_rows)] if report.skipped_rows else []),
         ("vertices", graph.num_vertices),
         ("edges", graph.num_edges),
-        ("ids", "integer" if pa.types.is_integer(partition.placement.directory.names.type) else "text"),
-        ("direction", "un" * graph.undirected + "directed" + ", bipartite" * report.bipartite),
+        ("ids", "text" if partition.placement.directory.holds_text else "integer"),
+        ("direction", joined(direction(graph.undirected), report.bipartite and "bipartite")),
         ("weights", _weight_range(partition.out.rows.weights, comm)),
         ("self loops", loops),
         ("repeated edges", repeated_loops + other_repeats // (1 + graph.undirected)),

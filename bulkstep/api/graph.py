@@ -7,7 +7,6 @@ from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
-import pyarrow as pa
 
 from bulkstep import monitor
 from bulkstep.api.conversion import column_batches, matrix_edges, networkx_edges, table_edges
@@ -25,6 +24,7 @@ from bulkstep.loading.repartition import partitioned
 from bulkstep.loading.store.reading import find_store, read_store
 from bulkstep.loading.store.saving import save_store
 from bulkstep.partitioners import NAMES, Partitioner
+from bulkstep.wording import direction, joined
 
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -36,7 +36,7 @@ class Graph:
         self.partition, self.cleaning, self.report = partition, cleaning, report
 
     def __repr__(self) -> str:
-        kind = f"{'un' * self.undirected}directed{', weighted' * self.weighted}"
+        kind = joined(direction(self.undirected), self.weighted and "weighted")
         return f"<Graph: {self.num_vertices:,} vertices, {self.num_edges:,} edges, {kind}>"
 
     @property
@@ -64,7 +64,7 @@ class Graph:
         ids = self.partition.placement.directory.ids_of(names)
         with self.comm.agreed():
             if unknown := [str(name) for name, found in zip(names, ids, strict=True) if found < 0]:
-                others = f" (nor {len(unknown) - 1:,} more)" * (len(unknown) > 1)
+                others = f" (nor {len(unknown) - 1:,} more)" if len(unknown) > 1 else ""
                 raise InputError(f"the graph has no vertex {unknown[0]!r}{others}")
         return ids
 
@@ -200,15 +200,13 @@ def _load(
 
 
 def _reported(graph: Graph) -> Graph:
-    report, names = graph.report, graph.partition.placement.directory.names
+    report, ids = graph.report, "text" if graph.partition.placement.directory.holds_text else "integer"
     for description in report.descriptions:
         monitor.note(description)
-    skipped = f", {report.skipped_rows:,} bad rows skipped" * bool(report.skipped_rows)
-    monitor.note(
-        f"{report.rows:,} rows, {report.comments:,} comments{skipped}: {graph.num_vertices:,} vertices with "
-        f"{'integer' if pa.types.is_integer(names.type) else 'text'} ids, "
-        f"{graph.num_edges:,} {'un' * graph.undirected}directed{' weighted' * graph.weighted} edges"
-    )
+    skipped = report.skipped_rows and f"{report.skipped_rows:,} bad rows skipped"
+    read = joined(f"{report.rows:,} rows", f"{report.comments:,} comments", skipped)
+    edges = f"{graph.num_edges:,} {direction(graph.undirected)} {'weighted edges' if graph.weighted else 'edges'}"
+    monitor.note(f"{read}: {graph.num_vertices:,} vertices with {ids} ids, {edges}")
     return graph
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bulkstep.errors import InputError
+from bulkstep.wording import flag
 
 _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "damping": (lambda value: 0 <= value < 1, "at least 0 and below 1"),
@@ -24,7 +25,7 @@ def check_parameters(**parameters: Any) -> None:
     for name in sorted(parameters.keys() & _RULES.keys()):
         is_valid, wanted = _RULES[name]
         if parameters[name] is not None and not is_valid(parameters[name]):
-            raise InputError(f"--{name.replace('_', '-')} must be {wanted}, not {parameters[name]!r}")
+            raise InputError(f"{flag(name)} must be {wanted}, not {parameters[name]!r}")
     if parameters.get("damping") is not None and parameters.get("restart") is not None:
         raise InputError("give --damping or --restart, not both: --restart R means --damping 1-R")
 

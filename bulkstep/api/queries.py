@@ -11,6 +11,7 @@ from bulkstep.api.graph import Graph, Paths, listed
 from bulkstep.errors import InputError
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.reading import read_query
+from bulkstep.wording import and_more
 
 Query: TypeAlias = int | str | Iterable[int | str] | Mapping[Any, float]
 
@@ -52,7 +53,7 @@ def restart_weights(
         for column, ((name, (names, weights)), found) in enumerate(zip(queries.items(), ids, strict=True)):
             known = np.flatnonzero(found >= 0)
             if missing := [str(names[i]) for i in np.flatnonzero(found < 0)]:
-                listing = ", ".join(map(repr, missing[:5])) + f" and {len(missing) - 5:,} more" * (len(missing) > 5)
+                listing = and_more(", ".join(map(repr, missing[:5])), len(missing) - 5)
                 if not skip_missing:
                     raise InputError(f"the graph has no vertex {listing}; --skip-missing passes over such query ids")
                 monitor.note(f"Skipped {len(missing):,} of {len(names):,} query ids, not in the graph: {listing}")

@@ -9,7 +9,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from bulkstep.bsp.combiners import Combiner
-from bulkstep.bsp.diagnosis import explain_exception, quoted
+from bulkstep.bsp.diagnosis import explain_exception, source_line
 from bulkstep.bsp.kinds import Kind, VertexId, record_type
 from bulkstep.bsp.program import VertexProgram
 from bulkstep.errors import ProgramError
@@ -92,7 +92,7 @@ def _check_methods(program: VertexProgram) -> None:
             is_right = False
         if not is_right or (name == "compute" and not inspect.ismethod(method)):
             code = getattr(method, "__code__", None)
-            place = quoted(code.co_filename, code.co_firstlineno) if code else ""
+            place = source_line(code.co_filename, code.co_firstlineno) if code else ""
             raise ProgramError(f"{type(program).__name__} must have a plain method {name}({expected}){place}")
 
 

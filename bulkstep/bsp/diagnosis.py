@@ -71,7 +71,7 @@ def explain_compile_error(error: BaseException, program: str) -> ProgramError:
     for pattern, plain in _PLAIN_TYPES:
         cause = re.sub(pattern, plain, cause)
     places = [place for place in _places(error, report) if not place[0].startswith(_NOT_THE_USERS)]
-    place = quoted(*min(places, key=_is_installed)) if places else ""
+    place = source_line(*min(places, key=_is_installed)) if places else ""
     return ProgramError(f"{program} cannot be compiled: {cause[:300].rstrip('.')}.{place}\n{_ADVICE}")
 
 
@@ -86,12 +86,12 @@ def explain_exception(error: BaseException, context: str) -> ProgramError:
     own = [(file, line) for file, line in places if not file.startswith(_NOT_THE_USERS)]
     is_compiled = any(Path(file) == _PACKAGE / "bsp" / "compiled.py" for file, _ in places)
     hint = "\nRun it with --interpreted to see the line." if is_compiled else ""
-    explained = ProgramError(f"{context}: {what}{quoted(*min(reversed(own), key=_is_installed)) if own else hint}")
+    explained = ProgramError(f"{context}: {what}{source_line(*min(reversed(own), key=_is_installed)) if own else hint}")
     explained.__cause__ = error  # for a post-mortem debugger
     return explained
 
 
-def quoted(file: str, line: int) -> str:
+def source_line(file: str, line: int) -> str:
     linecache.checkcache(file)  # it may have been edited since this process last showed it
     return f"\n  {file}, line {line}: {linecache.getline(file, line).strip()}".removesuffix(": ")
 

@@ -8,14 +8,10 @@ from time import monotonic
 from typing import Any
 
 from bulkstep.monitor import Listener
+from bulkstep.wording import printable
 
 TERMINAL_WIDTH = "BULKSTEP_TERMINAL_WIDTH"
 _LIST_ITEMS = 16
-
-
-def printable(text: str) -> str:
-    """With control characters spelled out, so that an id cannot move the cursor or recolour the terminal."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 @contextmanager
@@ -40,7 +36,7 @@ class _PlainLines:
     def progress(self, task: str, detail: str, fraction: float | None) -> None:
         if monotonic() >= self.due or (task != self.task and detail):
             self.task, self.due = task, monotonic() + 5
-            self.note(task + f": {detail}" * bool(detail) + (f" ({fraction:.0%})" if fraction else ""))
+            self.note(_caption(task, detail) + (f" ({fraction:.0%})" if fraction else ""))
 
 
 class _LiveLine:
@@ -59,7 +55,11 @@ class _LiveLine:
 
     def progress(self, task: str, detail: str, fraction: float | None) -> None:
         self.bar.tasks[0].total = None if fraction is None else 1.001  # at its total, rich would stop the clock
-        self.bar.update(self.line, description=printable(task + f": {detail}" * bool(detail)), completed=fraction or 0)
+        self.bar.update(self.line, description=printable(_caption(task, detail)), completed=fraction or 0)
+
+
+def _caption(task: str, detail: str) -> str:
+    return f"{task}: {detail}" if detail else task
 
 
 def show_summary(summary: dict[str, Any]) -> None:
@@ -75,13 +75,12 @@ def show_table(table: Any) -> None:
     columns = [[printable(name), *map(_cell, table[name].to_pylist())] for name in table.column_names]
     widths = [max(map(cell_len, column)) for column in columns]
     for row in zip(*columns, strict=True):
-        print(
-            "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
-        )
+        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        print("  ".join(padded).rstrip())
 
 
 def _cell(value: Any) -> str:
     if isinstance(value, list):
         shown = (":".join(map(_cell, item)) if isinstance(item, list) else _cell(item) for item in value[:_LIST_ITEMS])
-        return ", ".join(shown) + f", ... ({len(value):,} in all)" * (len(value) > _LIST_ITEMS)
+        return ", ".join([*shown, f"... ({len(value):,} in all)"] if len(value) > _LIST_ITEMS else shown)
     return "" if value is None else f"{value:.8g}" if isinstance(value, float) else printable(str(value))

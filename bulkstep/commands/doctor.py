@@ -11,10 +11,10 @@ import typer
 
 from bulkstep import __version__
 from bulkstep.comm import launch
-from bulkstep.commands.display import printable
 from bulkstep.commands.options import option
 from bulkstep.commands.session import session
 from bulkstep.errors import LaunchError
+from bulkstep.wording import printable
 
 if TYPE_CHECKING:
     from bulkstep.comm.group import Comm

@@ -6,10 +6,10 @@ import typer
 
 import bulkstep
 from bulkstep import monitor
-from bulkstep.commands.display import printable
 from bulkstep.commands.options import GraphOptions, Graphs, Quiet, Ranks, option, with_option_groups
 from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
+from bulkstep.wording import printable
 
 app = typer.Typer()
 

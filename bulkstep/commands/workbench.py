@@ -21,6 +21,7 @@ from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
 from bulkstep.errors import InputError, LaunchError
 from bulkstep.reports.kinds import IMAGE_FORMATS, LEAST_DPI, MOST_DPI, Kind, needs, parameters_by_algorithm
+from bulkstep.wording import and_more, flag
 from bulkstep.workbench.scripts import SCRIPTS, Call
 
 if TYPE_CHECKING:
@@ -170,7 +171,7 @@ def _spare_inputs(inputs: Sequence[str | None], outputs: Sequence[str | None], c
 def _refuse_graph_options(reading: GraphOptions, sources: list[str]) -> None:
     usual = vars(GraphOptions(encoding=reading.encoding))
     if given := [name for name, value in vars(reading).items() if value and value != usual[name]]:
-        raise InputError(f"--{given[0].replace('_', '-')} is for a graph, and {sources[0]} is a result")
+        raise InputError(f"{flag(given[0])} is for a graph, and {sources[0]} is a result")
 
 
 def _read(graphs: list[str], reading: GraphOptions, comm: "Comm") -> "Graph":
@@ -189,4 +190,4 @@ def _title(given: str | None, sources: list[str]) -> str:
     if given is not None:
         return given
     first = "standard input" if sources[0] == "-" else Path(sources[0]).absolute().name
-    return first + f" and {len(sources) - 1:,} more" * (len(sources) > 1)
+    return and_more(first, len(sources) - 1)

@@ -12,8 +12,9 @@ from bulkstep.comm.group import Comm
 from bulkstep.graph.distinct import encode, group_starts
 from bulkstep.graph.routes import Routes
 from bulkstep.io.arrays import to_arrow, with_nulls
+from bulkstep.io.names import INTEGER
 
-_INTEGER = re.compile("0|-?[1-9][0-9]{0,18}")
+_INTEGER_CHARACTERS = len(str(-(2**63)))
 
 
 @dataclass
@@ -30,6 +31,10 @@ class Directory:
     def ids(self) -> np.ndarray:
         """Those that this rank is home to."""
         return np.arange(*self.starts[self.comm.rank : self.comm.rank + 2])
+
+    @property
+    def holds_text(self) -> bool:
+        return not pa.types.is_integer(self.names.type)
 
     def look_up(self, values: np.ndarray, ids: np.ndarray) -> np.ndarray:
         """The homes' `values` for any valid ids. Each distinct id is asked for once."""
@@ -52,8 +57,8 @@ class Directory:
         return self.comm.stack(np.array(found, np.int64)).max(axis=0)
 
     def _position_of(self, text: str) -> int | None:
-        name = int(text) if pa.types.is_integer(self.names.type) and _INTEGER.fullmatch(text) else text
-        if pa.types.is_integer(self.names.type) and isinstance(name, str):
+        if not self.holds_text and not (len(text) <= _INTEGER_CHARACTERS and re.fullmatch(INTEGER, text)):
             return None
+        name = text if self.holds_text else int(text)
         position = bisect.bisect_left(self.names, name, key=lambda scalar: scalar.as_py())
         return position if position < len(self.names) and self.names[position].as_py() == name else None

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bulkstep.errors import InputError
-from bulkstep.io.faults import quoted
 from bulkstep.io.options import ReadOptions
+from bulkstep.wording import counted, quoted
 
 # Compared in lower case, without spaces and punctuation. Where a header holds several pairs, the first here wins.
 END_NAMES = [
@@ -74,7 +74,7 @@ def choose(header: Sequence[str], width: int, id_count: int, options: ReadOption
         free = [column for column, name in enumerate(header) if name and column != weight]
         ids = _usual(header, id_count) or (free[:id_count] if len(free) >= id_count else list(range(id_count)))
     if max(ids) >= width:
-        raise InputError(f"it has {width} column{'s' * (width != 1)}, and needs {id_count}")
+        raise InputError(f"it has {counted(width, 'column')}, and needs {id_count}")
     if not (options.weighted or options.weight):
         return Columns(ids, None)
     if weight is None and id_count in ids:
@@ -92,7 +92,7 @@ def describe(header: Sequence[str], width: int, columns: Columns) -> str:
     unused = [label(column) for column in range(min(width, 100)) if column not in columns.ids]
     if len(unused) > 3:
         unused[3:] = ["..."]
-    unweighted = ", unweighted" * (len(columns.ids) == 2)
+    unweighted = ", unweighted" if len(columns.ids) == 2 else ""
     return f"{text}{unweighted} ({', '.join(unused)} not used)" if unused else text
 
 

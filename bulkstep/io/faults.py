@@ -33,8 +33,3 @@ class Faults:
     def raise_first_row(self) -> None:
         if self.first:
             raise InputError(f"row {self.first[0] + 1}: {self.first[1]}")
-
-
-def quoted(text: str) -> str:
-    """A user's text, short and free of control codes, for a message."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, BinaryIO, get_args
 
 from bulkstep.errors import InputError
-from bulkstep.io.faults import quoted
 from bulkstep.io.formats import JUDGES, ROW_COUNTERS, dimacs, excel, konect, matrix_market, parquet, vertex_list
 from bulkstep.io.layout import Layout
 from bulkstep.io.options import Format, ReadOptions
@@ -15,6 +14,7 @@ from bulkstep.io.paths import STANDARD_INPUT
 from bulkstep.io.text.dialect import DELIMITERS
 from bulkstep.io.text.head import Head
 from bulkstep.io.text.source import Source, as_utf8, open_file
+from bulkstep.wording import quoted
 
 EXTENSIONS = {
     **dict.fromkeys([".adj", ".adjlist"], "adjacency"),

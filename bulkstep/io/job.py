@@ -186,5 +186,5 @@ class Job:
 
     def _raise_first_fault(self, partly_read: bool = False) -> None:
         faults = [fault for fault in self.comm.allgather(self.fault) if fault]
-        caveat = " (not all the rows before it were checked)" * partly_read
+        caveat = " (not all the rows before it were checked)" if partly_read else ""
         self.comm.raise_first(InputError(min(faults)[2] + caveat) if faults else None)

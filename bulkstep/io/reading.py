@@ -20,6 +20,7 @@ from bulkstep.io.layout import Layout
 from bulkstep.io.names import as_names, as_text, on_side
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import expand, shown
+from bulkstep.wording import and_more, joined
 
 Paths = Sequence[str | os.PathLike[str]]
 
@@ -105,14 +106,15 @@ def _describe(files: list[Input]) -> list[str]:
     kinds: dict[str, list[Input]] = {}
     for file in files:
         layout = file.layout
-        traits = [layout.description or "empty", *["undirected"] * layout.undirected, *["bipartite"] * layout.bipartite]
-        kinds.setdefault(", ".join(traits), []).append(file)
+        traits = joined(
+            layout.description or "empty", layout.undirected and "undirected", layout.bipartite and "bipartite"
+        )
+        kinds.setdefault(traits, []).append(file)
     lines = []
     for description, (first, *others) in kinds.items():
-        more = f" and {len(others):,} more" if others else ""
         row = "edge" if len(first.layout.ids) == 2 else "id"
         example = f"; first {row} {first.layout.first_edge}" if first.layout.first_edge else ""
-        lines.append(f"{shown(first.path)}{more}: {description}{example}")
+        lines.append(f"{and_more(shown(first.path), len(others))}: {description}{example}")
     return lines
 
 

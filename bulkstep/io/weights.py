@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from bulkstep.errors import InputError
 from bulkstep.io.arrays import compute, matches, string_buffers, to_numpy
-from bulkstep.io.faults import Faults, quoted
+from bulkstep.io.faults import Faults
 from bulkstep.io.options import ReadOptions
+from bulkstep.wording import quoted
 
 NUMBER = r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?"
 
@@ -45,7 +46,8 @@ def checked_weights(
     def describe(row: int) -> str:
         text = str(column[row].as_py())
         reason = f"the weight {quoted(text)} is not a finite number" if text else "the weight is missing"
-        return reason + ". If another column holds the weights, say --weight" * (has_rivals and not options.weight)
+        may_be_elsewhere = has_rivals and not options.weight
+        return f"{reason}. If another column holds the weights, say --weight" if may_be_elsewhere else reason
 
     faults.add(~np.isfinite(weights), describe)
     if not options.negative_weights:

@@ -1,7 +1,7 @@
 """What `undirected`, `duplicates` and `self_loops` do to the edges, in that order, on rows of target addresses."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args, get_type_hints
+from typing import Any, Literal, get_args, get_type_hints
 
 import numpy as np
 
@@ -42,13 +42,22 @@ class Cleaning:
         if self.min_weight is not None and np.isnan(self.min_weight):
             raise InputError("--min-weight must be a number")
 
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The options that are not at their defaults."""
+        return {name: value for name, value in vars(self).items() if value != getattr(Cleaning, name)}
+
+    @property
+    def changes_rows(self) -> bool:
+        return self.undirected or self.duplicates != "keep" or self.self_loops != "keep"
+
 
 class _MirrorConflictError(Exception):
     """Holds two addresses and two weights."""
 
 
 def clean(rows: Rows, placement: Placement, cleaning: Cleaning) -> Rows:
-    if not cleaning.undirected and cleaning.duplicates == cleaning.self_loops == "keep":
+    if not cleaning.changes_rows:
         return rows
     mirrors = (
         reversed_rows(Adjacency.of(rows._replace(targets=rows.targets.copy()), placement))

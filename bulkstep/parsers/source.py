@@ -16,6 +16,7 @@ from bulkstep.io.text.blocks import whole_rows
 from bulkstep.io.text.rows import NOT_UTF8, first_unreadable
 from bulkstep.io.text.syntax import LINE_FEED, RETURN, Syntax, count_lines, syntax_of
 from bulkstep.parsers.rows import BAD_QUOTES, WORDS, Block, Rows, split_fields
+from bulkstep.wording import and_more
 
 BLOCK_BYTES = 1 << 20
 UNFIT_ID = "an id is empty or holds a line break"
@@ -98,8 +99,7 @@ class Source:
 
     def report(self) -> None:
         for text, (first, count) in self.remarks.items():
-            more = f" and {count - 1:,} more" if count > 1 else ""
-            monitor.note(f"{shown(self.path)}, line {first}{more}: {text}")
+            monitor.note(f"{shown(self.path)}, line {and_more(first, count - 1)}: {text}")
 
     def error(self, line: int, reason: str) -> InputError:
         return InputError(f"{shown(self.path)}, line {line}: {reason}")

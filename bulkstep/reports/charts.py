@@ -11,6 +11,7 @@ from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.reports import histograms
 from bulkstep.reports.kinds import HOP_TABLE, needs
+from bulkstep.wording import joined
 
 _SCORE_BINS = 80
 _GRID_BINS = 48
@@ -48,7 +49,7 @@ class Chart:
 class Points(Chart):
     xs: np.ndarray
     ys: np.ndarray
-    joined: bool = False
+    connected: bool = False
     mark: tuple[float, str] | None = None  # a vertical line, and its label
 
 
@@ -77,8 +78,8 @@ def scores(values: Values, column: str) -> Points:
 
 def radii(values: Values, column: str) -> Points:
     xs, ys = histograms.value_counts(np.floor(values.columns[column] + 0.5), values.comm)
-    label = LABELS[column] + ", rounded" * (column != "radius")
-    return Points(Axis(label, log=False), Axis("Vertices"), xs=xs, ys=ys, joined=True)
+    label = joined(LABELS[column], column != "radius" and "rounded")
+    return Points(Axis(label, log=False), Axis("Vertices"), xs=xs, ys=ys, connected=True)
 
 
 def component_sizes(values: Values, column: str) -> Points:
@@ -97,7 +98,7 @@ def hops(values: Values, table: str = HOP_TABLE) -> Points:
         "" if values.summary["exact"] else "Estimated from sketches",
         xs=np.arange(len(pairs)),
         ys=pairs,
-        joined=True,
+        connected=True,
         mark=(diameter, f"effective diameter {diameter:.2f}"),
     )
 

@@ -73,7 +73,7 @@ def _draw_points(chart: Points, axes: Axes) -> None:
         color=_INK,
         rasterized=len(chart.xs) > _MOST_VECTOR_POINTS,
     )
-    if chart.joined and len(chart.xs) < _MANY_POINTS:
+    if chart.connected and len(chart.xs) < _MANY_POINTS:
         gaps = np.flatnonzero(np.diff(chart.xs) > 1) + 1  # a line across one would suggest counts that are not there
         axes.plot(*np.insert(np.array([chart.xs, chart.ys], float), gaps, np.nan, axis=1), color=_INK, linewidth=1)
     if chart.mark and len(chart.xs):
@@ -133,4 +133,5 @@ def _scale(ruler: Any, axis: Axis, values: np.ndarray) -> tuple[float, float]:
 def _log_label(value: float, position: float = 0) -> str:
     """In plain characters: matplotlib's own labels are TeX, which takes longer than all the rest."""
     digit, exponent = f"{value:.0e}".split("e")
-    return f"{digit}·" * (digit != "1") + "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
+    power = "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
+    return power if digit == "1" else f"{digit}·{power}"

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from bulkstep.errors import InputError, OutputError
+from bulkstep.wording import flag
 
 Kind = Literal["degree", "pagerank", "rwr", "radius", "components", "hops", "correlation"]
 
@@ -45,7 +46,7 @@ def needs(kind: str, column: str | None = None) -> dict[str, str]:
 def parameters_by_algorithm(algorithms: list[str], parameters: dict[str, Any]) -> dict[str, dict[str, Any]]:
     known = {algorithm: _PARAMETERS.get(algorithm, set()) for algorithm in algorithms}
     if unused := parameters.keys() - set().union(*known.values()):
-        raise InputError(f"--{min(unused).replace('_', '-')} has no meaning for {', '.join(algorithms)}")
+        raise InputError(f"{flag(min(unused))} has no meaning for {', '.join(algorithms)}")
     return {algorithm: {name: parameters[name] for name in parameters.keys() & known[algorithm]} for algorithm in known}
 
 

@@ -8,13 +8,14 @@ from string import Template
 from typing import Any
 
 from bulkstep.api.graph import Graph
-from bulkstep.loading.cleaning import Cleaning
 from bulkstep.reports.charts import Chart
 from bulkstep.reports.text import as_html
+from bulkstep.wording import joined
 
 Row = dict[str, Any]
 
 _LONGEST_NAME = 300  # characters; an id may be 64 KiB long
+_MOST_DESCRIPTIONS = 20
 _CAPTIONS = {
     "neighbors": ("Degrees", "A vertex's distinct neighbours."),
     "in_degree": ("In-degrees", "The edges that lead to a vertex."),
@@ -57,11 +58,12 @@ def html(contents: Contents) -> str:
 
     graph = contents.graph
     figures = {name: _figure(name, chart, contents.images[name]) for name, chart in contents.charts.items()}
-    columns = ["pagerank", "neighbors", *["in_degree", "out_degree"] * (not graph.undirected), "effective_radius"]
+    degrees = ["neighbors"] if graph.undirected else ["neighbors", "in_degree", "out_degree"]
+    columns = ["pagerank", *degrees, "effective_radius"]
     components = [row | {"share": row["size"] / graph.num_vertices} for row in contents.largest_components]
     return Template(Path(__file__).with_name("page.html").read_text("utf-8")).substitute(
         title=as_html(contents.title),
-        kind=("An undirected" if graph.undirected else "A directed") + ", weighted" * graph.weighted,
+        kind=joined("An undirected" if graph.undirected else "A directed", graph.weighted and "weighted"),
         headlines="\n".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in _headlines(contents)),
         distributions="\n".join(figure for name, figure in figures.items() if " by " not in name),
         correlations="\n".join(figure for name, figure in figures.items() if " by " in name),
@@ -107,7 +109,7 @@ def _table(first_heading: str, columns: list[str], rows: list[Row]) -> str:
     lines = [f'<table><thead><tr><th class="name">{first_heading}</th>{headings}</tr></thead><tbody>']
     for row in rows:
         name = str(row["vertex"])
-        name = as_html(name[:_LONGEST_NAME]) + "…" * (len(name) > _LONGEST_NAME)
+        name = as_html(name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…")
         cells = "".join(f"<td>{row[column]:{_COLUMNS[column][1]}}</td>" for column in columns)
         lines.append(f'<tr><td class="name"><bdi>{name}</bdi></td>{cells}</tr>')
     return "\n".join([*lines, "</tbody></table>"])
@@ -115,17 +117,13 @@ def _table(first_heading: str, columns: list[str], rows: list[Row]) -> str:
 
 def _reading(graph: Graph) -> list[str]:
     read = graph.report
-    lines = read.descriptions[:20] + [f"And {len(read.descriptions) - 20:,} more kinds of file."] * (
-        len(read.descriptions) > 20
-    )
+    lines = read.descriptions[:_MOST_DESCRIPTIONS]
+    if others := len(read.descriptions) - len(lines):
+        lines.append(f"And {others:,} more kinds of file.")
     if read.rows:
         lines.append(f"{read.rows:,} rows and {read.comments:,} comments; {read.skipped_rows:,} bad rows skipped.")
-    usual = vars(Cleaning())
-    chosen = {name: value for name, value in vars(graph.cleaning).items() if value != usual[name]}
-    return [
-        *lines,
-        f"Edges as read with: {_settings(chosen)}." if chosen else "Every edge counts, repeats and loops too.",
-    ]
+    chosen = _settings(graph.cleaning.chosen)
+    return [*lines, f"Edges as read with: {chosen}." if chosen else "Every edge counts, repeats and loops too."]
 
 
 def _estimates(contents: Contents) -> list[str]:
@@ -137,16 +135,18 @@ def _estimates(contents: Contents) -> list[str]:
         else "Effective radii, the effective diameter, the average distance and the hop plot are estimates (≈), "
         "from Flajolet-Martin sketches. The diameter is a lower bound (≥)."
     )
+    hops = "hops" if contents.graph.undirected else "hops along the edges' direction"
     return [
         "Degrees and components are exact. A degree counts distinct neighbours, in either direction.",
         f"PageRank took {summary['iterations']:,} updates. The last one's L1 change was {change}.",
-        distances + " Distances count hops" + " along the edges' direction" * (not contents.graph.undirected) + ".",
+        f"{distances} Distances count {hops}.",
         f"The algorithms ran with: {settings}." if settings else "The algorithms ran with their default parameters.",
     ]
 
 
 def _settings(values: dict[str, Any]) -> str:
-    return ", ".join(name.replace("_", "-") + f" {value}" * (value is not True) for name, value in values.items())
+    spelled = {name.replace("_", "-"): value for name, value in values.items()}
+    return ", ".join(name if value is True else f"{name} {value}" for name, value in spelled.items())
 
 
 def _items(lines: Iterable[str]) -> str:

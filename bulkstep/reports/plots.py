@@ -25,6 +25,7 @@ from bulkstep.reports.kinds import (
     parameters_by_algorithm,
 )
 from bulkstep.reports.saved import Saved
+from bulkstep.wording import flag
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,7 +57,7 @@ def plot(
         if not LEAST_DPI <= dpi <= MOST_DPI:
             raise InputError(f"dpi must be from {LEAST_DPI} to {MOST_DPI}, not {dpi}")
         if parameters and not isinstance(source, Graph):
-            raise InputError(f"--{min(parameters).replace('_', '-')} is for a graph, and this is a result")
+            raise InputError(f"{flag(min(parameters))} is for a graph, and this is a result")
         by_algorithm = parameters_by_algorithm(list(wanted), parameters)
     if output is not None:
         check_output(output, IMAGE_FORMATS, comm)

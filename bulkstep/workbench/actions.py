@@ -14,7 +14,7 @@ from pathlib import Path
 
 from bulkstep.errors import BulkstepError, InputError
 from bulkstep.reports.kinds import HOP_TABLE, needs
-from bulkstep.reports.text import visible
+from bulkstep.wording import printable
 from bulkstep.workbench.scripts import DEGREE_COLUMNS
 from bulkstep.workbench.workspace import Workspace
 
@@ -97,7 +97,7 @@ class Actions:
     def _compute(self, name: str, algorithm: str, options: list[str]) -> None:
         table, stats = self.workspace.table(name, algorithm), self.workspace.stats(name, algorithm)
         _run(algorithm, self.workspace.store(name), *options, "-o", self.workspace.make_room(table), "--stats", stats)
-        print(f"Wrote {visible(str(table))}")
+        print(f"Wrote {printable(str(table))}")
 
     def _without_degree_type(self, kind: str, words: list[str]) -> tuple[list[str], str]:
         is_a_name = len(words) == 1 and words[0] in self.workspace.names()

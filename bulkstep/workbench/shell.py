@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bulkstep.errors import BulkstepError, InputError
-from bulkstep.reports.text import visible
+from bulkstep.wording import printable
 from bulkstep.workbench.actions import ALGORITHMS, PLOTS, Actions
 
 _HISTORY_LINES = 1000
@@ -53,7 +53,7 @@ class Shell:
             except BulkstepError as error:
                 failures += 1
                 if str(error):
-                    print(f"bulkstep: {visible(str(error))}", file=sys.stderr, flush=True)
+                    print(f"bulkstep: {printable(str(error))}", file=sys.stderr, flush=True)
             except KeyboardInterrupt:
                 if not is_terminal:
                     raise
@@ -106,7 +106,7 @@ class Shell:
         readline.set_history_length(_HISTORY_LINES)
         with suppress(OSError):
             readline.read_history_file(self.workspace.history)
-        print(f"The workspace is {visible(str(self.workspace.folder))}. Type help for the commands.")
+        print(f"The workspace is {printable(str(self.workspace.folder))}. Type help for the commands.")
         while True:
             try:
                 line = input("bulkstep> ")

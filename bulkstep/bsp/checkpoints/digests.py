@@ -5,12 +5,10 @@ them.
 """
 
 import numpy as np
-import pyarrow as pa
 
 from bulkstep.bsp.checkpoints.values import encode
 from bulkstep.comm.group import Comm
 from bulkstep.graph.partition import Partition
-from bulkstep.graph.rows import NO_WEIGHTS
 from bulkstep.io.arrays import string_buffers, to_numpy
 from bulkstep.jit import inline, kernel
 
@@ -19,14 +17,12 @@ u64 = np.uint64
 
 def names_digest(partition: Partition) -> str:
     directory = partition.placement.directory
-    is_integer = pa.types.is_integer(directory.names.type)
-    offsets, data = _as_bytes(to_numpy(directory.names)) if is_integer else string_buffers(directory.names)
+    offsets, data = string_buffers(directory.names) if directory.holds_text else _as_bytes(to_numpy(directory.names))
     return _total(_hash_vertices(directory.ids, offsets, data), partition.comm)
 
 
 def edges_digest(partition: Partition) -> str:
-    starts, targets, weights = partition.out.rows
-    weight_bits = np.asarray(NO_WEIGHTS if weights is None else weights, np.float64).view(u64)
+    (starts, targets, _), weight_bits = partition.out.rows, partition.out.rows.weights_or_empty.view(u64)
     return _total(_sum_edge_hashes(starts, targets, weight_bits, partition.slot_ids("out")), partition.comm)
 
 

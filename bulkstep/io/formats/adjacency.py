@@ -8,7 +8,6 @@ from bulkstep.errors import InputError
 from bulkstep.io import limits
 from bulkstep.io.arrays import compute, lengths
 from bulkstep.io.batches import Batch, Edges, Parsed, Vertices
-from bulkstep.io.faults import quoted
 from bulkstep.io.formats.edge_list import refuse_marked
 from bulkstep.io.layout import Layout
 from bulkstep.io.names import counts_in, names_of
@@ -17,6 +16,7 @@ from bulkstep.io.text import dialect
 from bulkstep.io.text.head import Head
 from bulkstep.io.text.rows import Rows, split
 from bulkstep.io.text.syntax import MARKED, syntax_of
+from bulkstep.wording import quoted
 
 _BATCH_EDGES = 1 << 20
 _BATCH_BYTES = 1 << 26
@@ -34,7 +34,7 @@ def judge(head: Head, options: ReadOptions) -> Layout:
     integers = bool(sample.texts) and _all_integers(sample)
     return Layout(
         format="adjacency",
-        description=f"{'counted ' * counted}adjacency list, {dialect.separated(sample.delimiter)}",
+        description=f"{'counted adjacency' if counted else 'adjacency'} list, {dialect.separated(sample.delimiter)}",
         start=dialect.start_of_rows(head, sample, integers),
         delimiter=sample.delimiter,
         marks=options.comments,

@@ -3,9 +3,9 @@
 import re
 
 from bulkstep.errors import InputError
-from bulkstep.io.faults import quoted
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.text.rows import Rows
+from bulkstep.wording import quoted
 
 
 def counts_in_first_row(rows: Rows, pattern: str, meaning: str) -> list[int]:
@@ -26,4 +26,4 @@ def weights_note(has_weights: bool, options: ReadOptions) -> str:
     """The end of a description."""
     if options.weighted and not has_weights:
         raise InputError("weights were asked for, and it has none")
-    return ", weighted" if options.weighted else ", unweighted (its weights are not used)" * has_weights
+    return ", weighted" if options.weighted else ", unweighted (its weights are not used)" if has_weights else ""

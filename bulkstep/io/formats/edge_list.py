@@ -14,7 +14,7 @@ from bulkstep.io import limits
 from bulkstep.io.arrays import compute, equals, lengths, matches, to_arrow
 from bulkstep.io.batches import Parsed, batch_of
 from bulkstep.io.columns import is_header
-from bulkstep.io.faults import Faults, quoted
+from bulkstep.io.faults import Faults
 from bulkstep.io.layout import Layout
 from bulkstep.io.names import INTEGER, counts_in, names_of
 from bulkstep.io.options import ReadOptions
@@ -27,6 +27,7 @@ from bulkstep.io.text.regular import regular_columns
 from bulkstep.io.text.rows import Rows, split
 from bulkstep.io.text.syntax import MARKED, QUOTE, syntax_of
 from bulkstep.io.weights import checked_weights
+from bulkstep.wording import counted, quoted
 
 AMBIGUOUS_COMMENT = "this may be a comment or data: say --comments '{}' if it is a comment, or --comments '' if not"
 CUT_FIELD = "a quoted field does not end on its line. Between tabs or blanks it must: save the file with commas"
@@ -162,8 +163,7 @@ def _has_right_width(rows: Rows, layout: Layout) -> np.ndarray:
 
 def _check_fields(rows: Rows, ids: list[pa.Array], layout: Layout, faults: Faults) -> None:
     def wrong_width(row: int) -> str:
-        count = rows.counts[row]
-        reason = f"the row has {count} field{'s' * int(count != 1)}, not {layout.width}"
+        reason = f"the row has {counted(rows.counts[row], 'field')}, not {layout.width}"
         if layout.format == "edges" and not layout.header and not layout.shape:
             reason += ". If each row is a vertex and its neighbours, say --format adjacency"
         return f"{reason}: {quoted(rows.line(row))}"
@@ -171,7 +171,7 @@ def _check_fields(rows: Rows, ids: list[pa.Array], layout: Layout, faults: Fault
     if layout.tag:
         faults.add(~matches(rows.column(0), f"{layout.tag}.*"), f"the line does not start with {layout.tag!r}")
     listed = rows.counts if layout.delimiter == " " else rows.table["listed"]
-    aligned = ". If tabs only align the columns, say --delimiter blank" * (layout.delimiter == "\t")
+    aligned = ". If tabs only align the columns, say --delimiter blank" if layout.delimiter == "\t" else ""
     for number, column in zip(layout.ids, ids, strict=True):
         faults.add((lengths(column) == 0) & (listed > number), f"the id in column {number + 1} is empty{aligned}")
         faults.add(lengths(column) > limits.ID_BYTES, limits.LONG_ID)

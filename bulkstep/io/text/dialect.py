@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from bulkstep.errors import InputError
 from bulkstep.io import columns
-from bulkstep.io.faults import quoted
 from bulkstep.io.layout import Layout
 from bulkstep.io.names import INTEGER
 from bulkstep.io.options import ReadOptions
@@ -15,6 +14,7 @@ from bulkstep.io.text.head import SAMPLE_ROWS, Head
 from bulkstep.io.text.rows import Rows
 from bulkstep.io.text.syntax import BROKEN, MARKED
 from bulkstep.io.weights import NUMBER, uses_decimal_comma
+from bulkstep.wording import counted, quoted
 
 DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", " ": "blank"}
 TITLE_LINES = 10
@@ -197,5 +197,5 @@ def _refuse_doubtful_titles(sample: Sample, header: int, ids: list[int], integer
 def _describe(sample: Sample, chosen: str) -> str:
     header = "no header" if sample.header is None else "a header"
     if sample.header:
-        header += f" below {sample.header} title line{'s' * (sample.header > 1)}"
+        header += f" below {counted(sample.header, 'title line')}"
     return f"{separated(sample.delimiter)}, {header}, {chosen}"

@@ -53,7 +53,7 @@ class Share:
         placement = Placement.of(directory, choose_owners(partitioner, directory, degrees), degrees)
         rows = move_rows(self.rows, None, placement.addresses, placement.starts, directory.comm)
         addresses = Routes.to(encode([rows.targets]), directory.starts, directory.comm).pull(placement.addresses)
-        if cleaning.undirected or not cleaning.duplicates == cleaning.self_loops == "keep":
+        if cleaning.changes_rows:
             translate(rows.targets, addresses, rows.targets)
             out = Adjacency.of(clean(rows, placement, cleaning), placement)
         else:  # slots are found for the distinct targets alone, which saves three passes over the edges

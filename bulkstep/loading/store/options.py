@@ -2,12 +2,12 @@
 
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any
 
 from bulkstep.errors import InputError
 from bulkstep.io.options import ReadOptions
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.store.manifest import Manifest
+from bulkstep.wording import flag
 
 _ABOUT_EDGES = ("weighted", "negative_weights", "undirected")
 
@@ -16,8 +16,8 @@ def check_reading(store: Path, reading: ReadOptions) -> None:
     for field in fields(reading):
         if field.name not in _ABOUT_EDGES and (value := getattr(reading, field.name)) != field.default:
             cure = "say --weighted for the weights that it holds" if field.name == "weight" else "give it to import"
-            flag = "--no-header" if field.name == "header" and not value else _flag(field.name)
-            raise InputError(f"{store} is a stored graph, already parsed, so {flag} does not apply: {cure}")
+            given = "--no-header" if field.name == "header" and not value else flag(field.name)
+            raise InputError(f"{store} is a stored graph, already parsed, so {given} does not apply: {cure}")
 
 
 def remaining_cleaning(
@@ -58,19 +58,17 @@ def remaining_cleaning(
 
 def combined_cleaning(done: Cleaning, rest: Cleaning) -> Cleaning:
     keeps_lightest = (done if done.duplicates == "drop" else rest).keep_lightest
-    return replace(replace(done, **_chosen(rest)), keep_lightest=keeps_lightest)
+    return replace(replace(done, **rest.chosen), keep_lightest=keeps_lightest)
 
 
 def as_options(cleaning: Cleaning, weighted: bool) -> str:
     """As they are typed."""
-    chosen = _chosen(cleaning)
+    chosen = cleaning.chosen
     if chosen.pop("keep_lightest", False) and "duplicates" in chosen:
         chosen["duplicates"] = "drop (keeping the lightest)"
-    return " ".join(["--weighted"] * weighted + [_spelled(name, value) for name, value in chosen.items()])
-
-
-def _chosen(cleaning: Cleaning) -> dict[str, Any]:
-    return {f.name: value for f in fields(cleaning) if (value := getattr(cleaning, f.name)) != f.default}
+    return " ".join(
+        _spelled(name, value) for name, value in ({"weighted": True} | chosen if weighted else chosen).items()
+    )
 
 
 def _kept(cleaning: Cleaning) -> str:
@@ -78,8 +76,4 @@ def _kept(cleaning: Cleaning) -> str:
 
 
 def _spelled(name: str, value: object) -> str:
-    return _flag(name) if value is True else f"{_flag(name)} {value}"
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    return flag(name) if value is True else f"{flag(name)} {value}"

@@ -18,6 +18,7 @@ from bulkstep.loading.store.manifest import Manifest, read_manifest
 from bulkstep.loading.store.opening import Share
 from bulkstep.loading.store.options import as_options, check_reading, combined_cleaning, remaining_cleaning
 from bulkstep.partitioners import Partitioner
+from bulkstep.wording import joined
 
 
 def find_store(graphs: Paths, comm: Comm) -> Path | None:
@@ -75,6 +76,6 @@ def _cached_partition(share: Share, cleaning: Cleaning, partitioner: str, cache:
 
 def _report(store: Path, manifest: Manifest) -> ReadReport:
     options = as_options(manifest.cleaning, manifest.weighted)
-    description = f"{store}: stored graph" + f", imported with {options}" * bool(options)
+    description = joined(f"{store}: stored graph", options and f"imported with {options}")
     imported = ReadReport(**manifest.source, undirected=manifest.cleaning.undirected, bipartite=manifest.bipartite)
     return replace(imported, descriptions=[description])

@@ -1,0 +1,33 @@
+"""The phrases that messages share."""
+
+
+def flag(keyword: str) -> str:
+    """The command's option for a library keyword."""
+    return "--" + keyword.replace("_", "-")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def and_more(first: object, others: int) -> str:
+    return f"{first} and {others:,} more" if others > 0 else str(first)
+
+
+def joined(*phrases: object) -> str:
+    """With commas, leaving out those that are false: `joined("directed", is_weighted and "weighted")`."""
+    return ", ".join(str(phrase) for phrase in phrases if phrase)
+
+
+def direction(undirected: bool) -> str:
+    return "undirected" if undirected else "directed"
+
+
+def quoted(text: str) -> str:
+    """A user's text, short and free of control codes."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, so that an id cannot move the cursor or recolour the terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
