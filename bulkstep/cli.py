@@ -11,13 +11,13 @@ from typing import Annotated, NoReturn
 import typer
 
 from bulkstep import __version__
-from bulkstep.comm import launch
-from bulkstep.commands import algorithms, doctor, generate, parse, stores, workbench
+from bulkstep.comm import launch, library
+from bulkstep.commands import algorithms, doctor, generate, parse, reports, stores, workbench
 from bulkstep.errors import BulkstepError
 from bulkstep.wording import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for group in (algorithms, stores, workbench, doctor):
+for group in (algorithms, stores, reports, workbench, doctor):
     app.add_typer(group.app)
 app.add_typer(generate.app, name="generate")
 app.add_typer(parse.app, name="parse")
@@ -58,17 +58,17 @@ def main() -> NoReturn:
             _fail(f"this is a fault in bulkstep; please report it.\n{traceback.format_exc()}")
         _fail(error.format_message(), status=2)
     if status:  # interrupted
-        launch.abort_all_ranks(status)
+        library.abort_all_ranks(status)
     sys.exit(status)
 
 
 def _fail(message: str, on_every_rank: bool = False, status: int = 1) -> NoReturn:
-    has_joined = launch.has_other_ranks()
+    has_joined = library.has_other_ranks()
     if launch.launcher_rank() > 0 and not on_every_rank:
         time.sleep(1)  # rank 0 has probably failed too, and is about to say so and end the job
     if message and (launch.launcher_rank() == 0 or (has_joined and not on_every_rank)):
         print("bulkstep: " + "\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
     # Open MPI's mpiexec adds two banners to an orderly failure, and none to an abort.
-    if not on_every_rank or (launch.launcher_rank() == 0 and "OMPI_COMM_WORLD_SIZE" in os.environ):
-        launch.abort_all_ranks(status)
+    if not on_every_rank or (launch.launcher_rank() == 0 and launch.under_open_mpi()):
+        library.abort_all_ranks(status)
     sys.exit(status)

@@ -1,18 +1,19 @@
-"""The generators. One test starts this file under mpiexec."""
+"""The generators."""
 
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
+from harness import on_ranks
 from scipy import stats
 from typer.testing import CliRunner
 
 from bulkstep.api import generators
-from bulkstep.comm import launch
 from bulkstep.comm.group import Comm
 from bulkstep.commands import generate
 from bulkstep.errors import InputError
@@ -123,18 +124,15 @@ def test_a_closed_pipe_stops_an_endless_graph():
 
 def write_all():
     for name, options in OUTPUTS.items():
-        generators.kronecker(6).write(name, **options)
+        with patch.object(generators, "CHUNK_EDGES", 100):
+            generators.kronecker(6).write(name, **options)
 
 
 def test_the_bytes_are_the_same_on_three_ranks_and_read_back(tmp_path, monkeypatch):
-    if not (launcher := launch.find_launcher()):
-        pytest.skip("no MPI")
     for name in ("one", "three"):
         (tmp_path / name).mkdir()
-    command = [launcher, "-n", "3", sys.executable, "-P", Path(__file__).resolve()]
-    subprocess.run(command, cwd=tmp_path / "three", check=True, timeout=60)
+    on_ranks(3, write_all, cwd=tmp_path / "three")
     monkeypatch.chdir(tmp_path / "one")
-    monkeypatch.setattr(generators, "CHUNK_EDGES", 100)
     write_all()
     one, three = (
         {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
@@ -147,8 +145,3 @@ def test_the_bytes_are_the_same_on_three_ranks_and_read_back(tmp_path, monkeypat
     for name in OUTPUTS:
         batches = read_edges([name], ReadOptions(), Comm(), ReadReport())
         assert sorted(pair for batch in batches for pair in pairs(*batch[:2])) == sorted(expected)
-
-
-if __name__ == "__main__":
-    generators.CHUNK_EDGES = 100
-    write_all()

@@ -1,6 +1,5 @@
 """One function for each built-in algorithm. Each passes its other keywords on to `run`."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -8,12 +7,14 @@ from typing import Any, Literal
 import numpy as np
 
 from bulkstep import monitor
-from bulkstep.api.graph import Graph, Paths
-from bulkstep.api.limits import check_parameters
+from bulkstep.api.graph import Graph
+from bulkstep.api.histograms import value_counts
+from bulkstep.api.parameters import check_parameters
 from bulkstep.api.queries import Query, gather_queries, restart_weights
 from bulkstep.api.result import Result
 from bulkstep.api.running import run
 from bulkstep.errors import InputError
+from bulkstep.io.paths import Locations
 from bulkstep.vertex_programs.bfs import BreadthFirstSearch
 from bulkstep.vertex_programs.clustering import Clustering
 from bulkstep.vertex_programs.communities import Communities
@@ -48,7 +49,7 @@ def rwr(
     query: Query | None = None,
     *,
     queries: Mapping[str, Query] | None = None,
-    query_file: Paths = (),
+    query_file: Locations = (),
     damping: float | None = None,
     restart: float | None = None,
     epsilon: float = 1e-8,
@@ -82,9 +83,8 @@ def components(graph: Graph, *, method: Literal["fast", "propagate"] = "fast", *
 def radius(graph: Graph, *, sketches: int = 64, seed: int = 0, **options: Any) -> Result:
     """Each vertex's radius and effective radius, and in the summary the graph's diameter and hop table."""
     check_parameters(sketches=sketches, seed=seed)
-    return run(
-        graph, Radius(sketches=int(sketches), seed=int(seed), exact=graph.num_vertices <= BITS * sketches), **options
-    )
+    program = Radius(sketches=int(sketches), seed=int(seed), exact=graph.num_vertices <= BITS * sketches)
+    return run(graph, program, **options)
 
 
 def degree(graph: Graph, **options: Any) -> Result:
@@ -92,10 +92,7 @@ def degree(graph: Graph, **options: Any) -> Result:
     result = run(graph, Degrees(), **options)
     with monitor.phase("compute"):
         for column, values in result.by_slot.items():
-            counts: Counter[int] = Counter()
-            for degrees, vertices in graph.comm.allgather(np.unique(values, return_counts=True)):
-                counts.update(dict(zip(degrees, vertices, strict=True)))
-            result.summary[f"{column}_distribution"] = [list(pair) for pair in sorted(counts.items())]
+            result.summary[f"{column}_distribution"] = np.column_stack(value_counts(values, graph.comm)).tolist()
     return result
 
 

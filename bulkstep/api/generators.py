@@ -16,9 +16,10 @@ from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
 from bulkstep.errors import InputError
 from bulkstep.io.arrays import to_arrow
-from bulkstep.io.output.atomic import Location, atomic_folder
+from bulkstep.io.output.atomic import atomic_folder
 from bulkstep.io.output.funnel import reader_gone
 from bulkstep.io.output.tables import FOLDER, PARTS, ending_of, part_name, table_file
+from bulkstep.io.paths import Location
 
 Ends: TypeAlias = tuple[np.ndarray, np.ndarray]
 

@@ -1,10 +1,9 @@
 """A loaded graph, and the ways to get one."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,17 +15,14 @@ from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
 from bulkstep.io.batches import Batch, Edges, ReadReport
 from bulkstep.io.options import ReadOptions
+from bulkstep.io.paths import Location, Locations
 from bulkstep.io.reading import read_edges, read_vertices
-from bulkstep.loading.build import build_partition
 from bulkstep.loading.cleaning import Cleaning
-from bulkstep.loading.encoding import encode_batches
-from bulkstep.loading.repartition import partitioned
+from bulkstep.loading.load import checked_cleaning, load_batches
 from bulkstep.loading.store.reading import find_store, read_store
 from bulkstep.loading.store.saving import save_store
-from bulkstep.partitioners import NAMES, Partitioner
+from bulkstep.partitioners import Partitioner
 from bulkstep.wording import direction, joined
-
-Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 class Graph:
@@ -68,7 +64,7 @@ class Graph:
                 raise InputError(f"the graph has no vertex {unknown[0]!r}{others}")
         return ids
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: Location) -> None:
         """Write a stored graph, `NAME.bulk`, which `read_graph` opens on any number of ranks."""
         with monitor.phase("write"):
             save_store(path, self.partition, self.cleaning, self.report)
@@ -102,10 +98,9 @@ class Graph:
             with comm.agreed():
                 if (is_weighted or cleaning.get("min_weight") is not None) and weights is None and len(sources):
                     raise InputError("the edges need weights, on every rank")
-            checked, report = _checked(cleaning, partitioner, comm), ReadReport(rows=len(sources))
-            if sharded:
-                report.rows = comm.sum(report.rows)
-            return _load(batches, checked, is_weighted and weighted, partitioner, report, comm)
+            checked = checked_cleaning(cleaning, partitioner, comm)
+            report = ReadReport(rows=comm.sum(len(sources)) if sharded else len(sources))
+            return cls(*load_batches(batches, report, checked, is_weighted and weighted, partitioner, comm))
 
     @classmethod
     def from_table(
@@ -149,7 +144,12 @@ class Graph:
 
 
 def read_graph(
-    graphs: Paths, *, vertices: Paths = (), partitioner: str | Partitioner = "hash", comm: Any = None, **options: Any
+    graphs: Locations,
+    *,
+    vertices: Locations = (),
+    partitioner: str | Partitioner = "hash",
+    comm: Any = None,
+    **options: Any,
 ) -> Graph:
     """Read edge files, or a stored graph. The keywords mirror the command's options.
 
@@ -158,57 +158,23 @@ def read_graph(
     What to make of the edges: `min_weight`, `undirected`, `mirror`, `duplicates`, `keep_lightest`, `self_loops`.
     """
     comm, report = communicator(comm), ReadReport()
-    reading = {field.name: options.pop(field.name) for field in fields(ReadOptions) if field.name in options}
-    weighted = bool(reading.get("weighted")) or reading.get("weight") is not None
-    threshold = options.get("min_weight")
-    reading["weighted"] = weighted or threshold is not None
-    if threshold is not None and (threshold >= 0 or not weighted):  # no negative weight is then left to count
-        reading["negative_weights"] = True
-    read_options = ReadOptions(**reading)
-    cleaning = _checked(options | {"undirected": read_options.undirected}, partitioner, comm)
+    reading, weighted, others = _reading_options(options)
+    cleaning = checked_cleaning(others | {"undirected": reading.undirected}, partitioner, comm)
     with monitor.phase("load"):
-        if store := find_store(listed(graphs), comm):
-            more = listed(vertices or ())
-            return _reported(Graph(*read_store(store, more, read_options, cleaning, weighted, partitioner, comm)))
-        batches: Iterable[Batch] = read_edges(listed(graphs), read_options, comm, report)
+        if store := find_store(graphs, comm):
+            return Graph(*read_store(store, vertices, reading, cleaning, weighted, partitioner, comm))
+        batches: Iterable[Batch] = read_edges(graphs, reading, comm, report)
         if vertices:
-            batches = chain(batches, read_vertices(listed(vertices), read_options, comm))
-        return _load(batches, cleaning, weighted, partitioner, report, comm)
+            batches = chain(batches, read_vertices(vertices, reading, comm))
+        return Graph(*load_batches(batches, report, cleaning, weighted, partitioner, comm))
 
 
-def _checked(options: dict[str, Any], partitioner: str | Partitioner, comm: Comm) -> Cleaning:
-    with comm.agreed():
-        if unknown := options.keys() - {field.name for field in fields(Cleaning)}:
-            raise InputError(f"there is no option {min(unknown)!r}")
-        if not callable(partitioner) and partitioner not in NAMES:
-            raise InputError(f"the partitioner is one of {', '.join(NAMES)}, or a function")
-        return Cleaning(**options)
-
-
-def _load(
-    batches: Iterable[Batch],
-    cleaning: Cleaning,
-    weighted: bool,
-    partitioner: str | Partitioner,
-    report: ReadReport,
-    comm: Comm,
-) -> Graph:
-    encoded = encode_batches(batches, comm)
-    cleaning = replace(cleaning, undirected=cleaning.undirected or report.undirected)
-    partition = partitioned(lambda first: build_partition(encoded, cleaning, weighted, first, comm), partitioner, comm)
-    return _reported(Graph(partition, cleaning, report))
-
-
-def _reported(graph: Graph) -> Graph:
-    report, ids = graph.report, "text" if graph.partition.placement.directory.holds_text else "integer"
-    for description in report.descriptions:
-        monitor.note(description)
-    skipped = report.skipped_rows and f"{report.skipped_rows:,} bad rows skipped"
-    read = joined(f"{report.rows:,} rows", f"{report.comments:,} comments", skipped)
-    edges = f"{graph.num_edges:,} {direction(graph.undirected)} {'weighted edges' if graph.weighted else 'edges'}"
-    monitor.note(f"{read}: {graph.num_vertices:,} vertices with {ids} ids, {edges}")
-    return graph
-
-
-def listed(paths: Paths) -> Sequence[str | os.PathLike[str]]:
-    return [paths] if isinstance(paths, str | os.PathLike) else paths
+def _reading_options(options: dict[str, Any]) -> tuple[ReadOptions, bool, dict[str, Any]]:
+    """How to read, whether the weights count, and the other options. A threshold reads weights that need not count."""
+    names = {field.name for field in fields(ReadOptions)}
+    reading = ReadOptions(**{name: options[name] for name in options.keys() & names})
+    weighted, threshold = bool(reading.weighted) or reading.weight is not None, options.get("min_weight")
+    reading = replace(reading, weighted=weighted or threshold is not None)
+    if threshold is not None and (threshold >= 0 or not weighted):  # no negative weight is then left to count
+        reading = replace(reading, negative_weights=True)
+    return reading, weighted, {name: options[name] for name in options.keys() - names}

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from bulkstep import monitor
-from bulkstep.api.graph import Graph, Paths, listed
+from bulkstep.api.graph import Graph
 from bulkstep.errors import InputError
 from bulkstep.io.options import ReadOptions
+from bulkstep.io.paths import Locations, listed, uncompressed
 from bulkstep.io.reading import read_query
 from bulkstep.wording import and_more
 
@@ -22,13 +23,13 @@ class WeightedNames(NamedTuple):
 
 
 def gather_queries(
-    query: Query | None, queries: Mapping[str, Query], files: Paths, encoding: str | None
+    query: Query | None, queries: Mapping[str, Query], files: Locations, encoding: str | None
 ) -> dict[str, WeightedNames]:
     """The names and weights of each, by the name of its column."""
     found = [] if query is None else [("score", _weighted(query))]
     found += [(str(name), _weighted(each)) for name, each in queries.items()]
     paths = [Path(file) for file in listed(files)]
-    stems = [Path(path.name.removesuffix(".gz").removesuffix(".bz2").removesuffix(".zst")).stem for path in paths]
+    stems = [uncompressed(path).stem for path in paths]
     taken = ["vertex", *(name for name, _ in found), *stems]
     for path, stem in zip(paths, stems, strict=True):
         names, weights = read_query(path, ReadOptions(encoding=encoding))

@@ -1,7 +1,5 @@
 """What a run gives back: a table with one row for each vertex, spread over the ranks until it is asked for."""
 
-import json
-import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,11 +9,12 @@ import pyarrow as pa
 
 from bulkstep import monitor
 from bulkstep.api.graph import Graph
+from bulkstep.api.result_columns import in_id_order
 from bulkstep.bsp.supersteps import Superstep
-from bulkstep.comm.group import Comm, pack, unpack
-from bulkstep.errors import InputError, ProgramError
-from bulkstep.io.arrays import to_arrow, with_nulls
+from bulkstep.comm.group import Comm
+from bulkstep.errors import InputError
 from bulkstep.io.output import write_table
+from bulkstep.io.paths import Location
 
 
 @dataclass(repr=False, eq=False)
@@ -72,7 +71,7 @@ class Result:
         keys = [(by, order), ("vertex", "ascending")]
         return _best(_everywhere(_best(table, count, keys), self.graph.comm), count, keys)
 
-    def write(self, destination: str | os.PathLike[str]) -> None:
+    def write(self, destination: Location) -> None:
         """To a .csv, .tsv, .parquet or .xlsx file, to `-` for standard output, or to `FOLDER/` in parallel."""
         with monitor.phase("write"):
             write_table(self.local(), destination, self.graph.comm)
@@ -80,18 +79,10 @@ class Result:
     @cached_property
     def _local(self) -> pa.Table:
         placement = self.graph.partition.placement
-        columns = {"vertex": placement.directory.names}
-        for name, values in self.by_slot.items():
-            values = _in_common_type(values, self.graph.comm)
-            if values.dtype == object:
-                values = _as_msgpack(values, name, self.graph.comm)
-            mask = placement.to_homes(np.ma.getmaskarray(values)) if hasattr(values, "mask") else None
-            values = placement.to_homes(np.asarray(values))
-            if name in self.id_columns:
-                columns[name] = placement.directory.names_of(values if mask is None else np.where(mask, -1, values))
-            else:
-                columns[name] = _objects(values, self.graph.comm) if values.dtype == object else _numbers(values, mask)
-        return pa.Table.from_arrays(list(columns.values()), list(columns))
+        columns = [
+            in_id_order(name, values, name in self.id_columns, placement) for name, values in self.by_slot.items()
+        ]
+        return pa.Table.from_arrays([placement.directory.names, *columns], self.columns)
 
 
 def _everywhere(table: pa.Table, comm: Comm) -> pa.Table:
@@ -106,43 +97,3 @@ def _best(table: pa.Table, count: int, keys: list[tuple[str, str]]) -> pa.Table:
         if len(chosen) == count:  # it leaves out empty cells
             return table.take(chosen)
     return table.take(pc.sort_indices(table, keys)[:count])
-
-
-def _in_common_type(values: np.ndarray, comm: Comm) -> np.ndarray:
-    """A program's `columns` may give each rank another type: text of its own width, or floats for no rows at all."""
-    own = "O" if values.dtype.kind in "OUST" else values.dtype.str
-    reports = comm.allgather([own, hasattr(values, "mask"), len(values)])
-    values = values.astype(np.result_type(*[kind for kind, _, count in reports if count] or [own]), copy=False)
-    return np.ma.asarray(values) if any(is_masked for _, is_masked, _ in reports) else values
-
-
-def _numbers(values: np.ndarray, mask: np.ndarray | None) -> pa.Array:
-    if values.ndim > 1:
-        return pa.FixedSizeListArray.from_arrays(_numbers(values.ravel(), mask), int(np.prod(values.shape[1:])))
-    if values.dtype.kind not in "biuf":
-        return pa.array(values, mask=None if mask is None else mask.ravel())
-    return to_arrow(values) if mask is None else with_nulls(to_arrow(values), mask.ravel())
-
-
-def _as_msgpack(values: np.ndarray, name: str, comm: Comm) -> np.ndarray:
-    with comm.agreed():
-        try:
-            return np.fromiter(unpack(pack(values.tolist())), object, len(values))
-        except (TypeError, OverflowError) as error:
-            raise ProgramError(f"the column {name} cannot be a result: {error}") from None
-
-
-def _objects(values: np.ndarray, comm: Comm) -> pa.Array:
-    """In the type that suits every rank's values, or else as JSON. Maps are JSON, since their keys may differ."""
-    try:
-        array = pa.array(values.tolist())
-    except (pa.ArrowException, OverflowError):
-        array = pa.array([], pa.struct([]))
-    empty = pa.table({"value": array[:0]})
-    try:
-        kind = pa.concat_tables(comm.exchange_tables([empty] * comm.size), promote_options="permissive")["value"].type
-    except pa.ArrowException:
-        kind = pa.struct([])
-    if "struct" in str(kind):
-        return pa.array([json.dumps(value, ensure_ascii=False, default=repr) for value in values], pa.large_string())
-    return array.cast(kind, safe=False)

@@ -1,7 +1,6 @@
 """Running a vertex program on a graph."""
 
 import copy
-import os
 from collections.abc import Collection, Set
 from contextlib import nullcontext
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 
 from bulkstep import monitor
 from bulkstep.api.graph import Graph
-from bulkstep.api.limits import check_run_options
+from bulkstep.api.parameters import check_run_options
 from bulkstep.api.result import Result
 from bulkstep.api.start_values import set_start_values
 from bulkstep.bsp.blueprint import Blueprint
@@ -25,6 +24,7 @@ from bulkstep.bsp.program import VertexId, VertexProgram, names_vertices, parame
 from bulkstep.bsp.supersteps import run_supersteps
 from bulkstep.bsp.worker import Worker
 from bulkstep.errors import ProgramError
+from bulkstep.io.paths import Location
 
 
 def run(
@@ -34,7 +34,7 @@ def run(
     start: Any = None,
     interpreted: bool = False,
     max_supersteps: int | None = None,
-    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint: Location | None = None,
     checkpoint_every: int | None = None,
     resume: bool = False,
 ) -> Result:
@@ -76,14 +76,13 @@ def _replace_names_by_ids(program: VertexProgram, graph: Graph) -> None:
     for name, declared in parameter_types(type(program)).items():
         value = getattr(program, name)
         if names_vertices(declared) and (value is not None or declared is VertexId):
-            is_many = isinstance(value, Collection) and not isinstance(value, str)
-            setattr(
-                program,
-                name,
-                graph.ids_of(sorted(value, key=str) if isinstance(value, Set) else list(value))
-                if is_many
-                else int(graph.ids_of([value])[0]),
-            )
+            setattr(program, name, _as_ids(value, graph))
+
+
+def _as_ids(names: Any, graph: Graph) -> int | np.ndarray:
+    if isinstance(names, str) or not isinstance(names, Collection):
+        return int(graph.ids_of([names])[0])
+    return graph.ids_of(sorted(names, key=str) if isinstance(names, Set) else list(names))
 
 
 def _outcome(worker: Worker) -> tuple[dict[str, np.ndarray], dict[str, Any]]:

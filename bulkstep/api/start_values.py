@@ -10,6 +10,7 @@ from typing import Any, get_origin
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.api.conversion import arrow_table
 from bulkstep.api.graph import Graph
 from bulkstep.api.result import Result
 from bulkstep.bsp.program import VertexId, VertexProgram
@@ -17,9 +18,10 @@ from bulkstep.bsp.worker import Worker
 from bulkstep.errors import InputError
 from bulkstep.graph.directory import Directory
 from bulkstep.io.names import as_names, plain_array
+from bulkstep.io.paths import Location
 
 
-def read_start_values(path: str | os.PathLike[str], program: VertexProgram) -> pa.Table:
+def read_start_values(path: Location, program: VertexProgram) -> pa.Table:
     """A result that bulkstep wrote, or a table like one."""
     import pyarrow.csv as csv
     import pyarrow.parquet as pq
@@ -39,14 +41,19 @@ def read_start_values(path: str | os.PathLike[str], program: VertexProgram) -> p
 def set_start_values(worker: Worker, start: Any, graph: Graph) -> None:
     """Columns that are not state fields are passed over. What the table lacks stays 0; an empty VertexId is -1."""
     if isinstance(start, Result) and start.graph is graph and _means_the_same(start, worker):
-        for name in _fields(worker, list(start.by_slot)):
-            values = np.ma.filled(start.by_slot[name], -1 if name in start.id_columns else 0)
-            with graph.comm.agreed():
-                _assign(worker.state[name], slice(None), deepcopy(values) if values.dtype == object else values, name)
-        return
-    from bulkstep.api.conversion import arrow_table
+        _set_by_slot(worker, start)
+    else:
+        _set_from_table(worker, start.to_arrow() if isinstance(start, Result) else start, graph)
 
-    start = start.to_arrow() if isinstance(start, Result) else start
+
+def _set_by_slot(worker: Worker, start: Result) -> None:
+    for name in _fields(worker, list(start.by_slot)):
+        values = np.ma.filled(start.by_slot[name], -1 if name in start.id_columns else 0)
+        with start.graph.comm.agreed():
+            _assign(worker.state[name], slice(None), deepcopy(values) if values.dtype == object else values, name)
+
+
+def _set_from_table(worker: Worker, start: Any, graph: Graph) -> None:
     with graph.comm.agreed():
         is_path = isinstance(start, str | os.PathLike)
         table = read_start_values(start, worker.program) if is_path else arrow_table(start)

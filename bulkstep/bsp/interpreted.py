@@ -17,7 +17,7 @@ from bulkstep.bsp.compiled import read_only
 from bulkstep.bsp.fields import store, widening
 from bulkstep.bsp.program import Step, VertexProgram
 from bulkstep.bsp.worker import NO_REQUEST, Activity, VertexError, Worker
-from bulkstep.comm.group import pack, unpack
+from bulkstep.comm.packing import pack, unpack
 from bulkstep.errors import ProgramError
 from bulkstep.graph.partition import Partition
 

@@ -1,21 +1,23 @@
 """The ranks of one job, and the ways in which they talk.
 
-Every method but `send` and `receive` is collective: all ranks call it, in the same order. Bulk data travels as NumPy
-or Arrow buffers in rounds of `round_bytes`, which keeps every count inside MPI's 32 bits. Control data is msgpack.
+Every method but `share_of`, `send` and `receive` is collective: all ranks call it, in the same order. Bulk data travels
+as NumPy or Arrow buffers in rounds of `round_bytes`, which keeps every count inside MPI's 32 bits.
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from time import perf_counter, sleep
-from typing import Any
+from typing import Any, TypeVar
 
-import msgpack
 import numpy as np
 import pyarrow as pa
 
 from bulkstep import errors
+from bulkstep.comm.packing import pack, unpack
+
+Item = TypeVar("Item")
 
 _PATIENCE_SECONDS = 0.05
 
@@ -32,6 +34,10 @@ class Comm:
         self.round_bytes = int(os.environ.get("BULKSTEP_ROUND_BYTES", 16 << 20))
         self.bytes_sent = 0
         self.seconds_waiting = 0.0
+
+    def share_of(self, count: int) -> range:
+        """This rank's part of the numbers below `count`."""
+        return range(count * self.rank // self.size, count * (self.rank + 1) // self.size)
 
     def barrier(self) -> None:
         if self.size > 1:
@@ -58,6 +64,18 @@ class Comm:
     def broadcast(self, value: Any) -> Any:
         """Rank 0's msgpack value."""
         return unpack(self.exchange_bytes([pack(value) if self.rank == 0 else b""] * self.size)[0])
+
+    def on_first(self, function: Callable[..., Item], *arguments: Any) -> Item:
+        """Call a function on rank 0 alone. Every rank gets its msgpack result, or its expected error."""
+        with self.agreed():
+            result = function(*arguments) if self.rank == 0 else None
+        return self.broadcast(result)
+
+    def in_lockstep(self, items: Iterable[Item], filler: Item) -> Iterator[Item]:
+        """This rank's items, and then `filler` for as long as any rank has more: for a loop that holds a collective."""
+        items = iter(items)
+        while self.any((item := next(items, filler)) is not filler):
+            yield item
 
     def exchange_counts(self, counts: np.ndarray) -> np.ndarray:
         """Give `counts[r]` to rank r; returns what each rank gave to this one."""
@@ -156,20 +174,6 @@ class Comm:
                 self._watch(perf_counter() - started)
                 sleep(1e-4)
         self.seconds_waiting += perf_counter() - started
-
-
-def pack(value: Any) -> bytes:
-    return msgpack.packb(value, default=_plain, unicode_errors="surrogateescape")
-
-
-def unpack(packed: Any) -> Any:
-    return msgpack.unpackb(packed, strict_map_key=False, unicode_errors="surrogateescape")
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    raise TypeError(f"a {type(value).__name__} is not a msgpack value")
 
 
 def _bytes_of(array: np.ndarray) -> np.ndarray:

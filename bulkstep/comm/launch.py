@@ -1,15 +1,14 @@
 """Starting ranks, and telling whether a launcher started this process. It imports nothing heavy."""
 
-import ctypes
 import os
 import re
 import shutil
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
+from bulkstep.comm import library
 from bulkstep.errors import LaunchError
 
 # SLURM_NTASKS is not here: it is set in a batch script too, where one process runs alone.
@@ -29,8 +28,6 @@ _LOCAL_SETTINGS = {
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
 }
 
-NO_MPI = "no MPI library was found. Install bulkstep's `mpich` extra, or load your cluster's MPI module"
-
 
 def launcher_size() -> int | None:
     """The number of ranks that a launcher says it started."""
@@ -47,41 +44,12 @@ def under_launcher() -> bool:
     return any(name in os.environ for name in _SIZE_VARIABLES + _RANK_VARIABLES)
 
 
-def has_other_ranks() -> bool:
-    mpi = sys.modules.get("mpi4py.MPI")
-    return bool(mpi and mpi.Is_initialized() and not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1)
+def under_open_mpi() -> bool:
+    return "OMPI_COMM_WORLD_SIZE" in os.environ
 
 
-def abort_all_ranks(status: int = 1) -> None:
-    """End the whole job, if there is one: the other ranks would wait for this one for ever."""
-    if has_other_ranks():
-        sys.stderr.flush()
-        time.sleep(0.1)  # a launcher drops the output that it has yet to pass on
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the cause has been told, and MPI would add its own lines
-        # Open MPI 4's banner comes through mpiexec. Set from the start, this would also hide why a job cannot run.
-        with suppress(ValueError):
-            ctypes.c_bool.in_dll(ctypes.CDLL(import_mpi().__file__), "orte_execute_quiet").value = True
-        import_mpi().COMM_WORLD.Abort(status)
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def import_mpi() -> Any:
-    try:
-        from mpi4py import MPI
-    except (RuntimeError, ImportError):
-        raise LaunchError(NO_MPI) from None
-    return MPI
-
-
-def load_library() -> Any:
-    """mpi4py's `MPI` module, not yet started: a process that has started MPI may fail to start mpiexec."""
-    import mpi4py
-
-    mpi4py.rc(initialize=False, finalize=True)
-    return import_mpi()
+def available_cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
 
 
 def find_launcher() -> Path | None:
@@ -90,11 +58,11 @@ def find_launcher() -> Path | None:
     if beside.exists() and not {"MPI4PY_LIBMPI", "MPI4PY_MPIABI"} & os.environ.keys():
         return beside  # mpi4py looks in this environment first, too
     try:
-        is_open_mpi = load_library().get_vendor()[0] == "Open MPI"
+        is_open_mpi = library.load().get_vendor()[0] == "Open MPI"
     except LaunchError:
         return None
-    library = Path(os.environ.get("MPI4PY_LIBMPI", "").partition(os.pathsep)[0])
-    installation = [str(folder / "bin") for folder in library.parents[:2]] if library.is_absolute() else []
+    named = Path(os.environ.get("MPI4PY_LIBMPI", "").partition(os.pathsep)[0])
+    installation = [str(folder / "bin") for folder in named.parents[:2]] if named.is_absolute() else []
     for folder in [*installation, *os.get_exec_path()]:
         for name in ("mpiexec.openmpi", "mpiexec.hydra", "mpiexec"):
             if (found := shutil.which(name, path=folder)) and _is_open_mpi(Path(found)) == is_open_mpi:

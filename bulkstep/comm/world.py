@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from bulkstep.comm import launch
+from bulkstep.comm import launch, library
 from bulkstep.comm.group import Comm
 from bulkstep.errors import LaunchError
 
@@ -40,9 +40,9 @@ def world() -> Comm:
 
 def _start_mpi() -> Any:
     """The wrong launcher makes a library crash as it starts, or leaves each rank in a world of its own."""
-    mpi = launch.load_library()
+    mpi = library.load()
     vendor, launched = mpi.get_vendor()[0], launch.launcher_size()
-    is_foreign = "OMPI_COMM_WORLD_SIZE" in os.environ if vendor != "Open MPI" else _lacks_pmix()
+    is_foreign = launch.under_open_mpi() if vendor != "Open MPI" else _lacks_pmix()
     if not is_foreign and not mpi.Is_initialized():
         mpi.Init_thread()
     if mpi.Is_initialized() and (mpi.COMM_WORLD.size > 1 or not launched):
@@ -59,7 +59,7 @@ def _start_mpi() -> Any:
 def _lacks_pmix() -> bool:
     """Open MPI needs PMIx, except that some builds speak Slurm's PMI-2."""
     speaks_pmi2 = "PMI_FD" in os.environ and "SLURM_STEP_NUM_TASKS" in os.environ
-    return not (speaks_pmi2 or {"PMIX_RANK", "OMPI_COMM_WORLD_SIZE"} & os.environ.keys())
+    return not (speaks_pmi2 or "PMIX_RANK" in os.environ or launch.under_open_mpi())
 
 
 class _Departures:
@@ -80,7 +80,7 @@ class _Departures:
         if min(seconds_waited, monotonic() - self.noticed) > _GRACE_SECONDS:
             rule = "Every rank must make every call, in the same order"
             print(f"bulkstep: rank {self.previous} has exited while others wait for it. {rule}", file=sys.stderr)
-            launch.abort_all_ranks()
+            library.abort_all_ranks()
 
     def _leave(self) -> None:
         """No rank starts to finalise until all will: an abort that finds one doing so can hang Open MPI's mpiexec."""
@@ -98,6 +98,6 @@ def _abort_on_uncaught_errors() -> None:
 
     def show_and_abort(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         show(kind, error, trace)
-        launch.abort_all_ranks()
+        library.abort_all_ranks()
 
     sys.excepthook = show_and_abort

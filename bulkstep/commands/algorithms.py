@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from bulkstep.commands.job import Job
-from bulkstep.commands.options import option, with_option_groups
+from bulkstep.commands.options import NegativeWeights, option, with_option_groups
 from bulkstep.errors import InputError
 
 app = typer.Typer()
@@ -16,7 +16,7 @@ command = partial(app.command, rich_help_panel="Algorithms")
 
 _DAMPING = "The chance that the walk follows an edge."
 Epsilon = Annotated[float, option(help="Stop when one update changes the scores by less than this, in all.")]
-Source = Annotated[str, option(metavar="ID", help="The vertex to start from.")]
+StartVertex = Annotated[str, option(metavar="ID", help="The vertex to start from.")]
 
 
 @command()
@@ -94,14 +94,14 @@ def degree(job: Job) -> None:
 
 @command()
 @with_option_groups
-def bfs(job: Job, source: Source) -> None:
+def bfs(job: Job, source: StartVertex) -> None:
     """The fewest hops from a source."""
     job.run("bfs", ["hops"], source=source)
 
 
 @command()
 @with_option_groups
-def sssp(job: Job, source: Source) -> None:
+def sssp(job: Job, source: StartVertex) -> None:
     """The least total weight from a source."""
     job.run("sssp", ["distance"], reading={"weighted": True, "keep_lightest": True}, source=source)
 
@@ -130,7 +130,7 @@ def run(
     ] = None,
     start: Annotated[str | None, option(metavar="FILE", help="Start values: a result, or a table like one.")] = None,
     interpreted: Annotated[bool, option("--interpreted", help="Run as ordinary Python: print and pdb work.")] = False,
-    negative_weights: Annotated[bool, option("--negative-weights", help="Allow them.")] = False,
+    negative_weights: NegativeWeights = False,
 ) -> None:
     """Run a vertex program of your own."""
     if unnamed := [setting for setting in settings or () if "=" not in setting]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bulkstep import __version__
-from bulkstep.comm import launch
+from bulkstep.comm import launch, library
 from bulkstep.commands.options import option
 from bulkstep.commands.session import session
 from bulkstep.errors import LaunchError
@@ -30,7 +30,7 @@ def doctor(ranks: Annotated[int | None, option(min=1, help="Local ranks to start
     launcher = None if launch.under_launcher() else launch.find_launcher()
     can_launch = launcher and not launch.refuses_this_user(launcher)
     with session(ranks or (2 if can_launch else None), quiet=True) as comm:
-        hosts = comm.allgather((socket.gethostname(), _cores(), _installation(), _compile_cache()))
+        hosts = comm.allgather((socket.gethostname(), launch.available_cores(), _installation(), _compile_cache()))
         if comm.rank == 0:
             _show("MPI library", _library())
             _show("its launcher", str(launch.find_launcher() or "not found, so --ranks cannot start any"))
@@ -49,10 +49,6 @@ def _show(label: str, text: str) -> None:
     print(f"{label + ':':17}{printable(text)}", flush=True)
 
 
-def _cores() -> list[int]:
-    return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(launch.available_cores()))
-
-
 def _installation() -> str:
     from importlib import metadata
 
@@ -62,7 +58,7 @@ def _installation() -> str:
 
 def _library() -> str:
     try:
-        vendor, version = launch.load_library().get_vendor()
+        vendor, version = library.load().get_vendor()
     except LaunchError as error:
         return f"{error}. One rank works without it"
     return f"{vendor} {'.'.join(map(str, version))}"

@@ -1,19 +1,17 @@
 """What every algorithm command does around its algorithm: check, load, run, write."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bulkstep
 from bulkstep import monitor
-from bulkstep.api.limits import check_parameters, check_run_options
+from bulkstep.api.parameters import check_parameters, check_run_options
 from bulkstep.commands.display import show_summary, show_table
 from bulkstep.commands.options import GraphOptions, Graphs, OutputOptions, Quiet, Ranks, RunOptions
-from bulkstep.commands.safeguards import refuse_to_overwrite
+from bulkstep.commands.safeguards import refuse_checkpoints_inside, refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
-from bulkstep.errors import InputError, OutputError
+from bulkstep.errors import InputError
 
 if TYPE_CHECKING:
     from bulkstep.api.result import Result
@@ -48,9 +46,7 @@ class Job:
         if columns and self.writing.by not in (None, "vertex", *columns):
             raise InputError(f"--by takes one of {', '.join(columns)}; not {self.writing.by!r}")
         with session(self.ranks, self.quiet, is_large(self.graphs)) as comm:
-            inputs = [*self.graphs, *keywords["vertices"], *also_reads]
-            self._check_checkpoints(comm)
-            self._check_destinations(inputs, comm)
+            self._check_destinations([*self.graphs, *keywords["vertices"], *also_reads], comm)
             with comm.agreed():
                 parameters |= prepare()
             graph = bulkstep.read_graph(self.graphs, comm=comm, **keywords)
@@ -66,38 +62,29 @@ class Job:
             write_stats(result, self.writing.stats)
 
     def _check_destinations(self, inputs: list[str], comm: "Comm") -> None:
+        from bulkstep.bsp.checkpoints.folder import prepare_folder
         from bulkstep.io.output import check_destination
         from bulkstep.io.output.atomic import check_file
 
         output, stats = self.writing.output, self.writing.stats
-        with comm.agreed():
-            if comm.rank == 0:
-                refuse_to_overwrite(inputs, [path for path in (output, stats) if path not in (None, "-")])
-                if stats:
-                    check_file(stats)
+        if folder := self.running.checkpoint:
+            refuse_checkpoints_inside(folder, [*self.graphs, output, stats], comm)
+            prepare_folder(folder, self.running.resume, comm)
+        refuse_to_overwrite(inputs, [output, stats], comm)
+        if stats:
+            comm.on_first(check_file, stats)
         if output is not None:
             check_destination(output, comm)
-
-    def _check_checkpoints(self, comm: "Comm") -> None:
-        from bulkstep.bsp.checkpoints.folder import prepare_folder
-
-        folder = self.running.checkpoint
-        with comm.agreed():
-            for other in filter(None, [*self.graphs, self.writing.output, self.writing.stats]) if folder else ():
-                if Path(os.path.realpath(folder or "")).is_relative_to(os.path.realpath(other)):
-                    raise OutputError(f"cannot keep checkpoints in {folder}: name a folder outside {other}")
-        if folder:
-            prepare_folder(folder, self.running.resume, comm)
 
     def _write(self, result: "Result") -> None:
         from bulkstep.io.output import write_table
 
-        (output, top, by, _), comm = asdict(self.writing).values(), result.graph.comm
+        output, top, comm = self.writing.output, self.writing.top, result.graph.comm
         if output is not None and top is None:
             result.write(output)
             return
         with monitor.phase("write"):
-            best = result.top(10 if top is None else top, by)
+            best = result.top(10 if top is None else top, self.writing.by)
             if output is not None:
                 write_table(best if comm.rank == 0 else best[:0], output, comm)
             elif comm.rank == 0:

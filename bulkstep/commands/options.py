@@ -27,6 +27,8 @@ Graphs = Annotated[
 ]
 Ranks = Annotated[int | None, _running(min=1, help="Local ranks to start. Default: one a core, if the input is large.")]
 Quiet = Annotated[bool, _running("--quiet", "-q", help="No progress and no load report.")]
+NegativeWeights = Annotated[bool, _edges("--negative-weights", help="Allow them.")]
+Stats = Annotated[str | None, _output(metavar="FILE", help="Write times, memory and the summary as JSON.")]
 
 
 @dataclass
@@ -83,7 +85,7 @@ class OutputOptions:
     ] = None
     top: Annotated[int | None, _output(min=0, metavar="K", help="Only the K best rows, best first.")] = None
     by: Annotated[str | None, _output(metavar="COLUMN", help="The column that decides what is best.")] = None
-    stats: Annotated[str | None, _output(metavar="FILE", help="Write times, memory and the summary as JSON.")] = None
+    stats: Stats = None
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,29 +1,38 @@
-"""Refusing outputs that would destroy an input, or spoil it for the next run."""
+"""Refusing outputs that would destroy an input or each other, or spoil an input for the next run."""
 
-import os
 from collections.abc import Sequence
 from itertools import permutations
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from bulkstep.errors import OutputError
-from bulkstep.io.paths import STANDARD_INPUT, expand, is_data, shown
+from bulkstep.io.paths import STANDARD_INPUT, expand, is_data, real, shown
+
+if TYPE_CHECKING:
+    from bulkstep.comm.group import Comm
 
 
-def refuse_to_overwrite(inputs: Sequence[str], outputs: Sequence[Any]) -> None:
+def refuse_to_overwrite(inputs: Sequence[str | None], outputs: Sequence[str | None], comm: "Comm") -> None:
+    """Collective. None is an option that was not given."""
+    comm.on_first(_check_outputs, [path for path in inputs if path], [path for path in outputs if path and path != "-"])
+
+
+def refuse_checkpoints_inside(folder: str, others: Sequence[str | None], comm: "Comm") -> None:
+    with comm.agreed():
+        for other in filter(None, others):
+            if real(folder).is_relative_to(real(other)):
+                raise OutputError(f"cannot keep checkpoints in {folder}: name a folder outside {other}")
+
+
+def _check_outputs(inputs: list[str], outputs: list[str]) -> None:
     for outer, inner in permutations(outputs, 2):
-        if _real(inner).is_relative_to(_real(outer)):
+        if real(inner).is_relative_to(real(outer)):
             raise OutputError(f"will not write {inner}: the other output, {outer}, would replace it")
-    existing = [output for output in outputs if _real(output).is_file() or _real(output).is_dir()]
+    existing = [output for output in outputs if real(output).is_file() or real(output).is_dir()]
     for path in expand(inputs) if existing else ():
         for output in existing:
-            if _real("/dev/stdin" if path == STANDARD_INPUT else path).is_relative_to(_real(output)):
+            if real("/dev/stdin" if path == STANDARD_INPUT else path).is_relative_to(real(output)):
                 raise OutputError(f"will not write {output}: that would replace the input {shown(path)}")
-    for folder in (folder for folder in inputs if _real(folder).is_dir()):
-        for output in (output for output in outputs if _real(output).is_relative_to(_real(folder))):
-            if all(map(is_data, _real(output).relative_to(_real(folder)).parts)):
+    for folder in (folder for folder in inputs if real(folder).is_dir()):
+        for output in (output for output in outputs if real(output).is_relative_to(real(folder))):
+            if all(map(is_data, real(output).relative_to(real(folder)).parts)):
                 raise OutputError(f"will not write {output}: the next run would read it as part of the input {folder}")
-
-
-def _real(path: Any) -> Path:
-    return Path(os.path.realpath(path))

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from bulkstep import monitor
-from bulkstep.comm import launch
+from bulkstep.comm import launch, library
 from bulkstep.commands.display import TERMINAL_WIDTH, progress_display
 from bulkstep.errors import BulkstepError, LaunchError
-from bulkstep.io.paths import expand
+from bulkstep.io.paths import COMPRESSED_SUFFIXES, expand
 
 if TYPE_CHECKING:
     from bulkstep.comm.group import Comm
@@ -42,14 +42,14 @@ def is_large(graphs: Sequence[str]) -> bool:
         if not all(path.is_file() or path.is_dir() for path in paths):  # a pipe
             return False
         files = (file for path in paths for file in (path.iterdir() if path.is_dir() else [path]))
-        packed = (".gz", ".bz2", ".zst", ".parquet")
+        packed = (*COMPRESSED_SUFFIXES, ".parquet")
         return sum(file.stat().st_size * (4 if file.suffix in packed else 1) for file in files) >= LARGE_INPUT_BYTES
     except (BulkstepError, OSError):  # reading will say what is wrong
         return False
 
 
 def _start_ranks(asked: int | None, large: bool) -> None:
-    ranks = asked or (launch.available_cores() if large else 1)
+    ranks = asked or (len(launch.available_cores()) if large else 1)
     if ranks == 1:
         return
     if launcher := launch.find_launcher():
@@ -59,4 +59,4 @@ def _start_ranks(asked: int | None, large: bool) -> None:
             os.environ[TERMINAL_WIDTH] = str(shutil.get_terminal_size().columns)
         launch.relaunch(launcher, ranks, sys.argv[1:])
     if asked:
-        raise LaunchError(f"--ranks {asked} needs MPI and its mpiexec, but {launch.NO_MPI}")
+        raise LaunchError(f"--ranks {asked} needs MPI and its mpiexec, but {library.NO_MPI}")

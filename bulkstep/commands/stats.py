@@ -10,23 +10,20 @@ import numpy as np
 
 from bulkstep import monitor
 from bulkstep.api.result import Result
-from bulkstep.io.output.atomic import atomic_file
+from bulkstep.io.output.atomic import write_once
 
 _PHASES = ("load", "compile", "compute", "write", "checkpoint")
 
 
 def write_stats(result: Result, path: str) -> None:
-    stats, comm = gather_stats(result), result.graph.comm
-    with comm.agreed():
-        if comm.rank == 0:
-            with atomic_file(path) as file:
-                file.write(json.dumps(stats, indent=1, default=_plain).encode() + b"\n")
+    stats = gather_stats(result)
+    write_once(path, lambda: json.dumps(stats, indent=1, default=_plain).encode() + b"\n", result.graph.comm)
 
 
 def gather_stats(result: Result) -> dict[str, Any]:
     graph, comm = result.graph, result.graph.comm
     seconds = comm.stack(np.array([monitor.seconds[phase] for phase in _PHASES])).max(axis=0)
-    active, sent, busy, waiting = comm.stack(np.array(result.history, np.float64)).T
+    supersteps = [_superstep(*by_rank.T) for by_rank in comm.stack(np.array(result.history, np.float64)).swapaxes(0, 1)]
     out = graph.partition.out
     arcs = comm.stack(np.array(len(out.rows.targets)))
     cut = comm.sum(int(np.count_nonzero(out.rows.targets >= out.own_count)))
@@ -37,20 +34,18 @@ def gather_stats(result: Result) -> dict[str, Any]:
         "supersteps": result.supersteps,
         "seconds": dict(zip(_PHASES, seconds, strict=True)),
         "peak_memory_bytes": comm.allgather(_peak_memory()),
-        "bytes_sent": int(sent.sum()),
+        "bytes_sent": sum(superstep["bytes"] for superstep in supersteps),
         "edge_cut": cut / max(arcs.sum(), 1),
         "balance": {"vertices": _imbalance(np.diff(graph.partition.placement.starts)), "edges": _imbalance(arcs)},
         "summary": result.summary,
-        "per_superstep": [
-            {
-                "active": int(a.sum()),
-                "bytes": int(b.sum()),
-                "compute_seconds": (s - w).max(),
-                "waiting_seconds": w.max(),
-            }
-            for a, b, s, w in zip(active, sent, busy, waiting, strict=True)
-        ],
+        "per_superstep": supersteps,
     }
+
+
+def _superstep(active: np.ndarray, sent: np.ndarray, seconds: np.ndarray, waiting: np.ndarray) -> dict[str, Any]:
+    """From each rank's figures."""
+    times = {"compute_seconds": (seconds - waiting).max(), "waiting_seconds": waiting.max()}
+    return {"active": int(active.sum()), "bytes": int(sent.sum())} | times
 
 
 def _peak_memory() -> int:

@@ -6,7 +6,7 @@ import typer
 
 import bulkstep
 from bulkstep import monitor
-from bulkstep.commands.options import GraphOptions, Graphs, Quiet, Ranks, option, with_option_groups
+from bulkstep.commands.options import GraphOptions, Graphs, NegativeWeights, Quiet, Ranks, option, with_option_groups
 from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
 from bulkstep.wording import printable
@@ -20,7 +20,7 @@ def import_graph(
     graphs: Graphs,
     output: Annotated[str, option("--output", "-o", metavar="NAME.bulk", help="The stored graph to write.")],
     reading: GraphOptions,
-    negative_weights: Annotated[bool, option("--negative-weights", panel="Edges", help="Allow them.")] = False,
+    negative_weights: NegativeWeights = False,
     ranks: Ranks = None,
     quiet: Quiet = False,
 ) -> None:
@@ -31,9 +31,7 @@ def import_graph(
     with session(ranks, quiet, is_large(graphs)) as comm:
         from bulkstep.loading.store.saving import check_store_destination
 
-        with comm.agreed():
-            if comm.rank == 0:
-                refuse_to_overwrite([*graphs, *keywords["vertices"]], [output])
+        refuse_to_overwrite([*graphs, *keywords["vertices"]], [output], comm)
         check_store_destination(output, comm)
         bulkstep.read_graph(graphs, comm=comm, **keywords).save(output)
         monitor.note(f"Wrote {output}")

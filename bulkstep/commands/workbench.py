@@ -1,127 +1,22 @@
-"""`plot`, `report`, `shell` and `pegasus`."""
+"""`shell` and `pegasus`."""
 
-import shlex
-import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from time import perf_counter
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from typing import Annotated, Literal
 
 import typer
 
-import bulkstep
 from bulkstep import monitor
-from bulkstep.api.limits import check_parameters
 from bulkstep.comm import launch
 from bulkstep.commands.display import show_summary
-from bulkstep.commands.options import GraphOptions, Graphs, Quiet, Ranks, option, with_option_groups
+from bulkstep.commands.options import Quiet, Ranks, option
 from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
-from bulkstep.errors import InputError, LaunchError
-from bulkstep.reports.kinds import IMAGE_FORMATS, LEAST_DPI, MOST_DPI, Kind, needs, parameters_by_algorithm
-from bulkstep.wording import and_more, flag
+from bulkstep.errors import LaunchError
 from bulkstep.workbench.scripts import SCRIPTS, Call
-
-if TYPE_CHECKING:
-    from bulkstep.api.graph import Graph
-    from bulkstep.comm.group import Comm
 
 app = typer.Typer()
 command = partial(app.command, rich_help_panel="Workbench")
-_computing = partial(option, panel="Computing")
-
-Title = Annotated[str | None, option(metavar="TEXT", help="Default: the input's name.")]
-
-
-@dataclass
-class Parameters:
-    """Of the algorithms. None leaves the library's default."""
-
-    damping: Annotated[float | None, _computing(help="For PageRank and the walk.", show_default="0.85")] = None
-    sketches: Annotated[int | None, _computing(help="For radii: more are more precise.", show_default="64")] = None
-    seed: Annotated[int | None, _computing(help="For the sketches' hash.", show_default="0")] = None
-
-    def given(self, **others: Any) -> dict[str, Any]:
-        check_parameters(**vars(self))
-        return {name: value for name, value in (vars(self) | others).items() if value is not None}
-
-
-@command()
-@with_option_groups
-def plot(
-    kind: Annotated[Kind, typer.Argument(metavar="KIND", help=", ".join(get_args(Kind)) + ".")],
-    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="A graph, or saved results.")],
-    output: Annotated[str, option("--output", "-o", metavar="FILE", help=".png, .svg, .pdf or .eps.")],
-    reading: GraphOptions,
-    computing: Parameters,
-    column: Annotated[str | None, option(metavar="NAME", help="Another column than the usual, as in_degree.")] = None,
-    title: Title = None,
-    dpi: Annotated[int, option(min=LEAST_DPI, max=MOST_DPI, help="Dots an inch.")] = 300,
-    query: Annotated[list[str] | None, _computing(metavar="ID", help="Where the walk restarts; repeatable.")] = None,
-    query_file: Annotated[str | None, _computing(metavar="FILE", help="Or rows of an id and a weight.")] = None,
-    ranks: Ranks = None,
-    quiet: Quiet = False,
-) -> None:
-    """Plot a distribution, from a graph or from saved results."""
-    parameters = computing.given(query=query or None, query_file=query_file)
-    parameters_by_algorithm(list(needs(kind, column)), parameters)
-    with session(ranks, quiet, is_large(sources)) as comm:
-        from bulkstep.api.queries import gather_queries
-        from bulkstep.reports.plots import check_output
-        from bulkstep.reports.saved import Saved
-
-        _spare_inputs([*sources, *(reading.vertices or ()), query_file], [output], comm)
-        check_output(output, IMAGE_FORMATS, comm)
-        saved = None if reading.columns else Saved.among(sources, reading.encoding, comm)
-        with comm.agreed():
-            if saved:
-                _refuse_graph_options(reading, sources)
-            elif kind == "rwr":
-                names, file = parameters.pop("query", None), parameters.pop("query_file", ())
-                parameters["queries"] = gather_queries(names, {}, file, reading.encoding)
-        source = saved or _read(sources, reading, comm)
-        bulkstep.plot(kind, source, output, column=column, title=_title(title, sources), dpi=dpi, **parameters)
-        monitor.note(f"Wrote {output}")
-
-
-@command()
-@with_option_groups
-def report(
-    graphs: Graphs,
-    output: Annotated[str, option("--output", "-o", metavar="FILE.html", help="The page to write.")],
-    reading: GraphOptions,
-    computing: Parameters,
-    table: Annotated[str | None, option(metavar="PATH", help="Also write all the columns, a row a vertex.")] = None,
-    top: Annotated[int, option(metavar="K", help="The rows in each of the page's tables.")] = 10,
-    title: Title = None,
-    stats: Annotated[str | None, option(metavar="FILE", help="Write times, memory and the summary as JSON.")] = None,
-    ranks: Ranks = None,
-    quiet: Quiet = False,
-) -> None:
-    """Degrees, PageRank, components and radii, as one self-contained page."""
-    parameters = computing.given()
-    with session(ranks, quiet, is_large(graphs)) as comm:
-        from bulkstep.commands.stats import write_stats
-        from bulkstep.io.output.atomic import check_file
-        from bulkstep.reports.report import check_report
-
-        _spare_inputs([*graphs, *(reading.vertices or ())], [output, table, stats], comm)
-        check_report(output, table, top, parameters, comm)
-        with comm.agreed():
-            if stats and comm.rank == 0:
-                check_file(stats)
-        started = perf_counter()
-        graph = _read(graphs, reading, comm)
-        seconds_reading, typed = perf_counter() - started, shlex.join(["bulkstep", *sys.argv[1:]])
-        result = bulkstep.report(
-            graph, output, table=table, title=_title(title, graphs), top=top, command=typed, **parameters
-        )
-        if stats:
-            result.summary["seconds"] = {"read": seconds_reading} | result.summary["seconds"]
-            write_stats(result, stats)
-        monitor.note(f"Wrote {output}")
 
 
 @command()
@@ -155,39 +50,8 @@ def pegasus(
     with session(ranks, quiet, is_large([call.edges])) as comm:
         from bulkstep.workbench.pegasus import run_script
 
-        _spare_inputs([call.edges, call.query], call.script.folders, comm)
+        refuse_to_overwrite([call.edges, call.query], call.script.folders, comm)
         summary = run_script(call, comm).summary
         monitor.note(f"Wrote {', '.join(call.script.folders)}")
     if comm.rank == 0:
         show_summary({name: figure for name, figure in summary.items() if not name.endswith("_distribution")})
-
-
-def _spare_inputs(inputs: Sequence[str | None], outputs: Sequence[str | None], comm: "Comm") -> None:
-    with comm.agreed():
-        if comm.rank == 0:
-            refuse_to_overwrite([path for path in inputs if path], [path for path in outputs if path and path != "-"])
-
-
-def _refuse_graph_options(reading: GraphOptions, sources: list[str]) -> None:
-    usual = vars(GraphOptions(encoding=reading.encoding))
-    if given := [name for name, value in vars(reading).items() if value and value != usual[name]]:
-        raise InputError(f"{flag(given[0])} is for a graph, and {sources[0]} is a result")
-
-
-def _read(graphs: list[str], reading: GraphOptions, comm: "Comm") -> "Graph":
-    """A result would pass for an edge list. Where it came through a pipe, that can be seen only now."""
-    graph = bulkstep.read_graph(graphs, comm=comm, **reading.keywords())
-    with comm.agreed():
-        if not reading.columns and any(", 'vertex' -> " in line for line in graph.report.descriptions):
-            raise InputError(
-                "the input has a column named vertex, and so is a result, which only `plot` takes, and only from a "
-                "file. If it is a graph, name its two ends with --columns"
-            )
-    return graph
-
-
-def _title(given: str | None, sources: list[str]) -> str:
-    if given is not None:
-        return given
-    first = "standard input" if sources[0] == "-" else Path(sources[0]).absolute().name
-    return and_more(first, len(sources) - 1)

@@ -102,8 +102,7 @@ def assemble(batches: Iterable[EdgeList], degrees: np.ndarray, placement: Placem
     rows = Rows(starts, np.empty(starts[-1], address_type), np.empty(starts[-1]) if weighted else None)
     owners, cursors = Ranges.of(placement.starts), starts[:-1].copy()
     nothing = EdgeList(np.empty(0, address_type), np.empty(0, address_type))
-    batches = iter(batches)
-    while comm.any((batch := next(batches, nothing)) is not nothing):
+    for batch in comm.in_lockstep(batches, nothing):
         given = batch.weights_or_empty
         pairs, weights = np.empty((len(batch.sources), 2), address_type), np.empty_like(given)
         counts = _group_by_owner(batch.sources, batch.targets, given, owners, pairs, weights)

@@ -8,12 +8,12 @@ from typing import Any, BinaryIO, get_args
 
 from bulkstep.errors import InputError
 from bulkstep.io.formats import JUDGES, ROW_COUNTERS, dimacs, excel, konect, matrix_market, parquet, vertex_list
-from bulkstep.io.layout import Layout
+from bulkstep.io.layout import FileLayout
 from bulkstep.io.options import Format, ReadOptions
-from bulkstep.io.paths import STANDARD_INPUT
+from bulkstep.io.paths import STANDARD_INPUT, uncompressed
 from bulkstep.io.text.dialect import DELIMITERS
 from bulkstep.io.text.head import Head
-from bulkstep.io.text.source import Source, as_utf8, open_file
+from bulkstep.io.text.stream import Stream, as_utf8, open_file
 from bulkstep.wording import quoted
 
 EXTENSIONS = {
@@ -39,18 +39,18 @@ _DELIMITER_NAMES = {name: delimiter for delimiter, name in DELIMITERS.items()} |
 @dataclass
 class Input:
     path: Path
-    layout: Layout
+    layout: FileLayout
     size: int  # as stored
     seekable: bool  # any rank can start anywhere in it
     holder: int | None = None  # the one rank that can read it, if it cannot be opened again
-    source: Source | None = None  # on that rank
+    stream: Stream | None = None  # on that rank
 
     def packed(self) -> list[Any]:
         return [vars(self.layout), self.size, self.seekable, self.holder]
 
     @staticmethod
     def unpacked(path: Path, packed: list[Any]) -> "Input":
-        return Input(path, Layout(**packed[0]), *packed[1:])
+        return Input(path, FileLayout(**packed[0]), *packed[1:])
 
 
 def checked(options: ReadOptions) -> ReadOptions:
@@ -76,40 +76,40 @@ def judge(path: Path, id_count: int, options: ReadOptions, rank: int, kept_open:
     pipe = is_pipe(path)
     with ExitStack() as stack:
         file = (kept_open if pipe else stack).enter_context(open_file(path))
-        stored = Source(file)
+        stored = Stream(file)
         size = 0 if pipe else path.stat().st_size
         if not stored.peek(1):
-            return Input(path, Layout(format="edges", empty=True), size, seekable=True)
+            return Input(path, FileLayout(format="edges", empty=True), size, seekable=True)
         format = options.format or _binary_format(stored, path)
         if format in ("parquet", "excel") and pipe:
             raise InputError(f"{format.title()} cannot be read from a pipe: save it as a file")
         if format == "parquet":
             return Input(path, parquet.judge(path, id_count, options), size, seekable=True)
         if format == "excel":
-            source, layout = _judge_workbook(path, file, id_count, options)
+            stream, layout = _judge_workbook(path, file, id_count, options)
         else:
-            source = as_utf8(stored, options.encoding)
-            layout = _judge_text(path, source, id_count, options)
+            stream = as_utf8(stored, options.encoding)
+            layout = _judge_text(path, stream, id_count, options)
     if pipe or format == "excel":
-        return Input(path, layout, size, seekable=False, holder=rank, source=source)
-    return Input(path, layout, size, seekable=source is stored and layout.format not in ROW_COUNTERS)
+        return Input(path, layout, size, seekable=False, holder=rank, stream=stream)
+    return Input(path, layout, size, seekable=stream is stored and layout.format not in ROW_COUNTERS)
 
 
-def _judge_workbook(path: Path, file: BinaryIO, id_count: int, options: ReadOptions) -> tuple[Source, Layout]:
+def _judge_workbook(path: Path, file: BinaryIO, id_count: int, options: ReadOptions) -> tuple[Stream, FileLayout]:
     sheet, text = excel.sheet_as_csv(file, id_count)
-    source = Source(text)
-    layout = _judge_text(path, source, id_count, replace(options, format="edges", delimiter=","))
+    stream = Stream(text)
+    layout = _judge_text(path, stream, id_count, replace(options, format="edges", delimiter=","))
     layout.description = f"Excel sheet {quoted(sheet)}, {layout.description.replace('comma-separated, ', '')}"
-    return source, layout
+    return stream, layout
 
 
-def _judge_text(path: Path, source: Source, id_count: int, options: ReadOptions) -> Layout:
+def _judge_text(path: Path, stream: Stream, id_count: int, options: ReadOptions) -> FileLayout:
     for banner, reason in _UNREADABLE.items():
-        if options.format is None and re.match(banner, source.peek(512)):
+        if options.format is None and re.match(banner, stream.peek(512)):
             raise InputError(reason)
-    head = Head(path, source)
+    head = Head(path, stream)
     if head.whole_file and head.data.isspace():
-        return Layout(format="edges", empty=True)
+        return FileLayout(format="edges", empty=True)
     layout = vertex_list.judge(head, options) if id_count == 1 else JUDGES[_text_format(head, options)](head, options)
     layout.bipartite |= options.bipartite
     layout.comments_above = head.comments_before(layout.start)
@@ -117,7 +117,7 @@ def _judge_text(path: Path, source: Source, id_count: int, options: ReadOptions)
     return layout
 
 
-def _binary_format(stored: Source, path: Path) -> str | None:
+def _binary_format(stored: Stream, path: Path) -> str | None:
     if stored.peek(8).startswith(parquet.BANNER):
         return "parquet"
     if stored.peek(8).startswith(excel.BANNER):
@@ -134,8 +134,7 @@ def _text_format(head: Head, options: ReadOptions) -> str:
         return "matrix-market"
     if dimacs.BANNER.match(head.data):
         return "dimacs"
-    name = re.sub(r"\.(gz|bz2|zst|zstd)$", "", head.path.name.lower())
-    format = EXTENSIONS.get(Path(name).suffix, "edges")
+    format = EXTENSIONS.get(uncompressed(head.path).suffix.lower(), "edges")
     if format not in JUDGES:
         raise InputError(f"{format.title()} cannot be read while it is compressed: unpack it first")
     return format

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(kw_only=True)
-class Layout:
+class FileLayout:
     """Only plain values, so that it can travel between ranks."""
 
     format: str

@@ -5,22 +5,31 @@ import os
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import TypeAlias
 
 from bulkstep.errors import InputError
 
+Location: TypeAlias = str | os.PathLike[str]
+Locations: TypeAlias = Location | Sequence[Location]
+
 STANDARD_INPUT = Path("-")
 HEADER_SUFFIX = ":info"  # GraphChi keeps the MatrixMarket header of `F.out` in `F.out:info`
+COMPRESSED_SUFFIXES = (".gz", ".bz2", ".zst", ".zstd")
 STORE_SUFFIX = ".bulk"
 STORE_MANIFEST = "manifest.msgpack"
 
 
-def expand(graphs: Sequence[str | os.PathLike[str]]) -> list[Path]:
+def listed(locations: Locations) -> Sequence[Location]:
+    return [locations] if isinstance(locations, str | os.PathLike) else locations
+
+
+def expand(graphs: Locations) -> list[Path]:
     """The data files among files, folders of parts, globs and `-`: in the order given, and by name within each.
 
     A stored graph counts as one file.
     """
     files = []
-    for graph in (os.fspath(given) for given in graphs):
+    for graph in (os.fspath(given) for given in listed(graphs)):
         try:
             found = list(_files_of(graph))
         except OSError as error:
@@ -37,6 +46,15 @@ def expand(graphs: Sequence[str | os.PathLike[str]]) -> list[Path]:
 def is_store(path: Path) -> bool:
     """Either sign will do, so that one that was renamed still opens and one that lost its manifest is refused."""
     return path.is_dir() and (path.suffix == STORE_SUFFIX or os.access(path / STORE_MANIFEST, os.F_OK))
+
+
+def real(path: Location) -> Path:
+    return Path(os.path.realpath(path))  # Path.resolve raises on a loop of links
+
+
+def uncompressed(path: Path) -> Path:
+    """Its name without the ending of a compressed file, if it has one."""
+    return Path(path.stem if path.suffix.lower() in COMPRESSED_SUFFIXES else path.name)
 
 
 def shown(path: Path) -> str:

@@ -1,9 +1,6 @@
 """Reading graphs, lists of vertices and queries, in any format, as this rank's share of batches."""
 
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from pathlib import Path
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -14,25 +11,23 @@ from bulkstep.errors import InputError
 from bulkstep.io import inputs, limits
 from bulkstep.io.arrays import strings
 from bulkstep.io.batches import Batch, Edges, ReadReport, Vertices
+from bulkstep.io.file_set import find_files, judged
 from bulkstep.io.inputs import Input
-from bulkstep.io.job import Job
-from bulkstep.io.layout import Layout
+from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import as_names, as_text, on_side
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import expand, shown
+from bulkstep.io.paths import Location, Locations, shown
 from bulkstep.wording import and_more, joined
-
-Paths = Sequence[str | os.PathLike[str]]
 
 _BATCH_VERTICES = 1 << 20
 
 
-def read_edges(graphs: Paths, options: ReadOptions, comm: Comm, report: ReadReport) -> Iterator[Batch]:
+def read_edges(graphs: Locations, options: ReadOptions, comm: Comm, report: ReadReport) -> Iterator[Batch]:
     """Collective: every rank drains it, with no other collective in between. `report` is complete at the end."""
     return _read(graphs, 2, options, comm, report)
 
 
-def read_vertices(paths: Paths, options: ReadOptions, comm: Comm) -> Iterator[Vertices]:
+def read_vertices(paths: Locations, options: ReadOptions, comm: Comm) -> Iterator[Vertices]:
     """Collective, like `read_edges`. The options that describe the graph's own files do not apply."""
     own = ReadOptions(encoding=options.encoding, comments=options.comments, vertex_column=options.vertex_column)
     report = ReadReport()
@@ -41,7 +36,7 @@ def read_vertices(paths: Paths, options: ReadOptions, comm: Comm) -> Iterator[Ve
         monitor.note(f"Vertices from {description}")
 
 
-def read_query(path: str | os.PathLike[str], options: ReadOptions) -> tuple[pa.Array, np.ndarray]:
+def read_query(path: Location, options: ReadOptions) -> tuple[pa.Array, np.ndarray]:
     """The names and weights in a small file of `id [weight]` rows. Not collective."""
     own = ReadOptions(encoding=options.encoding, comments=options.comments, weighted=True)
     names, weights = [strings([])], [np.empty(0)]
@@ -51,21 +46,19 @@ def read_query(path: str | os.PathLike[str], options: ReadOptions) -> tuple[pa.A
     return pa.concat_arrays(names), np.concatenate(weights)
 
 
-def _read(graphs: Paths, id_count: int, options: ReadOptions, comm: Comm, report: ReadReport) -> Iterator[Batch]:
+def _read(graphs: Locations, id_count: int, options: ReadOptions, comm: Comm, report: ReadReport) -> Iterator[Batch]:
     with comm.agreed():
         options = inputs.checked(options)
-        found = [str(path) for path in expand(graphs)] if comm.rank == 0 else None
-    paths = [Path(path) for path in comm.broadcast(found)]
-    with ExitStack() as kept_open:
-        job = Job(paths, options, comm, kept_open)
-        files = job.judge(id_count)
+    with judged(find_files(graphs, comm), id_count, options, comm) as file_set:
+        files = file_set.inputs
         with comm.agreed():
             _check_together(files, options, comm.size)
         report.undirected = any(file.layout.undirected for file in files)
         report.bipartite = any(file.layout.bipartite for file in files)
         report.descriptions += _describe(files)
+        report.source_columns = {file.layout.header[file.layout.ids[0]] for file in files if file.layout.header}
         tallies = np.zeros((len(files), 4), np.int64)
-        for number, parsed in job.read():
+        for number, parsed in file_set.read():
             tallies[number] += parsed[1:]
             yield from (_sided(batch, files[number].layout) for batch in parsed.batches if len(batch[0]))
     tallies = comm.stack(tallies).sum(axis=0)
@@ -118,7 +111,7 @@ def _describe(files: list[Input]) -> list[str]:
     return lines
 
 
-def _sided(batch: Batch, layout: Layout) -> Batch:
+def _sided(batch: Batch, layout: FileLayout) -> Batch:
     if not layout.bipartite:
         return batch
     if isinstance(batch, Vertices):
@@ -126,12 +119,12 @@ def _sided(batch: Batch, layout: Layout) -> Batch:
     return Edges(on_side(1, batch.sources), on_side(2, batch.targets), batch.weights)
 
 
-def _declared_vertices(layouts: list[Layout], comm: Comm) -> Iterator[Vertices]:
+def _declared_vertices(layouts: list[FileLayout], comm: Comm) -> Iterator[Vertices]:
     declaring = [layout for layout in layouts if layout.shape]
     bipartite = any(layout.bipartite for layout in declaring)
     for side in range(1 + bipartite):
         count = max((layout.shape[side] for layout in declaring), default=0)
-        low, high = count * comm.rank // comm.size, count * (comm.rank + 1) // comm.size
-        for start in range(low, high, _BATCH_VERTICES):
-            names = as_names(np.arange(start, min(start + _BATCH_VERTICES, high)) + 1)
+        share = comm.share_of(count)
+        for start in share[::_BATCH_VERTICES]:
+            names = as_names(np.arange(start, min(start + _BATCH_VERTICES, share.stop)) + 1)
             yield Vertices(on_side(side + 1, names) if bipartite else names)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bulkstep.comm.group import Comm
 from bulkstep.io.inputs import Input
 from bulkstep.io.text import blocks
-from bulkstep.io.text.source import read_errors
+from bulkstep.io.text.stream import read_errors
 from bulkstep.io.text.syntax import Syntax, syntax_of
 
 
@@ -32,9 +32,8 @@ def own_pieces(inputs: list[Input], dealt: list[int], comm: Comm) -> list[Piece]
     """This rank's share of the files that are not dealt. A piece of seekable text holds whole rows. Collective."""
     sizes = {number: input.size for number, input in enumerate(inputs) if not input.layout.empty}
     sizes = {number: size for number, size in sizes.items() if number not in dealt}
-    total = sum(sizes.values())
-    low, high = total * comm.rank // comm.size, total * (comm.rank + 1) // comm.size
-    pieces = []
+    share, pieces = comm.share_of(sum(sizes.values())), []
+    low, high = share.start, share.stop  # from the start of the file in hand
     for number, size in sizes.items():
         if not inputs[number].seekable:
             pieces += [Piece(number, 0, size)] if low <= size // 2 < high else []

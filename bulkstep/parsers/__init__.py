@@ -1,6 +1,6 @@
 """GraphChi's parsers toolkit: raw text to numbered edge lists, under GraphChi's file names and in its formats.
 
-Each parser takes its input files, its own options, and those of `Job`. It streams: only distinct names are kept.
+Each parser takes its input files, its own options, and those of `Run`. It streams: only distinct names are kept.
 """
 
 from bulkstep.parsers.aggregate import aggregate_edges

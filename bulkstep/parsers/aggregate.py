@@ -12,43 +12,45 @@ from bulkstep import monitor
 from bulkstep.errors import InputError
 from bulkstep.io.arrays import to_arrow, to_numpy
 from bulkstep.io.output.text import TEXT, delimited
-from bulkstep.io.paths import HEADER_SUFFIX
+from bulkstep.io.paths import HEADER_SUFFIX, Locations
 from bulkstep.io.spans import DECIMAL
 from bulkstep.jit import kernel
 from bulkstep.parsers.header import Header, read_header
-from bulkstep.parsers.job import STANDARD_OUTPUT, Files, Job, parser
 from bulkstep.parsers.lines import join_lines
-from bulkstep.parsers.rows import Rows
-from bulkstep.parsers.source import Source
+from bulkstep.parsers.rows import SpanRows
+from bulkstep.parsers.run import STANDARD_OUTPUT, Run, parser
+from bulkstep.parsers.text_file import TextFile
 
 _EXACT_SUMS = 9e18  # a little under 2**63, since a rounded sum is compared with it
 
 
 @parser
-def aggregate_edges(files: Files = (), *, column: int = 3, bipartite: bool | None = None, **options: Any) -> list[Path]:
+def aggregate_edges(
+    files: Locations = (), *, column: int = 3, bipartite: bool | None = None, **options: Any
+) -> list[Path]:
     """Write `from to sum` for each run of rows with the same ends, summing the 1-based `column`.
 
     The output is bipartite if the input's header says so, unless `bipartite` is given.
     """
     if not 1 <= column < 2**31:
         raise InputError(f"there is no column {column}: the first is 1")
-    with Job(files, **options) as job:
-        outputs = [job.claim_output(source) for source in job.sources]
-        header_files = {path: job.claim(f"{path}{HEADER_SUFFIX}") for path in outputs if path is not STANDARD_OUTPUT}
-        for source, path in zip(job.sources, outputs, strict=True):
+    with Run(files, **options) as run:
+        outputs = [run.claim_output(file) for file in run.files]
+        header_files = {path: run.claim(f"{path}{HEADER_SUFFIX}") for path in outputs if path is not STANDARD_OUTPUT}
+        for file, path in zip(run.files, outputs, strict=True):
             header = Header()
-            job.write(path, _lines(source, column, header))
+            run.write(path, _lines(file, column, header))
             if path in header_files:
-                header.bipartite = _is_bipartite(source, header) if bipartite is None else bipartite
-                job.write(header_files[path], [bytes(header)])
-    return job.written
+                header.bipartite = _is_bipartite(file, header) if bipartite is None else bipartite
+                run.write(header_files[path], [bytes(header)])
+    return run.written
 
 
 @dataclass
 class _Sums:
     """Integers are summed exactly. A run that has any other number takes the rounded sum of all its values."""
 
-    ends: Rows
+    ends: SpanRows
     exact: np.ndarray
     rounded: np.ndarray
     whole: np.ndarray
@@ -66,25 +68,25 @@ class _Sums:
         self.whole[:1] &= earlier.whole
 
 
-def _lines(source: Source, column: int, header: Header) -> Iterator[Any]:
+def _lines(file: TextFile, column: int, header: Header) -> Iterator[Any]:
     last = None  # a block's last run may go on in the next
-    for rows in source.rows():
-        sums = _sums(source, rows, column)
+    for rows in file.rows():
+        sums = _sums(file, rows, column)
         if not sums.ends:
             continue
         if last and last.pair(0) == sums.pair(0):
             sums.carry_in(last)
         elif last:
-            yield _formatted(last, source, header)
-        yield _formatted(sums[:-1], source, header)
+            yield _formatted(last, file, header)
+        yield _formatted(sums[:-1], file, header)
         last = sums[-1:]
     if last:
-        yield _formatted(last, source, header)
+        yield _formatted(last, file, header)
 
 
-def _sums(source: Source, rows: Rows, column: int) -> _Sums:
-    rows = source.with_two_ends(rows)
-    rows = source.reject(rows, rows.widths < column, f"there is no column {column}")
+def _sums(file: TextFile, rows: SpanRows, column: int) -> _Sums:
+    rows = file.with_two_ends(rows)
+    rows = file.reject(rows, rows.widths < column, f"there is no column {column}")
     fields = rows.column(column - 1)
     exact, whole = fields.integers()
     rounded = exact.astype(np.float64)
@@ -93,7 +95,7 @@ def _sums(source: Source, rows: Rows, column: int) -> _Sums:
         rounded[~decimal] = np.nan
         rounded[decimal] = to_numpy(fields[decimal].to_arrow().cast("float64"))
         finite = np.isfinite(rounded)
-        rows = source.reject(rows, ~finite, f"column {column} is not a number")
+        rows = file.reject(rows, ~finite, f"column {column} is not a number")
         exact, rounded, whole = exact[finite], rounded[finite], whole[finite]
     starts_run = rows.column(0).changes() | rows.column(1).changes()
     ends = rows[np.flatnonzero(starts_run)].columns(0, 2)
@@ -120,31 +122,31 @@ def _add_runs(
         all_whole[run] &= whole[row]
 
 
-def _formatted(sums: _Sums, source: Source, header: Header) -> Any:
+def _formatted(sums: _Sums, file: TextFile, header: Header) -> Any:
     sources, targets = sums.ends.column(0), sums.ends.column(1)
     header.rows = sources.integers()[0].max(initial=header.rows)
     header.columns = targets.integers()[0].max(initial=header.columns)
     header.entries += len(sources)
     whole = sums.whole & (abs(sums.rounded) < _EXACT_SUMS)
     if whole.all():
-        return join_lines([], sums.ends, [sums.exact], separator=source.separator)
+        return join_lines([], sums.ends, [sums.exact], separator=file.separator)
     header.real = True
     texts = pc.if_else(to_arrow(whole), to_arrow(sums.exact).cast(TEXT), to_arrow(sums.rounded).cast(TEXT))
-    return delimited([sources.to_arrow(), targets.to_arrow(), texts], source.separator)
+    return delimited([sources.to_arrow(), targets.to_arrow(), texts], file.separator)
 
 
-def _is_bipartite(source: Source, seen: Header) -> bool:
+def _is_bipartite(file: TextFile, seen: Header) -> bool:
     """As its header says. `sort` leaves that behind, so without one look for a neighbour with the same measures."""
-    if header := read_header(source.path):
+    if header := read_header(file.path):
         return header.bipartite
-    path = source.path
+    path = file.path
     for header_file in sorted(path.parent.glob(f"*{HEADER_SUFFIX}")):
         original = Path(str(header_file).removesuffix(HEADER_SUFFIX))
         if (
             original.is_file()
             and original.stat().st_size == path.stat().st_size
             and (header := read_header(original))
-            and header.entries == source.num_rows
+            and header.entries == file.num_rows
             and (0 < seen.rows <= header.rows and 0 < seen.columns <= header.columns)
             and header.bipartite
         ):

@@ -10,27 +10,28 @@ import pyarrow.compute as pc
 from bulkstep.io.arrays import to_arrow, to_numpy
 from bulkstep.io.output.funnel import write_standard_output
 from bulkstep.io.output.text import delimited, literal
+from bulkstep.io.paths import Locations
 from bulkstep.io.spans import Spans
-from bulkstep.parsers.job import Files, Job, parser
+from bulkstep.parsers.run import Run, parser
 from bulkstep.parsers.tally import Tally
 
 _LARGEST = str(2**64 - 1)
 
 
-def count_values(files: Files = (), **options: Any) -> pa.Table:
+def count_values(files: Locations = (), **options: Any) -> pa.Table:
     """The columns `value`, ascending, and `count`, for files with one unsigned integer a line."""
     tally = Tally()
-    with Job(files, **options) as job:
-        for source in job.sources:
-            for rows in source.rows():
+    with Run(files, **options) as run:
+        for file in run.files:
+            for rows in file.rows():
                 bad = (rows.widths > 1) | ~_are_unsigned(rows.column(0))
-                rows = source.reject(rows, bad, f"it is not one whole number from 0 to {_LARGEST}")
+                rows = file.reject(rows, bad, f"it is not one whole number from 0 to {_LARGEST}")
                 tally.add(to_numpy(rows.column(0).to_arrow().cast(pa.uint64())))
     return pa.Table.from_arrays([to_arrow(column) for column in tally.totals()], ["value", "count"])
 
 
 @parser
-def print_counts(files: Files = (), **options: Any) -> list[Path]:
+def print_counts(files: Locations = (), **options: Any) -> list[Path]:
     for batch in count_values(files, **options).to_batches(1 << 16):
         write_standard_output(delimited(batch.columns, " "))
     return []

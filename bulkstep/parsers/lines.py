@@ -6,7 +6,7 @@ import numpy as np
 
 from bulkstep.io.spans import Spans, byte_at
 from bulkstep.jit import inline, kernel
-from bulkstep.parsers.rows import Rows
+from bulkstep.parsers.rows import SpanRows
 
 _NEWLINE, _QUOTE, _SPACE, _MINUS, _ZERO = b'\n" -0'
 _NUMBER_BYTES = 21  # a sign, 19 digits and a separator
@@ -14,7 +14,7 @@ _NUMBER_BYTES = 21  # a sign, 19 digits and a separator
 
 def join_lines(
     before: Sequence[np.ndarray] = (),
-    rows: Rows | None = None,
+    rows: SpanRows | None = None,
     after: Sequence[np.ndarray] = (),
     *,
     separator: str = " ",
@@ -24,7 +24,7 @@ def join_lines(
     numbers = np.array([*before, *after], np.int64)
     if rows is None:
         nothing = np.zeros(numbers.shape[1], np.int64)
-        rows = Rows(Spans(np.empty(0, np.uint8), nothing, nothing), nothing, nothing, nothing)
+        rows = SpanRows(Spans(np.empty(0, np.uint8), nothing, nothing), nothing, nothing, nothing)
     fields = rows.fields
     out = np.empty(_NUMBER_BYTES * numbers.size + 2 * fields.lengths.sum() + 3 * len(fields), np.uint8)
     size = _join(

@@ -6,23 +6,23 @@ import numpy as np
 
 from bulkstep.io.dictionary import BATCH_NAMES, Dictionary
 from bulkstep.io.spans import Spans
-from bulkstep.parsers.job import Job
 from bulkstep.parsers.lines import join_lines
-from bulkstep.parsers.rows import Rows
+from bulkstep.parsers.rows import SpanRows
+from bulkstep.parsers.run import Run
 
 
 class Maps:
     """`{stem}map.text` has `name number` lines by name, and `{stem}reverse.map.text` has `number name` by number."""
 
-    def __init__(self, job: Job, stem: str) -> None:
+    def __init__(self, run: Run, stem: str) -> None:
         self.dictionary = Dictionary()
-        self._job = job
-        self._forward = job.claim(f"{stem}map.text")
-        self._reverse = job.claim(f"{stem}reverse.map.text")
+        self._run = run
+        self._forward = run.claim(f"{stem}map.text")
+        self._reverse = run.claim(f"{stem}reverse.map.text")
 
     def write(self) -> None:
-        self._job.write(self._forward, self._by_name())
-        self._job.write(self._reverse, self._by_number())
+        self._run.write(self._forward, self._by_name())
+        self._run.write(self._reverse, self._by_number())
 
     def _by_name(self) -> Iterator[memoryview]:
         for numbers, names in self.dictionary.in_byte_order():
@@ -35,6 +35,6 @@ class Maps:
             yield join_lines([start + 1 + np.arange(len(rows))], rows, quote=False)
 
 
-def _one_a_row(names: Spans) -> Rows:
+def _one_a_row(names: Spans) -> SpanRows:
     rows = np.arange(len(names))
-    return Rows(names, rows, np.ones_like(rows), rows)
+    return SpanRows(names, rows, np.ones_like(rows), rows)

@@ -14,7 +14,7 @@ BAD_QUOTES = -1  # stands for a row's width
 WORDS = syntax_of(" ", "")
 
 
-class Block(NamedTuple):
+class Lines(NamedTuple):
     text: bytearray  # whole lines of UTF-8, each ending in a line feed
     first_line: int
     num_lines: int
@@ -24,14 +24,14 @@ class Block(NamedTuple):
         ends = np.flatnonzero(data == LINE_FEED)
         return Spans(data, np.append(0, ends + 1)[:-1], ends)
 
-    def from_line(self, line: int) -> "Block":
+    def from_line(self, line: int) -> "Lines":
         dropped = line - self.first_line
         start = self.lines().ends[dropped - 1] + 1 if dropped else 0
-        return Block(self.text[start:], line, self.num_lines - dropped)
+        return Lines(self.text[start:], line, self.num_lines - dropped)
 
 
 @dataclass(frozen=True)
-class Rows:
+class SpanRows:
     fields: Spans
     firsts: np.ndarray  # where each row starts among the fields
     widths: np.ndarray
@@ -41,10 +41,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.firsts)
 
-    def __getitem__(self, which: np.ndarray | slice) -> "Rows":
-        return Rows(self.fields, self.firsts[which], self.widths[which], self.lines[which])
+    def __getitem__(self, which: np.ndarray | slice) -> "SpanRows":
+        return SpanRows(self.fields, self.firsts[which], self.widths[which], self.lines[which])
 
-    def without(self, unwanted: np.ndarray) -> "Rows":
+    def without(self, unwanted: np.ndarray) -> "SpanRows":
         return self[~unwanted] if unwanted.any() else self
 
     def column(self, position: int) -> Spans:
@@ -53,10 +53,10 @@ class Rows:
             self._columns[position] = self.fields[self.firsts + position]
         return self._columns[position]
 
-    def columns(self, start: int, stop: int | None = None) -> "Rows":
+    def columns(self, start: int, stop: int | None = None) -> "SpanRows":
         """Each row's fields from `start` to `stop`, as far as it has them."""
         ends = self.widths if stop is None else np.minimum(self.widths, stop)
-        return Rows(self.fields, self.firsts + start, np.maximum(ends - start, 0), self.lines)
+        return SpanRows(self.fields, self.firsts + start, np.maximum(ends - start, 0), self.lines)
 
     def positions(self) -> np.ndarray:
         """Where all the rows' fields are among `fields`, in reading order."""
@@ -71,7 +71,7 @@ class Rows:
         return self.fields[np.column_stack([self.firsts, self.firsts + 1]).ravel()]
 
 
-def split_fields(block: Block, syntax: Syntax) -> Rows:
+def split_fields(block: Lines, syntax: Syntax) -> SpanRows:
     """Every row but the comments. Padding, quotes and trailing empty fields are dropped."""
     rows = split(block.text, syntax)
     offsets, characters = string_buffers(rows.fields)
@@ -80,10 +80,10 @@ def split_fields(block: Block, syntax: Syntax) -> Rows:
     lines = np.arange(len(rows)) if one_a_line else np.searchsorted(block.lines().ends, rows.table["start"])
     widths = np.where(rows.kinds == BROKEN, BAD_QUOTES, rows.counts.astype(np.int64))
     fields = Spans(characters, offsets[:-1], offsets[1:])
-    return Rows(fields, rows.table["first"].astype(np.int64), widths, block.first_line + lines)
+    return SpanRows(fields, rows.table["first"].astype(np.int64), widths, block.first_line + lines)
 
 
-def split_words(block: Block, punctuation: bytes) -> Rows:
+def split_words(block: Lines, punctuation: bytes) -> SpanRows:
     """A row for each line, of the words between its blanks and punctuation, which must include both quotes."""
     blanked = block.text.translate(bytes.maketrans(punctuation, b" " * len(punctuation)))
     return split_fields(block._replace(text=blanked), WORDS)

@@ -7,18 +7,24 @@ from typing import Any
 import numpy as np
 
 from bulkstep.errors import InputError
-from bulkstep.parsers.edge_lists import Edges, write_edge_lists
-from bulkstep.parsers.job import Files, Job, parser
+from bulkstep.io.paths import Locations
+from bulkstep.parsers.edge_lists import NumberedEdges, write_edge_lists
 from bulkstep.parsers.maps import Maps
-from bulkstep.parsers.rows import Block, split_words
-from bulkstep.parsers.source import Source
+from bulkstep.parsers.rows import Lines, split_words
+from bulkstep.parsers.run import Run, parser
+from bulkstep.parsers.text_file import TextFile
 
 PUNCTUATION = b"!?@#$%^&*()-+.,~`'\";:"
 
 
 @parser
 def parse_tokens(
-    files: Files = (), *, min_threshold: int = 1, max_threshold: int | None = None, min_length: int = 2, **options: Any
+    files: Locations = (),
+    *,
+    min_threshold: int = 1,
+    max_threshold: int | None = None,
+    min_length: int = 2,
+    **options: Any,
 ) -> list[Path]:
     """Write `document word count` for each word, in lower case, of at least `min_length` bytes.
 
@@ -28,8 +34,8 @@ def parse_tokens(
         raise InputError(f"no count is both at least {min_threshold} and at most {max_threshold}")
     documents = _Documents()
 
-    def edges_of(source: Source) -> Iterator[Edges]:
-        for block in source.blocks():
+    def edges_of(file: TextFile) -> Iterator[NumberedEdges]:
+        for block in file.blocks():
             rows = split_words(block._replace(text=bytearray(block.text.decode().lower(), "utf-8")), PUNCTUATION)
             words, homes = rows.flat(), documents.number(block).repeat(rows.widths)
             long_enough = words.lengths >= min_length
@@ -37,13 +43,13 @@ def parse_tokens(
             pairs = (homes - first)[long_enough] << 32 | maps.dictionary.number(words[long_enough])
             pairs, counts = np.unique(pairs, return_counts=True)
             kept = (min_threshold <= counts) & (counts <= (counts if max_threshold is None else max_threshold))
-            yield Edges([first + (pairs[kept] >> 32), pairs[kept] & 0xFFFFFFFF, counts[kept]])
+            yield NumberedEdges([first + (pairs[kept] >> 32), pairs[kept] & 0xFFFFFFFF, counts[kept]])
 
-    with Job(files, **options) as job:
-        maps = Maps(job, job.prefix)
-        write_edge_lists(job, edges_of, documents, maps.dictionary)
+    with Run(files, **options) as run:
+        maps = Maps(run, run.prefix)
+        write_edge_lists(run, edges_of, documents, maps.dictionary)
         maps.write()
-    return job.written
+    return run.written
 
 
 class _Documents:
@@ -55,7 +61,7 @@ class _Documents:
     def __len__(self) -> int:
         return self._count
 
-    def number(self, block: Block) -> np.ndarray:
+    def number(self, block: Lines) -> np.ndarray:
         numbers = self._count + (~block.lines().matches(r"\s*")).cumsum()
         self._count = int(numbers[-1])
         return numbers

@@ -10,15 +10,16 @@ import pyarrow.compute as pc
 
 from bulkstep.io.arrays import matches, to_numpy
 from bulkstep.io.output.text import TEXT
+from bulkstep.io.paths import Locations
 from bulkstep.io.spans import Spans
-from bulkstep.parsers.edge_lists import Edges, write_edge_lists
+from bulkstep.parsers.edge_lists import NumberedEdges, write_edge_lists
 from bulkstep.parsers.header import Header
-from bulkstep.parsers.job import Files, Job, parser
 from bulkstep.parsers.lines import join_lines
 from bulkstep.parsers.maps import Maps
-from bulkstep.parsers.rows import Block, Rows, split_words
-from bulkstep.parsers.source import Source
+from bulkstep.parsers.rows import Lines, SpanRows, split_words
+from bulkstep.parsers.run import Run, parser
 from bulkstep.parsers.tally import Tally
+from bulkstep.parsers.text_file import TextFile
 
 MENTION, RETWEET = 1, 2
 MAX_NAME_BYTES = 15
@@ -30,66 +31,66 @@ _AT, _R, _T = b"@RT"
 
 
 @parser
-def parse_tweets(files: Files = (), **options: Any) -> list[Path]:
+def parse_tweets(files: Locations = (), **options: Any) -> list[Path]:
     """Write `author target time type` for each `@target`. The type is 2 after `RT`, else 1; times are UTC."""
     authors = Tally()
     largest = Header()
 
-    def edges_of(source: Source) -> Iterator[Edges]:
-        for block, records in _records(source):
-            names, kinds, times = _names(source, block, records)
+    def edges_of(file: TextFile) -> Iterator[NumberedEdges]:
+        for block, records in _records(file):
+            names, kinds, times = _names(file, block, records)
             numbers, is_author = maps.dictionary.number(names), kinds == 0
             tweets = is_author.cumsum()[~is_author] - 1
             sources, targets = numbers[is_author][tweets], numbers[~is_author]
             authors.add(numbers[is_author])
             largest.rows, largest.columns = sources.max(initial=largest.rows), targets.max(initial=largest.columns)
-            yield Edges([sources, targets, times[tweets], kinds[~is_author]])
+            yield NumberedEdges([sources, targets, times[tweets], kinds[~is_author]])
 
-    with Job(files, **options) as job:
-        maps, tally_file, header_file = Maps(job, ""), job.claim("tweets_per_user.text"), job.claim("mm.info")
-        entries = write_edge_lists(job, edges_of, maps.dictionary, maps.dictionary).entries
+    with Run(files, **options) as run:
+        maps, tally_file, header_file = Maps(run, ""), run.claim("tweets_per_user.text"), run.claim("mm.info")
+        entries = write_edge_lists(run, edges_of, maps.dictionary, maps.dictionary).entries
         maps.write()
-        job.write(tally_file, [join_lines(authors.totals())])
-        job.write(header_file, [bytes(Header(largest.rows + 1, largest.columns + 1, entries, real=True))])
-    return job.written
+        run.write(tally_file, [join_lines(authors.totals())])
+        run.write(header_file, [bytes(Header(largest.rows + 1, largest.columns + 1, entries, real=True))])
+    return run.written
 
 
-def _records(source: Source) -> Iterator[tuple[Block, Rows]]:
+def _records(file: TextFile) -> Iterator[tuple[Lines, SpanRows]]:
     """Blocks, each with the words of its whole records. A record that a block's end cuts goes to the next."""
-    held, at_top = Block(bytearray(), 1, 0), True
-    for arrived in source.blocks():
-        block = Block(held.text + arrived.text, held.first_line, held.num_lines + arrived.num_lines)
+    held, at_top = Lines(bytearray(), 1, 0), True
+    for arrived in file.blocks():
+        block = Lines(held.text + arrived.text, held.first_line, held.num_lines + arrived.num_lines)
         rows = split_words(block, PUNCTUATION)
         rows = rows.without(rows.widths == 0)
         if at_top and rows:
             at_top = False
-            rows = source.skip(rows, (np.arange(len(rows)) == 0) & ~np.isin(_tags(rows), _TAGS), "it is a title")
+            rows = file.skip(rows, (np.arange(len(rows)) == 0) & ~np.isin(_tags(rows), _TAGS), "it is a title")
         cut = next((size for size in (2, 1) if np.array_equal(_tags(rows[-size:]), _TAGS[:size])), 0)
         held = block.from_line(rows.lines[-cut] if cut else block.first_line + block.num_lines)
-        yield block, _whole_records(source, rows[: len(rows) - cut])
+        yield block, _whole_records(file, rows[: len(rows) - cut])
     rows = split_words(held, PUNCTUATION)
-    source.reject(rows, rows.widths > 0, "the file ends inside this record")
+    file.reject(rows, rows.widths > 0, "the file ends inside this record")
 
 
-def _tags(rows: Rows) -> np.ndarray:
+def _tags(rows: SpanRows) -> np.ndarray:
     first = rows.column(0)
     return np.where(first.lengths == 1, first.initials, 0)
 
 
-def _whole_records(source: Source, rows: Rows) -> Rows:
+def _whole_records(file: TextFile, rows: SpanRows) -> SpanRows:
     tags = _tags(rows)
     starts = np.flatnonzero((tags[:-2] == _TAGS[0]) & (tags[1:-1] == _TAGS[1]) & (tags[2:] == _TAGS[2]))
     stray = np.ones(len(rows), bool)
     stray[starts[:, np.newaxis] + np.arange(3)] = False
-    return source.reject(rows, stray, "it is not part of a record of three lines that start with T, U and W")
+    return file.reject(rows, stray, "it is not part of a record of three lines that start with T, U and W")
 
 
-def _names(source: Source, block: Block, records: Rows) -> tuple[Spans, np.ndarray, np.ndarray]:
+def _names(file: TextFile, block: Lines, records: SpanRows) -> tuple[Spans, np.ndarray, np.ndarray]:
     """The names in reading order and lower case; the kind of each, 0 for an author; and each tweet's time."""
     times, dated = _times(_after_tag(block, records[::3]))
-    source.reject(records[::3], ~dated, "the time is not like 2009-06-11 16:56:42")
+    file.reject(records[::3], ~dated, "the time is not like 2009-06-11 16:56:42")
     signed = matches(_after_tag(block, records[1::3]), _ADDRESS)
-    source.reject(records[1::3], ~signed, "the author is not like http://twitter.com/name")
+    file.reject(records[1::3], ~signed, "the author is not like http://twitter.com/name")
     good = dated & signed
     times, addresses, texts = times[good], records[1::3][good], records[2::3][good]
 
@@ -105,7 +106,7 @@ def _names(source: Source, block: Block, records: Rows) -> tuple[Spans, np.ndarr
     return names[real], kinds[real], times
 
 
-def _after_tag(block: Block, rows: Rows) -> pa.Array:
+def _after_tag(block: Lines, rows: SpanRows) -> pa.Array:
     lines = block.lines()[rows.lines - block.first_line].to_arrow()
     return pc.ascii_trim_whitespace(pc.replace_substring_regex(lines, "[TU]", "", max_replacements=1))
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bulkstep.api import histograms
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
-from bulkstep.reports import histograms
 from bulkstep.reports.kinds import HOP_TABLE, needs
 from bulkstep.wording import joined
 

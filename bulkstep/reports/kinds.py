@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 from bulkstep.errors import InputError, OutputError
 from bulkstep.wording import flag
 
-Kind = Literal["degree", "pagerank", "rwr", "radius", "components", "hops", "correlation"]
+PlotKind = Literal["degree", "pagerank", "rwr", "radius", "components", "hops", "correlation"]
 
 IMAGE_FORMATS = ("png", "svg", "pdf", "eps")
 LEAST_DPI, MOST_DPI = 50, 1200
@@ -30,8 +30,8 @@ _PARAMETERS = {
 
 def needs(kind: str, column: str | None = None) -> dict[str, str]:
     """For each algorithm behind a plot, what the plot takes from it. `column` replaces the first."""
-    if kind not in get_args(Kind):
-        raise InputError(f"the kinds of plot are {', '.join(get_args(Kind))}; not {kind!r}")
+    if kind not in get_args(PlotKind):
+        raise InputError(f"the kinds of plot are {', '.join(get_args(PlotKind))}; not {kind!r}")
     if kind == "hops":
         if column:
             raise InputError("a hop plot shows no column")

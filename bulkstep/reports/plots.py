@@ -1,25 +1,26 @@
 """A plot of a graph, of results, or of results that were saved."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from bulkstep import monitor
 from bulkstep.api import algorithms
-from bulkstep.api.graph import Graph, Paths
+from bulkstep.api.graph import Graph
 from bulkstep.api.result import Result
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
 from bulkstep.errors import InputError
-from bulkstep.io.output.atomic import Location, atomic_file, check_file
+from bulkstep.io.output.atomic import check_file, write_once
+from bulkstep.io.paths import Location, Locations
 from bulkstep.reports.charts import Values, charts_of
 from bulkstep.reports.kinds import (
     HOP_TABLE,
     IMAGE_FORMATS,
     LEAST_DPI,
     MOST_DPI,
-    Kind,
+    PlotKind,
     format_of,
     needs,
     parameters_by_algorithm,
@@ -30,12 +31,12 @@ from bulkstep.wording import flag
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Source: TypeAlias = Graph | Result | Sequence[Result] | Saved | Paths
+Plottable: TypeAlias = Graph | Result | Sequence[Result] | Saved | Locations
 
 
 def plot(
-    kind: Kind,
-    source: Source,
+    kind: PlotKind,
+    source: Plottable,
     output: Location | None = None,
     *,
     column: str | None = None,
@@ -95,16 +96,7 @@ def values_of(results: Sequence[Result], wanted: Sequence[str] = ()) -> Values:
 def check_output(path: Location, formats: tuple[str, ...], comm: Comm) -> None:
     with comm.agreed():
         format_of(path, formats)
-        if comm.rank == 0:
-            check_file(path)
-
-
-def write_once(path: Location, contents: Callable[[], bytes], comm: Comm) -> None:
-    """Only rank 0 makes and writes the file."""
-    with monitor.phase("write"), comm.agreed():
-        if comm.rank == 0:
-            with atomic_file(path) as file:
-                file.write(contents())
+    comm.on_first(check_file, path)
 
 
 def _results_in(source: Any) -> list[Result]:

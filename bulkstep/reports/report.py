@@ -10,16 +10,17 @@ import numpy as np
 from bulkstep import monitor
 from bulkstep.api import algorithms
 from bulkstep.api.graph import Graph
-from bulkstep.api.limits import check_parameters
+from bulkstep.api.parameters import check_parameters
 from bulkstep.api.result import Result
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.io.output import check_destination
-from bulkstep.io.output.atomic import Location
+from bulkstep.io.output.atomic import write_once
+from bulkstep.io.paths import Location
 from bulkstep.reports import page
 from bulkstep.reports.charts import Chart, Values, charts_of
 from bulkstep.reports.kinds import parameters_by_algorithm
-from bulkstep.reports.plots import check_output, values_of, write_once
+from bulkstep.reports.plots import check_output, values_of
 
 MOST_TOP_ROWS = 1000
 
@@ -69,7 +70,8 @@ def report(
         )
     if table is not None:
         joined.write(table)
-    write_once(output, lambda: page.html(contents).encode(), comm)
+    with monitor.phase("write"):
+        write_once(output, lambda: page.html(contents).encode(), comm)
     return joined
 
 

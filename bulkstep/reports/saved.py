@@ -2,20 +2,18 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bulkstep.api.graph import Paths, listed
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.io.batches import Edges
-from bulkstep.io.job import Job
+from bulkstep.io.file_set import judged
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import expand
+from bulkstep.io.paths import Locations, expand
 from bulkstep.loading.encoding import encode_batches
 from bulkstep.loading.numbering import number_names
 from bulkstep.reports.charts import Values
@@ -34,17 +32,15 @@ class Saved:
     comm: Comm
 
     @classmethod
-    def among(cls, sources: Paths, encoding: str | None, comm: Comm) -> "Saved | None":
+    def among(cls, sources: Locations, encoding: str | None, comm: Comm) -> "Saved | None":
         """None where they are not results, and so may be a graph. A pipe cannot be looked into, and is no result."""
-        with comm.agreed():
-            found = expand(listed(sources)) if comm.rank == 0 else []
-        names, count = comm.broadcast([[str(path) for path in found if path.is_file()], len(found)])
+        names, count = comm.on_first(_plain_files, sources)
         options = ReadOptions(encoding=encoding)
         headers: dict[Path, list[str]] = {Path(name): [] for name in names if name.lower().endswith(_STATS)}
         paths = [Path(name) for name in names if Path(name) not in headers]
         try:
-            with ExitStack() as opened:
-                tables = Job(paths, options, comm, opened).judge(1)
+            with judged(paths, 1, options, comm) as file_set:
+                tables = file_set.inputs
         except InputError:  # not even a list of vertices; if it is no graph either, that reader will say why
             return None
         headers |= {table.path: table.layout.header for table in tables if "vertex" in table.layout.header}
@@ -57,9 +53,7 @@ class Saved:
     def values(self, wanted: dict[str, str]) -> Values:
         """`wanted` is what `kinds.needs` gives."""
         if HOP_TABLE in wanted.values():
-            with self.comm.agreed():
-                summary = self._hop_summary() if self.comm.rank == 0 else None
-            return Values(self.comm, {}, self.comm.broadcast(summary))
+            return Values(self.comm, {}, self.comm.on_first(self._hop_summary))
         with self.comm.agreed():
             files = {column: self._files_with(column, algorithm) for algorithm, column in wanted.items()}
         batches = {column: self._read(paths, column) for column, paths in files.items()}
@@ -81,12 +75,11 @@ class Saved:
         )
 
     def _read(self, paths: list[Path], column: str) -> list[Edges]:
-        with ExitStack() as opened:
-            job = Job(paths, self.options, self.comm, opened)
-            for layout in (table.layout for table in job.judge(1)):
+        with judged(paths, 1, self.options, self.comm) as file_set:
+            for layout in (table.layout for table in file_set.inputs):
                 layout.ids, layout.weight = [layout.header.index("vertex")], layout.header.index(column)
                 layout.decimal_comma = layout.delimiter == ";"
-            batches = [batch for _, parsed in job.read() for batch in parsed.batches if isinstance(batch, Edges)]
+            batches = [batch for _, parsed in file_set.read() for batch in parsed.batches if isinstance(batch, Edges)]
         with self.comm.agreed():
             if (largest := _numbers(batches).max(initial=0)) > 2**53:
                 raise InputError(
@@ -109,6 +102,12 @@ class Saved:
         except (ValueError, LookupError, TypeError, OverflowError):
             pass
         raise InputError(f"{path} holds no hop table. {cure}")
+
+
+def _plain_files(sources: Locations) -> tuple[list[str], int]:
+    """Those that are not pipes or folders, and how many there are in all."""
+    found = expand(sources)
+    return [str(path) for path in found if path.is_file()], len(found)
 
 
 def _numbers(batches: Sequence[Any]) -> np.ndarray:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from bulkstep import monitor
 from bulkstep.api import algorithms
 from bulkstep.api.graph import Graph, read_graph
+from bulkstep.api.histograms import extremes, value_counts
 from bulkstep.api.queries import gather_queries
 from bulkstep.api.result import Result
 from bulkstep.comm.group import Comm
@@ -23,7 +24,6 @@ from bulkstep.io.output.atomic import atomic_folder, check_folder
 from bulkstep.io.output.tables import part_name
 from bulkstep.io.output.text import TEXT, delimited, literal
 from bulkstep.io.reading import read_edges
-from bulkstep.reports.histograms import extremes, value_counts
 from bulkstep.workbench.scripts import Call
 
 Lines = tuple[pa.Array, pa.Array]  # this rank's keys and values
@@ -80,9 +80,9 @@ def _numbered_graph(call: Call, count: int, comm: Comm) -> Graph:
                 raise InputError(f"{call.edges} holds the id {stray}, but {count} nodes have the ids 0 to {count - 1}")
     sources, targets = (np.concatenate([np.empty(0, np.uint32), *(pair[end] for pair in ends)]) for end in (0, 1))
     del batches, ends
-    share = np.arange(count * comm.rank // comm.size, count * (comm.rank + 1) // comm.size)
-    undirected = call.undirected or report.undirected
-    return Graph.from_edges(sources, targets, vertices=share, undirected=undirected, sharded=True, comm=comm)
+    share = comm.share_of(count)
+    vertices, undirected = np.arange(share.start, share.stop), call.undirected or report.undirected
+    return Graph.from_edges(sources, targets, vertices=vertices, undirected=undirected, sharded=True, comm=comm)
 
 
 def _first_stray(names: Names, count: int) -> str | None:

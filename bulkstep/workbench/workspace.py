@@ -10,7 +10,7 @@ from pathlib import Path
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError, OutputError
 from bulkstep.io.output.atomic import atomic_file, writing
-from bulkstep.io.paths import STORE_SUFFIX
+from bulkstep.io.paths import STORE_SUFFIX, real
 from bulkstep.reports.kinds import COLUMNS
 
 VERSION = 1
@@ -85,7 +85,7 @@ class Workspace:
 
     def _inside(self, *steps: str) -> Path:
         path = self.folder.joinpath(*steps)
-        if Path(os.path.realpath(path)) != Path(os.path.realpath(self.folder), *steps):
+        if real(path) != real(self.folder).joinpath(*steps):
             raise InputError(f"{path} is reached through a link, which could lead out of the workspace")
         return path
 

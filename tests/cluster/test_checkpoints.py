@@ -12,7 +12,7 @@ from harness import failure
 import bulkstep
 from bulkstep import Graph, InputError, OutputError, ProgramError, monitor
 from bulkstep.bsp.checkpoints import keeper
-from bulkstep.bsp.checkpoints.values import decode, encode
+from bulkstep.bsp.checkpoints.values import from_bytes, to_bytes
 
 EDGES = [1, 2, 3, 3], [2, 3, 1, 4]
 
@@ -145,7 +145,7 @@ def test_with_no_sound_checkpoint_nothing_is_overwritten(tmp_path):
 
 def test_a_later_format_is_refused(tmp_path):
     pagerank(tmp_path, checkpoint_every=1)
-    body = encode({"format": 2})
+    body = to_bytes({"format": 2})
     (tmp_path / "superstep-000005" / "manifest").write_bytes(hashlib.sha256(body).digest() + body)
     with pytest.raises(InputError, match="format 2, from a later bulkstep"):
         pagerank(tmp_path)
@@ -192,4 +192,4 @@ def test_values_keep_their_types():
     record = np.array([(1, 2.5)], [("a", "i1"), ("b", "f8")])
     values = [(1, [2.0]), {(1, 2): {3}}, frozenset("a"), -(2**70), np.float32(1), np.dtype("u2"), record, "\ud800", b""]
     values += [np.eye(2, dtype=bool), np.array([None, "a", (1,)], object), float("inf")]
-    assert repr(decode(encode(values))) == repr(values)
+    assert repr(from_bytes(to_bytes(values))) == repr(values)

@@ -7,7 +7,7 @@ from harness import on_ranks
 
 from bulkstep.comm.world import world
 from bulkstep.errors import InputError
-from bulkstep.io import job, lookout
+from bulkstep.io import file_set, lookout
 from bulkstep.io.batches import ReadReport
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.reading import read_edges
@@ -50,5 +50,5 @@ def test_ranks_stop_early_unless_they_may_find_an_earlier_fault(tmp_path):
 
 def test_a_fault_deep_in_a_file_is_placed_by_bytes(tmp_path, outcome, monkeypatch):
     write(tmp_path / "g", [1103])
-    monkeypatch.setattr(job, "COUNTED_BYTES", 1000)
+    monkeypatch.setattr(file_set, "COUNTED_BYTES", 1000)
     assert "line 3 after byte 4400:" in outcome([tmp_path / "g"], block=40)["error"]

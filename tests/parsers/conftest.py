@@ -4,7 +4,7 @@ import pytest
 
 from bulkstep import monitor
 from bulkstep.io import dictionary
-from bulkstep.parsers import maps, source
+from bulkstep.parsers import maps, text_file
 
 
 class Folder:
@@ -32,7 +32,7 @@ class Folder:
 @pytest.fixture(params=[3, 1 << 19], ids=["a line a block", "one block"])
 def folder(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(source, "BLOCK_BYTES", request.param)
+    monkeypatch.setattr(text_file, "BLOCK_BYTES", request.param)
     for module in (dictionary, maps):
         monkeypatch.setattr(module, "BATCH_NAMES", request.param)
     with monitor.listening(folder := Folder()):

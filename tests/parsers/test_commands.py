@@ -1,12 +1,9 @@
 """The commands, with ordinary options and with GraphChi's."""
 
-import subprocess
-import sys
-
 import pytest
+from harness import command
 from typer.testing import CliRunner
 
-from bulkstep.comm import launch
 from bulkstep.commands import parse
 
 
@@ -40,14 +37,10 @@ def test_count_prints(folder):
 
 
 def test_under_a_launcher_one_rank_works(tmp_path):
-    if not (launcher := launch.find_launcher()):
-        pytest.skip("no MPI")
     (tmp_path / "in").write_text("3\n3\n")
-    command = [launcher, "-n", "2", sys.executable, "-m", "bulkstep", "parse", "count", "in"]
-    assert subprocess.run(command, cwd=tmp_path, capture_output=True, check=True, timeout=60).stdout == b"3 2\n"
+    assert command("parse", "count", "in", ranks=2, cwd=tmp_path).stdout == "3 2\n"
 
 
 def test_a_pipe_goes_through(tmp_path):
-    command = [sys.executable, "-m", "bulkstep", "parse", "aggregate", "-"]
-    done = subprocess.run(command, cwd=tmp_path, input=b"a b 1\na b 2\n", capture_output=True, check=True)
-    assert (done.stdout, list(tmp_path.iterdir())) == (b"a b 3\n", [])
+    finished = command("parse", "aggregate", "-", cwd=tmp_path, input="a b 1\na b 2\n")
+    assert (finished.stdout, list(tmp_path.iterdir())) == ("a b 3\n", [])

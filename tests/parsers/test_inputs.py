@@ -12,7 +12,7 @@ from bulkstep.errors import InputError, OutputError
 from bulkstep.io.batches import ReadReport
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.reading import read_edges
-from bulkstep.parsers import source
+from bulkstep.parsers import text_file
 
 CLEAN = "Zoë,Up,5\nAl,Up,3\n"
 TWEET = "T 2009-01-01 00:00:00\nU http://twitter.com/ann\nW hi\n"
@@ -38,7 +38,7 @@ def test_saved_files_give_the_clean_result(folder, saved):
 
 
 def test_titles_over_numbers_are_skipped_aloud(folder, monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(text_file, "BLOCK_BYTES", 100)
     folder["f.csv"] = f"user,film,stars\n{CLEAN}".encode("cp1252")
     parsers.parse_ids("f.csv", encoding="cp1252")
     assert folder["f.csv.out"] == "1 1 5\n2 1 3\n"

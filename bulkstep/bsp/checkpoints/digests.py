@@ -6,7 +6,7 @@ them.
 
 import numpy as np
 
-from bulkstep.bsp.checkpoints.values import encode
+from bulkstep.bsp.checkpoints.values import to_bytes
 from bulkstep.comm.group import Comm
 from bulkstep.graph.partition import Partition
 from bulkstep.io.arrays import string_buffers, to_numpy
@@ -32,7 +32,7 @@ def values_digest(by_slot: np.ndarray, partition: Partition) -> str:
 
 def _as_bytes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if values.dtype == object:
-        encoded = list(map(encode, values))
+        encoded = list(map(to_bytes, values))
         return np.cumsum([0, *map(len, encoded)]), np.frombuffer(b"".join(encoded), np.uint8)
     data = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
     return np.arange(len(values) + 1) * (len(data) // max(len(values), 1)), data

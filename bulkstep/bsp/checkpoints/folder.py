@@ -8,10 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bulkstep.bsp.checkpoints.values import decode, encode
+from bulkstep.bsp.checkpoints.values import from_bytes, to_bytes
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError, OutputError
-from bulkstep.io.output.atomic import MARKER, Location, atomic_folder, check_folder, writing
+from bulkstep.io.output.atomic import MARKER, atomic_folder, check_folder, writing
+from bulkstep.io.paths import Location
 
 FORMAT = 1
 
@@ -26,19 +27,9 @@ class DamageError(Exception):
 
 def prepare_folder(folder: Location, resume: bool, comm: Comm) -> list[Path]:
     """Make sure that every rank can write there. Returns the checkpoints that it holds, newest first."""
-    names = []
-    with comm.agreed(), writing(folder):
-        if comm.rank == 0:
-            if Path(folder).exists() and not Path(folder).is_dir():
-                raise OutputError(f"cannot keep checkpoints in {folder}: it is a file, not a folder")
-            Path(folder).mkdir(parents=True, exist_ok=True)
-            names = [path.name for path in _checkpoints_in(Path(folder))]
-            if names and not resume:
-                raise OutputError(
-                    f"{folder} already holds checkpoints. Add --resume to go on from them, or name another folder"
-                )
+    names = comm.on_first(_open_folder, Path(folder), resume)
     check_folder(Path(folder) / "superstep-0", comm, _CONTENTS)
-    return [Path(folder) / name for name in comm.broadcast(names)]
+    return [Path(folder) / name for name in names]
 
 
 def write(folder: Path, manifest: dict[str, Any], batches: Iterable[Any], comm: Comm) -> Path:
@@ -46,7 +37,7 @@ def write(folder: Path, manifest: dict[str, Any], batches: Iterable[Any], comm: 
     with atomic_folder(path, comm, _CONTENTS) as draft:
         with comm.agreed(), writing(path):
             checksum = _write_part(_part(draft, comm.rank), batches)
-        body = encode({"format": FORMAT, "parts": comm.allgather(checksum)} | manifest)
+        body = to_bytes({"format": FORMAT, "parts": comm.allgather(checksum)} | manifest)
         if comm.rank == 0:
             (draft / "manifest").write_bytes(hashlib.sha256(body).digest() + body)
     return path
@@ -59,7 +50,7 @@ def read_manifest(path: Path, comm: Comm) -> dict[str, Any]:
     stored = comm.broadcast(stored)
     if stored[:32] != hashlib.sha256(stored[32:]).digest():
         raise DamageError("its manifest is missing or fails its checksum")
-    manifest = decode(stored[32:])
+    manifest = from_bytes(stored[32:])
     with comm.agreed():
         if manifest["format"] > FORMAT:
             raise InputError(f"{path} is in format {manifest['format']}, from a later bulkstep: upgrade to resume it")
@@ -84,6 +75,19 @@ def prune(folder: Path, keep: list[Path]) -> None:
                 _remove(path)
 
 
+def _open_folder(folder: Path, resume: bool) -> list[str]:
+    with writing(folder):
+        if folder.exists() and not folder.is_dir():
+            raise OutputError(f"cannot keep checkpoints in {folder}: it is a file, not a folder")
+        folder.mkdir(parents=True, exist_ok=True)
+        names = [path.name for path in _checkpoints_in(folder)]
+    if names and not resume:
+        raise OutputError(
+            f"{folder} already holds checkpoints. Add --resume to go on from them, or name another folder"
+        )
+    return names
+
+
 def _remove(path: Path) -> None:
     with suppress(OSError):
         for file in path.iterdir():
@@ -106,7 +110,7 @@ def _part(path: Path, number: int) -> Path:
 def _write_part(part: Path, batches: Iterable[Any]) -> str:
     checksum = hashlib.sha256()
     with part.open("xb") as file:
-        for batch in map(encode, batches):
+        for batch in map(to_bytes, batches):
             for data in (len(batch).to_bytes(8, "little"), batch):
                 checksum.update(data)
                 file.write(data)
@@ -118,7 +122,7 @@ def _write_part(part: Path, batches: Iterable[Any]) -> str:
 def _read_part(part: Path) -> Iterator[Any]:
     with part.open("rb") as file:
         while length := file.read(8):
-            yield decode(file.read(int.from_bytes(length, "little")))
+            yield from_bytes(file.read(int.from_bytes(length, "little")))
 
 
 def _damage(part: Path, checksum: str) -> str | None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bulkstep.bsp.checkpoints.code import members
-from bulkstep.bsp.checkpoints.values import decode, encode
+from bulkstep.bsp.checkpoints.values import from_bytes, to_bytes
 from bulkstep.bsp.combiners import Combiner
 from bulkstep.bsp.program import DECLARATIONS, VertexProgram
 from bulkstep.errors import ProgramError
@@ -29,7 +29,7 @@ class MasterMemory:
             if name in self.constants and value is self.constants[name]:
                 continue
             try:
-                encoded = encode(value)
+                encoded = to_bytes(value)
             except (ProgramError, ValueError) as error:
                 raise ProgramError(f"{type(self.program).__name__}.{name} cannot be saved: {error}") from None
             if encoded != self.at_start.get(name):
@@ -37,12 +37,12 @@ class MasterMemory:
         return changed
 
     def restore(self, changes: dict[str, bytes]) -> None:
-        vars(self.program).update({name: decode(encoded) for name, encoded in changes.items()})
+        vars(self.program).update({name: from_bytes(encoded) for name, encoded in changes.items()})
 
 
 def _is_plain_container(value: Any) -> bool:
     with suppress(ProgramError):
-        return isinstance(value, list | dict | set | np.ndarray) and bool(encode(value))
+        return isinstance(value, list | dict | set | np.ndarray) and bool(to_bytes(value))
     return False
 
 

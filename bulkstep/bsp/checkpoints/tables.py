@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp.checkpoints.values import decode, encode
+from bulkstep.bsp.checkpoints.values import from_bytes, to_bytes
 from bulkstep.bsp.worker import Worker
 
-Batch = dict[str, np.ndarray]  # columns of one length: `id`, then either `message` or a vertex's own
+Columns = dict[str, np.ndarray]  # columns of one length: `id`, then either `message` or a vertex's own
 
 
-def batches_of(worker: Worker) -> Iterator[Batch]:
+def batches_of(worker: Worker) -> Iterator[Columns]:
     ids, round_bytes = worker.partition.placement.ids, worker.partition.comm.round_bytes
     active = np.zeros(len(ids), bool)
     active[worker.active] = True
@@ -22,12 +22,12 @@ def batches_of(worker: Worker) -> Iterator[Batch]:
         yield {"id": ids[slots[rows]], "message": messages[rows]}
 
 
-def restore(worker: Worker, batches: Iterator[Batch]) -> None:
+def restore(worker: Worker, batches: Iterator[Columns]) -> None:
     """Collective. Any rank may bring any batch; one vertex's messages come from one rank, and keep their order."""
     active = np.zeros(len(worker.state), bool)
     columns = _vertex_columns(worker, active)
     receivers, messages = [np.empty(0, np.int64)], [worker.blueprint.message.empty(0)]
-    while worker.partition.comm.any(bool(batch := next(batches, {}))):
+    for batch in worker.partition.comm.in_lockstep(batches, {}):
         for slots, rows in _send_to_owners(batch, worker):
             if "message" in rows:
                 receivers.append(slots)
@@ -38,7 +38,7 @@ def restore(worker: Worker, batches: Iterator[Batch]) -> None:
     worker.restore_messages(np.concatenate(receivers), np.concatenate(messages, dtype=messages[0].dtype))
 
 
-def _vertex_columns(worker: Worker, active: np.ndarray) -> Batch:
+def _vertex_columns(worker: Worker, active: np.ndarray) -> Columns:
     columns = {"active": active} | {f"state.{name}": worker.state[name] for name in worker.state.dtype.names or ()}
     return columns if worker.responses is None else columns | {"response": worker.responses}
 
@@ -48,15 +48,16 @@ def _slices(count: int, value_bytes: int, round_bytes: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, count, step))
 
 
-def _send_to_owners(batch: Batch, worker: Worker) -> list[Any]:
+def _send_to_owners(batch: Columns, worker: Worker) -> list[Any]:
     """Returns (slots, columns) from each rank that had rows for this one."""
     placement, comm = worker.partition.placement, worker.partition.comm
     addresses = placement.addresses_of(batch.pop("id", np.empty(0, np.int64)))
     order = addresses.argsort(kind="stable")
+    by_owner = np.split(order, addresses[order].searchsorted(placement.starts[1:-1]))
     outgoing = [
-        encode([addresses[rows] - first, {name: column[rows] for name, column in batch.items()}]) if len(rows) else b""
-        for first, rows in zip(
-            placement.starts, np.split(order, addresses[order].searchsorted(placement.starts[1:-1])), strict=False
-        )
+        to_bytes([addresses[rows] - first, {name: column[rows] for name, column in batch.items()}])
+        if len(rows)
+        else b""
+        for first, rows in zip(placement.starts[:-1], by_owner, strict=True)
     ]
-    return [decode(data) for data in comm.exchange_bytes(outgoing) if len(data)]
+    return [from_bytes(data) for data in comm.exchange_bytes(outgoing) if len(data)]

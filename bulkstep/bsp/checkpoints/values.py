@@ -13,12 +13,12 @@ _ARRAY, _SCALAR, _DTYPE, _OBJECTS, _TUPLE, _SET, _FROZENSET, _BIG_INTEGER = rang
 _COLLECTIONS: dict[type, int] = {tuple: _TUPLE, set: _SET, frozenset: _FROZENSET}
 
 
-def encode(value: Any) -> bytes:
+def to_bytes(value: Any) -> bytes:
     """Raises ProgramError for what could not be given back as it is."""
     return msgpack.packb(value, default=_extension, strict_types=True, unicode_errors="surrogatepass")
 
 
-def decode(data: Any) -> Any:
+def from_bytes(data: Any) -> Any:
     return msgpack.unpackb(
         data, ext_hook=lambda code, body: _READERS[code](body), strict_map_key=False, unicode_errors="surrogatepass"
     )
@@ -27,13 +27,13 @@ def decode(data: Any) -> Any:
 def _extension(value: Any) -> msgpack.ExtType:
     kind = type(value)
     if kind is np.ndarray and value.dtype == object and value.ndim == 1:
-        return msgpack.ExtType(_OBJECTS, encode(value.tolist()))
+        return msgpack.ExtType(_OBJECTS, to_bytes(value.tolist()))
     if (kind is np.ndarray or isinstance(value, np.generic)) and not value.dtype.hasobject:
         return msgpack.ExtType(_ARRAY if kind is np.ndarray else _SCALAR, _npy(value))
     if isinstance(value, np.dtype) and not value.hasobject:
         return msgpack.ExtType(_DTYPE, _npy(np.empty(0, value)))
     if kind in _COLLECTIONS:
-        return msgpack.ExtType(_COLLECTIONS[kind], encode(list(value)))
+        return msgpack.ExtType(_COLLECTIONS[kind], to_bytes(list(value)))
     if kind is int:
         return msgpack.ExtType(_BIG_INTEGER, hex(value).encode())
     raise ProgramError(f"a checkpoint holds numbers, text, arrays, lists, tuples, sets and dicts; no {kind.__name__}")
@@ -53,9 +53,9 @@ _READERS: dict[int, Callable[[bytes], Any]] = {
     _ARRAY: _array,
     _SCALAR: lambda body: _array(body)[()],
     _DTYPE: lambda body: _array(body).dtype,
-    _OBJECTS: lambda body: np.fromiter(decode(body), object),
-    _TUPLE: lambda body: tuple(decode(body)),
-    _SET: lambda body: set(decode(body)),
-    _FROZENSET: lambda body: frozenset(decode(body)),
+    _OBJECTS: lambda body: np.fromiter(from_bytes(body), object),
+    _TUPLE: lambda body: tuple(from_bytes(body)),
+    _SET: lambda body: set(from_bytes(body)),
+    _FROZENSET: lambda body: frozenset(from_bytes(body)),
     _BIG_INTEGER: lambda body: int(body, 16),
 }

@@ -1,14 +1,14 @@
-"""One module for each format. A text format has `judge`, which makes a Layout from a file's head, and a parser."""
+"""One module for each format. A text format has `judge`, which makes a FileLayout from a file's head, and a parser."""
 
 from collections.abc import Callable
 
 from bulkstep.io.batches import Parsed
 from bulkstep.io.formats import adjacency, dimacs, edge_list, konect, matrix_market, metis
-from bulkstep.io.layout import Layout
+from bulkstep.io.layout import FileLayout
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.text.head import Head
 
-JUDGES: dict[str, Callable[[Head, ReadOptions], Layout]] = {
+JUDGES: dict[str, Callable[[Head, ReadOptions], FileLayout]] = {
     "edges": edge_list.judge,
     "adjacency": adjacency.judge,
     "counted-adjacency": adjacency.judge,
@@ -19,7 +19,7 @@ JUDGES: dict[str, Callable[[Head, ReadOptions], Layout]] = {
 }
 
 # Each takes a block of whole rows and the number of rows before it.
-PARSERS: dict[str, Callable[[bytearray, int, Layout, ReadOptions], Parsed]] = {
+PARSERS: dict[str, Callable[[bytearray, int, FileLayout, ReadOptions], Parsed]] = {
     "edges": edge_list.parse,
     "vertices": edge_list.parse,
     "query": edge_list.parse,

@@ -9,12 +9,12 @@ from bulkstep.io import limits
 from bulkstep.io.arrays import compute, lengths
 from bulkstep.io.batches import Batch, Edges, Parsed, Vertices
 from bulkstep.io.formats.edge_list import refuse_marked
-from bulkstep.io.layout import Layout
+from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import counts_in, names_of
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.text import dialect
 from bulkstep.io.text.head import Head
-from bulkstep.io.text.rows import Rows, split
+from bulkstep.io.text.rows import TextRows, split
 from bulkstep.io.text.syntax import MARKED, syntax_of
 from bulkstep.wording import quoted
 
@@ -22,7 +22,7 @@ _BATCH_EDGES = 1 << 20
 _BATCH_BYTES = 1 << 26
 
 
-def judge(head: Head, options: ReadOptions) -> Layout:
+def judge(head: Head, options: ReadOptions) -> FileLayout:
     if options.weighted:
         raise InputError("weights were asked for, and an adjacency list has none")
     if options.columns or options.header:
@@ -32,7 +32,7 @@ def judge(head: Head, options: ReadOptions) -> Layout:
         raise sample.rows.error(0, "every vertex ends in a colon: remove them, or give --delimiter to keep them in ids")
     counted = options.format == "counted-adjacency"
     integers = bool(sample.texts) and _all_integers(sample)
-    return Layout(
+    return FileLayout(
         format="adjacency",
         description=f"{'counted adjacency' if counted else 'adjacency'} list, {dialect.separated(sample.delimiter)}",
         start=dialect.start_of_rows(head, sample, integers),
@@ -43,7 +43,7 @@ def judge(head: Head, options: ReadOptions) -> Layout:
     )
 
 
-def parse(data: bytearray, rows_before: int, layout: Layout, options: ReadOptions) -> Parsed:
+def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOptions) -> Parsed:
     rows = split(data, syntax_of(layout.delimiter, layout.marks))
     comments = (rows.kinds == MARKED) & layout.integers
     rows = rows.where((rows.counts > 0) & ~comments)
@@ -65,13 +65,13 @@ def parse(data: bytearray, rows_before: int, layout: Layout, options: ReadOption
     return Parsed(batches, len(good), rows.comments + int(comments.sum()), len(rows) - len(good))
 
 
-def rows_holding(rows: Rows, fields: np.ndarray) -> np.ndarray:
+def rows_holding(rows: TextRows, fields: np.ndarray) -> np.ndarray:
     """The rows that hold any of the chosen fields."""
     chosen, first = np.flatnonzero(fields), rows.table["first"]
     return np.searchsorted(chosen, first + rows.counts) > np.searchsorted(chosen, first)
 
 
-def neighbor_fields(rows: Rows, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+def neighbor_fields(rows: TextRows, layout: FileLayout) -> tuple[np.ndarray, np.ndarray]:
     """For each neighbour, its row and its place among the fields."""
     degrees = np.maximum(rows.counts - layout.skipped_fields, 0) // layout.fields_a_neighbor
     owners = np.repeat(np.arange(len(rows), dtype=np.int32), degrees)
@@ -79,7 +79,7 @@ def neighbor_fields(rows: Rows, layout: Layout) -> tuple[np.ndarray, np.ndarray]
     return owners, first[owners] + np.arange(len(owners)) * layout.fields_a_neighbor
 
 
-def _batches(rows: Rows, layout: Layout, step: int) -> Iterator[Batch]:
+def _batches(rows: TextRows, layout: FileLayout, step: int) -> Iterator[Batch]:
     """A row's vertex is repeated for each neighbour, so one block may be many times its size as edges."""
     yield Vertices(names_of(rows.where(rows.counts == layout.skipped_fields).column(0)))
     vertices = names_of(rows.column(0))

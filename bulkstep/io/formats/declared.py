@@ -4,11 +4,11 @@ import re
 
 from bulkstep.errors import InputError
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.text.rows import Rows
+from bulkstep.io.text.rows import TextRows
 from bulkstep.wording import quoted
 
 
-def counts_in_first_row(rows: Rows, pattern: str, meaning: str) -> list[int]:
+def counts_in_first_row(rows: TextRows, pattern: str, meaning: str) -> list[int]:
     """`pattern` matches the row's fields, joined by spaces, with `N` standing for each count."""
     if not len(rows):
         raise InputError(f"it ends before the line '{meaning}'")

@@ -3,7 +3,7 @@
 import re
 
 from bulkstep.io.formats.declared import counts_in_first_row, refuse_other_columns, weights_note
-from bulkstep.io.layout import Layout
+from bulkstep.io.layout import FileLayout
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.text.head import Head
 
@@ -12,10 +12,10 @@ BANNER = re.compile(rb"(?:c(?:[ \t][^\r\n]*+)?[\r\n]|\s)*+p[ \t]+(?:sp|edge|col|
 _MARKS = "cn"  # an `n` line describes a vertex, such as a flow's source
 
 
-def judge(head: Head, options: ReadOptions) -> Layout:
+def judge(head: Head, options: ReadOptions) -> FileLayout:
     refuse_other_columns("DIMACS", options)
     rows = head.rows(" ", _MARKS)
-    layout = Layout(format="dimacs", marks=_MARKS, ids=[1, 2], weight=3 if options.weighted else None)
+    layout = FileLayout(format="dimacs", marks=_MARKS, ids=[1, 2], weight=3 if options.weighted else None)
     layout.start = rows.table["start"][0] if len(rows) else 0
     if len(rows) and rows.texts(0)[0] == "p":
         vertices, edges = counts_in_first_row(rows, r"p \w+ N N", "p KIND VERTICES EDGES")

@@ -15,7 +15,7 @@ from bulkstep.io.arrays import compute, equals, lengths, matches, to_arrow
 from bulkstep.io.batches import Parsed, batch_of
 from bulkstep.io.columns import is_header
 from bulkstep.io.faults import Faults
-from bulkstep.io.layout import Layout
+from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import INTEGER, counts_in, names_of
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import HEADER_SUFFIX
@@ -24,25 +24,26 @@ from bulkstep.io.text import dialect
 from bulkstep.io.text.head import Head
 from bulkstep.io.text.integers import integer_columns
 from bulkstep.io.text.regular import regular_columns
-from bulkstep.io.text.rows import Rows, split
+from bulkstep.io.text.rows import TextRows, split
 from bulkstep.io.text.syntax import MARKED, QUOTE, syntax_of
 from bulkstep.io.weights import checked_weights
 from bulkstep.wording import counted, quoted
 
+BIPARTITE_COMMENT = re.compile(rb"(?m)^%[ \t]*bipartite\s*$")
 AMBIGUOUS_COMMENT = "this may be a comment or data: say --comments '{}' if it is a comment, or --comments '' if not"
 CUT_FIELD = "a quoted field does not end on its line. Between tabs or blanks it must: save the file with commas"
 
 
-def judge(head: Head, options: ReadOptions) -> Layout:
+def judge(head: Head, options: ReadOptions) -> FileLayout:
     info = _header_beside(head.path)  # GraphChi's parsers write one, and they separate by tabs or blanks
     sample = dialect.best_sample(head, 2, options, dialect.DELIMITERS if info is None else "\t ")
     layout = dialect.layout_of(head, sample, 2, options, "edges")
     layout.description = f"edge list, {layout.description}"
-    layout.bipartite = bool(info and re.search(rb"(?m)^%[ \t]*bipartite\s*$", info))
+    layout.bipartite = bool(info and BIPARTITE_COMMENT.search(info))
     return layout
 
 
-def parse(data: bytearray, rows_before: int, layout: Layout, options: ReadOptions) -> Parsed:
+def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOptions) -> Parsed:
     return _scanned(data, layout) or _read_by_arrow(data, layout, options) or _split_and_checked(data, layout, options)
 
 
@@ -64,7 +65,7 @@ def _header_beside(path: Path) -> bytes | None:
         return file.read(1 << 16)
 
 
-def _scanned(data: bytearray, layout: Layout) -> Parsed | None:
+def _scanned(data: bytearray, layout: FileLayout) -> Parsed | None:
     if not layout.integers or (columns := integer_columns(data, layout)) is None:
         return None
     ids = columns[: len(layout.ids)]
@@ -74,7 +75,7 @@ def _scanned(data: bytearray, layout: Layout) -> Parsed | None:
     return Parsed([batch_of(ids, weights)], len(ids[0]), entries=len(ids[0]))
 
 
-def _read_by_arrow(data: bytearray, layout: Layout, options: ReadOptions) -> Parsed | None:
+def _read_by_arrow(data: bytearray, layout: FileLayout, options: ReadOptions) -> Parsed | None:
     if layout.shape or (columns := regular_columns(data, layout)) is None:
         return None
     ids = [columns[column] for column in layout.ids]
@@ -85,7 +86,7 @@ def _read_by_arrow(data: bytearray, layout: Layout, options: ReadOptions) -> Par
     return Parsed([batch_of([names_of(column) for column in ids], weights)], len(ids[0]), entries=len(ids[0]))
 
 
-def _split_and_checked(data: bytearray, layout: Layout, options: ReadOptions) -> Parsed:
+def _split_and_checked(data: bytearray, layout: FileLayout, options: ReadOptions) -> Parsed:
     rows = split(data, syntax_of(layout.delimiter, layout.marks))
     comments = _marked_comments(rows, layout)
     rows = rows.where((rows.counts > 0) & ~comments)
@@ -111,14 +112,14 @@ def _split_and_checked(data: bytearray, layout: Layout, options: ReadOptions) ->
     return Parsed([batch], len(ids[0]), rows.comments + int(comments.sum()), int(faults.bad.sum()), len(rows))
 
 
-def refuse_marked(rows: Rows, faults: Faults, options: ReadOptions) -> None:
+def refuse_marked(rows: TextRows, faults: Faults, options: ReadOptions) -> None:
     """Lines that could be comments or data are never skipped as bad: they may be half of the graph."""
     if (marked := rows.kinds == MARKED).any():
         row = int(marked.argmax())
         _refuse(rows, row, AMBIGUOUS_COMMENT.format(rows.texts(row, 1)[0][0]), faults, options)
 
 
-def _refuse_cut_fields(rows: Rows, layout: Layout, faults: Faults, options: ReadOptions) -> None:
+def _refuse_cut_fields(rows: TextRows, layout: FileLayout, faults: Faults, options: ReadOptions) -> None:
     """A short row that ends inside quotes goes on in the next line, which might pass for an edge."""
     short = np.flatnonzero(rows.table["listed"] < layout.width)
     lines = Spans(np.frombuffer(rows.data, np.uint8), rows.table["start"][short], rows.table["stop"][short])
@@ -126,13 +127,13 @@ def _refuse_cut_fields(rows: Rows, layout: Layout, faults: Faults, options: Read
         _refuse(rows, int(short[cut.argmax()]), CUT_FIELD, faults, options)
 
 
-def _refuse(rows: Rows, row: int, reason: str, faults: Faults, options: ReadOptions) -> None:
+def _refuse(rows: TextRows, row: int, reason: str, faults: Faults, options: ReadOptions) -> None:
     """Raise a fault that cannot be skipped, unless an earlier one is about to be raised."""
     if options.skip_bad_rows or not faults.first or row <= faults.first[0]:
         raise rows.error(row, reason)
 
 
-def _marked_comments(rows: Rows, layout: Layout) -> np.ndarray:
+def _marked_comments(rows: TextRows, layout: FileLayout) -> np.ndarray:
     """The lines like `#text` that would not pass as rows."""
     comments = rows.kinds == MARKED
     if comments.any():
@@ -145,7 +146,7 @@ def _marked_comments(rows: Rows, layout: Layout) -> np.ndarray:
     return comments
 
 
-def _repeats_header(ids: list[pa.Array], layout: Layout) -> np.ndarray:
+def _repeats_header(ids: list[pa.Array], layout: FileLayout) -> np.ndarray:
     names = [layout.header[column] for column in layout.ids] if layout.header else []
     if all(map(dialect.is_integer, names)):  # below the header `0,1`, the row `0,1` is an edge
         return np.zeros(len(ids[0]), bool)
@@ -157,11 +158,11 @@ def _repeats_header(ids: list[pa.Array], layout: Layout) -> np.ndarray:
     return repeats
 
 
-def _has_right_width(rows: Rows, layout: Layout) -> np.ndarray:
+def _has_right_width(rows: TextRows, layout: FileLayout) -> np.ndarray:
     return (rows.counts <= layout.width) & (rows.counts >= (max(layout.ids) + 1 if layout.ragged else layout.width))
 
 
-def _check_fields(rows: Rows, ids: list[pa.Array], layout: Layout, faults: Faults) -> None:
+def _check_fields(rows: TextRows, ids: list[pa.Array], layout: FileLayout, faults: Faults) -> None:
     def wrong_width(row: int) -> str:
         reason = f"the row has {counted(rows.counts[row], 'field')}, not {layout.width}"
         if layout.format == "edges" and not layout.header and not layout.shape:
@@ -178,7 +179,7 @@ def _check_fields(rows: Rows, ids: list[pa.Array], layout: Layout, faults: Fault
     faults.add(~_has_right_width(rows, layout), wrong_width)
 
 
-def _weights(column: pa.Array, layout: Layout, options: ReadOptions, faults: Faults) -> np.ndarray:
+def _weights(column: pa.Array, layout: FileLayout, options: ReadOptions, faults: Faults) -> np.ndarray:
     if layout.format == "query":  # PEGASUS writes a `v` before the weight, and without one it is 1
         column = compute("replace_substring_regex", column, pattern="^v(.)", replacement=r"\1")
         column = compute("replace_substring_regex", column, pattern="^$", replacement="1")

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from bulkstep.io.formats import edge_list
-from bulkstep.io.layout import Layout
+from bulkstep.io.layout import FileLayout
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.text.head import Head
 
@@ -14,7 +14,7 @@ BANNER = re.compile(
 )
 
 
-def judge(head: Head, options: ReadOptions) -> Layout:
+def judge(head: Head, options: ReadOptions) -> FileLayout:
     banner = BANNER.match(head.data)
     assert banner
     layout = edge_list.judge(head, replace(options, header=False, comments="%", delimiter=options.delimiter or " "))

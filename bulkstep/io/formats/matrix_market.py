@@ -10,7 +10,7 @@ from bulkstep.io.batches import Edges, Parsed
 from bulkstep.io.faults import BadLineError
 from bulkstep.io.formats import edge_list
 from bulkstep.io.formats.declared import counts_in_first_row, refuse_other_columns, weights_note
-from bulkstep.io.layout import Layout
+from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import as_names
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.text.head import Head
@@ -24,7 +24,7 @@ _VALUES = {"pattern": 0, "integer": 1, "unsigned-integer": 1, "real": 1, "double
 _SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
 
 
-def judge(head: Head, options: ReadOptions) -> Layout:
+def judge(head: Head, options: ReadOptions) -> FileLayout:
     refuse_other_columns("MatrixMarket", options)
     rows = head.rows(" ", "%")
     storage, field, symmetry = _banner(head) or ("coordinate", _field_of(rows.counts[1:]), "general")
@@ -43,7 +43,7 @@ def judge(head: Head, options: ReadOptions) -> Layout:
         raise InputError("half the weights of a skew-symmetric matrix are negative")
     if options.weighted and field == "complex":
         raise InputError("complex numbers cannot be weights")
-    return Layout(
+    return FileLayout(
         format="matrix-market" if storage == "coordinate" else "matrix-market-array",
         description=f"MatrixMarket {storage} {field} {symmetry}{weights_note(field != 'pattern', options)}",
         start=rows.table["stop"][0],
@@ -53,16 +53,16 @@ def judge(head: Head, options: ReadOptions) -> Layout:
         shape=shape,
         entries=entries,
         undirected=symmetry != "general" and not signed,
-        bipartite=shape[0] != shape[1] or bool(re.search(rb"(?m)^%[ \t]*bipartite\s*$", head.data)),
+        bipartite=shape[0] != shape[1] or bool(edge_list.BIPARTITE_COMMENT.search(head.data)),
         symmetry=symmetry,
     )
 
 
-def parse(data: bytearray, rows_before: int, layout: Layout, options: ReadOptions) -> Parsed:
+def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOptions) -> Parsed:
     return _completed(edge_list.parse(data, rows_before, layout, options), layout)
 
 
-def parse_array(data: bytearray, rows_before: int, layout: Layout, options: ReadOptions) -> Parsed:
+def parse_array(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOptions) -> Parsed:
     rows = split(data, syntax_of(" ", "%"))
     rows = rows.where(rows.counts > 0)
     numbers = rows_before + np.arange(len(rows))
@@ -99,7 +99,7 @@ def _field_of(counts: np.ndarray) -> str:
     return "real" if len(counts) and counts[0] > 2 else "pattern"
 
 
-def _places(numbers: np.ndarray, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+def _places(numbers: np.ndarray, layout: FileLayout) -> tuple[np.ndarray, np.ndarray]:
     """The row and column of an array's entries. It is listed by columns; with symmetry, the lower triangle only."""
     size = layout.shape[0]
     if layout.symmetry == "general":
@@ -112,7 +112,7 @@ def _places(numbers: np.ndarray, layout: Layout) -> tuple[np.ndarray, np.ndarray
     return size - 1 - (remaining - later * (later + 1) // 2), last_column - later
 
 
-def _completed(parsed: Parsed, layout: Layout) -> Parsed:
+def _completed(parsed: Parsed, layout: FileLayout) -> Parsed:
     """Add the upper triangle where it is not the same undirected edges as the lower."""
     if layout.symmetry == "general" or (layout.undirected and not layout.bipartite):
         return parsed

@@ -10,7 +10,7 @@ from bulkstep.io.faults import Faults
 from bulkstep.io.formats.adjacency import neighbor_fields
 from bulkstep.io.formats.declared import counts_in_first_row, refuse_other_columns, weights_note
 from bulkstep.io.formats.edge_list import numbered
-from bulkstep.io.layout import Layout
+from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import as_names
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.text.head import Head
@@ -19,14 +19,14 @@ from bulkstep.io.text.syntax import count_lines, syntax_of
 from bulkstep.io.weights import checked_weights
 
 
-def judge(head: Head, options: ReadOptions) -> Layout:
+def judge(head: Head, options: ReadOptions) -> FileLayout:
     refuse_other_columns("METIS", options)
     rows = head.rows(" ", "%")
     meaning = "VERTICES EDGES [FORMAT [CONSTRAINTS]]"
     vertices, edges, *rest = counts_in_first_row(rows, "N N(?: ([01]{1,3})(?: ([0-9]{1,4}))?)?", meaning)
     code, constraints = [*rest, 0, 0][:2]
     sizes, vertex_weights, edge_weights = map(int, f"{code:03}")
-    return Layout(
+    return FileLayout(
         format="metis",
         description=f"METIS{weights_note(bool(edge_weights), options)}",
         start=rows.table["stop"][0],
@@ -39,7 +39,7 @@ def judge(head: Head, options: ReadOptions) -> Layout:
     )
 
 
-def parse(data: bytearray, rows_before: int, layout: Layout, options: ReadOptions) -> Parsed:
+def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOptions) -> Parsed:
     rows = split(data, syntax_of(" ", "%"))
     vertices, last = rows_before + 1 + np.arange(len(rows)), layout.shape[0]
     faults = rows.faults()

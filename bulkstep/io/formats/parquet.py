@@ -11,7 +11,7 @@ from bulkstep.errors import InputError
 from bulkstep.io import columns
 from bulkstep.io.batches import Parsed
 from bulkstep.io.faults import BadLineError, Faults
-from bulkstep.io.layout import Layout
+from bulkstep.io.layout import FileLayout
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.table import choose_columns, good_rows
 
@@ -21,7 +21,7 @@ _BATCH_ROWS = 1 << 18
 _NUMERIC = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
 
 
-def judge(path: Path, id_count: int, options: ReadOptions) -> Layout:
+def judge(path: Path, id_count: int, options: ReadOptions) -> FileLayout:
     with _open(path) as file:
         schema, rows = file.schema_arrow, file.metadata.num_rows
     header = schema.names
@@ -33,7 +33,7 @@ def judge(path: Path, id_count: int, options: ReadOptions) -> Layout:
         chosen = choose_columns(header, id_count, options)
     if any(header.count(header[column]) > 1 for column in (*chosen.ids, chosen.weight) if column is not None):
         raise InputError("two of its columns have the same name")
-    return Layout(
+    return FileLayout(
         format="parquet",
         description=f"Parquet, {columns.describe(header, len(header), chosen)}",
         empty=rows == 0,
@@ -45,7 +45,7 @@ def judge(path: Path, id_count: int, options: ReadOptions) -> Layout:
     )
 
 
-def read(path: Path, start: int, stop: int, layout: Layout, options: ReadOptions) -> Iterator[Parsed]:
+def read(path: Path, start: int, stop: int, layout: FileLayout, options: ReadOptions) -> Iterator[Parsed]:
     names = [layout.header[column] for column in (*layout.ids, layout.weight) if column is not None]
     chosen = columns.Columns(list(range(len(layout.ids))), None if layout.weight is None else len(layout.ids))
     for first, table in _tables(path, start, stop, names):

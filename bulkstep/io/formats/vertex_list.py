@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from bulkstep.io import columns
-from bulkstep.io.layout import Layout
+from bulkstep.io.layout import FileLayout
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.text import dialect
 from bulkstep.io.text.head import Head
 
 
-def judge(head: Head, options: ReadOptions) -> Layout:
+def judge(head: Head, options: ReadOptions) -> FileLayout:
     """With `options.weighted`, the list is a query."""
     sample = _best_sample(head, options)
     layout = dialect.layout_of(head, sample, 1, replace(options, weighted=False), "vertices")

@@ -9,15 +9,14 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
-
-Location: TypeAlias = str | os.PathLike[str]
+from bulkstep.io.paths import Location, real
 
 MARKER = "_BULKSTEP"  # says who wrote a folder; readers of part files pass over it, as it is empty and starts with _
 
@@ -61,7 +60,7 @@ def atomic_folder(path: Location, comm: Comm, contents: str) -> Iterator[Path]:
     any other is not replaced. A failure in the block is agreed when the block ends. So where the block holds a
     collective, put what may fail before it under `with comm.agreed(), writing(path):`.
     """
-    draft = Path(comm.broadcast(str(_draft_beside(_resolved(path)))))
+    draft = Path(comm.broadcast(str(_draft_beside(real(path)))))
     try:
         _start_folder(path, draft, comm, contents)
         with comm.agreed(), writing(path):
@@ -72,6 +71,14 @@ def atomic_folder(path: Location, comm: Comm, contents: str) -> Iterator[Path]:
     finally:
         if comm.rank == 0:
             shutil.rmtree(draft, ignore_errors=True)
+
+
+def write_once(path: Location, contents: Callable[[], bytes], comm: Comm) -> None:
+    """Only rank 0 makes the contents and writes them."""
+    with comm.agreed():
+        if comm.rank == 0:
+            with atomic_file(path) as file:
+                file.write(contents())
 
 
 def check_file(path: Location) -> None:
@@ -85,7 +92,7 @@ def check_file(path: Location) -> None:
 
 def check_folder(path: Location, comm: Comm, contents: str) -> None:
     """Raise now, on every rank, what `atomic_folder` would raise on opening."""
-    draft = Path(comm.broadcast(str(_draft_beside(_resolved(path)))))
+    draft = Path(comm.broadcast(str(_draft_beside(real(path)))))
     try:
         _start_folder(path, draft, comm, contents)
     finally:
@@ -99,16 +106,12 @@ def is_stream(path: Location) -> bool:
     return place.exists() and not place.is_file() and not place.is_dir()
 
 
-def _resolved(path: Location) -> Path:
-    return Path(os.path.realpath(path))  # Path.resolve raises on a loop of links
-
-
 def _draft_beside(target: Path) -> Path:
     return target.parent / f".{target.name[:40]}.{os.urandom(6).hex()}.draft"
 
 
 def _writable_target(path: Location) -> Path:
-    target = _resolved(path)
+    target = real(path)
     if not target.parent.is_dir():
         raise OutputError(f"cannot write {path}: there is no folder {target.parent}")
     if target.exists() and not os.access(target, os.W_OK):

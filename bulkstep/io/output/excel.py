@@ -13,9 +13,10 @@ from openpyxl.cell import WriteOnlyCell
 
 from bulkstep.errors import OutputError
 from bulkstep.io.arrays import strings
-from bulkstep.io.output.atomic import Location, atomic_file
+from bulkstep.io.output.atomic import atomic_file
 from bulkstep.io.output.funnel import Write
 from bulkstep.io.output.text import flattened, is_text
+from bulkstep.io.paths import Location
 
 CELL_CHARACTERS = 32_767
 EXACT_INTEGERS = 10**15  # Excel keeps 15 digits

@@ -11,7 +11,8 @@ import numpy as np
 
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
-from bulkstep.io.output.atomic import Location, atomic_file, writing
+from bulkstep.io.output.atomic import atomic_file, writing
+from bulkstep.io.paths import Location
 
 Write: TypeAlias = Callable[[Any], object]  # takes a buffer
 

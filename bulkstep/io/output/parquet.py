@@ -7,8 +7,9 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bulkstep.io.output.atomic import Location, atomic_file
+from bulkstep.io.output.atomic import atomic_file
 from bulkstep.io.output.funnel import Write
+from bulkstep.io.paths import Location
 
 
 def parquet_writer(file: BinaryIO, schema: pa.Schema) -> pq.ParquetWriter:

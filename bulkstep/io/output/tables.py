@@ -11,8 +11,9 @@ import pyarrow as pa
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
 from bulkstep.io.arrays import strings
-from bulkstep.io.output.atomic import Location, atomic_folder, check_file, check_folder, is_stream, writing
+from bulkstep.io.output.atomic import atomic_folder, check_file, check_folder, is_stream, writing
 from bulkstep.io.output.funnel import Write, byte_sink, funnel
+from bulkstep.io.paths import Location
 
 FOLDER = "/"
 SHEET_ROWS = 1_048_575  # Excel's limit, less the header
@@ -28,13 +29,10 @@ PARTS = r"part-\d+\.(parquet|csv|tsv)"
 
 def check_destination(destination: Location, comm: Comm) -> None:
     """Raise now, on every rank, if `write_table` could not write there."""
-    ending = ending_of(destination, comm)
-    if ending == FOLDER:
+    if ending_of(destination, comm) == FOLDER:
         check_folder(destination, comm, PARTS)
-        return
-    with comm.agreed():
-        if comm.rank == 0 and destination != "-":
-            check_file(destination)
+    elif destination != "-":
+        comm.on_first(check_file, destination)
 
 
 def write_table(table: pa.Table, destination: Location, comm: Comm) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bulkstep.io import limits
 from bulkstep.io.faults import BadLineError
-from bulkstep.io.text.source import Source
+from bulkstep.io.text.stream import Stream
 from bulkstep.io.text.syntax import QUOTE, Syntax, count_lines, follow_quotes
 
 LINE_END = re.compile(rb"\r\n|\r|\n")
@@ -18,8 +18,8 @@ def block_bytes() -> int:
     return int(os.environ.get("BULKSTEP_BLOCK_BYTES", 4 << 20))
 
 
-def chunks_of(source: Source) -> Iterator[bytes]:
-    while chunk := source.read(block_bytes()):
+def chunks_of(stream: Stream) -> Iterator[bytes]:
+    while chunk := stream.read(block_bytes()):
         yield chunk
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from bulkstep.errors import InputError
 from bulkstep.io import columns
-from bulkstep.io.layout import Layout
+from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import INTEGER
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.text.head import SAMPLE_ROWS, Head
-from bulkstep.io.text.rows import Rows
+from bulkstep.io.text.rows import TextRows
 from bulkstep.io.text.syntax import BROKEN, MARKED
 from bulkstep.io.weights import NUMBER, uses_decimal_comma
 from bulkstep.wording import counted, quoted
@@ -32,7 +32,7 @@ class Sample:
     """The first rows under one delimiter, without those that may be comments."""
 
     delimiter: str
-    rows: Rows
+    rows: TextRows
     texts: list[list[str]]
     header: int | None = None  # which row
 
@@ -104,7 +104,7 @@ def find_header(texts: list[list[str]], id_count: int, options: ReadOptions) -> 
     return None
 
 
-def layout_of(head: Head, sample: Sample, id_count: int, options: ReadOptions, format: str) -> Layout:
+def layout_of(head: Head, sample: Sample, id_count: int, options: ReadOptions, format: str) -> FileLayout:
     header = [] if sample.header is None else sample.texts[sample.header]
     body = [row for row in sample.texts[sample.body.start :] if row != header]
     width = sample.width(id_count)
@@ -121,15 +121,12 @@ def layout_of(head: Head, sample: Sample, id_count: int, options: ReadOptions, f
     if sample.header and not options.header:
         _refuse_doubtful_titles(sample, sample.header, chosen.ids, integers)
     weights = [row[chosen.weight] for row in body if chosen.weight is not None and chosen.weight < len(row)]
-    return Layout(
+    first_row = body[0] if body and not header else []
+    return FileLayout(
         format=format,
         description=_describe(sample, columns.describe(header, width, chosen)),
-        empty=head.whole_file
-        and not body
-        and not (head.rows(sample.delimiter, options.comments).kinds == MARKED).any(),
-        first_edge=""
-        if header or not body
-        else " -> ".join(quoted(body[0][n]) for n in chosen.ids if n < len(body[0])),
+        empty=head.whole_file and not body and MARKED not in head.rows(sample.delimiter, options.comments).kinds,
+        first_edge=" -> ".join(quoted(first_row[column]) for column in chosen.ids if column < len(first_row)),
         start=start_of_rows(head, sample, integers),
         delimiter=sample.delimiter,
         marks=options.comments,

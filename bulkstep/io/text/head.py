@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bulkstep.io import limits
 from bulkstep.io.faults import BadLineError
-from bulkstep.io.text.rows import Rows, split
-from bulkstep.io.text.source import Source
+from bulkstep.io.text.rows import TextRows, split
+from bulkstep.io.text.stream import Stream
 from bulkstep.io.text.syntax import BROKEN, count_lines, syntax_of
 
 SAMPLE_ROWS = 100
@@ -18,13 +18,13 @@ _COMMENT_LINE = re.compile(rb"(?<![^\r\n])[ \t]*+(?:[#%]|c\s)")
 
 
 class Head:
-    def __init__(self, path: Path, source: Source) -> None:
+    def __init__(self, path: Path, stream: Stream) -> None:
         self.path = path
-        self.offset = len(codecs.BOM_UTF8) if source.peek(3) == codecs.BOM_UTF8 else 0  # of `data` in the source
-        self.data, self.whole_file = _first_lines(source, self.offset)
+        self.offset = len(codecs.BOM_UTF8) if stream.peek(3) == codecs.BOM_UTF8 else 0  # of `data` in the stream
+        self.data, self.whole_file = _first_lines(stream, self.offset)
         self.first_line = bytes(re.split(rb"[\r\n]", self.data.lstrip()[:1000])[0])
 
-    def rows(self, delimiter: str, marks: str | None) -> Rows:
+    def rows(self, delimiter: str, marks: str | None) -> TextRows:
         """Those that are not blank."""
         rows = split(self.data, syntax_of(delimiter, marks))
         rows = rows.where(rows.counts > 0)
@@ -38,11 +38,11 @@ class Head:
         return len(_COMMENT_LINE.findall(self.data, 0, offset))
 
 
-def _first_lines(source: Source, offset: int) -> tuple[bytearray, bool]:
+def _first_lines(stream: Stream, offset: int) -> tuple[bytearray, bool]:
     """Enough whole lines to judge by, and whether they are all there is."""
     size = 1 << 13
     while True:
-        data = source.peek(size)[offset:]
+        data = stream.peek(size)[offset:]
         if (whole := offset + len(data) < size) or 0 in data:  # a binary file may have no line end to wait for
             return bytearray(data + b"\n"), whole
         lines = data[: max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1]

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from bulkstep.io.layout import Layout
+from bulkstep.io.layout import FileLayout
 from bulkstep.io.text.syntax import LINE_FEED, PLAIN, QUOTE, RETURN, syntax_of
 from bulkstep.jit import inline, kernel
 from bulkstep.jit.intrinsics import load_word, trailing_zeros
@@ -14,7 +14,7 @@ _ZEROS, _PAST_NINE, _HIGH_BITS = (np.uint64(byte * _EACH_BYTE) for byte in (0x30
 _ZERO, _SPACE, _TAB = b"0 \t"
 
 
-def integer_columns(data: bytearray, layout: Layout) -> list[np.ndarray] | None:
+def integer_columns(data: bytearray, layout: FileLayout) -> list[np.ndarray] | None:
     """The ids, and then any weights, as uint32."""
     wanted = layout.ids if layout.weight is None else [*layout.ids, layout.weight]
     if max(wanted) >= layout.width or len(set(wanted)) < len(wanted) or any(map(str.isdigit, layout.marks or "")):

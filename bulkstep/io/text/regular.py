@@ -8,11 +8,11 @@ from pyarrow import csv
 
 from bulkstep.io import limits
 from bulkstep.io.arrays import string_buffers
-from bulkstep.io.layout import Layout
+from bulkstep.io.layout import FileLayout
 from bulkstep.io.text.syntax import PADDING, PLAIN, QUOTE, Syntax, follow_quotes, syntax_of
 
 
-def regular_columns(data: bytearray, layout: Layout) -> list[pa.Array] | None:
+def regular_columns(data: bytearray, layout: FileLayout) -> list[pa.Array] | None:
     """Every column, as strings."""
     syntax = syntax_of(layout.delimiter, layout.marks)
     if layout.delimiter == " " or not _means_the_same_to_arrow(data, syntax):

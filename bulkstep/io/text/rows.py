@@ -37,7 +37,7 @@ NOT_UTF8 = "this is not UTF-8 text. If it is text, give its encoding, as in --en
 
 
 @dataclass
-class Rows:
+class TextRows:
     data: bytearray
     fields: pa.Array  # those of every row, and then an empty one
     table: np.ndarray  # for each row: its bytes, its kind, its first field, and its fields with and without empty last
@@ -55,7 +55,7 @@ class Rows:
     def kinds(self) -> np.ndarray:
         return self.table["kind"]
 
-    def where(self, kept: np.ndarray | slice) -> "Rows":
+    def where(self, kept: np.ndarray | slice) -> "TextRows":
         return self if isinstance(kept, np.ndarray) and kept.all() else replace(self, table=self.table[kept])
 
     def column(self, number: int) -> pa.Array:
@@ -88,7 +88,7 @@ class Rows:
             raise BadLineError(count_lines(self.data[: self.unreadable]), NOT_UTF8)
 
 
-def split(data: bytearray, syntax: Syntax) -> Rows:
+def split(data: bytearray, syntax: Syntax) -> TextRows:
     """Every line but the comments, blank ones too. The block must end with a line end."""
     if not data.isascii() and codecs.BOM_UTF8 in data:  # where files were joined end to end
         data = bytearray(re.sub(rb"(?<![^\r\n])\xef\xbb\xbf", b"   ", data))
@@ -99,7 +99,7 @@ def split(data: bytearray, syntax: Syntax) -> Rows:
     strings = pa.StringArray.from_buffers(fields + 1, pa.py_buffer(offsets), pa.py_buffer(text[: offsets[fields]]))
     if (unreadable := first_unreadable(data)) is not None:
         rows = int(np.searchsorted(table["stop"][:rows], unreadable, side="right"))
-    return Rows(data, strings, table[:rows], comments, unreadable)
+    return TextRows(data, strings, table[:rows], comments, unreadable)
 
 
 def first_unreadable(data: bytearray) -> int | None:

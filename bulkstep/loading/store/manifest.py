@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from bulkstep.comm.group import Comm, pack, unpack
+from bulkstep.comm.group import Comm
+from bulkstep.comm.packing import pack, unpack
 from bulkstep.errors import InputError
 from bulkstep.io.paths import STORE_MANIFEST
 from bulkstep.loading.cleaning import Cleaning
@@ -48,19 +49,20 @@ class Manifest:
 
 
 def read_manifest(store: Path, comm: Comm) -> Manifest:
-    packed = b""
-    with comm.agreed():
-        try:
-            packed = (store / STORE_MANIFEST).read_bytes() if comm.rank == 0 else b""
-        except OSError as error:
-            raise InputError(f"{store} is not a usable stored graph: {STORE_MANIFEST}: {error.strerror}") from None
-    packed = comm.broadcast(packed)
+    packed = comm.on_first(_stored_bytes, store)
     with comm.agreed():
         return _parsed(packed, store)
 
 
 def damaged(store: Path, problem: str) -> InputError:
     return InputError(f"{store} is damaged: {problem}. Import the graph again")
+
+
+def _stored_bytes(store: Path) -> bytes:
+    try:
+        return (store / STORE_MANIFEST).read_bytes()
+    except OSError as error:
+        raise InputError(f"{store} is not a usable stored graph: {STORE_MANIFEST}: {error.strerror}") from None
 
 
 def _parsed(packed: bytes, store: Path) -> Manifest:

@@ -13,6 +13,7 @@ from bulkstep.comm.group import Comm
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.distinct import encode, translate
+from bulkstep.graph.moving import move_rows
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.placement import Placement
 from bulkstep.graph.routes import Routes
@@ -22,7 +23,6 @@ from bulkstep.io.batches import Batch, Edges, Names, Vertices
 from bulkstep.loading.build import build_partition
 from bulkstep.loading.cleaning import Cleaning, clean, count_edges
 from bulkstep.loading.encoding import encode_batches
-from bulkstep.loading.repartition import move_rows
 from bulkstep.loading.store.array_files import read_array
 from bulkstep.loading.store.manifest import Manifest, damaged
 from bulkstep.partitioners import Partitioner, choose_owners
@@ -38,7 +38,7 @@ class Share:
 
     @classmethod
     def of(cls, store: Path, manifest: Manifest, min_weight: float | None, weighted: bool, comm: Comm) -> "Share":
-        ids = range(*(manifest.vertices * rank // comm.size for rank in (comm.rank, comm.rank + 1)))
+        ids = comm.share_of(manifest.vertices)
         with comm.agreed():
             names = _read_names(store, manifest, ids)
             rows = _read_rows(store, manifest, ids, weighted or min_weight is not None)
@@ -75,10 +75,10 @@ class Share:
         return Partition(out.placement, out, undirected, count_edges(out, undirected))
 
     def _batches(self) -> Iterator[Batch]:
-        directory, batches = self.directory, slot_batches(self.rows.starts)
+        directory = self.directory
         if len(directory.names):
             yield Vertices(_as_batch_names(directory.names))
-        while directory.comm.any(bool(batch := next(batches, range(0)))):
+        for batch in directory.comm.in_lockstep(slot_batches(self.rows.starts), range(0)):
             sources, targets, weights = self.rows.edges_from(batch)
             ends = directory.names.take(to_arrow(sources)), directory.names_of(targets)
             if len(sources):

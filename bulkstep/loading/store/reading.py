@@ -9,9 +9,10 @@ from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
 from bulkstep.io.batches import ReadReport
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import expand, is_store, shown
-from bulkstep.io.reading import Paths, read_vertices
+from bulkstep.io.paths import Locations, expand, is_store, shown
+from bulkstep.io.reading import read_vertices
 from bulkstep.loading.cleaning import Cleaning
+from bulkstep.loading.load import announce
 from bulkstep.loading.repartition import partitioned
 from bulkstep.loading.store.cache import LayoutCache
 from bulkstep.loading.store.manifest import Manifest, read_manifest
@@ -21,23 +22,27 @@ from bulkstep.partitioners import Partitioner
 from bulkstep.wording import joined
 
 
-def find_store(graphs: Paths, comm: Comm) -> Path | None:
+def find_store(graphs: Locations, comm: Comm) -> Path | None:
     """The store that the inputs mean, if they mean one."""
-    with comm.agreed():
-        paths = expand(graphs) if comm.rank == 0 else []
-        stores = [str(path) for path in paths if is_store(path)]
-        if stores and len(paths) > 1:
-            other = shown(paths[1] if str(paths[0]) == stores[0] else paths[0])
-            raise InputError(
-                f"{stores[0]} is a stored graph, and cannot be read together with {other}: "
-                "name it alone, or import all the original files at once"
-            )
-    return next(map(Path, comm.broadcast(stores)), None)
+    store = comm.on_first(_store_among, graphs)
+    return Path(store) if store else None
+
+
+def _store_among(graphs: Locations) -> str | None:
+    paths = expand(graphs)
+    store = next(filter(is_store, paths), None)
+    if store and len(paths) > 1:
+        other = shown(paths[1] if paths[0] == store else paths[0])
+        raise InputError(
+            f"{store} is a stored graph, and cannot be read together with {other}: "
+            "name it alone, or import all the original files at once"
+        )
+    return str(store) if store else None
 
 
 def read_store(
     store: Path,
-    vertices: Paths,
+    vertices: Locations,
     reading: ReadOptions,
     asked: Cleaning,
     weighted: bool,
@@ -46,10 +51,8 @@ def read_store(
 ) -> tuple[Partition, Cleaning, ReadReport]:
     manifest = read_manifest(store, comm)
     with comm.agreed():
-        # A vertex file is text, and these options are for it as well.
-        check_reading(
-            store, replace(reading, encoding=None, comments=None, vertex_column=None) if vertices else reading
-        )
+        less_vertex_options = replace(reading, encoding=None, comments=None, vertex_column=None)
+        check_reading(store, less_vertex_options if vertices else reading)
         rest = remaining_cleaning(store, manifest, asked, weighted, bool(vertices))
         if weighted and manifest.negative_weights and not reading.negative_weights:
             raise InputError(f"{store} holds negative weights: drop them with --min-weight 0")
@@ -63,7 +66,8 @@ def read_store(
         effective = replace(rest, keep_lightest=rest.keep_lightest and rest.duplicates == "drop")
         cache = LayoutCache(store, partitioner, [manifest.packed(), asdict(effective), weighted], comm)
         partition = _cached_partition(share, rest, partitioner, cache)
-    return partition, combined_cleaning(manifest.cleaning, rest), _report(store, manifest)
+    announce(partition, report := _report(store, manifest))
+    return partition, combined_cleaning(manifest.cleaning, rest), report
 
 
 def _cached_partition(share: Share, cleaning: Cleaning, partitioner: str, cache: LayoutCache) -> Partition:

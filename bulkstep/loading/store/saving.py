@@ -9,14 +9,14 @@ from bulkstep import monitor
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
 from bulkstep.graph.distinct import index_type
+from bulkstep.graph.moving import move_rows
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.rows import TARGET_MASK, Rows, slot_batches, sorted_keys
 from bulkstep.io.arrays import string_buffers, to_numpy
 from bulkstep.io.batches import ReadReport
-from bulkstep.io.output.atomic import Location, atomic_folder, check_folder, writing
-from bulkstep.io.paths import STORE_MANIFEST, STORE_SUFFIX
+from bulkstep.io.output.atomic import atomic_folder, check_folder, writing
+from bulkstep.io.paths import STORE_MANIFEST, STORE_SUFFIX, Location
 from bulkstep.loading.cleaning import Cleaning
-from bulkstep.loading.repartition import move_rows
 from bulkstep.loading.store.array_files import write_array
 from bulkstep.loading.store.manifest import VERSION, Manifest
 

@@ -1,15 +1,13 @@
-"""Output from several ranks. The test starts this file under mpiexec."""
+"""Output from several ranks."""
 
 import os
 import resource
-import subprocess
-import sys
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from harness import on_ranks
 
-from bulkstep.comm import launch
 from bulkstep.comm.world import world
 from bulkstep.errors import OutputError
 from bulkstep.io.output import check_destination, write_table
@@ -22,7 +20,8 @@ def rows(start, stop):
     return pa.table([[f"v,{i}" for i in range(start, stop)], [i / 8 for i in range(start, stop)]], schema=SCHEMA)
 
 
-def write_then_fail(comm):
+def write_then_fail():
+    comm = world()
     share = [rows(0, 30), rows(30, 30), rows(30, 100)][comm.rank]
     for name in [*NAMES, "-"]:
         check_destination(name, comm)
@@ -42,20 +41,9 @@ def test_ranks_write_in_order_and_fail_together(tmp_path):
     import pandas as pd
 
     (tmp_path / "elsewhere").mkdir()
-    if not (launcher := launch.find_launcher()):
-        pytest.skip("no MPI")
-    done = subprocess.run(
-        [launcher, "-n", "3", sys.executable, "-m", "mpi4py", Path(__file__).resolve()],
-        cwd=tmp_path,
-        env=os.environ | {"BULKSTEP_ROUND_BYTES": "300"},
-        capture_output=True,
-        text=True,
-        timeout=60,
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    assert {path.name for path in tmp_path.iterdir()} == {Path(name).name for name in NAMES} | {
-        "elsewhere",
-        "alone.csv",
+    printed = on_ranks(3, write_then_fail, cwd=tmp_path, env={"BULKSTEP_ROUND_BYTES": 300})
+    assert {path.name for path in tmp_path.iterdir()} == {
+        Path(name).name for name in [*NAMES, "elsewhere", "alone.csv"]
     }
     for frame in [
         pd.read_csv(tmp_path / "r.csv"),
@@ -65,9 +53,5 @@ def test_ranks_write_in_order_and_fail_together(tmp_path):
         pd.read_excel(tmp_path / "r.xlsx"),
     ]:
         assert frame.to_dict("list") == rows(0, 100).to_pydict()
-    assert done.stdout == (tmp_path / "r.csv").read_text()
+    assert printed == (tmp_path / "r.csv").read_text()
     assert pd.read_csv(tmp_path / "alone.csv").vertex.tolist() == ["v,0", "v,30"]
-
-
-if __name__ == "__main__":
-    write_then_fail(world())

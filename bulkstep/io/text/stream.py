@@ -28,23 +28,23 @@ _BYTE_ORDER_MARKS = {
 }
 
 
-class Source:
-    """A stream that can be looked into before it is read, since a pipe cannot be opened twice."""
+class Stream:
+    """Bytes that can be looked into before they are read, since a pipe cannot be opened twice."""
 
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
+    def __init__(self, raw: Any) -> None:
+        self._raw = raw
         self._ahead = b""
         self.closed = False
 
     def peek(self, size: int) -> bytes:
         """The next `size` bytes; fewer only at the end."""
-        while len(self._ahead) < size and (more := self._stream.read(size - len(self._ahead))):
+        while len(self._ahead) < size and (more := self._raw.read(size - len(self._ahead))):
             self._ahead += more
         return self._ahead[:size]
 
     def read(self, size: int) -> bytes:
         if not self._ahead:
-            return self._stream.read(size)
+            return self._raw.read(size)
         taken, self._ahead = self._ahead[:size], self._ahead[size:]
         return taken
 
@@ -60,21 +60,21 @@ def open_file(path: Path) -> io.BufferedReader:
     return path.open("rb")
 
 
-def as_utf8(stored: Source, encoding: str | None) -> Source:
-    """The very same source where it needs no decompression or decoding, and so can be read from any offset."""
-    source = stored
+def as_utf8(stored: Stream, encoding: str | None) -> Stream:
+    """The very same stream where it needs no decompression or decoding, and so can be read from any offset."""
+    stream = stored
     for magic, compression in _COMPRESSIONS.items():
         if re.match(magic, stored.peek(10), re.DOTALL):
-            source = Source(pa.CompressedInputStream(pa.PythonFile(stored, "r"), compression))
-    marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if source.peek(4).startswith(mark))
+            stream = Stream(pa.CompressedInputStream(pa.PythonFile(stored, "r"), compression))
+    marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if stream.peek(4).startswith(mark))
     encoding = next(marked, encoding or "utf-8")
     try:
         "".encode(encoding)  # unlike `codecs.lookup`, this refuses codecs that are not for text
     except (LookupError, ValueError):
         raise InputError(f"--encoding {encoding} is not known; cp1252, latin-1 and utf-16 are examples") from None
     if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
-        return source
-    return Source(pa.transcoding_input_stream(pa.PythonFile(source, "r"), encoding, "utf-8"))
+        return stream
+    return Stream(pa.transcoding_input_stream(pa.PythonFile(stream, "r"), encoding, "utf-8"))
 
 
 @contextmanager

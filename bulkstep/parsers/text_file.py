@@ -11,11 +11,11 @@ from bulkstep import monitor
 from bulkstep.errors import InputError
 from bulkstep.io.paths import shown
 from bulkstep.io.spans import Spans
-from bulkstep.io.text import source as streams
 from bulkstep.io.text.blocks import whole_rows
 from bulkstep.io.text.rows import NOT_UTF8, first_unreadable
+from bulkstep.io.text.stream import Stream, as_utf8, open_file, read_errors
 from bulkstep.io.text.syntax import LINE_FEED, RETURN, Syntax, count_lines, syntax_of
-from bulkstep.parsers.rows import BAD_QUOTES, WORDS, Block, Rows, split_fields
+from bulkstep.parsers.rows import BAD_QUOTES, WORDS, Lines, SpanRows, split_fields
 from bulkstep.wording import and_more
 
 BLOCK_BYTES = 1 << 20
@@ -23,7 +23,7 @@ UNFIT_ID = "an id is empty or holds a line break"
 
 
 @dataclass
-class Source:
+class TextFile:
     path: Path
     delimiter: str  # a space stands for runs of blanks
     encoding: str | None
@@ -37,14 +37,14 @@ class Source:
         """What stands between the fields of its output."""
         return "\t" if self.delimiter == "\t" else " "
 
-    def blocks(self, syntax: Syntax = WORDS) -> Iterator[Block]:
+    def blocks(self, syntax: Syntax = WORDS) -> Iterator[Lines]:
         line = 1
         try:
             for text in self._texts(syntax):
-                block = Block(text, line, count_lines(text))
+                block = Lines(text, line, count_lines(text))
                 if self.max_lines and line + block.num_lines - 1 > self.max_lines:
                     wanted = self.max_lines - line + 1
-                    block = Block(text[: block.lines().starts[wanted]], line, wanted)
+                    block = Lines(text[: block.lines().starts[wanted]], line, wanted)
                 if (unreadable := first_unreadable(block.text)) is not None:
                     line += count_lines(text[:unreadable])
                     raise InputError(NOT_UTF8)
@@ -56,7 +56,7 @@ class Source:
         except InputError as error:
             raise self.error(line, str(error)) from None
 
-    def rows(self) -> Iterator[Rows]:
+    def rows(self) -> Iterator[SpanRows]:
         """The rows that hold data, in batches that are not empty."""
         syntax = syntax_of(self.delimiter, None)
         before_sizes = False
@@ -72,21 +72,21 @@ class Source:
                 self.num_rows += len(rows)
                 yield rows
 
-    def with_two_ends(self, rows: Rows) -> Rows:
+    def with_two_ends(self, rows: SpanRows) -> SpanRows:
         rows = self.at_least_two_wide(rows)
         return self.reject(rows, unfit_ids(rows.column(0)) | unfit_ids(rows.column(1)), UNFIT_ID)
 
-    def at_least_two_wide(self, rows: Rows) -> Rows:
+    def at_least_two_wide(self, rows: SpanRows) -> SpanRows:
         advice = " (for commas use --csv)" if self.delimiter == " " else ""
         return self.reject(rows, rows.widths < 2, f"it has only one field{advice}")
 
-    def reject(self, rows: Rows, bad: np.ndarray, reason: str) -> Rows:
+    def reject(self, rows: SpanRows, bad: np.ndarray, reason: str) -> SpanRows:
         """The rows, if none is bad; or those that are not, if the user lets bad ones be skipped."""
         if bad.any() and not self.skip_bad_rows:
             raise self.error(rows.lines[bad][0], reason)
         return self.skip(rows, bad, reason)
 
-    def skip(self, rows: Rows, unwanted: np.ndarray, reason: str) -> Rows:
+    def skip(self, rows: SpanRows, unwanted: np.ndarray, reason: str) -> SpanRows:
         if unwanted.any():
             self.remark(rows.lines[unwanted], f"skipped, as {reason}")
         return rows.without(unwanted)
@@ -105,8 +105,8 @@ class Source:
         return InputError(f"{shown(self.path)}, line {line}: {reason}")
 
     def _texts(self, syntax: Syntax) -> Iterator[bytearray]:
-        with streams.read_errors(), streams.open_file(self.path) as file:
-            stream = streams.as_utf8(streams.Source(file), self.encoding)
+        with read_errors(), open_file(self.path) as stored:
+            stream = as_utf8(Stream(stored), self.encoding)
             if stream.peek(len(BOM_UTF8)) == BOM_UTF8:
                 stream.read(len(BOM_UTF8))
             for text in whole_rows(iter(lambda: stream.read(BLOCK_BYTES), b""), syntax):

@@ -2,21 +2,19 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from os import PathLike
 from pathlib import Path
-from typing import Any, ParamSpec, TypeAlias
+from typing import Any, ParamSpec
 
 from bulkstep import monitor
 from bulkstep.comm.world import world
 from bulkstep.errors import InputError, OutputError
-from bulkstep.io.output.atomic import Location, atomic_file, check_file, writing
+from bulkstep.io.output.atomic import atomic_file, check_file, writing
 from bulkstep.io.output.funnel import reader_gone, write_standard_output
-from bulkstep.io.paths import STANDARD_INPUT, expand
-from bulkstep.parsers.source import Source
+from bulkstep.io.paths import STANDARD_INPUT, Location, Locations, expand, listed, uncompressed
+from bulkstep.parsers.text_file import TextFile
 
-Files: TypeAlias = Location | Sequence[Location]
 Arguments = ParamSpec("Arguments")
 
 STANDARD_OUTPUT = Path("-")
@@ -27,18 +25,15 @@ def parser(function: Callable[Arguments, list[Path]]) -> Callable[Arguments, lis
 
     @functools.wraps(function)
     def on_rank_zero(*arguments: Arguments.args, **options: Arguments.kwargs) -> list[Path]:
-        comm = world()
-        with comm.agreed():
-            written = function(*arguments, **options) if comm.rank == 0 else []
-        return [Path(name) for name in comm.broadcast([str(path) for path in written])]
+        return list(map(Path, world().on_first(lambda: list(map(str, function(*arguments, **options))))))
 
     return on_rank_zero
 
 
-class Job(ExitStack):
+class Run(ExitStack):
     def __init__(
         self,
-        files: Files,
+        files: Locations,
         *,
         file_list: Location | None = None,
         output_dir: Location | None = None,
@@ -52,11 +47,10 @@ class Job(ExitStack):
             raise InputError(f"--delimiter must be one ASCII character, not {delimiter!r}. For tabs use --tsv")
         if lines is not None and lines < 0:
             raise InputError(f"the number of lines cannot be negative, as {lines} is")
-        named: Sequence[Location] = [files] if isinstance(files, str | PathLike) else files
-        paths = expand([*_listed(file_list), *named])
+        paths = expand([*_named_in(file_list), *listed(files)])
         if not paths:
             raise InputError("there is no input: name some files, or a list of them with --file-list")
-        self.sources = [Source(path, delimiter or _delimiter(path), encoding, lines, skip_bad_rows) for path in paths]
+        self.files = [TextFile(path, delimiter or _delimiter(path), encoding, lines, skip_bad_rows) for path in paths]
         self.prefix = str(file_list or "")
         self.written: list[Path] = []
         self._folder = output_dir
@@ -77,8 +71,8 @@ class Job(ExitStack):
         self._claimed.add(path.resolve())
         return path
 
-    def claim_output(self, source: Source) -> Path:
-        return STANDARD_OUTPUT if source.path == STANDARD_INPUT else self.claim(f"{source.path}.out")
+    def claim_output(self, file: TextFile) -> Path:
+        return STANDARD_OUTPUT if file.path == STANDARD_INPUT else self.claim(f"{file.path}.out")
 
     def write(self, path: Path, pieces: Iterable[Any]) -> None:
         """Write the buffers to a draft, which takes its place when the job ends well."""
@@ -96,13 +90,13 @@ class Job(ExitStack):
     def __exit__(self, *failure: Any) -> None:
         super().__exit__(*failure)
         if not any(failure):
-            for source in self.sources:
-                source.report()
+            for file in self.files:
+                file.report()
             for path in self.written:
                 monitor.note(f"Wrote {path}")
 
 
-def _listed(file_list: Location | None) -> list[str]:
+def _named_in(file_list: Location | None) -> list[str]:
     """A list holds paths between blanks, but a line that is itself a path may hold blanks."""
     if file_list is None:
         return []
@@ -114,5 +108,4 @@ def _listed(file_list: Location | None) -> list[str]:
 
 
 def _delimiter(path: Path) -> str:
-    name = re.sub(r"\.(gz|bz2|zst)$", "", path.name.lower())
-    return {".csv": ",", ".tsv": "\t"}.get(Path(name).suffix, " ")
+    return {".csv": ",", ".tsv": "\t"}.get(uncompressed(path).suffix.lower(), " ")

@@ -1,0 +1,42 @@
+"""The MPI library in this process: loading it, and ending the job through it. It imports nothing heavy."""
+
+import ctypes
+import os
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+from bulkstep.errors import LaunchError
+
+NO_MPI = "no MPI library was found. Install bulkstep's `mpich` extra, or load your cluster's MPI module"
+
+
+def load() -> Any:
+    """mpi4py's `MPI` module, not yet started: a process that has started MPI may fail to start mpiexec."""
+    import mpi4py
+
+    mpi4py.rc(initialize=False, finalize=True)
+    try:
+        from mpi4py import MPI
+    except (RuntimeError, ImportError):
+        raise LaunchError(NO_MPI) from None
+    return MPI
+
+
+def has_other_ranks() -> bool:
+    mpi = sys.modules.get("mpi4py.MPI")
+    return bool(mpi and mpi.Is_initialized() and not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1)
+
+
+def abort_all_ranks(status: int = 1) -> None:
+    """End the whole job, if there is one: the other ranks would wait for this one for ever."""
+    if has_other_ranks():
+        mpi = sys.modules["mpi4py.MPI"]
+        sys.stderr.flush()
+        time.sleep(0.1)  # a launcher drops the output that it has yet to pass on
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the cause has been told, and MPI would add its own lines
+        # Open MPI 4's banner comes through mpiexec. Set from the start, this would also hide why a job cannot run.
+        with suppress(ValueError):
+            ctypes.c_bool.in_dll(ctypes.CDLL(mpi.__file__), "orte_execute_quiet").value = True
+        mpi.COMM_WORLD.Abort(status)

@@ -1,0 +1,20 @@
+"""Control data as msgpack. NumPy values come back as Python's, and tuples as lists."""
+
+from typing import Any
+
+import msgpack
+import numpy as np
+
+
+def pack(value: Any) -> bytes:
+    return msgpack.packb(value, default=_plain, unicode_errors="surrogateescape")
+
+
+def unpack(packed: Any) -> Any:
+    return msgpack.unpackb(packed, strict_map_key=False, unicode_errors="surrogateescape")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} is not a msgpack value")

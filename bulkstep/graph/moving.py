@@ -1,0 +1,69 @@
+"""Moving edges that are already grouped by source. Whole rows travel, which costs far less than single edges do."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bulkstep.comm.group import Comm
+from bulkstep.graph.distinct import group_starts
+from bulkstep.graph.rows import Rows, slot_batches
+from bulkstep.jit import kernel
+
+u64 = np.uint64
+
+
+class _Shipment(NamedTuple):
+    leaving: np.ndarray  # rows, by the rank that gets them
+    counts: np.ndarray  # of those, for each rank
+    arriving: np.ndarray
+    expected: np.ndarray
+
+
+def move_rows(rows: Rows, new_targets: np.ndarray | None, places: np.ndarray, starts: np.ndarray, comm: Comm) -> Rows:
+    """Make row i row `places[i]` of the whole graph, of which rank r gets those from `starts[r]` on.
+
+    On the way each target t becomes `new_targets[t]`, if those are given.
+    """
+    degrees = np.zeros(starts[comm.rank + 1] - starts[comm.rank], np.int64)
+    batches = comm.in_lockstep(slot_batches(rows.starts), range(0))
+    shipments = [_announce(rows, batch, places, starts, degrees, comm) for batch in batches]
+    new_starts = group_starts(degrees)
+
+    def moved(column: np.ndarray, translation: np.ndarray | None) -> np.ndarray:
+        new_column = np.empty(new_starts[-1], (column if translation is None else translation).dtype)
+        for leaving, counts, arriving, expected in shipments:
+            lengths = rows.starts[leaving + 1] - rows.starts[leaving]
+            sent, received = group_starts(lengths), group_starts(degrees[arriving])
+            parcel = np.empty(sent[-1], column.dtype)
+            _copy_rows(column, rows.starts[leaving], parcel, sent, lengths)
+            parcel = parcel if translation is None else translation.take(parcel)
+            parcel = comm.exchange(
+                parcel, np.diff(sent[group_starts(counts)]), np.diff(received[group_starts(expected)])
+            )
+            _copy_rows(parcel, received, new_column, new_starts[arriving], degrees[arriving])
+        return new_column
+
+    return Rows(
+        new_starts, moved(rows.targets, new_targets), None if rows.weights is None else moved(rows.weights, None)
+    )
+
+
+def _announce(
+    rows: Rows, batch: range, places: np.ndarray, starts: np.ndarray, degrees: np.ndarray, comm: Comm
+) -> _Shipment:
+    """Tell the ranks which of a batch's rows they will get, and note in `degrees` the lengths of those to come."""
+    wanted = places[batch.start : batch.stop]
+    ranks = (starts.searchsorted(wanted, "right") - 1).astype(np.min_scalar_type(comm.size))
+    order, counts = ranks.argsort(kind="stable"), np.bincount(ranks, minlength=comm.size)
+    expected = comm.exchange_counts(counts)
+    arriving = comm.exchange(wanted[order], counts, expected) - starts[comm.rank]
+    degrees[arriving] = comm.exchange(np.diff(rows.starts[batch.start : batch.stop + 1])[order], counts, expected)
+    return _Shipment(order + batch.start, counts, arriving, expected)
+
+
+@kernel
+def _copy_rows(old: np.ndarray, old_starts: np.ndarray, new: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> None:
+    for row in range(len(sizes)):
+        source, destination = u64(old_starts[row]), u64(starts[row])
+        for i in range(u64(sizes[row])):
+            new[destination + i] = old[source + i]

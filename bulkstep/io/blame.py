@@ -1,0 +1,60 @@
+"""Finding the earliest fault in a set of files, when the ranks each read a part.
+
+A rank that meets a fault notes it and stops parsing, but keeps its part in every exchange. The ranks then agree on the
+earliest that they find within a few seconds (see `lookout`), so the message seldom depends on their number.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from math import inf
+from pathlib import Path
+from typing import NamedTuple
+
+from bulkstep.comm.group import Comm
+from bulkstep.errors import InputError
+from bulkstep.io.faults import BadLineError
+from bulkstep.io.paths import shown
+from bulkstep.io.text.stream import read_errors
+
+
+class Origin(NamedTuple):
+    """Where a block starts: below so many lines or, if they were not counted, after so many bytes."""
+
+    lines: int = 0
+    byte: int = 0
+
+
+class Fault(NamedTuple):
+    file: int
+    order: float  # within the file
+    message: str
+
+
+class Blame:
+    def __init__(self, paths: list[Path], comm: Comm) -> None:
+        self.paths, self.comm = paths, comm
+        self.fault: Fault | None = None  # this rank's earliest
+
+    @contextmanager
+    def noting(self, file: int, origin: Callable[[], Origin] = Origin, unit: str = "line") -> Iterator[None]:
+        """Note a fault instead of raising it. Lines are counted only then."""
+        name = shown(self.paths[file])
+        try:
+            with read_errors():
+                yield
+        except BadLineError as error:
+            lines, byte = origin()
+            line = lines + error.lines_before + 1
+            place = f"{unit} {line} after byte {byte}" if byte else f"{unit} {line}"
+            self._note(Fault(file, byte + line, f"{name}, {place}: {error}"))
+        except InputError as error:
+            self._note(Fault(file, inf, f"{name}: {error}"))
+
+    def raise_first(self, partly_read: bool = False) -> None:
+        """Collective."""
+        faults = [Fault(*fault) for fault in self.comm.allgather(self.fault) if fault]
+        caveat = " (not all the rows before it were checked)" if partly_read else ""
+        self.comm.raise_first(InputError(min(faults).message + caveat) if faults else None)
+
+    def _note(self, fault: Fault) -> None:
+        self.fault = min(fault, self.fault or fault)

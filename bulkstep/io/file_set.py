@@ -1,0 +1,168 @@
+"""A set of files, judged and then read by all the ranks together."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from bulkstep import monitor
+from bulkstep.comm.group import Comm
+from bulkstep.io import inputs, shares
+from bulkstep.io.batches import Parsed
+from bulkstep.io.blame import Blame, Origin
+from bulkstep.io.formats import PARSERS, ROW_COUNTERS, parquet
+from bulkstep.io.inputs import Input
+from bulkstep.io.lookout import Lookout
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.paths import Locations, expand, shown
+from bulkstep.io.text import blocks
+from bulkstep.io.text.stream import Stream, as_utf8, open_file
+from bulkstep.io.text.syntax import count_lines, syntax_of
+
+COUNTED_BYTES = 1 << 31  # further into a file, counting the lines above a fault would take too long
+
+
+class _Block(NamedTuple):
+    data: bytearray
+    lines_before: int
+    rows_before: int
+
+
+def find_files(locations: Locations, comm: Comm) -> list[Path]:
+    """As rank 0 sees them."""
+    return list(map(Path, comm.on_first(lambda: list(map(str, expand(locations))))))
+
+
+@contextmanager
+def judged(paths: list[Path], id_count: int, options: ReadOptions, comm: Comm) -> Iterator["FileSet"]:
+    """Each file is judged by one rank, which tells the others. Only rank 0 is sure to have the pipes."""
+    pipes = set(comm.on_first(lambda: [number for number, path in enumerate(paths) if inputs.is_pipe(path)]))
+    blame, own = Blame(paths, comm), {}
+    with ExitStack() as kept_open:
+        for number, path in enumerate(paths):
+            if comm.rank == (0 if number in pipes else number % comm.size) and not blame.fault:
+                with blame.noting(number):
+                    own[number] = inputs.judge(path, id_count, options, comm.rank, kept_open)
+        blame.raise_first()
+        by_rank = comm.allgather({number: input.packed() for number, input in own.items()})
+        packed = {number: input for verdicts in by_rank for number, input in verdicts.items()}
+        yield FileSet(
+            [own.get(n) or Input.unpacked(path, packed[n]) for n, path in enumerate(paths)], options, blame, comm
+        )
+
+
+@dataclass
+class FileSet:
+    inputs: list[Input]
+    options: ReadOptions
+    blame: Blame
+    comm: Comm
+    bytes_read: int = 0
+
+    def read(self) -> Iterator[tuple[int, Parsed]]:
+        """This rank's blocks, each with the number of its file."""
+        dealt = shares.dealt_files(self.inputs, self.comm.size)
+        pieces = shares.own_pieces(self.inputs, dealt, self.comm)
+        total = sum(piece.stop - piece.start for piece in pieces) + sum(self.inputs[file].size for file in dealt)
+        known = total and all(self.inputs[file].holder is None for file in dealt)
+        lookout = Lookout(self.comm)
+        dealt_blocks = ((file, parsed) for file in dealt for parsed in self._read_dealt(file, lookout))
+        for file, parsed in chain(self._read_share(pieces, lookout), dealt_blocks):
+            monitor.progress(
+                "Reading", shown(self.inputs[file].path), min(self.bytes_read / total, 1) if known else None
+            )
+            yield file, parsed
+        self.blame.raise_first(self.comm.any(lookout.gave_up))
+
+    def _read_share(self, pieces: list[shares.Piece], lookout: Lookout) -> Iterator[tuple[int, Parsed]]:
+        for block in ((piece.file, parsed) for piece in pieces for parsed in self._read_piece(piece)):
+            if lookout.should_stop():
+                break
+            yield block
+        lookout.finish(failed=self.blame.fault is not None)
+
+    def _read_piece(self, piece: shares.Piece) -> Iterator[Parsed]:
+        input = self.inputs[piece.file]
+        if self.blame.fault:
+            return
+        if input.layout.format == "parquet":
+            yield from self._read_parquet(piece, input)
+        elif input.seekable:
+            yield from self._read_range(piece, input)
+        else:
+            for block in self._blocks_in_order(piece.file):
+                yield from self._parse(piece.file, block)
+                if self.blame.fault:
+                    return
+
+    def _read_parquet(self, piece: shares.Piece, input: Input) -> Iterator[Parsed]:
+        rows = input.layout.entries or 0
+        start, stop = rows * piece.start // input.size, rows * piece.stop // input.size
+        with self.blame.noting(piece.file, unit="row"):
+            for parsed in parquet.read(input.path, start, stop, input.layout, self.options):
+                self.bytes_read += input.size * parsed.entries // rows
+                yield parsed
+
+    def _read_range(self, piece: shares.Piece, input: Input) -> Iterator[Parsed]:
+        layout, offset = input.layout, piece.start
+
+        def origin() -> Origin:
+            return Origin(byte=offset) if offset > COUNTED_BYTES else Origin(blocks.lines_before(input.path, offset))
+
+        with self.blame.noting(piece.file, origin):
+            chunks = blocks.chunks_between(input.path, piece.start, piece.stop)
+            for data in blocks.whole_rows(chunks, syntax_of(layout.delimiter, layout.marks)):
+                self.bytes_read += len(data)
+                yield PARSERS[layout.format](data, 0, layout, self.options)
+                offset += len(data)
+
+    def _read_dealt(self, file: int, lookout: Lookout) -> Iterator[Parsed]:
+        """In each round, one rank reads a block for every rank."""
+        comm, dealer = self.comm, self.inputs[file].holder or 0
+        waiting = self._blocks_in_order(file)
+        while not comm.any(self._has_fault_up_to(file)) and not comm.any(lookout.is_out_of_time()):
+            block = self._deal(waiting) if comm.rank == dealer else self._receive(dealer)
+            if not comm.any(bool(block.data)):
+                return
+            if block.data:
+                yield from self._parse(file, block)
+
+    def _has_fault_up_to(self, file: int) -> bool:
+        return self.blame.fault is not None and self.blame.fault.file <= file
+
+    def _deal(self, waiting: Iterator[_Block]) -> _Block:
+        """The dealer's own block comes last, so that the others can start on theirs."""
+        nothing = _Block(bytearray(), 0, 0)
+        for rank in range(self.comm.size):
+            if rank != self.comm.rank:
+                block = next(waiting, nothing)
+                self.comm.send(rank, np.array(block[1:], np.int64))
+                self.comm.send(rank, block.data)
+        return next(waiting, nothing)
+
+    def _receive(self, dealer: int) -> _Block:
+        lines_before, rows_before = self.comm.receive(dealer).view(np.int64).tolist()
+        return _Block(bytearray(self.comm.receive(dealer).data), lines_before, rows_before)
+
+    def _blocks_in_order(self, file: int) -> Iterator[_Block]:
+        input, lines, rows = self.inputs[file], 0, 0
+        layout, count_rows = input.layout, ROW_COUNTERS.get(input.layout.format)
+        with self.blame.noting(file, lambda: Origin(lines)), ExitStack() as stack:
+            stored = None if input.stream else stack.enter_context(open_file(input.path))
+            stream = input.stream or as_utf8(Stream(stored), self.options.encoding)
+            lines, read_before = count_lines(stream.peek(layout.start)), self.bytes_read
+            stream.read(layout.start)
+            for data in blocks.whole_rows(blocks.chunks_of(stream), syntax_of(layout.delimiter, layout.marks)):
+                self.bytes_read = read_before + (stored.tell() if stored else 0)
+                yield _Block(data, lines, rows)
+                lines += count_lines(data)
+                rows += count_rows(data) if count_rows else 0
+
+    def _parse(self, file: int, block: _Block) -> Iterator[Parsed]:
+        layout = self.inputs[file].layout
+        with self.blame.noting(file, lambda: Origin(block.lines_before)):
+            yield PARSERS[layout.format](block.data, block.rows_before, layout, self.options)

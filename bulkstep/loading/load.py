@@ -1,0 +1,52 @@
+"""The way in to loading: the options checked, batches made into a graph, and the load report."""
+
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from typing import Any
+
+from bulkstep import monitor
+from bulkstep.comm.group import Comm
+from bulkstep.errors import InputError
+from bulkstep.graph.partition import Partition
+from bulkstep.io.batches import Batch, ReadReport
+from bulkstep.loading.build import build_partition
+from bulkstep.loading.cleaning import Cleaning
+from bulkstep.loading.encoding import encode_batches
+from bulkstep.loading.repartition import partitioned
+from bulkstep.partitioners import NAMES, Partitioner
+from bulkstep.wording import direction, joined
+
+
+def checked_cleaning(options: dict[str, Any], partitioner: str | Partitioner, comm: Comm) -> Cleaning:
+    with comm.agreed():
+        if unknown := options.keys() - {field.name for field in fields(Cleaning)}:
+            raise InputError(f"there is no option {min(unknown)!r}")
+        if not callable(partitioner) and partitioner not in NAMES:
+            raise InputError(f"the partitioner is one of {', '.join(NAMES)}, or a function")
+        return Cleaning(**options)
+
+
+def load_batches(
+    batches: Iterable[Batch],
+    report: ReadReport,
+    cleaning: Cleaning,
+    weighted: bool,
+    partitioner: str | Partitioner,
+    comm: Comm,
+) -> tuple[Partition, Cleaning, ReadReport]:
+    """`report` need be complete only once the batches have been drained."""
+    encoded = encode_batches(batches, comm)
+    cleaning = replace(cleaning, undirected=cleaning.undirected or report.undirected)
+    partition = partitioned(lambda first: build_partition(encoded, cleaning, weighted, first, comm), partitioner, comm)
+    announce(partition, report)
+    return partition, cleaning, report
+
+
+def announce(partition: Partition, report: ReadReport) -> None:
+    for description in report.descriptions:
+        monitor.note(description)
+    skipped = report.skipped_rows and f"{report.skipped_rows:,} bad rows skipped"
+    read = joined(f"{report.rows:,} rows", f"{report.comments:,} comments", skipped)
+    ids = "text ids" if partition.placement.directory.holds_text else "integer ids"
+    edges = f"{direction(partition.undirected)} {'weighted edges' if partition.weighted else 'edges'}"
+    monitor.note(f"{read}: {partition.num_vertices:,} vertices with {ids}, {partition.num_edges:,} {edges}")
