@@ -10,7 +10,7 @@ import pyarrow as pa
 from bulkstep import monitor
 from bulkstep.api.graph import Graph
 from bulkstep.api.result_columns import in_id_order
-from bulkstep.bsp.supersteps import Superstep
+from bulkstep.bsp.supersteps import Cost
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.io.output import write_table
@@ -25,7 +25,7 @@ class Result:
     by_slot: dict[str, np.ndarray]  # this rank's values, in the engine's order
     id_columns: list[str]  # those that hold vertex ids, and come out as names
     summary: dict[str, Any]
-    history: list[Superstep]  # this rank's
+    history: list[Cost]  # this rank's
     best_column: str | None = None  # what `top` goes by; else the first
     smallest_is_best: list[str] = field(default_factory=list)
 

@@ -15,10 +15,10 @@ from bulkstep.api.result import Result
 from bulkstep.api.start_values import set_start_values
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.checkpoints.keeper import Keeper
-from bulkstep.bsp.compiled import CompiledWorker
+from bulkstep.bsp.compiled.worker import CompiledWorker
 from bulkstep.bsp.diagnosis import explain_exception
 from bulkstep.bsp.fields import Fields
-from bulkstep.bsp.interpreted import InterpretedWorker
+from bulkstep.bsp.interpreted.worker import InterpretedWorker
 from bulkstep.bsp.part import PartitionWorker
 from bulkstep.bsp.program import VertexId, VertexProgram, names_vertices, parameter_types
 from bulkstep.bsp.supersteps import run_supersteps

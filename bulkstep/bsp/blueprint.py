@@ -66,18 +66,10 @@ class Blueprint:
         self.has_along_edge = hasattr(program, "along_edge")
         # Compiled code looks attributes up by constant names only, so it cannot need what it does not mention.
         self.mentions = _mentions(program, ["compute", "compute_partition", "along_edge"])
-        if self.per_partition and self.shared:  # it is ordinary Python, which can
-            self.mentions |= {"request"}
 
     @property
     def needs_interpreter(self) -> bool:
         return self.state_type.hasobject or self.message.dtype.hasobject
-
-    def fresh_totals(self) -> np.ndarray:
-        totals = np.zeros(1, self.totals_type)
-        for name, combiner in self.aggregators.items():
-            totals[name] = combiner.identities(1)
-        return totals
 
 
 def _check_methods(program: VertexProgram) -> None:

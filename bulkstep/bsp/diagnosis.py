@@ -84,7 +84,7 @@ def explain_exception(error: BaseException, context: str) -> ProgramError:
     what = str(error) if isinstance(error, BulkstepError) else f"{type(error).__name__}: {error}".removesuffix(": ")
     places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     own = [(file, line) for file, line in places if not file.startswith(_NOT_THE_USERS)]
-    is_compiled = any(Path(file) == _PACKAGE / "bsp" / "compiled.py" for file, _ in places)
+    is_compiled = any(Path(file) == _PACKAGE / "bsp" / "compiled" / "worker.py" for file, _ in places)
     hint = "\nRun it with --interpreted to see the line." if is_compiled else ""
     explained = ProgramError(f"{context}: {what}{source_line(*min(reversed(own), key=_is_installed)) if own else hint}")
     explained.__cause__ = error  # for a post-mortem debugger

@@ -1,10 +1,10 @@
-"""Attribute access to a record array from ordinary Python."""
+"""The engine's arrays as ordinary Python sees them: fields by attribute, and numbers that act as compiled ones do."""
 
 from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp.kinds import wrong_length
+from bulkstep.bsp.mistakes import DOES_NOT_FIT, WRONG_LENGTH
 
 
 class Fields:
@@ -40,14 +40,20 @@ def store(array: np.ndarray, index: int | slice, value: Any, what: str) -> None:
     if given.dtype.kind not in "biuf" and not isinstance(value, int):
         raise TypeError(f"{what} holds numbers, not {value!r}")
     if given.ndim == 1 == array[index].ndim and len(given) != len(array[index]):
-        raise ValueError(wrong_length(what, len(array[index])))
+        raise ValueError(WRONG_LENGTH.format(what, len(array[index])))
     if given.ndim > array[index].ndim:
         raise TypeError(f"{what} cannot hold an array of shape {given.shape}")
     if is_integer and given.dtype != array.dtype:
         with np.errstate(invalid="ignore"):
             if given.dtype.hasobject or not np.array_equal(given.astype(array.dtype), given):
-                raise ValueError(f"{what} is {array.dtype}, which cannot hold this value")
+                raise ValueError(DOES_NOT_FIT.format(what, array.dtype))
     array[index] = value
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def plain(value: Any) -> Any:

@@ -55,10 +55,6 @@ def record_type(kinds: dict[str, Kind]) -> np.dtype:
     return np.dtype(fields or [("unused", np.dtype(np.uint8), ())], align=True)  # numba has no empty record
 
 
-def wrong_length(what: str, length: int) -> str:
-    return f"{what} must have length {length}, as the program declares"
-
-
 def _scalar_type(declared: Any) -> np.dtype:
     if any((get_origin(declared) or declared) is kind for kind in (object, list, dict, str, bytes)):
         return np.dtype(object)

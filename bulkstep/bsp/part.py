@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
-from bulkstep.bsp.combined import CombinedMail
-from bulkstep.bsp.compiled import compiled_operations, read_only
-from bulkstep.bsp.fields import Fields
-from bulkstep.bsp.letters import Letters
+from bulkstep.bsp.compiled.translation import Translator
+from bulkstep.bsp.compiled.worker import compiled_operations
+from bulkstep.bsp.fields import Fields, read_only
+from bulkstep.bsp.messages.combined import CombinedMail
+from bulkstep.bsp.messages.letters import Letters
+from bulkstep.bsp.mistakes import NOTHING_IS_SHARED, NoSuchVertexError
 from bulkstep.bsp.program import Step, VertexProgram
-from bulkstep.bsp.translation import Translator
-from bulkstep.bsp.vertex_loop import NoSuchVertexError
 from bulkstep.bsp.worker import Activity, Worker
 from bulkstep.errors import ProgramError
 from bulkstep.graph.partition import Partition
@@ -53,7 +53,7 @@ class Part:
     def request(self, targets: np.ndarray, slots: Any = slice(None)) -> None:
         """Have the own vertices in `slots` each ask for one vertex's `shared` field; see `responses`."""
         if not self._worker.blueprint.shared:
-            raise ProgramError("to use requests, name the state field that others may read, as shared = 'field'")
+            raise ProgramError(NOTHING_IS_SHARED)
         self._worker.requests[slots] = self._checked(targets)
         self._worker.has_requests |= len(targets) > 0
 
@@ -76,9 +76,12 @@ class PartitionWorker(Worker):
         super().__init__(partition, program, blueprint)
         self.letters: list[tuple[np.ndarray, np.ndarray]] = []
         self.has_voted = self.has_requests = False
+        self.may_request = True  # ordinary Python can call what it does not mention
         self.adjacency = partition.adjacency(blueprint.direction)
         part = self.part = Part(self)
-        part.starts, part.targets, part.weights = (a if a is None else read_only(a) for a in self.adjacency.rows)  # type: ignore[assignment]
+        starts, targets, weights = self.adjacency.rows
+        part.starts, part.targets = read_only(starts), read_only(targets)
+        part.weights = None if weights is None else read_only(weights)
         part.ids = read_only(partition.slot_ids(blueprint.direction))
         part.out_degrees = read_only(partition.out.rows.degrees)
         if "in_degrees" in blueprint.mentions:

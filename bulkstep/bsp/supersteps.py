@@ -6,107 +6,84 @@ from typing import NamedTuple
 import numpy as np
 
 from bulkstep import monitor
-from bulkstep.bsp.aggregators import combine_totals
+from bulkstep.bsp.aggregators import CURRENT, Aggregators
 from bulkstep.bsp.checkpoints.keeper import Keeper
 from bulkstep.bsp.diagnosis import explain_exception
-from bulkstep.bsp.fields import Fields
-from bulkstep.bsp.program import Step, VertexProgram
+from bulkstep.bsp.master import run_master
+from bulkstep.bsp.program import Step
 from bulkstep.bsp.worker import Activity, VertexError, Worker
+from bulkstep.comm.group import Comm
 from bulkstep.errors import BulkstepError, UnfinishedError
 
 
-class Superstep(NamedTuple):
-    """What one superstep cost this rank."""
+class Cost(NamedTuple):
+    """Of one superstep, on this rank."""
 
-    active: int
-    bytes_sent: int
-    seconds: float
-    seconds_waiting: float
+    active: int = 0
+    bytes_sent: int = 0
+    seconds: float = 0.0
+    seconds_waiting: float = 0.0
 
 
-def run_supersteps(worker: Worker, max_supersteps: int | None, keeper: Keeper | None = None) -> list[Superstep]:
+def run_supersteps(worker: Worker, max_supersteps: int | None, keeper: Keeper | None = None) -> list[Cost]:
     """`keeper` keeps the run's checkpoints. The supersteps that one of them spares appear with no cost."""
-    comm, blueprint = worker.partition.comm, worker.blueprint
-    number, totals, is_finished = _starting_point(worker, keeper)
-    history = [Superstep(0, 0, 0.0, 0.0)] * number
+    comm, name, aggregators = worker.partition.comm, worker.blueprint.name, Aggregators(worker.blueprint)
+    number, is_finished = _resume(worker, aggregators, keeper) if keeper else (0, False)
+    history = [Cost()] * number
     while not is_finished:
         if max_supersteps is not None and number >= max_supersteps:
-            unfinished = f"{blueprint.name} did not finish in {number} supersteps; raise --max-supersteps"
-            comm.raise_first(UnfinishedError(unfinished))
-        started = _meters(worker)
-        totals = np.concatenate([totals[-1:], blueprint.fresh_totals()])  # the previous superstep's, and this one's
-        step = _step(worker, number, totals)
+            comm.raise_first(UnfinishedError(f"{name} did not finish in {number} supersteps; raise --max-supersteps"))
+        meters = _meters(comm)
+        aggregators.start_superstep()
+        step = Step(number, worker.partition.num_vertices, aggregators.previous, aggregators.current)
 
-        activity = _compute_and_aggregate(worker, step, totals)
-        is_idle = not (activity.awake.any() or activity.broadcast_edges.any() or activity.letters.any())
+        activity = _compute_and_aggregate(worker, step, aggregators)
         if keeper:
-            moment = keeper.moment(number, totals, is_idle)
-        is_finished = _run_master(worker, step, is_idle)
+            keeper.remember(number, aggregators.totals, activity.is_idle)
+        is_finished = run_master(worker, step, activity.is_idle)
         if keeper or not is_finished:  # a last checkpoint needs the messages, so that the run can be extended
             _exchange(worker, activity, number)
 
-        costs = (after - before for after, before in zip(_meters(worker), started, strict=True))
-        history.append(Superstep(int(activity.computed[comm.rank]), *costs))  # type: ignore[arg-type]
-        monitor.progress(blueprint.name, f"superstep {number}, {activity.computed.sum():,} vertices active")
+        history.append(_cost(int(activity.computed[comm.rank]), meters, _meters(comm)))
+        monitor.progress(name, f"superstep {number}, {activity.computed.sum():,} vertices active")
         number += 1
         if keeper:
-            keeper.save_if_due(moment, is_last=is_finished or number == max_supersteps)
+            keeper.save_if_due(is_last=is_finished or number == max_supersteps)
         if step.woken:
-            worker.active = worker.all_slots
+            worker.frontier.wake_all()
     return history
 
 
-def _starting_point(worker: Worker, keeper: Keeper | None) -> tuple[int, np.ndarray, bool]:
-    """The first superstep to run, the totals before it, and whether the run has finished already."""
-    if not keeper or not (moment := keeper.restore()):
-        return 0, worker.blueprint.fresh_totals(), False
-    step = _step(worker, moment.superstep, moment.totals)
-    is_finished = _run_master(worker, step, moment.is_idle)
+def _resume(worker: Worker, aggregators: Aggregators, keeper: Keeper) -> tuple[int, bool]:
+    """The first superstep to run, and whether the run has finished already."""
+    if not (moment := keeper.restore()):
+        return 0, False
+    aggregators.totals = moment.totals
+    step = Step(moment.superstep, worker.partition.num_vertices, aggregators.previous, aggregators.current)
+    is_finished = run_master(worker, step, moment.is_idle)
     if step.woken:
-        worker.active = worker.all_slots
-    return step.number + 1, moment.totals, is_finished
+        worker.frontier.wake_all()
+    return step.number + 1, is_finished
 
 
-def _step(worker: Worker, number: int, totals: np.ndarray) -> Step:
-    return Step(number, worker.partition.num_vertices, Fields(totals, 0), Fields(totals, 1))
-
-
-def _compute_and_aggregate(worker: Worker, step: Step, totals: np.ndarray) -> Activity:
+def _compute_and_aggregate(worker: Worker, step: Step, aggregators: Aggregators) -> Activity:
     """One collective carries every rank's totals, what it has left to do, and whether it failed."""
-    failure, activity = None, Activity(0, 0, 0, 0)
-    try:
-        activity = worker.compute(step, totals)
-    except Exception as error:
-        failure = error
-    head = np.array([failure is not None, *activity], np.int64).view(np.uint8)
-    reports = worker.partition.comm.stack(np.concatenate([head, totals[1:].view(np.uint8)]))
-    failed, *figures = reports[:, : len(head)].copy().view(np.int64).T
-    if failed.any():
-        _raise_everywhere(failure, worker, step)
-    combine_totals(worker.blueprint.aggregators, reports[:, len(head) :].copy().view(totals.dtype)[:, 0], totals[1:])
-    return Activity(*figures)
-
-
-def _run_master(worker: Worker, step: Step, is_idle: bool) -> bool:
-    """Returns whether the run has finished."""
-    if type(worker.program).after_step is VertexProgram.after_step:
-        return is_idle
+    report = np.zeros((), [("failed", bool), ("activity", np.int64, 4), ("totals", aggregators.totals.dtype)])
     failure = None
     try:
-        worker.program.after_step(step)
+        report["activity"] = worker.compute(step, aggregators.totals)
     except Exception as error:
-        failure = explain_exception(error, f"{worker.blueprint.name}.after_step failed in superstep {step.number}")
-    # The ranks must go the same way even where the master looks at a clock.
-    verdicts = worker.partition.comm.stack(np.array([failure is not None, step.halted, step.woken]))
-    failed, step.halted, step.woken = map(any, verdicts.T.tolist())
-    if failed:
-        worker.partition.comm.raise_first(failure)
-    return step.halted or (is_idle and not step.woken)
+        report["failed"], failure = True, error
+    report["totals"] = aggregators.totals[CURRENT]
+    reports = worker.partition.comm.stack(report)
+    if reports["failed"].any():
+        _raise_everywhere(failure, worker, step)
+    aggregators.combine(reports["totals"])
+    return Activity(*reports["activity"].T)
 
 
 def _exchange(worker: Worker, activity: Activity, number: int) -> None:
-    if worker.blueprint.shared and "request" in worker.blueprint.mentions:
-        worker.answer_requests()
+    worker.answer_requests()
     try:
         worker.deliver(activity)
     except (BulkstepError, MemoryError):
@@ -129,6 +106,11 @@ def _raise_everywhere(failure: Exception | None, worker: Worker, step: Step) -> 
     worker.partition.comm.raise_first(failure)
 
 
-def _meters(worker: Worker) -> tuple[int, float, float]:
-    comm = worker.partition.comm
-    return comm.bytes_sent, perf_counter() - monitor.seconds["compile"], comm.seconds_waiting
+def _meters(comm: Comm) -> Cost:
+    """The totals so far. Time spent compiling does not count."""
+    return Cost(0, comm.bytes_sent, perf_counter() - monitor.seconds["compile"], comm.seconds_waiting)
+
+
+def _cost(active: int, before: Cost, after: Cost) -> Cost:
+    waiting = after.seconds_waiting - before.seconds_waiting
+    return Cost(active, after.bytes_sent - before.bytes_sent, after.seconds - before.seconds, waiting)

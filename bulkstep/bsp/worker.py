@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
+from bulkstep.bsp.frontier import Frontier
 from bulkstep.bsp.program import Step, VertexProgram
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.partition import Partition
@@ -22,6 +23,11 @@ class Activity(NamedTuple):
     broadcast_edges: Any
     letters: Any
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether every vertex sleeps, with no message under way."""
+        return not (self.awake.any() or self.broadcast_edges.any() or self.letters.any())
+
 
 class VertexError(Exception):
     """`compute` raised its `__cause__` at this slot."""
@@ -32,14 +38,14 @@ class Worker(ABC):
         self.partition, self.program, self.blueprint = partition, program, blueprint
         count = len(partition.placement.ids)
         self.state = np.zeros(count, blueprint.state_type)
-        self.all_slots = np.arange(count, dtype=np.uint32)
-        self.active = self.all_slots  # sorted
+        self.frontier = Frontier(count)
+        self.may_request = "request" in blueprint.mentions
         self.requests = np.full(count if blueprint.shared else 0, NO_REQUEST)
         self.responses = np.zeros_like(self.state[blueprint.shared]) if blueprint.shared else None
 
     @abstractmethod
     def compute(self, step: Step, totals: np.ndarray) -> Activity:
-        """Run the active vertices, leaving in `active` those still awake. `totals[1]` takes their contributions."""
+        """Run the active vertices, leaving in the frontier those still awake. `totals` is `Aggregators.totals`."""
 
     @abstractmethod
     def deliver(self, activity: Activity) -> None:
@@ -53,27 +59,16 @@ class Worker(ABC):
     def restore_messages(self, slots: np.ndarray, messages: np.ndarray) -> None:
         """Fill a new worker's inboxes from `waiting_messages`. It wakes nobody."""
 
-    def wake(self, slots: np.ndarray) -> None:
-        """`slots` may be in any order, with repeats, or a mask."""
-        if len(self.active) == len(self.all_slots):
-            return
-        if slots.dtype == bool or len(slots) + len(self.active) > len(self.all_slots) // 32:
-            mask = np.zeros(len(self.all_slots), bool)
-            mask[self.active] = mask[slots] = True
-            self.active = np.flatnonzero(mask).astype(np.uint32)
-        elif len(slots):
-            slots = np.sort(np.concatenate([self.active, slots], dtype=np.uint32, casting="unsafe"))
-            self.active = slots[np.concatenate([[True], slots[1:] != slots[:-1]])]
-
     def answer_requests(self) -> None:
         """Collective. A rank asks for each vertex once, however many of its own want it."""
-        assert self.blueprint.shared and self.responses is not None
-        asking = self.active[self.requests[self.active] != NO_REQUEST]
+        if self.responses is None or not self.may_request:
+            return
+        asking = self.frontier.slots[self.requests[self.frontier.slots] != NO_REQUEST]
         codes = self.requests[asking]
         addresses = self.partition.placement.addresses_of(encode([codes]))
         order = addresses.argsort()
         routes = Routes.to(addresses[order], self.partition.placement.starts, self.partition.comm)
-        pulled = routes.pull(self.state[self.blueprint.shared])
+        pulled = routes.pull(self.state[str(self.blueprint.shared)])
         answers = np.empty_like(pulled)
         answers[order] = pulled
         self.responses[asking] = answers[codes]

@@ -47,7 +47,7 @@ class ReadReport:
     """What was read. The same on every rank."""
 
     descriptions: list[str] = field(default_factory=list)  # what was taken for each kind of file, as plain lines
-    source_columns: set[str] = field(default_factory=set)  # their names, in the files that have a header
+    source_columns: list[str] = field(default_factory=list)  # their names, in the files that have a header
     rows: int = 0
     comments: int = 0
     skipped_rows: int = 0

@@ -53,10 +53,7 @@ def _read(graphs: Locations, id_count: int, options: ReadOptions, comm: Comm, re
         files = file_set.inputs
         with comm.agreed():
             _check_together(files, options, comm.size)
-        report.undirected = any(file.layout.undirected for file in files)
-        report.bipartite = any(file.layout.bipartite for file in files)
-        report.descriptions += _describe(files)
-        report.source_columns = {file.layout.header[file.layout.ids[0]] for file in files if file.layout.header}
+        _note_verdicts(files, report)
         tallies = np.zeros((len(files), 4), np.int64)
         for number, parsed in file_set.read():
             tallies[number] += parsed[1:]
@@ -92,6 +89,14 @@ def _check_entries(file: Input, found: int, skipped: int) -> None:
         raise InputError(f"{shown(file.path)}: {counts}. If it is an edge list, say --format edges")
     hint = ": it may be cut short" if found < declared else ""
     raise InputError(f"{shown(file.path)}: it declares {declared:,} entries, but holds {found:,}{hint}")
+
+
+def _note_verdicts(files: list[Input], report: ReadReport) -> None:
+    layouts = [file.layout for file in files]
+    report.undirected = any(layout.undirected for layout in layouts)
+    report.bipartite = any(layout.bipartite for layout in layouts)
+    report.source_columns = sorted({layout.header[layout.ids[0]] for layout in layouts if layout.header})
+    report.descriptions += _describe(files)
 
 
 def _describe(files: list[Input]) -> list[str]:

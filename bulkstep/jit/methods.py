@@ -50,9 +50,8 @@ class _Members(AttributeTemplate):
             key = method
 
             def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-                return (
-                    types.Dispatcher(method).get_call_type(self.context, (receiver, *arguments), keywords).as_method()
-                )
+                signature = types.Dispatcher(method).get_call_type(self.context, (receiver, *arguments), keywords)
+                return signature.as_method()
 
         return types.BoundFunction(Call, receiver)
 

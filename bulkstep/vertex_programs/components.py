@@ -134,9 +134,7 @@ def lower_labels(groups: np.ndarray, labels: np.ndarray, lowest: np.ndarray, own
         label = lowest[groups[slot]]
         if slot < len(own):
             own[slot] = label
-        if label < labels[slot] and not (
-            count and hooks[0, count - 1] == labels[slot] and hooks[1, count - 1] == label
-        ):
+        if label < labels[slot]:
             hooks[0, count], hooks[1, count] = labels[slot], label
-            count += 1
+            count += not (count and hooks[0, count - 1] == labels[slot] and hooks[1, count - 1] == label)  # no repeats
     return count

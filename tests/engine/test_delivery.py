@@ -71,7 +71,7 @@ def deliver_every_way():
                 program.direction = direction
                 np.add.at(heard, receivers[used], np.outer(senders[used], np.arange(3)) + lengths[used, None] - 1)
                 with (
-                    patch("bulkstep.bsp.combined.WALK_FRACTION", walk_fraction),
+                    patch("bulkstep.bsp.messages.combined.WALK_FRACTION", walk_fraction),
                     patch.multiple("bulkstep.graph.blocks", BLOCK_BYTES=512, PIECE_BYTES=1024),
                 ):
                     found = bulkstep.run(graph, program).to_arrow().to_pydict()

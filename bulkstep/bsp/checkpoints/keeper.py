@@ -13,7 +13,7 @@ import numpy as np
 from bulkstep import monitor
 from bulkstep.bsp.checkpoints import folder, tables
 from bulkstep.bsp.checkpoints.identity import conflict, identity_of
-from bulkstep.bsp.checkpoints.master import MasterMemory
+from bulkstep.bsp.checkpoints.memory import MasterMemory
 from bulkstep.bsp.worker import Worker
 from bulkstep.errors import InputError, UnfinishedError
 
@@ -55,18 +55,18 @@ class Keeper:
                 monitor.note(f"{path} is damaged ({damage}): falling back to the one before.")
         return None
 
-    def moment(self, superstep: int, totals: np.ndarray, is_idle: bool) -> Moment:
-        """Taken before each `after_step`, since only afterwards is it known whether the superstep was the last."""
+    def remember(self, superstep: int, totals: np.ndarray, is_idle: bool) -> None:
+        """Before each `after_step`, since only afterwards is it known whether the superstep was the last."""
         with self.comm.agreed():
-            return Moment(superstep, totals.copy(), is_idle, self.memory.changes())
+            self.moment = Moment(superstep, totals.copy(), is_idle, self.memory.changes())
 
-    def save_if_due(self, moment: Moment, is_last: bool) -> None:
+    def save_if_due(self, is_last: bool) -> None:
         """After the superstep's messages have been delivered."""
-        number = moment.superstep
+        number = self.moment.superstep
         is_due = number > 0 and number % self.every == 0 if self.every else monotonic() >= self.due
         is_due, is_terminated = map(any, self.comm.stack(np.array([is_due, self.is_terminated])).T)
         if is_due or is_last or is_terminated:
-            self._save(moment)
+            self._save(self.moment)
         if is_terminated:
             stopped = f"stopped by SIGTERM. Superstep {number} is saved in {self.place}: add --resume to go on"
             self.comm.raise_first(UnfinishedError(stopped))
@@ -97,9 +97,8 @@ class Keeper:
         manifest = folder.read_manifest(path, self.comm)
         moment = Moment(*(manifest[name] for name in Moment._fields))
         with self.comm.agreed():
-            if reason := conflict(
-                manifest["identity"], moment.superstep, self.identity, self.worker.blueprint.mentions
-            ):
+            read_by_compute = self.worker.blueprint.mentions
+            if reason := conflict(manifest["identity"], moment.superstep, self.identity, read_by_compute):
                 raise InputError(f"the checkpoint {path} {reason}. To start again, name another folder")
         with monitor.phase("checkpoint"):
             tables.restore(self.worker, folder.read_parts(path, manifest["parts"], self.comm))

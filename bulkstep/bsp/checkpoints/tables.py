@@ -14,7 +14,7 @@ Columns = dict[str, np.ndarray]  # columns of one length: `id`, then either `mes
 def batches_of(worker: Worker) -> Iterator[Columns]:
     ids, round_bytes = worker.partition.placement.ids, worker.partition.comm.round_bytes
     active = np.zeros(len(ids), bool)
-    active[worker.active] = True
+    active[worker.frontier.slots] = True
     for rows in _slices(len(ids), worker.state.itemsize, round_bytes):
         yield {name: column[rows] for name, column in ({"id": ids} | _vertex_columns(worker, active)).items()}
     slots, messages = worker.waiting_messages()
@@ -34,7 +34,7 @@ def restore(worker: Worker, batches: Iterator[Columns]) -> None:
                 messages.append(rows.pop("message"))
             for name, values in rows.items():
                 columns[name][slots] = values
-    worker.active = np.flatnonzero(active).astype(np.uint32)
+    worker.frontier.slots = np.flatnonzero(active).astype(np.uint32)
     worker.restore_messages(np.concatenate(receivers), np.concatenate(messages, dtype=messages[0].dtype))
 
 

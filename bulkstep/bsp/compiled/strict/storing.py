@@ -9,9 +9,9 @@ from numba.core.errors import TypingError
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 
-from bulkstep.bsp.kinds import Kind, wrong_length
+from bulkstep.bsp.kinds import Kind
+from bulkstep.bsp.mistakes import CANNOT_BE_SET, DOES_NOT_FIT, FLOAT_CUT_SHORT, WRONG_LENGTH
 
-CANNOT_BE_SET = "`{}` cannot be set here; only the fields of vertex.state and step.totals can"
 _VECTORS = types.Array | types.BaseTuple | types.List
 
 
@@ -26,7 +26,7 @@ def fitted(context: Any, builder: Any, value: Any, source: Any, target: Any, wha
     stored = context.cast(builder, value, source, target)
     if not isinstance(target, types.Integer) or source in (target, types.boolean):
         return stored
-    back, failure = context.cast(builder, stored, target, source), f"{what} is {target}, which cannot hold this value"
+    back, failure = context.cast(builder, stored, target, source), DOES_NOT_FIT.format(what, target)
     if isinstance(source, types.Float):  # beyond the range, `stored` is undefined
         above = builder.fcmp_ordered(">=", value, value.type(float(target.minval)))
         below = builder.fcmp_ordered("<", value, value.type(float(target.maxval + 1)))
@@ -83,7 +83,7 @@ def message_conformer(kind: Kind) -> Any:
         _check_number(message, "a message")
         declared = from_dtype(dtype)
         if isinstance(message, types.Float) and not isinstance(declared, types.Float):
-            raise TypingError(f"bulkstep: the message type is {dtype}, which would cut this float short")
+            raise TypingError(f"bulkstep: {FLOAT_CUT_SHORT.format(dtype)}")
 
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return fitted(context, builder, arguments[0], message, declared, "a message")
@@ -132,9 +132,8 @@ def _check_number(value: Any, what: str) -> None:
 def _check_vector(value: Any, element: Any, what: str, may_be_number: bool = False) -> None:
     is_vector = isinstance(value, _VECTORS) and getattr(value, "ndim", 1) == 1
     given = _bare(getattr(value, "dtype", value))
-    if not (is_vector or (may_be_number and given == _bare(value))) or not isinstance(
-        given, types.Number | types.Boolean
-    ):
+    has_right_shape = is_vector or (may_be_number and given == _bare(value))
+    if not has_right_shape or not isinstance(given, types.Number | types.Boolean):
         raise TypingError(f"bulkstep: {what} must be a vector of {element}, not {value}")
     if isinstance(given, types.Float) and not isinstance(element, types.Float):
         raise TypingError(f"bulkstep: {what} is a vector of {element}, which would cut these floats short")
@@ -142,9 +141,8 @@ def _check_vector(value: Any, element: Any, what: str, may_be_number: bool = Fal
 
 def _require_length(context: Any, builder: Any, vector: Any, kind: Any, length: Any, what: str) -> None:
     given = context.get_function(len, types.intp(kind))(builder, [vector])
-    require(
-        context, builder, builder.icmp_signed("==", given, given.type(length)), ValueError, wrong_length(what, length)
-    )
+    is_right = builder.icmp_signed("==", given, given.type(length))
+    require(context, builder, is_right, ValueError, WRONG_LENGTH.format(what, length))
 
 
 def _copy(field: Any, values: Any) -> None:

@@ -4,17 +4,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from bulkstep.bsp.compiled import read_only
-from bulkstep.bsp.fields import Fields, widening
+from bulkstep.bsp.fields import Fields, read_only, widening
+from bulkstep.bsp.mistakes import CANNOT_BE_SET, NOTHING_IS_SHARED, PREVIOUS_IS_FINAL, NoSuchVertexError
 from bulkstep.bsp.program import VertexProgram
-from bulkstep.bsp.strict.compiler import PREVIOUS_IS_FINAL
-from bulkstep.bsp.strict.storing import CANNOT_BE_SET
-from bulkstep.bsp.vertex_loop import NoSuchVertexError
 from bulkstep.errors import ProgramError
 from bulkstep.graph.partition import Direction
 
 if TYPE_CHECKING:
-    from bulkstep.bsp.interpreted import InterpretedWorker
+    from bulkstep.bsp.interpreted.worker import InterpretedWorker
 
 
 def _refuse_to_set(self: Any, name: str, value: Any) -> NoReturn:
@@ -90,7 +87,7 @@ class Vertex:
 
     def request(self, target: int) -> None:
         if not self._worker.blueprint.shared:
-            raise ProgramError("to use requests, name the state field that others may read, as shared = 'field'")
+            raise ProgramError(NOTHING_IS_SHARED)
         self._worker.requests[self._slot] = self._checked(target)
 
     def vote_to_halt(self) -> None:

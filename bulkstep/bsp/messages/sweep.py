@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bulkstep.bsp.combiners import Combiner
-from bulkstep.bsp.operations import Operations
+from bulkstep.bsp.messages.operations import Operations
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.blocks import FULL_ROW, Blocks
 from bulkstep.graph.distinct import group_starts
@@ -66,8 +66,7 @@ def merge_kernel(ops: Operations) -> Callable[..., None]:
 
 def _gather_kernel(ops: Operations, weighted: bool) -> Callable[..., None]:
     width, read, clear, write, merge, _, merge_along = ops
-
-    unrolled = True if width == 1 and not weighted else None
+    unrolled = width == 1 and not weighted
 
     @inline
     def gather_rows(length: Any, work: Any) -> None:
@@ -93,9 +92,9 @@ def _gather_kernel(ops: Operations, weighted: bool) -> Callable[..., None]:
             rows = targets[run.row : run.row + run.rows], sources[run.edge :], weights[run.edge :]
             block = outbox[run.block_start :], sent[run.block_start :], parameters
             work = rows, block, partials[run.tile_start - first_slot :]
-            if unrolled is None:
-                gather_rows(run.length, work)
-            else:
+            if unrolled:
                 call_with_constant(gather_rows, run.length, FULL_ROW, work)  # a loop for each length, with no inner one
+            else:
+                gather_rows(run.length, work)
 
     return gather

@@ -13,7 +13,7 @@ from numba.core.cpu import CPUContext
 from numba.core.errors import TypingError
 from numba.core.lowering import Lower
 
-from bulkstep.bsp.strict.storing import fitted, require
+from bulkstep.bsp.compiled.strict.storing import fitted, require
 
 _WITH_OVERFLOW = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"}
 _TOO_LARGE = "the result does not fit in 64 bits; only np.uint64 wraps round"

@@ -1,7 +1,4 @@
-"""Running `compute` as ordinary Python, where print and pdb work and values may be anything that msgpack holds.
-
-It shares no delivery code with the compiled path, so each is a check on the other.
-"""
+"""The worker, with a delivery of its own: a dict of letters."""
 
 import operator
 import re
@@ -10,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp import interpreted_vertex as views
+from bulkstep.bsp.aggregators import PREVIOUS
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.combiners import Sum
-from bulkstep.bsp.compiled import read_only
-from bulkstep.bsp.fields import store, widening
+from bulkstep.bsp.fields import read_only, store, widening
+from bulkstep.bsp.interpreted import vertex as views
+from bulkstep.bsp.mistakes import (
+    FLOAT_CUT_SHORT,
+    NO_MESSAGE_TYPE,
+)
 from bulkstep.bsp.program import Step, VertexProgram
 from bulkstep.bsp.worker import NO_REQUEST, Activity, VertexError, Worker
 from bulkstep.comm.packing import pack, unpack
@@ -33,7 +34,7 @@ class _DivisionWatch:
 class InterpretedWorker(Worker):
     def __init__(self, partition: Partition, program: VertexProgram, blueprint: Blueprint) -> None:
         super().__init__(partition, program, blueprint)
-        blueprint.mentions |= {"request"}  # ordinary Python can call what it does not mention
+        self.may_request = True  # ordinary Python can call what it does not mention
         for name, declared in program.state.items():
             if self.state.dtype[name].hasobject:
                 empty = (None if declared is object else declared() for _ in self.state)
@@ -45,8 +46,10 @@ class InterpretedWorker(Worker):
     @np.errstate(all="log", under="ignore", call=_DivisionWatch())
     def compute(self, step: Step, totals: np.ndarray) -> Activity:
         program = views.frozen(self.program)
-        seen = views.Step(step.number, step.num_vertices, views.PreviousTotals(read_only(totals), 0), step.totals)
-        computed, awake = self.active.tolist(), []
+        seen = views.Step(
+            step.number, step.num_vertices, views.PreviousTotals(read_only(totals), PREVIOUS), step.totals
+        )
+        computed, awake = self.frontier.slots.tolist(), []
         for slot in computed:
             vertex = views.Vertex(self, slot)
             try:
@@ -55,7 +58,7 @@ class InterpretedWorker(Worker):
                 raise VertexError(slot) from error
             if not vertex.has_voted or (self.blueprint.shared and self.requests[slot] != NO_REQUEST):
                 awake.append(slot)
-        self.active = np.array(awake, np.uint32)
+        self.frontier.slots = np.array(awake, np.uint32)
         return Activity(len(computed), len(awake), 0, len(self.letters))
 
     def deliver(self, activity: Activity) -> None:
@@ -69,7 +72,7 @@ class InterpretedWorker(Worker):
         arrived = [letter for packed in comm.exchange_bytes(list(map(pack, outgoing))) for letter in unpack(packed)]
         for _, slot, message in sorted(arrived, key=operator.itemgetter(0)):
             self.inboxes.setdefault(slot, []).append(message)
-        self.wake(np.fromiter(self.inboxes, np.uint32))
+        self.frontier.wake(np.fromiter(self.inboxes, np.uint32))
 
     def answer_requests(self) -> None:
         super().answer_requests()
@@ -100,7 +103,7 @@ class InterpretedWorker(Worker):
         """The message in its declared type, as a msgpack value that shares nothing with it."""
         kind, typed = self.blueprint.message, self.blueprint.message.empty(1)
         if not self.blueprint.has_message:
-            raise ProgramError("to send messages, declare their type, as message = Sum(np.float64)")
+            raise ProgramError(NO_MESSAGE_TYPE)
         if kind.record:
             if getattr(message, "_fields", None) != kind.record._fields:
                 raise ProgramError(f"a message must be a {kind.record.__name__}, not {type(message).__name__}")
@@ -109,7 +112,7 @@ class InterpretedWorker(Worker):
         elif kind.length and np.ndim(message) != 1:
             raise ProgramError(f"a message must be a vector of {kind.dtype}, not {type(message).__name__}")
         elif kind.dtype.kind in "iub" and np.asarray(message).dtype.kind == "f":
-            raise ProgramError(f"the message type is {kind.dtype}, which would cut this float short")
+            raise ProgramError(FLOAT_CUT_SHORT.format(kind.dtype))
         else:
             store(typed, 0, message, "a message")
         return unpack(pack(typed[0]))

@@ -1,8 +1,4 @@
-"""The compiled loop that calls the user's `compute` for each active vertex, and the `vertex` that it passes.
-
-Everything here is inlined into one function, so a vertex costs only what its program uses. numba drops a
-branch that tests a constant of the enclosing function against None, so the other side need not even compile.
-"""
+"""The `vertex` that compiled `compute` is handed. All of it is inlined, so a program pays only for what it uses."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,13 +9,15 @@ from numba.core.errors import TypingError
 from numba.extending import overload
 
 from bulkstep.bsp.blueprint import Blueprint
-from bulkstep.bsp.letters import add_letter
-from bulkstep.bsp.operations import Operations
-from bulkstep.bsp.strict.storing import message_conformer
-from bulkstep.errors import ProgramError
+from bulkstep.bsp.compiled.strict.storing import message_conformer
+from bulkstep.bsp.messages.letters import add_letter
+from bulkstep.bsp.messages.operations import Operations
+from bulkstep.bsp.mistakes import NO_MESSAGE_TYPE, NOTHING_IS_SHARED, NoSuchVertexError
 from bulkstep.jit import inline
-from bulkstep.jit.intrinsics import borrow, stack_row
 from bulkstep.jit.methods import with_members
+
+# What a vertex has done in this call of `compute`.
+HALTED, REQUESTED, BROADCAST, SENT = 1, 2, 4, 8
 
 
 class Facts(NamedTuple):
@@ -46,73 +44,7 @@ class Post(NamedTuple):
     edges: Any  # (starts, slots, weights), for a broadcast that must become a letter for each edge
 
 
-class Inboxes(NamedTuple):
-    messages: np.ndarray
-    has_messages: np.ndarray
-    bounds: Any  # without a combiner
-
-
-class Slots(NamedTuple):
-    active: np.ndarray
-    awake: np.ndarray  # filled with those that did not vote to halt
-    senders: np.ndarray  # filled with those whose broadcast is in the outbox
-    starts: np.ndarray  # of their edges in the program's direction
-    current: np.ndarray  # the slot being computed, for the message when it raises
-
-
-class CompiledStep(NamedTuple):
-    number: int
-    num_vertices: int
-    previous: Any
-    totals: Any
-
-
-_HALTED, _REQUESTED, _BROADCAST, _SENT = 1, 2, 4, 8
-
-
-def compile_vertex_loop(
-    blueprint: Blueprint, compute: Any, parameters_class: Any, ops: Operations, weighted: bool
-) -> Callable[..., tuple[int, int, int]]:
-    Vertex = _vertex_class(blueprint, ops, weighted)
-    combined = True if blueprint.combiner else None
-    read, clear, merge_along = ops.read, ops.clear, ops.merge_along
-
-    @ops.kernel
-    def vertex_loop(
-        state: Any, facts: Facts, post: Post, inboxes: Inboxes, slots: Slots, number: int, totals: Any
-    ) -> tuple[int, int, int]:
-        """`totals` holds the previous superstep's, then this one's. Counts the awake, the senders and their edges."""
-        state, facts, post, inboxes, slots = borrow((state, facts, post, inboxes, slots))
-        program, marks = parameters_class(*post.parameters), stack_row(slots.current, 1)
-        previous, running = stack_row(totals, 1), stack_row(totals, 1)
-        previous[0], running[0] = totals[0], totals[1]
-        step = CompiledStep(number, post.num_vertices, previous[0], running[0])
-        awake = senders = edges = 0
-        for slot in slots.active:
-            slots.current[0], marks[0], has_messages = slot, 0, inboxes.has_messages[slot]
-            vertex = Vertex(slot, state[slot], has_messages, facts, post, marks)
-            if combined is not None:
-                compute(program, vertex, read(inboxes.messages, slot), step)
-                clear(inboxes.messages, slot)
-            else:
-                stop = inboxes.bounds[slot, 1] if has_messages else 0
-                compute(program, vertex, inboxes.messages[inboxes.bounds[slot, 0] : stop], step)
-            inboxes.has_messages[slot] = False
-            if marks[0] & (_HALTED | _REQUESTED) != _HALTED:
-                slots.awake[awake] = slot
-                awake += 1
-            if marks[0] & _BROADCAST:
-                slots.senders[senders], post.sent[slot] = slot, True
-                senders, edges = senders + 1, edges + slots.starts[slot + 1] - slots.starts[slot]
-        totals[1] = running[0]
-        if number < 0:  # never; it makes an error in the combiner or `along_edge` show now, not in mid-delivery
-            merge_along(post.outbox, 0, read(post.outbox, 0), (post.parameters, 1.0))
-        return awake, senders, edges
-
-    return vertex_loop
-
-
-def _vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
+def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
     """See `program.Vertex` for what each member means."""
     write, broadcast = ops.write, _broadcaster(ops, bool(blueprint.combiner), weighted)
     conform = message_conformer(blueprint.message) if blueprint.has_message else _undeclared_message
@@ -127,7 +59,7 @@ def _vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
 
         @inline
         def vote_to_halt(self) -> None:
-            self.marks[0] |= _HALTED
+            self.marks[0] |= HALTED
 
         @inline
         def broadcast(self, message: Any) -> None:
@@ -136,13 +68,13 @@ def _vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
         @inline
         def send(self, target: int, message: Any) -> None:
             message, target = conform(message), _checked(target, self.post.num_vertices)
-            self.marks[0] |= _SENT
+            self.marks[0] |= SENT
             messages, i = add_letter(self.post.log, self.post.outbox, target, self.facts.ids[self.slot])
             write(messages, i, message)
 
         @inline
         def request(self, target: int) -> None:
-            self.marks[0] |= _REQUESTED
+            self.marks[0] |= REQUESTED
             _declared(self.post.requests)[self.slot] = _checked(target, self.post.num_vertices)
 
     for name, getter in _FACTS.items():
@@ -159,7 +91,7 @@ def _broadcaster(ops: Operations, combined: bool, weighted: bool) -> Any:
 
     @inline
     def into_outbox(vertex: Any, message: Any) -> None:
-        vertex.marks[0] |= _BROADCAST
+        vertex.marks[0] |= BROADCAST
         write(vertex.post.outbox, vertex.slot, message, (vertex.post.parameters, 1.0))
 
     @inline
@@ -174,7 +106,7 @@ def _broadcaster(ops: Operations, combined: bool, weighted: bool) -> Any:
             write_along(messages, i, message, (post.parameters, weights[edge] if weighted else 1.0))
 
     later = join_outbox if combined and not weighted else as_letters
-    outbox_closed = _BROADCAST if combined else _BROADCAST | _SENT  # uncombined, the outbox must come first in order
+    outbox_closed = BROADCAST if combined else BROADCAST | SENT  # uncombined, the outbox must come first in order
 
     @inline
     def broadcast(vertex: Any, message: Any) -> None:
@@ -197,11 +129,6 @@ _FACTS: dict[str, Callable[[Any], Any]] = {
     "in_neighbors": lambda self: _row(self.facts.in_edges[0], self.facts.in_edges[1], self.slot),
     "in_weights": lambda self: _row(self.facts.in_edges[0], self.facts.in_edges[2], self.slot),
 }
-
-
-class NoSuchVertexError(ProgramError):
-    def __str__(self) -> str:
-        return f"there is no vertex with id {self.args[0]}: ids run from 0 to step.num_vertices - 1"
 
 
 @inline
@@ -231,10 +158,10 @@ def _typed_checked(target: Any, num_vertices: Any) -> Callable[..., Any]:
 @overload(_declared, jit_options={"forceinline": True}, strict=False)
 def _typed_declared(array: Any) -> Callable[..., Any]:
     if array == types.none:
-        raise TypingError("bulkstep: to use requests, name the state field that others may read, as shared = 'field'")
+        raise TypingError(f"bulkstep: {NOTHING_IS_SHARED}")
     return lambda array: array
 
 
 @overload(_undeclared_message, strict=False)
 def _typed_undeclared_message(message: Any) -> None:
-    raise TypingError("bulkstep: to send messages, declare their type, as message = Sum(np.float64)")
+    raise TypingError(f"bulkstep: {NO_MESSAGE_TYPE}")

@@ -12,8 +12,8 @@ import numpy as np
 from numba.extending import is_jitted
 
 from bulkstep.bsp.blueprint import Blueprint
+from bulkstep.bsp.compiled.strict.compiler import StrictCompiler
 from bulkstep.bsp.program import DECLARATIONS, VertexProgram
-from bulkstep.bsp.strict.compiler import StrictCompiler
 from bulkstep.jit.fingerprint import fingerprint, is_library, mentioned_names, outside_values
 from bulkstep.jit.methods import with_members
 

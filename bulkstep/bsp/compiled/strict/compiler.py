@@ -13,10 +13,9 @@ from numba.core.typed_passes import NativeLowering
 from numba.core.untyped_passes import InlineInlinables
 from numba.extending import intrinsic, is_jitted
 
-from bulkstep.bsp.strict.arithmetic import CheckedLower
-from bulkstep.bsp.strict.storing import field_setter, require
-
-PREVIOUS_IS_FINAL = "step.previous cannot be changed; add to step.totals"
+from bulkstep.bsp.compiled.strict.arithmetic import CheckedLower
+from bulkstep.bsp.compiled.strict.storing import field_setter, require
+from bulkstep.bsp.mistakes import PREVIOUS_IS_FINAL
 
 
 class StrictCompiler(CompilerBase):

@@ -1,19 +1,21 @@
-"""Running `compute` as machine code."""
+"""The worker: it hands the compiled loop its arrays, and what the loop sent to the mail."""
 
 from typing import Any
 
 import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
-from bulkstep.bsp.combined import CombinedMail
+from bulkstep.bsp.compiled.strict.storing import message_conformer
+from bulkstep.bsp.compiled.translation import Parameters, Translator
+from bulkstep.bsp.compiled.vertex import Facts, Post
+from bulkstep.bsp.compiled.vertex_loop import Inboxes, Slots, compile_vertex_loop
 from bulkstep.bsp.diagnosis import explain_compile_error
-from bulkstep.bsp.letters import LetterLog
-from bulkstep.bsp.operations import Operations, message_operations
+from bulkstep.bsp.fields import read_only
+from bulkstep.bsp.messages.combined import CombinedMail
+from bulkstep.bsp.messages.letters import LetterLog
+from bulkstep.bsp.messages.operations import Operations, message_operations
+from bulkstep.bsp.messages.uncombined import UncombinedMail
 from bulkstep.bsp.program import Step, VertexProgram
-from bulkstep.bsp.strict.storing import message_conformer
-from bulkstep.bsp.translation import Parameters, Translator
-from bulkstep.bsp.uncombined import UncombinedMail
-from bulkstep.bsp.vertex_loop import Facts, Inboxes, Post, Slots, compile_vertex_loop
 from bulkstep.bsp.worker import Activity, VertexError, Worker
 from bulkstep.graph.partition import Direction, Partition
 from bulkstep.graph.rows import NO_WEIGHTS
@@ -44,11 +46,14 @@ class CompiledWorker(Worker):
         self.post = Post(partition.num_vertices, (), self.mail.outbox, self.mail.sent, self.log.header, requests, edges)
         self.facts = self._facts()
         awake, senders = np.empty((2, len(self.state)), np.uint32)
-        self.slots, self.senders = Slots(self.active, awake, senders, rows.starts, np.zeros(1, np.int64)), senders[:0]
+        self.slots, self.senders = (
+            Slots(self.frontier.slots, awake, senders, rows.starts, np.zeros(1, np.int64)),
+            senders[:0],
+        )
 
     def compute(self, step: Step, totals: np.ndarray) -> Activity:
         inboxes = Inboxes(self.mail.inbox, self.mail.has_messages, self.mail.bounds)
-        slots = self.slots._replace(active=self.active)
+        slots = self.slots._replace(active=self.frontier.slots)
         slots.current[0] = -1
         self.post = self.post._replace(parameters=self.parameters.values())
         try:
@@ -57,12 +62,12 @@ class CompiledWorker(Worker):
             if slots.current[0] >= 0:
                 raise VertexError(slots.current[0]) from error
             raise explain_compile_error(error, self.blueprint.name) from None
-        self.active, self.senders = slots.awake[:awake], slots.senders[:senders]
+        self.frontier.slots, self.senders = slots.awake[:awake], slots.senders[:senders]
         return Activity(len(slots.active), awake, edges, len(self.log))
 
     def deliver(self, activity: Activity) -> None:
         letters = self.log.view() if activity.letters.any() else None
-        self.wake(self.mail.deliver(self.senders, activity.broadcast_edges, letters, self.post.parameters))
+        self.mail.deliver(self.senders, activity.broadcast_edges, letters, self.post.parameters, self.frontier)
         if letters is not None:
             self.log.clear()
 
@@ -101,9 +106,3 @@ def compiled_operations(blueprint: Blueprint, translator: Translator, parameters
     combine = blueprint.combiner and translator.function(blueprint.combiner.function)
     carry = along_edge if blueprint.has_along_edge else None
     return message_operations(blueprint.message, blueprint.combiner, combine, carry)
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    view = array.view()
-    view.flags.writeable = False
-    return view

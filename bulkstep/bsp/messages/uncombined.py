@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp.combined import WALK_FRACTION, addresses_of_targets
+from bulkstep.bsp.frontier import Frontier
 from bulkstep.bsp.kinds import Kind
-from bulkstep.bsp.letters import Letters
+from bulkstep.bsp.messages.letters import Letters, addresses_of_targets
+from bulkstep.bsp.messages.walk import WALK_FRACTION
 from bulkstep.graph.distinct import group_starts, tally
 from bulkstep.graph.partition import Direction, Partition
 from bulkstep.graph.rows import BATCH_EDGES, relabelled_in_order
@@ -38,17 +39,21 @@ class UncombinedMail:
         self._senders = relabelled_in_order(rows, self._in_id_order.argsort(), np.uint32)  # places in `_in_id_order`
 
     def deliver(
-        self, senders: np.ndarray, edges_by_rank: np.ndarray, letters: Letters | None, parameters: Any
-    ) -> np.ndarray:
-        """Returns the slots that got a message: a list, or a mask where they are many."""
-        receivers, self.inbox, edges = senders[:0], self.kind.empty(0), edges_by_rank.sum()
+        self,
+        senders: np.ndarray,
+        edges_by_rank: np.ndarray,
+        letters: Letters | None,
+        parameters: Any,
+        frontier: Frontier,
+    ) -> None:
+        """As `CombinedMail.deliver`."""
+        self.inbox, edges = self.kind.empty(0), edges_by_rank.sum()
         if edges and letters is None and edges >= self.edge_count * WALK_FRACTION:
-            receivers = self._fetch_broadcasts(from_all=edges == self.edge_count)
+            frontier.wake_where(self._fetch_broadcasts(from_all=edges == self.edge_count))
         elif edges or letters is not None:
             lists = [self._as_letters(senders)] if edges else []
-            receivers = self._deliver_letters(lists if letters is None else [*lists, letters])
+            frontier.wake(self._deliver_letters(lists if letters is None else [*lists, letters]))
         self.sent[senders] = False
-        return receivers
 
     def _fetch_broadcasts(self, from_all: bool) -> np.ndarray:
         starts, places, _ = self._senders
@@ -64,7 +69,7 @@ class UncombinedMail:
         degrees = starts[senders + 1] - starts[senders]
         edges = np.arange(degrees.sum()) + (starts[senders] - group_starts(degrees)[:-1]).repeat(degrees)
         slots = senders.repeat(degrees)
-        return Letters(~targets[edges].astype(np.int64), self.partition.placement.ids[slots], self.outbox[slots])
+        return Letters(-1 - targets[edges].astype(np.int64), self.partition.placement.ids[slots], self.outbox[slots])
 
     def _deliver_letters(self, lists: list[Letters]) -> np.ndarray:
         comm, arrived = self.partition.comm, []

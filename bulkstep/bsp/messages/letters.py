@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bulkstep.bsp.kinds import Kind
+from bulkstep.graph.partition import Direction, Partition
 from bulkstep.jit import inline
 from bulkstep.jit.intrinsics import moved_to, reallocate
 
@@ -17,7 +18,7 @@ _free.argtypes = [ctypes.c_void_p]
 
 
 class Letters(NamedTuple):
-    targets: np.ndarray  # a vertex id, or the complement of a slot on the sender's rank
+    targets: np.ndarray  # a vertex id. A broadcast knows only the target's slot s on its own rank, and writes -1 - s
     senders: np.ndarray  # vertex ids
     messages: np.ndarray
 
@@ -35,16 +36,23 @@ class LetterLog:
         """Valid until `clear`."""
         if not len(self):
             return Letters(np.empty(0, np.int64), np.empty(0, np.int64), self.kind.empty(0))
-        targets, senders, messages = (
-            np.ctypeslib.as_array((ctypes.c_uint8 * (len(self) * size)).from_address(int(self.header[column]))).view(
-                dtype
-            )
-            for column, size, dtype in [(_TARGETS, 8, "i8"), (_SENDERS, 8, "i8"), (_MESSAGES, self.kind.size, "u1")]
-        )
-        return Letters(targets, senders, messages.view(self.kind.dtype).reshape(-1, *self.kind.shape))
+        messages = self._column(_MESSAGES, self.kind.size).view(self.kind.dtype).reshape(-1, *self.kind.shape)
+        return Letters(self._column(_TARGETS, 8).view(np.int64), self._column(_SENDERS, 8).view(np.int64), messages)
 
     def clear(self) -> None:
         _release(self.header)
+
+    def _column(self, column: int, item_bytes: int) -> np.ndarray:
+        data = (ctypes.c_uint8 * (len(self) * item_bytes)).from_address(int(self.header[column]))
+        return np.ctypeslib.as_array(data)
+
+
+def addresses_of_targets(targets: np.ndarray, partition: Partition, direction: Direction) -> np.ndarray:
+    by_slot, addresses = targets < 0, np.empty(len(targets), np.int64)
+    addresses[~by_slot] = partition.placement.addresses_of(targets[~by_slot])
+    if by_slot.any():  # only a broadcast makes these, so the layout has been built
+        addresses[by_slot] = partition.adjacency(direction).addresses[-1 - targets[by_slot]]
+    return addresses
 
 
 def _release(header: np.ndarray) -> None:

@@ -1,0 +1,1 @@
+"""Running `compute` as machine code: the user's Python is translated, and inlined into one loop over the vertices."""
