@@ -57,18 +57,27 @@ def main() -> NoReturn:
         if not hasattr(error, "format_message"):  # as typer's usage errors do
             _fail(f"this is a fault in bulkstep; please report it.\n{traceback.format_exc()}")
         _fail(error.format_message(), status=2)
-    if status:  # interrupted
+    if status:  # it was interrupted, or one of the shell's commands failed
         library.abort_all_ranks(status)
     sys.exit(status)
 
 
 def _fail(message: str, on_every_rank: bool = False, status: int = 1) -> NoReturn:
-    has_joined = library.has_other_ranks()
-    if launch.launcher_rank() > 0 and not on_every_rank:
-        time.sleep(1)  # rank 0 has probably failed too, and is about to say so and end the job
-    if message and (launch.launcher_rank() == 0 or (has_joined and not on_every_rank)):
+    if message and _should_speak(on_every_rank):
         print("bulkstep: " + "\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
     # Open MPI's mpiexec adds two banners to an orderly failure, and none to an abort.
     if not on_every_rank or (launch.launcher_rank() == 0 and launch.under_open_mpi()):
         library.abort_all_ranks(status)
     sys.exit(status)
+
+
+def _should_speak(on_every_rank: bool) -> bool:
+    """Rank 0 has probably failed too. So another first waits for it to say so, and to end the job."""
+    if launch.launcher_rank() == 0 or on_every_rank:
+        return launch.launcher_rank() == 0
+    if library.has_other_ranks():
+        time.sleep(1)
+        return True
+    # Before MPI starts, rank 0 may be far behind. Open MPI ends the job when any rank exits; Hydra does not.
+    time.sleep(10 if launch.under_open_mpi() else 1)
+    return launch.under_open_mpi()

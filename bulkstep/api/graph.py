@@ -93,6 +93,7 @@ class Graph:
         with monitor.phase("load"):
             with comm.agreed():
                 share = (0, 1) if sharded else (comm.rank, comm.size)
+                negative_weights |= _no_negative_will_count(cleaning.get("min_weight"), weighted)
                 batches = column_batches(sources, targets, weights, vertices, negative_weights, share)
             is_weighted = comm.any(weights is not None)
             with comm.agreed():
@@ -122,25 +123,30 @@ class Graph:
             bipartite=bipartite,
             negative_weights=True,
         )
-        return cls._converted(lambda: (table_edges(table, reading), ()), weighted=weighted, **options)
+        return cls._converted(lambda: (table_edges(table, reading), ()), bipartite, weighted=weighted, **options)
 
     @classmethod
     def from_scipy(cls, matrix: Any, *, weighted: bool = False, **options: Any) -> "Graph":
         """Entry (i, j) is an edge from i to j. A matrix that is not square is bipartite."""
         needs_weights = weighted or options.get("min_weight") is not None
-        return cls._converted(lambda: matrix_edges(matrix, needs_weights), weighted=weighted, **options)
+        bipartite = len(set(getattr(matrix, "shape", ()))) > 1
+        return cls._converted(lambda: matrix_edges(matrix, needs_weights), bipartite, weighted=weighted, **options)
 
     @classmethod
     def from_networkx(cls, graph: Any, *, weight: str | None = None, **options: Any) -> "Graph":
         """`weight` names an edge attribute. Nodes that are neither integers nor text are known by their `str`."""
         options.setdefault("undirected", not graph.is_directed())
-        return cls._converted(lambda: networkx_edges(graph, weight), **options)
+        return cls._converted(lambda: networkx_edges(graph, weight), False, **options)
 
     @classmethod
-    def _converted(cls, convert: Callable[[], tuple[Edges, Any]], comm: Any = None, **options: Any) -> "Graph":
+    def _converted(
+        cls, convert: Callable[[], tuple[Edges, Any]], bipartite: bool, comm: Any = None, **options: Any
+    ) -> "Graph":
         with (comm := communicator(comm)).agreed():
             edges, vertices = convert()
-        return cls.from_edges(*edges, comm=comm, **{"vertices": vertices, **options})
+        graph = cls.from_edges(*edges, comm=comm, **{"vertices": vertices, **options})
+        graph.report.bipartite = bipartite
+        return graph
 
 
 def read_graph(
@@ -153,8 +159,8 @@ def read_graph(
 ) -> Graph:
     """Read edge files, or a stored graph. The keywords mirror the command's options.
 
-    How to read: `format`, `columns`, `header`, `delimiter`, `comments`, `encoding`, `bipartite`, `weighted`,
-    `weight`, `negative_weights`, `skip_bad_rows`.
+    How to read: `format`, `columns`, `vertex_column`, `header`, `delimiter`, `comments`, `encoding`, `bipartite`,
+    `weighted`, `weight`, `negative_weights`, `skip_bad_rows`.
     What to make of the edges: `min_weight`, `undirected`, `mirror`, `duplicates`, `keep_lightest`, `self_loops`.
     """
     comm, report = communicator(comm), ReadReport()
@@ -169,12 +175,16 @@ def read_graph(
         return Graph(*load_batches(batches, report, cleaning, weighted, partitioner, comm))
 
 
+def _no_negative_will_count(threshold: float | None, weighted: bool) -> bool:
+    return threshold is not None and (threshold >= 0 or not weighted)
+
+
 def _reading_options(options: dict[str, Any]) -> tuple[ReadOptions, bool, dict[str, Any]]:
     """How to read, whether the weights count, and the other options. A threshold reads weights that need not count."""
-    names = {field.name for field in fields(ReadOptions)}
+    names = {field.name for field in fields(ReadOptions)} - {"is_query"}
     reading = ReadOptions(**{name: options[name] for name in options.keys() & names})
     weighted, threshold = bool(reading.weighted) or reading.weight is not None, options.get("min_weight")
     reading = replace(reading, weighted=weighted or threshold is not None)
-    if threshold is not None and (threshold >= 0 or not weighted):  # no negative weight is then left to count
+    if _no_negative_will_count(threshold, weighted):
         reading = replace(reading, negative_weights=True)
     return reading, weighted, {name: options[name] for name in options.keys() - names}

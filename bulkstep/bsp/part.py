@@ -28,7 +28,7 @@ class Part:
     targets: np.ndarray  # a slot for each edge
     weights: np.ndarray | None
     out_degrees: np.ndarray
-    in_degrees: np.ndarray
+    undirected: bool  # every direction then has the same edges
     shared: np.ndarray  # the `shared` state field as it stood when this superstep began
     state: Any  # an array for each field
     inbox: np.ndarray
@@ -83,9 +83,7 @@ class PartitionWorker(Worker):
         part.starts, part.targets = read_only(starts), read_only(targets)
         part.weights = None if weights is None else read_only(weights)
         part.ids = read_only(partition.slot_ids(blueprint.direction))
-        part.out_degrees = read_only(partition.out.rows.degrees)
-        if "in_degrees" in blueprint.mentions:
-            part.in_degrees = read_only(partition.in_degrees)
+        part.out_degrees, part.undirected = read_only(partition.out.rows.degrees), partition.undirected
         part.state = Fields(self.state, slice(None))
         if self.responses is not None:
             part.responses = self.responses

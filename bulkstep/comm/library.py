@@ -1,15 +1,18 @@
 """The MPI library in this process: loading it, and ending the job through it. It imports nothing heavy."""
 
 import ctypes
+import fcntl
 import os
+import stat
 import sys
+import termios
 import time
 from contextlib import suppress
 from typing import Any
 
 from bulkstep.errors import LaunchError
 
-NO_MPI = "no MPI library was found. Install bulkstep's `mpich` extra, or load your cluster's MPI module"
+_NO_MPI = "no MPI library was found. Install bulkstep's `mpich` extra, or load your cluster's MPI module"
 
 
 def load() -> Any:
@@ -20,7 +23,7 @@ def load() -> Any:
     try:
         from mpi4py import MPI
     except (RuntimeError, ImportError):
-        raise LaunchError(NO_MPI) from None
+        raise LaunchError(_NO_MPI) from None
     return MPI
 
 
@@ -34,9 +37,17 @@ def abort_all_ranks(status: int = 1) -> None:
     if has_other_ranks():
         mpi = sys.modules["mpi4py.MPI"]
         sys.stderr.flush()
-        time.sleep(0.1)  # a launcher drops the output that it has yet to pass on
+        _let_errors_out()
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the cause has been told, and MPI would add its own lines
         # Open MPI 4's banner comes through mpiexec. Set from the start, this would also hide why a job cannot run.
         with suppress(ValueError):
             ctypes.c_bool.in_dll(ctypes.CDLL(mpi.__file__), "orte_execute_quiet").value = True
         mpi.COMM_WORLD.Abort(status)
+
+
+def _let_errors_out() -> None:
+    """On an abort, a launcher drops the output that it has yet to read, or to pass on."""
+    deadline, is_pipe = time.monotonic() + 5, stat.S_ISFIFO(os.fstat(2).st_mode)
+    while is_pipe and any(fcntl.ioctl(2, termios.FIONREAD, bytes(4))) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    time.sleep(0.1)

@@ -121,7 +121,7 @@ def report(
 
 def _refuse_graph_options(reading: GraphOptions, sources: list[str]) -> None:
     usual = vars(GraphOptions(encoding=reading.encoding))
-    if given := [name for name, value in vars(reading).items() if value and value != usual[name]]:
+    if given := [name for name, value in vars(reading).items() if value not in (usual[name], [])]:
         raise InputError(f"{flag(given[0])} is for a graph, and {sources[0]} is a result")
 
 

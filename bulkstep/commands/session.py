@@ -59,4 +59,5 @@ def _start_ranks(asked: int | None, large: bool) -> None:
             os.environ[TERMINAL_WIDTH] = str(shutil.get_terminal_size().columns)
         launch.relaunch(launcher, ranks, sys.argv[1:])
     if asked:
-        raise LaunchError(f"--ranks {asked} needs MPI and its mpiexec, but {library.NO_MPI}")
+        vendor = library.load().get_vendor()[0]
+        raise LaunchError(f"--ranks {asked} needs the mpiexec of the MPI library in use ({vendor}): put it on the PATH")

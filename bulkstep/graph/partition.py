@@ -55,12 +55,7 @@ class Partition:
 
     @cached_property
     def in_degrees(self) -> np.ndarray:
-        """From a layout that shows them, if one has been built: counting is a random access for each edge."""
-        if self.undirected or "in" in self.adjacencies:
-            return self.adjacency("in").rows.degrees
-        if "both" in self.adjacencies:
-            return self.adjacencies["both"].rows.degrees - self.out.rows.degrees
-        return self.out.arriving_degrees()
+        return self.out.rows.degrees if self.undirected else self.out.arriving_degrees()
 
     def adjacency(self, direction: Direction) -> Adjacency:
         if self._distinct(direction) == "out":

@@ -26,6 +26,7 @@ END_NAMES = [
     ("vertex1", "vertex2"),
     ("id1", "id2"),
     ("id_l", "id_r"),
+    ("left_id", "right_id"),
     ("unique_id_l", "unique_id_r"),
     ("start_id", "end_id"),
     ("start_node", "end_node"),
@@ -36,7 +37,17 @@ END_NAMES = [
     ("referring_page", "target"),
     ("protein1", "protein2"),
 ]
-VERTEX_NAMES = [("unique_id",), ("id",), ("vertex",), ("node",), ("record_id",), ("uuid",), ("name",)]
+VERTEX_NAMES = [
+    ("unique_id",),
+    ("id",),
+    ("vertex",),
+    ("node",),
+    ("record_id",),
+    ("uuid",),
+    ("guid",),
+    ("uid",),
+    ("name",),
+]
 SUFFIXES = ["", "id", "node", "node_id", "vertex", "name", "url", "page"]
 
 
@@ -53,10 +64,14 @@ class Columns(NamedTuple):
     weight: int | None
 
 
+def given_titles(id_count: int, options: ReadOptions) -> list[str]:
+    """The columns that the user asks for by name."""
+    return [name for name in (*_given_ids(id_count, options), options.weight) if name and not _is_position(name)]
+
+
 def is_header(row: Sequence[str], id_count: int, options: ReadOptions) -> bool:
     """Whether the row holds the names that the user gave, or else the usual ones."""
-    named = (*_given_ids(id_count, options), options.weight)
-    given = [name for name in named if name and not _is_position(name)]
+    given = given_titles(id_count, options)
     if given and all(_named(row, name) is not None for name in given):
         return True
     return _usual(row, id_count) is not None
@@ -110,7 +125,7 @@ def _given_ids(id_count: int, options: ReadOptions) -> tuple[str, ...]:
 
 
 def _usual(header: Sequence[str], id_count: int) -> list[int] | None:
-    bare = list(map(_bare, header))
+    bare = list(map(_bare, _unmarked(header)))
     if _USUAL_FIRST.isdisjoint(bare):
         return None
     found = [list(map(bare.index, names)) for names in _USUAL if len(names) == id_count and set(names) <= set(bare)]
@@ -122,7 +137,13 @@ def _usual(header: Sequence[str], id_count: int) -> list[int] | None:
 def _named(header: Sequence[str], name: str) -> int | None:
     if name in header:
         return header.index(name)
-    return next((column for column, text in enumerate(header) if text.strip().lower() == name.strip().lower()), None)
+    wanted = name.strip().lower()
+    return next((column for column, text in enumerate(_unmarked(header)) if text.strip().lower() == wanted), None)
+
+
+def _unmarked(header: Sequence[str]) -> list[str]:
+    """Some programs write their header as a comment: `#node1 node2`."""
+    return [text if column else text.lstrip("#%") for column, text in enumerate(header)]
 
 
 def _is_position(name: str) -> bool:

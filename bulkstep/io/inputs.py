@@ -112,7 +112,8 @@ def _judge_text(path: Path, stream: Stream, id_count: int, options: ReadOptions)
         return FileLayout(format="edges", empty=True)
     layout = vertex_list.judge(head, options) if id_count == 1 else JUDGES[_text_format(head, options)](head, options)
     layout.bipartite |= options.bipartite
-    layout.comments_above = head.comments_before(layout.start)
+    is_header_marked = bool(layout.header) and layout.header[0].startswith(("#", "%"))
+    layout.comments_above = max(head.comments_before(layout.start) - is_header_marked, 0)
     layout.start = int(layout.start) + head.offset
     return layout
 

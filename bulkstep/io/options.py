@@ -22,4 +22,5 @@ class ReadOptions:
     weight: str | None = None  # a column, by name or 1-based position
     negative_weights: bool = False  # allow them
     skip_bad_rows: bool = False
+    is_query: bool = False  # a list of vertices, which may have weights
     undirected: bool = False  # every edge will count both ways, so directed and undirected files may be mixed

@@ -38,11 +38,13 @@ def read_vertices(paths: Locations, options: ReadOptions, comm: Comm) -> Iterato
 
 def read_query(path: Location, options: ReadOptions) -> tuple[pa.Array, np.ndarray]:
     """The names and weights in a small file of `id [weight]` rows. Not collective."""
-    own = ReadOptions(encoding=options.encoding, comments=options.comments, weighted=True)
-    names, weights = [strings([])], [np.empty(0)]
-    for batch in _read([path], 1, own, Comm(), ReadReport()):
+    own = ReadOptions(encoding=options.encoding, comments=options.comments, is_query=True)
+    names, weights, report = [strings([])], [np.empty(0)], ReadReport()
+    for batch in _read([path], 1, own, Comm(), report):
         names.append(as_text(batch[0]))
         weights.append(getattr(batch, "weights", np.ones(len(batch[0]))))
+    for description in report.descriptions:
+        monitor.note(f"Query from {description}")
     return pa.concat_arrays(names), np.concatenate(weights)
 
 

@@ -17,8 +17,7 @@ def edges_of_table(table: pa.Table, options: ReadOptions) -> Edges:
     chosen = choose_columns(table.column_names, 2, options)
     faults = Faults(table.num_rows)
     edges = good_rows(table, chosen, options, faults)
-    if not options.skip_bad_rows:
-        faults.raise_first_row()
+    faults.raise_first_row()
     assert isinstance(edges, Edges)
     if options.bipartite:
         return Edges(on_side(1, edges.sources), on_side(2, edges.targets), edges.weights)

@@ -127,4 +127,4 @@ class _Entry:
 
 @cache
 def _announce() -> None:
-    monitor.note("Compiling. This happens once; later runs start at once.")
+    monitor.note("Compiling. Later runs of the same kind start at once.")

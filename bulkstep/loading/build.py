@@ -13,7 +13,7 @@ from bulkstep.graph.partition import Partition
 from bulkstep.graph.placement import Placement
 from bulkstep.graph.rows import EdgeList, Rows, assemble
 from bulkstep.loading.bands import in_bands, joined
-from bulkstep.loading.cleaning import Cleaning, clean, count_edges
+from bulkstep.loading.cleaning import Cleaning, clean, count_edges, reaches
 from bulkstep.loading.encoding import Encoded
 from bulkstep.loading.numbering import number_names
 from bulkstep.partitioners import Partitioner, choose_owners
@@ -41,7 +41,7 @@ def _distribute(
     names, batches = encoded
     for i, batch in enumerate(batches):
         if cleaning.min_weight is not None and batch.weights is not None:
-            batch = batch.where(batch.weights >= cleaning.min_weight)
+            batch = batch.where(reaches(batch.weights, cleaning.min_weight))
         batches[i] = batch if weighted else batch._replace(weights=None)
 
     monitor.progress("Numbering vertices")

@@ -1,4 +1,4 @@
-"""What `undirected`, `duplicates` and `self_loops` do to the edges, in that order, on rows of target addresses."""
+"""What `min_weight`, `undirected`, `duplicates` and `self_loops` do to the edges, in that order."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_type_hints
@@ -56,15 +56,21 @@ class _MirrorConflictError(Exception):
     """Holds two addresses and two weights."""
 
 
+def reaches(weights: np.ndarray, threshold: float) -> np.ndarray:
+    """Which edges `min_weight` keeps. A weight of 0.9 that was stored as float32 is a little below 0.9, yet counts."""
+    with np.errstate(over="ignore"):
+        narrow = np.float32(threshold)
+    is_spelled_alike = threshold % 1 != 0 and float(str(narrow)) == threshold
+    return (weights >= threshold) | (weights == narrow) if is_spelled_alike else weights >= threshold
+
+
 def clean(rows: Rows, placement: Placement, cleaning: Cleaning) -> Rows:
+    """All but the threshold, on rows of target addresses."""
     if not cleaning.changes_rows:
         return rows
-    mirrors = (
-        reversed_rows(Adjacency.of(rows._replace(targets=rows.targets.copy()), placement))
-        if cleaning.undirected
-        else None
-    )
-    conflict = None
+    mirrors = conflict = None
+    if cleaning.undirected:
+        mirrors = reversed_rows(Adjacency.of(rows._replace(targets=rows.targets.copy()), placement))
     try:
         rows = _cleaned(rows, mirrors, placement.own_addresses.start, cleaning)
     except _MirrorConflictError as error:

@@ -14,7 +14,7 @@ from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.encoding import encode_batches
 from bulkstep.loading.repartition import partitioned
 from bulkstep.partitioners import NAMES, Partitioner
-from bulkstep.wording import direction, joined
+from bulkstep.wording import counted, direction, joined
 
 
 def checked_cleaning(options: dict[str, Any], partitioner: str | Partitioner, comm: Comm) -> Cleaning:
@@ -46,7 +46,7 @@ def announce(partition: Partition, report: ReadReport) -> None:
     for description in report.descriptions:
         monitor.note(description)
     skipped = report.skipped_rows and f"{report.skipped_rows:,} bad rows skipped"
-    read = joined(f"{report.rows:,} rows", f"{report.comments:,} comments", skipped)
+    read = joined(counted(report.rows, "row"), counted(report.comments, "comment"), skipped)
     ids = "text ids" if partition.placement.directory.holds_text else "integer ids"
     edges = f"{direction(partition.undirected)} {'weighted edges' if partition.weighted else 'edges'}"
     monitor.note(f"{read}: {partition.num_vertices:,} vertices with {ids}, {partition.num_edges:,} {edges}")

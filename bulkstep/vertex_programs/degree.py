@@ -10,7 +10,8 @@ class Degrees(VertexProgram):
     direction = "both"
 
     def compute_partition(self, part: Part, step: Step) -> None:
-        part.state.in_degree, part.state.out_degree = part.in_degrees, part.out_degrees
+        part.state.out_degree = part.out_degrees
+        part.state.in_degree = part.out_degrees if part.undirected else np.diff(part.starts) - part.out_degrees
         count_distinct(part.starts, part.targets, np.zeros(len(part.ids) // 8 + 1, np.uint8), part.state.neighbors)
         part.vote_to_halt()
 

@@ -22,10 +22,11 @@ def test_a_killed_run_resumes_to_the_same_bytes(algorithm, kills, band, tmp_path
     words = [algorithm, band, "--ranks", 2, "--checkpoint-every", 1, "-o", output, "--checkpoint"]
     command(*words, tmp_path / "unbroken")
     unbroken, last = output.read_bytes(), saved_supersteps(tmp_path / "unbroken")[-1]
+    os.mkfifo(unread := tmp_path / "unread")  # a job that writes its stats there cannot finish before it is killed
     for trial in range(kills):
         output.write_bytes(b"earlier")
         folder, superstep = tmp_path / f"trial{trial}", chance.randint(1, max(last - 2, 1))
-        with started(*words, folder) as job:
+        with started(*words, folder, "--stats", unread) as job:
             wait_until(lambda: len(ranks_of(job)) == 2, job)
             ranks = ranks_of(job)
             if trial % 4 == 3:  # while starting or loading
@@ -43,7 +44,9 @@ def test_a_killed_run_resumes_to_the_same_bytes(algorithm, kills, band, tmp_path
 
 
 @pytest.mark.parametrize("receiver", ["launcher", "one rank"])
-def test_sigterm_saves_and_fails(receiver, band, tmp_path):
+def test_sigterm_saves_and_fails(receiver, band, tmp_path, monkeypatch):
+    if receiver == "launcher":  # Open MPI's one second may be too little on a busy machine
+        monkeypatch.setenv("OMPI_MCA_odls_base_sigkill_timeout", "5")
     with started("pagerank", band, *ENDLESS, "--checkpoint", tmp_path, "-o", tmp_path / "result.csv") as job:
         next(line for line in job.stderr if "superstep" in line)
         os.kill(job.pid if receiver == "launcher" else ranks_of(job)[1], signal.SIGTERM)

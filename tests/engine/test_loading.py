@@ -121,3 +121,22 @@ def test_columns_that_are_not_what_they_seem_are_refused(options):
 def test_a_threshold_reads_a_table_s_weights_without_making_them_count():
     graph = bulkstep.Graph.from_table({"source": [1, 2], "target": [2, 3], "weight": [0.1, 0.9]}, min_weight=0.5)
     assert arcs(graph) == {(2, 3, 1.0): 1} and graph.num_vertices == 3
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_a_threshold_keeps_its_equal_in_any_precision(kind, tmp_path):
+    weights = np.array([0.9, np.nextafter(kind(0.9), kind(0)), 0.5, 2**24], kind)
+    edges = {"source": range(4), "target": range(4), "weight": weights}
+    bulkstep.Graph.from_table(edges, weighted=True).save(tmp_path / "g.bulk")
+    for threshold, kept in {0.9: {0, 3}, 0.5 + 1e-9: {0, 1, 3}, 2**24 + 1: set(), 1e300: set()}.items():
+        assert {arc[0] for arc in arcs(bulkstep.Graph.from_table(edges, min_weight=threshold))} == kept
+        assert {arc[0] for arc in arcs(bulkstep.read_graph(tmp_path / "g.bulk", min_weight=threshold))} == kept
+
+
+def test_a_threshold_drops_negative_weights_from_columns_as_from_files():
+    assert arcs(bulkstep.Graph.from_edges([1, 2], [2, 3], [-1, 2], min_weight=0)) == {(2, 3, 2.0): 1}
+
+
+def test_a_bipartite_table_is_stored_as_one(tmp_path):
+    bulkstep.Graph.from_table({"source": [1], "target": [1]}, bipartite=True).save(tmp_path / "g.bulk")
+    assert bulkstep.read_graph(tmp_path / "g.bulk").report.bipartite

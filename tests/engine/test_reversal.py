@@ -26,15 +26,3 @@ def reverse_in_tiles_of_every_size():
 def test_reversal():
     reverse_in_tiles_of_every_size()
     on_ranks(3, reverse_in_tiles_of_every_size)
-
-
-def count_in_degrees_from_each_layout():
-    sources, targets = np.random.default_rng(0).integers(0, 50, (2, 400))
-    for built in ("out", "in", "both"):
-        partition = bulkstep.Graph.from_edges(sources, targets).partition
-        partition.adjacency(built)
-        assert np.array_equal(partition.in_degrees, np.bincount(targets)[partition.placement.ids])
-
-
-def test_in_degrees():
-    on_ranks(2, count_in_degrees_from_each_layout)

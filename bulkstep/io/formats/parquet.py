@@ -25,7 +25,7 @@ def judge(path: Path, id_count: int, options: ReadOptions) -> FileLayout:
     with _open(path) as file:
         schema, rows = file.schema_arrow, file.metadata.num_rows
     header = schema.names
-    if id_count == 1 and options.weighted:  # a query, which need not have weights
+    if options.is_query:  # it need not have weights
         ids = choose_columns(header, 1, ReadOptions()).ids
         numeric = any(is_kind(type) for type in schema.types[1:2] for is_kind in _NUMERIC)
         chosen = columns.Columns(ids, columns.query_weight(header, ids, numeric))

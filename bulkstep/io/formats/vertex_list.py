@@ -10,10 +10,9 @@ from bulkstep.io.text.head import Head
 
 
 def judge(head: Head, options: ReadOptions) -> FileLayout:
-    """With `options.weighted`, the list is a query."""
     sample = _best_sample(head, options)
-    layout = dialect.layout_of(head, sample, 1, replace(options, weighted=False), "vertices")
-    if not options.weighted:
+    layout = dialect.layout_of(head, sample, 1, options, "vertices")
+    if not options.is_query:
         return layout
     width = layout.width if layout.header else 2
     seconds = _weights(sample, 1)
@@ -21,7 +20,11 @@ def judge(head: Head, options: ReadOptions) -> FileLayout:
     weight = columns.query_weight(layout.header, layout.ids, second_is_numeric=not are_words)
     if weight is None:
         return layout
-    comma = dialect.uses_decimal_comma(_weights(sample, weight), sample.delimiter)
+    weights = _weights(sample, weight)
+    comma = dialect.uses_decimal_comma(weights, sample.delimiter)
+    if any(weights):
+        chosen = columns.Columns(layout.ids, weight)
+        layout.description = dialect.describe(sample, columns.describe(layout.header, width, chosen))
     return replace(layout, format="query", width=width, ragged=True, weight=weight, decimal_comma=comma)
 
 
@@ -36,7 +39,7 @@ def _best_sample(head: Head, options: ReadOptions) -> dialect.Sample:
         seconds = _weights(sample, 1)
         if sample.header is not None and sample.width(1) == 1:
             continue
-        if options.weighted and delimiter == " ":
+        if options.is_query and delimiter == " ":
             splits = any(map(dialect.is_number, seconds))
         else:
             splits = sample.consistency() == 1 or (delimiter != " " and 2 * len(seconds) >= max(len(sample.body), 1))
@@ -48,7 +51,7 @@ def _best_sample(head: Head, options: ReadOptions) -> dialect.Sample:
 def _sample(head: Head, delimiter: str, options: ReadOptions) -> dialect.Sample:
     sample = dialect.sample_of(head, delimiter, options)
     sample.header = dialect.find_header(sample.texts, 1, options)
-    if options.weighted and sample.header is not None:
+    if options.is_query and sample.header is not None:
         header = sample.texts[sample.header]
         # In a query, `a` or `a v2` above `b 1` is a row.
         weighs = len(header) > 1 and dialect.is_number(header[1].removeprefix("v"))

@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from bulkstep.errors import InputError
 from bulkstep.io import columns
@@ -36,6 +38,11 @@ class Sample:
     texts: list[list[str]]
     header: int | None = None  # which row
 
+    @classmethod
+    def of(cls, delimiter: str, rows: TextRows, header: int | None = None) -> "Sample":
+        rows = rows.where(slice(SAMPLE_ROWS))
+        return cls(delimiter, rows, [rows.texts(row) for row in range(len(rows))], header)
+
     @property
     def body(self) -> range:
         return range(0 if self.header is None else self.header + 1, len(self.texts))
@@ -63,8 +70,8 @@ class Sample:
 
 def sample_of(head: Head, delimiter: str, options: ReadOptions) -> Sample:
     rows = head.rows(delimiter, options.comments)
-    rows = rows.where((rows.kinds != MARKED) & (rows.table["start"] >= _after_hint(head))).where(slice(SAMPLE_ROWS))
-    return Sample(delimiter, rows, [rows.texts(row) for row in range(len(rows))])
+    rows = rows.where(rows.table["start"] >= _after_hint(head))
+    return Sample.of(delimiter, rows.where(rows.kinds != MARKED))
 
 
 def candidates(head: Head, options: ReadOptions, among: Iterable[str] = DELIMITERS) -> list[str]:
@@ -82,6 +89,7 @@ def best_sample(head: Head, id_count: int, options: ReadOptions, among: Iterable
     for delimiter in candidates(head, options, among):
         sample = sample_of(head, delimiter, options)
         sample.header = find_header(sample.texts, id_count, options)
+        sample = _under_marked_header(head, sample, id_count, options) or sample
         if sample.consistency() == 1:
             return sample
         tried.append(sample)
@@ -124,7 +132,7 @@ def layout_of(head: Head, sample: Sample, id_count: int, options: ReadOptions, f
     first_row = body[0] if body and not header else []
     return FileLayout(
         format=format,
-        description=_describe(sample, columns.describe(header, width, chosen)),
+        description=describe(sample, columns.describe(header, width, chosen)),
         empty=head.whole_file and not body and MARKED not in head.rows(sample.delimiter, options.comments).kinds,
         first_edge=" -> ".join(quoted(first_row[column]) for column in chosen.ids if column < len(first_row)),
         start=start_of_rows(head, sample, integers),
@@ -150,6 +158,23 @@ def start_of_rows(head: Head, sample: Sample, integers: bool) -> int:
 
 def separated(delimiter: str) -> str:
     return f"{DELIMITERS.get(delimiter) or quoted(delimiter)}-separated"
+
+
+def _under_marked_header(head: Head, sample: Sample, id_count: int, options: ReadOptions) -> Sample | None:
+    """Where the user says that there is a header and no plain row looks like one, it may be `#node1 node2`."""
+    is_promised = options.header or (options.header is None and columns.given_titles(id_count, options))
+    if not is_promised or find_header(sample.texts, id_count, replace(options, header=None)) is not None:
+        return None
+    rows = head.rows(sample.delimiter, options.comments)
+    last_marked = int(np.append(rows.kinds != MARKED, True).argmax()) - 1
+    if last_marked < 0 or rows.counts[last_marked] < max(sample.width(id_count), id_count):
+        return None
+    if columns.is_header(rows.texts(last_marked), id_count, options):
+        return Sample.of(sample.delimiter, rows.where(slice(last_marked, None)), header=0)
+    if options.header and rows.counts[last_marked] == sample.width(id_count):
+        mark = rows.texts(last_marked)[0][0]
+        raise rows.error(last_marked, f"say --comments '' if this is the header, or --comments '{mark}' if a comment")
+    return None
 
 
 def _is_cut_row(row: list[str]) -> bool:
@@ -191,7 +216,7 @@ def _refuse_doubtful_titles(sample: Sample, header: int, ids: list[int], integer
         raise sample.rows.error(header, f"this looks like a header, but the lines above it look like data: {cure}")
 
 
-def _describe(sample: Sample, chosen: str) -> str:
+def describe(sample: Sample, chosen: str) -> str:
     header = "no header" if sample.header is None else "a header"
     if sample.header:
         header += f" below {counted(sample.header, 'title line')}"

@@ -21,7 +21,7 @@ from bulkstep.graph.rows import Rows, slot_batches
 from bulkstep.io.arrays import to_arrow, to_numpy
 from bulkstep.io.batches import Batch, Edges, Names, Vertices
 from bulkstep.loading.build import build_partition
-from bulkstep.loading.cleaning import Cleaning, clean, count_edges
+from bulkstep.loading.cleaning import Cleaning, clean, count_edges, reaches
 from bulkstep.loading.encoding import encode_batches
 from bulkstep.loading.store.array_files import read_array
 from bulkstep.loading.store.manifest import Manifest, damaged
@@ -43,7 +43,7 @@ class Share:
             names = _read_names(store, manifest, ids)
             rows = _read_rows(store, manifest, ids, weighted or min_weight is not None)
         if min_weight is not None and rows.weights is not None:
-            kept = np.flatnonzero(rows.weights >= min_weight)
+            kept = np.flatnonzero(reaches(rows.weights, min_weight))
             rows = Rows(kept.searchsorted(rows.starts), rows.targets[kept], rows.weights[kept] if weighted else None)
         return cls(Directory.of(names, comm), rows, manifest.cleaning.undirected)
 
