@@ -1,1 +1,1 @@
-"""What the library's users call. `bulkstep/__init__.py` exports these names."""
+"""What the library's users call. `public.py` exports these names."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from bulkstep.api.parameters import check_parameters
 from bulkstep.api.queries import Query, gather_queries, restart_weights
 from bulkstep.api.result import Result
 from bulkstep.api.running import run
+from bulkstep.defaults import COMMUNITY_ITERATIONS, DAMPING, EPSILON, SKETCHES, Dangling, Method
 from bulkstep.errors import InputError
 from bulkstep.io.paths import Locations
 from bulkstep.vertex_programs.bfs import BreadthFirstSearch
@@ -31,10 +32,10 @@ _EXTREME_WEIGHT = 1e280  # beyond it, or its inverse, a score divided by a total
 def pagerank(
     graph: Graph,
     *,
-    damping: float = 0.85,
-    epsilon: float = 1e-8,
+    damping: float = DAMPING,
+    epsilon: float = EPSILON,
     iterations: int | None = None,
-    dangling: Literal["spread", "leak"] = "spread",
+    dangling: Dangling = "spread",
     **options: Any,
 ) -> Result:
     """PageRank, until one update's L1 change is below `epsilon`, or for exactly `iterations` updates."""
@@ -52,7 +53,7 @@ def rwr(
     query_file: Locations = (),
     damping: float | None = None,
     restart: float | None = None,
-    epsilon: float = 1e-8,
+    epsilon: float = EPSILON,
     skip_missing: bool = False,
     encoding: str | None = None,
     **options: Any,
@@ -63,7 +64,7 @@ def rwr(
     column of its name. All walk in one pass.
     """
     check_parameters(damping=damping, restart=restart, epsilon=epsilon)
-    damping = 1 - restart if restart is not None else 0.85 if damping is None else damping
+    damping = 1 - restart if restart is not None else DAMPING if damping is None else damping
     _check_weights(graph)
     with graph.comm.agreed():
         named = gather_queries(query, queries or {}, query_file, encoding)
@@ -72,7 +73,7 @@ def rwr(
     return run(graph, program, **options)
 
 
-def components(graph: Graph, *, method: Literal["fast", "propagate"] = "fast", **options: Any) -> Result:
+def components(graph: Graph, *, method: Method = "fast", **options: Any) -> Result:
     """Connected components, ignoring direction, each labelled with its smallest id."""
     check_parameters(method=method)
     labels = run(graph, HookAndJump() if method == "fast" else PropagateLabels(), **options)
@@ -80,7 +81,7 @@ def components(graph: Graph, *, method: Literal["fast", "propagate"] = "fast", *
     return replace(sized, history=labels.history + sized.history, best_column="size")
 
 
-def radius(graph: Graph, *, sketches: int = 64, seed: int = 0, **options: Any) -> Result:
+def radius(graph: Graph, *, sketches: int = SKETCHES, seed: int = 0, **options: Any) -> Result:
     """Each vertex's radius and effective radius, and in the summary the graph's diameter and hop table."""
     check_parameters(sketches=sketches, seed=seed)
     program = Radius(sketches=int(sketches), seed=int(seed), exact=graph.num_vertices <= BITS * sketches)
@@ -114,7 +115,7 @@ def sssp(graph: Graph, source: Any, **options: Any) -> Result:
     return replace(run(graph, ShortestPaths(source=source), **options), smallest_is_best=["distance"])
 
 
-def communities(graph: Graph, *, iterations: int = 10, **options: Any) -> Result:
+def communities(graph: Graph, *, iterations: int = COMMUNITY_ITERATIONS, **options: Any) -> Result:
     """Communities by label propagation, each labelled with the id of the vertex that its label came from."""
     check_parameters(iterations=iterations)
     return run(graph, Communities(iterations=iterations), **options)
@@ -130,7 +131,7 @@ def _check_weights(graph: Graph, tiny_is_fine: bool = False) -> None:
     if weights is None:
         return
     with monitor.phase("load"), graph.comm.agreed():
-        totals = graph.partition.out_weights
+        totals = graph.partition.total_out_weights
         if weights.min(initial=0) < 0:
             raise InputError("this algorithm cannot use negative weights")
         smallest = 1 if tiny_is_fine else totals.min(where=totals > 0, initial=1)

@@ -5,18 +5,34 @@ from typing import Any
 
 import numpy as np
 
-from bulkstep.api.graph import Graph
+from bulkstep.api.graph import Graph, read_graph
 from bulkstep.comm.group import Comm
 from bulkstep.graph.rows import Rows, slot_batches, sorted_keys
+from bulkstep.io.paths import Locations
 from bulkstep.loading.store.cache import cache_sizes
-from bulkstep.loading.store.manifest import read_manifest
+from bulkstep.loading.store.manifest import Manifest, read_manifest
+from bulkstep.loading.store.opening import find_store
 from bulkstep.loading.store.options import as_options
+from bulkstep.partitioners import by_hash
 from bulkstep.wording import direction, joined
 
 _LARGEST = 3
 
 
-def describe_graph(graph: Graph) -> list[tuple[str, Any]]:
+def describe(graphs: Locations, comm: Comm, **options: Any) -> list[tuple[str, Any]]:
+    """`options` are those of `read_graph`."""
+    stored = []
+    if store := find_store(graphs, comm):
+        manifest = read_manifest(store, comm)
+        stored = _store_facts(store, manifest)
+        # Show its weights, unless they could make an error of an edge that is listed both ways.
+        options["weighted"] |= manifest.weighted and not (options["undirected"] or options["mirror"])
+    # Given as a function, the partitioner leaves no cache behind: looking at a store does not change it.
+    options.update(partitioner=by_hash, negative_weights=True)
+    return _graph_facts(read_graph(graphs, comm=comm, **options)) + stored
+
+
+def _graph_facts(graph: Graph) -> list[tuple[str, Any]]:
     partition, report, comm = graph.partition, graph.report, graph.comm
     out_degrees, in_degrees = partition.out.rows.degrees, partition.in_degrees
     loops, repeated_loops, other_repeats = comm.stack(_loops_and_repeats(partition.out.rows)).sum(axis=0).tolist()
@@ -39,8 +55,7 @@ def describe_graph(graph: Graph) -> list[tuple[str, Any]]:
     ]
 
 
-def describe_store(store: Path, comm: Comm) -> list[tuple[str, Any]]:
-    manifest = read_manifest(store, comm)
+def _store_facts(store: Path, manifest: Manifest) -> list[tuple[str, Any]]:
     caches = [f"{name}, {size:,} bytes" for name, size in cache_sizes(store).items()]
     return [
         ("format version", manifest.version),

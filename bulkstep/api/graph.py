@@ -19,7 +19,7 @@ from bulkstep.io.paths import Location, Locations
 from bulkstep.io.reading import read_edges, read_vertices
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.load import checked_cleaning, load_batches
-from bulkstep.loading.store.reading import find_store, read_store
+from bulkstep.loading.store.opening import find_store, open_store
 from bulkstep.loading.store.saving import save_store
 from bulkstep.partitioners import Partitioner
 from bulkstep.wording import direction, joined
@@ -168,7 +168,7 @@ def read_graph(
     cleaning = checked_cleaning(others | {"undirected": reading.undirected}, partitioner, comm)
     with monitor.phase("load"):
         if store := find_store(graphs, comm):
-            return Graph(*read_store(store, vertices, reading, cleaning, weighted, partitioner, comm))
+            return Graph(*open_store(store, vertices, reading, cleaning, weighted, partitioner, comm))
         batches: Iterable[Batch] = read_edges(graphs, reading, comm, report)
         if vertices:
             batches = chain(batches, read_vertices(vertices, reading, comm))

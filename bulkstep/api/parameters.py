@@ -1,8 +1,9 @@
 """The valid values of the algorithms' parameters. The command checks them too, before it loads anything."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
+from bulkstep.defaults import Dangling, Method
 from bulkstep.errors import InputError
 from bulkstep.wording import flag
 
@@ -13,8 +14,8 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "iterations": (lambda value: value >= 0 and value % 1 == 0, "a whole number, 0 or more"),
     "sketches": (lambda value: 1 <= value <= 4096 and value % 1 == 0, "a whole number from 1 to 4096"),
     "seed": (lambda value: 0 <= value < 1 << 63 and value % 1 == 0, "a whole number from 0 to 2^63 - 1"),
-    "dangling": (lambda value: value in ("spread", "leak"), "spread or leak"),
-    "method": (lambda value: value in ("fast", "propagate"), "fast or propagate"),
+    "dangling": (lambda value: value in get_args(Dangling), " or ".join(get_args(Dangling))),
+    "method": (lambda value: value in get_args(Method), " or ".join(get_args(Method))),
     "max_supersteps": (lambda value: value >= 1, "at least 1"),
     "checkpoint_every": (lambda value: value >= 1 and value % 1 == 0, "a whole number of supersteps, at least 1"),
 }

@@ -10,7 +10,8 @@ import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.diagnosis import explain_exception
-from bulkstep.bsp.program import VertexId, VertexProgram, names_vertices, parameter_types
+from bulkstep.bsp.kinds import VertexId
+from bulkstep.bsp.program import VertexProgram, names_vertices, parameter_types
 from bulkstep.errors import InputError, ProgramError
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}

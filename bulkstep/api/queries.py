@@ -31,9 +31,10 @@ def gather_queries(
     paths = [Path(file) for file in listed(files)]
     stems = [uncompressed(path).stem for path in paths]
     taken = ["vertex", *(name for name, _ in found), *stems]
+    is_alone = len(paths) == 1 and not found
     for path, stem in zip(paths, stems, strict=True):
         names, weights = read_query(path, ReadOptions(encoding=encoding))
-        column = "score" if len(taken) == 2 else stem if taken.count(stem) == 1 else str(path)
+        column = "score" if is_alone else stem if taken.count(stem) == 1 else str(path)
         found.append((column, WeightedNames(names.to_pylist(), weights)))
     if not found:
         raise InputError("a random walk needs somewhere to start: give --query ID or --query-file FILE")

@@ -14,7 +14,7 @@ from bulkstep.io.arrays import to_arrow, with_nulls
 
 def in_id_order(name: str, values: np.ndarray, holds_ids: bool, placement: Placement) -> pa.Array:
     """For the vertices that this rank is home to. Vertex ids come out as names."""
-    comm = placement.directory.comm
+    comm = placement.comm
     values = _in_common_type(values, comm)
     if values.dtype == object:
         values = _as_msgpack(values, name, comm)

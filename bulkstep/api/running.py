@@ -19,8 +19,9 @@ from bulkstep.bsp.compiled.worker import CompiledWorker
 from bulkstep.bsp.diagnosis import explain_exception
 from bulkstep.bsp.fields import Fields
 from bulkstep.bsp.interpreted.worker import InterpretedWorker
-from bulkstep.bsp.part import PartitionWorker
-from bulkstep.bsp.program import VertexId, VertexProgram, names_vertices, parameter_types
+from bulkstep.bsp.kinds import VertexId
+from bulkstep.bsp.per_partition.worker import PartitionWorker
+from bulkstep.bsp.program import VertexProgram, names_vertices, parameter_types
 from bulkstep.bsp.supersteps import run_supersteps
 from bulkstep.bsp.worker import Worker
 from bulkstep.errors import ProgramError

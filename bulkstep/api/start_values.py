@@ -13,7 +13,8 @@ import pyarrow as pa
 from bulkstep.api.conversion import arrow_table
 from bulkstep.api.graph import Graph
 from bulkstep.api.result import Result
-from bulkstep.bsp.program import VertexId, VertexProgram
+from bulkstep.bsp.kinds import VertexId
+from bulkstep.bsp.program import VertexProgram
 from bulkstep.bsp.worker import Worker
 from bulkstep.errors import InputError
 from bulkstep.graph.directory import Directory

@@ -19,6 +19,7 @@ class Combiner:
 
     def __init__(self, kind: Any, function: Callable[[Any, Any], Any], identity: Any, length: int | None = None):
         self.kind = Kind.of(kind if length is None else (kind, length))
+        self.dtype = self.kind.dtype
         self.function = function
         self.identity = identity
         if not self._holds(identity):

@@ -10,8 +10,6 @@ import numpy as np
 from bulkstep.bsp.kinds import VertexId
 from bulkstep.errors import InputError
 
-__all__ = ["Step", "Vertex", "VertexId", "VertexProgram"]
-
 DECLARATIONS = ("state", "message", "aggregators", "direction", "shared")
 
 
@@ -86,11 +84,12 @@ class VertexProgram(_TakesParameters):
     A declaration that depends on parameters can be a property. See docs/api.md.
     """
 
-    state = {}  # type: Any
-    message = None  # type: Any
-    aggregators = {}  # type: Any
-    direction = "out"  # type: Any
-    shared = None  # type: Any
+    # These have no annotations, which would make them parameters.
+    state = {}  # type: Any  # field name -> type
+    message = None  # type: Any  # a type, or a combiner
+    aggregators = {}  # type: Any  # name -> combiner
+    direction = "out"  # type: Any  # the edges that `broadcast` follows: "out", "in" or "both"
+    shared = None  # type: Any  # the state field that `request` reads
 
     compute: ClassVar[Callable[..., None]]
     compute_partition: ClassVar[Callable[..., None]]

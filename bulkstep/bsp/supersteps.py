@@ -1,4 +1,4 @@
-"""The superstep loop: compute, aggregate, master, exchange; until the master halts or every vertex sleeps."""
+"""The superstep loop: compute, aggregate, master, deliver; until the master halts or every vertex sleeps."""
 
 from time import perf_counter
 from typing import NamedTuple
@@ -25,6 +25,20 @@ class Cost(NamedTuple):
     seconds_waiting: float = 0.0
 
 
+class _Meters(NamedTuple):
+    bytes_sent: int
+    seconds: float  # less those spent compiling
+    seconds_waiting: float
+
+    @classmethod
+    def of(cls, comm: Comm) -> "_Meters":
+        return cls(comm.bytes_sent, perf_counter() - monitor.seconds["compile"], comm.seconds_waiting)
+
+    def cost_since(self, active: int, comm: Comm) -> Cost:
+        sent, seconds, waiting = _Meters.of(comm)
+        return Cost(active, sent - self.bytes_sent, seconds - self.seconds, waiting - self.seconds_waiting)
+
+
 def run_supersteps(worker: Worker, max_supersteps: int | None, keeper: Keeper | None = None) -> list[Cost]:
     """`keeper` keeps the run's checkpoints. The supersteps that one of them spares appear with no cost."""
     comm, name, aggregators = worker.partition.comm, worker.blueprint.name, Aggregators(worker.blueprint)
@@ -33,7 +47,7 @@ def run_supersteps(worker: Worker, max_supersteps: int | None, keeper: Keeper | 
     while not is_finished:
         if max_supersteps is not None and number >= max_supersteps:
             comm.raise_first(UnfinishedError(f"{name} did not finish in {number} supersteps; raise --max-supersteps"))
-        meters = _meters(comm)
+        meters = _Meters.of(comm)
         aggregators.start_superstep()
         step = Step(number, worker.partition.num_vertices, aggregators.previous, aggregators.current)
 
@@ -42,9 +56,9 @@ def run_supersteps(worker: Worker, max_supersteps: int | None, keeper: Keeper | 
             keeper.remember(number, aggregators.totals, activity.is_idle)
         is_finished = run_master(worker, step, activity.is_idle)
         if keeper or not is_finished:  # a last checkpoint needs the messages, so that the run can be extended
-            _exchange(worker, activity, number)
+            _deliver(worker, activity, number)
 
-        history.append(_cost(int(activity.computed[comm.rank]), meters, _meters(comm)))
+        history.append(meters.cost_since(int(activity.computed[comm.rank]), comm))
         monitor.progress(name, f"superstep {number}, {activity.computed.sum():,} vertices active")
         number += 1
         if keeper:
@@ -82,7 +96,7 @@ def _compute_and_aggregate(worker: Worker, step: Step, aggregators: Aggregators)
     return Activity(*reports["activity"].T)
 
 
-def _exchange(worker: Worker, activity: Activity, number: int) -> None:
+def _deliver(worker: Worker, activity: Activity, number: int) -> None:
     worker.answer_requests()
     try:
         worker.deliver(activity)
@@ -104,13 +118,3 @@ def _raise_everywhere(failure: Exception | None, worker: Worker, step: Step) -> 
     if failure is not None and not isinstance(failure, BulkstepError):
         raise failure
     worker.partition.comm.raise_first(failure)
-
-
-def _meters(comm: Comm) -> Cost:
-    """The totals so far. Time spent compiling does not count."""
-    return Cost(0, comm.bytes_sent, perf_counter() - monitor.seconds["compile"], comm.seconds_waiting)
-
-
-def _cost(active: int, before: Cost, after: Cost) -> Cost:
-    waiting = after.seconds_waiting - before.seconds_waiting
-    return Cost(active, after.bytes_sent - before.bytes_sent, after.seconds - before.seconds, waiting)

@@ -3,18 +3,19 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from bulkstep.commands.job import Job
 from bulkstep.commands.options import NegativeWeights, option, with_option_groups
+from bulkstep.defaults import COMMUNITY_ITERATIONS, DAMPING, EPSILON, SKETCHES, Dangling, Method
 from bulkstep.errors import InputError
 
 app = typer.Typer()
 command = partial(app.command, rich_help_panel="Algorithms")
 
-_DAMPING = "The chance that the walk follows an edge."
+_DAMPING_HELP = "The chance that the walk follows an edge."
 Epsilon = Annotated[float, option(help="Stop when one update changes the scores by less than this, in all.")]
 StartVertex = Annotated[str, option(metavar="ID", help="The vertex to start from.")]
 
@@ -23,10 +24,10 @@ StartVertex = Annotated[str, option(metavar="ID", help="The vertex to start from
 @with_option_groups
 def pagerank(
     job: Job,
-    damping: Annotated[float, option(help=_DAMPING)] = 0.85,
-    epsilon: Epsilon = 1e-8,
+    damping: Annotated[float, option(help=_DAMPING_HELP)] = DAMPING,
+    epsilon: Epsilon = EPSILON,
     iterations: Annotated[int | None, option(help="Make exactly this many updates instead.")] = None,
-    dangling: Annotated[Literal["spread", "leak"], option(help="The rank of vertices with no way out.")] = "spread",
+    dangling: Annotated[Dangling, option(help="The rank of vertices with no way out.")] = "spread",
 ) -> None:
     """PageRank."""
     job.run("pagerank", ["pagerank"], damping=damping, epsilon=epsilon, iterations=iterations, dangling=dangling)
@@ -40,9 +41,9 @@ def rwr(
     query_file: Annotated[
         list[str] | None, option(metavar="FILE", help="Rows of an id and, if you like, a weight. A column each.")
     ] = None,
-    damping: Annotated[float | None, option(help=_DAMPING, show_default="0.85")] = None,
+    damping: Annotated[float | None, option(help=_DAMPING_HELP, show_default=str(DAMPING))] = None,
     restart: Annotated[float | None, option(help="The chance that it restarts: 1 minus the damping.")] = None,
-    epsilon: Epsilon = 1e-8,
+    epsilon: Epsilon = EPSILON,
     skip_missing: Annotated[bool, option("--skip-missing", help="Pass over query ids that the graph lacks.")] = False,
 ) -> None:
     """Random walk with restart: how near each vertex is to a query."""
@@ -68,7 +69,7 @@ def rwr(
 @with_option_groups
 def components(
     job: Job,
-    method: Annotated[Literal["fast", "propagate"], option(help="propagate is plain HCC: a hop a superstep.")] = "fast",
+    method: Annotated[Method, option(help="propagate is plain HCC: a hop a superstep.")] = "fast",
 ) -> None:
     """Connected components, ignoring direction."""
     job.run("components", ["component", "size"], method=method)
@@ -78,7 +79,7 @@ def components(
 @with_option_groups
 def radius(
     job: Job,
-    sketches: Annotated[int, option(help="More are slower, and more precise.")] = 64,
+    sketches: Annotated[int, option(help="More are slower, and more precise.")] = SKETCHES,
     seed: Annotated[int, option(help="For the sketches' hash.")] = 0,
 ) -> None:
     """Each vertex's radius, and the graph's diameter (HADI)."""
@@ -108,7 +109,9 @@ def sssp(job: Job, source: StartVertex) -> None:
 
 @command()
 @with_option_groups
-def communities(job: Job, iterations: Annotated[int, option(help="Rounds of label propagation.")] = 10) -> None:
+def communities(
+    job: Job, iterations: Annotated[int, option(help="Rounds of label propagation.")] = COMMUNITY_ITERATIONS
+) -> None:
     """Communities by label propagation."""
     job.run("communities", ["community"], iterations=iterations)
 

@@ -57,12 +57,12 @@ class Job:
         if self.writing.output in (None, "-"):  # once the progress line has gone
             self._write(result)
         if self.writing.stats:
-            from bulkstep.commands.stats import write_stats
+            from bulkstep.api.stats import write_stats
 
             write_stats(result, self.writing.stats)
 
     def _check_destinations(self, inputs: list[str], comm: "Comm") -> None:
-        from bulkstep.bsp.checkpoints.folder import prepare_folder
+        from bulkstep.bsp.checkpoints.files import prepare_folder
         from bulkstep.io.output import check_destination
         from bulkstep.io.output.atomic import check_file
 

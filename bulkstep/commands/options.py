@@ -4,10 +4,11 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, is_dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
+from bulkstep.defaults import Duplicates, Mirror, PartitionerName, SelfLoops
 from bulkstep.errors import InputError
 from bulkstep.io.options import Format
 
@@ -52,11 +53,11 @@ class GraphOptions:
     weighted: Annotated[bool, _edges("--weighted", help="Use the column named weight, else the third.")] = False
     weight: Annotated[str | None, _edges(metavar="COLUMN", help="Use this column as the weight.")] = None
     min_weight: Annotated[float | None, _edges(help="Drop lighter edges, but not their vertices.")] = None
-    mirror: Annotated[Literal["sum", "max", "min"] | None, _edges(help="If a pair has another weight each way.")] = None
-    duplicates: Annotated[Literal["keep", "drop"], _edges(help="Whether a repeated row is one more edge.")] = "keep"
-    self_loops: Annotated[Literal["keep", "drop", "add"], _edges(help="add gives each vertex one more.")] = "keep"
+    mirror: Annotated[Mirror | None, _edges(help="If a pair has another weight each way.")] = None
+    duplicates: Annotated[Duplicates, _edges(help="Whether a repeated row is one more edge.")] = "keep"
+    self_loops: Annotated[SelfLoops, _edges(help="add gives each vertex one more.")] = "keep"
 
-    partitioner: Annotated[Literal["hash", "range", "locality"], _running(help="Never changes the answer.")] = "hash"
+    partitioner: Annotated[PartitionerName, _running(help="Never changes the answer.")] = "hash"
 
     def keywords(self) -> dict[str, Any]:
         columns = None if self.columns is None else tuple(name.strip() for name in self.columns.split(","))

@@ -16,6 +16,7 @@ from bulkstep.api.parameters import check_parameters
 from bulkstep.commands.options import GraphOptions, Graphs, Quiet, Ranks, Stats, option, with_option_groups
 from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
+from bulkstep.defaults import DAMPING, SKETCHES
 from bulkstep.errors import InputError
 from bulkstep.reports.kinds import IMAGE_FORMATS, LEAST_DPI, MOST_DPI, PlotKind, needs, parameters_by_algorithm
 from bulkstep.wording import and_more, flag
@@ -35,8 +36,10 @@ Title = Annotated[str | None, option(metavar="TEXT", help="Default: the input's 
 class AlgorithmOptions:
     """Of the algorithms. None leaves the library's default."""
 
-    damping: Annotated[float | None, _computing(help="For PageRank and the walk.", show_default="0.85")] = None
-    sketches: Annotated[int | None, _computing(help="For radii: more are more precise.", show_default="64")] = None
+    damping: Annotated[float | None, _computing(help="For PageRank and the walk.", show_default=str(DAMPING))] = None
+    sketches: Annotated[
+        int | None, _computing(help="For radii: more are more precise.", show_default=str(SKETCHES))
+    ] = None
     seed: Annotated[int | None, _computing(help="For the sketches' hash.", show_default="0")] = None
 
     def given(self, **others: Any) -> dict[str, Any]:
@@ -99,7 +102,7 @@ def report(
     """Degrees, PageRank, components and radii, as one self-contained page."""
     parameters = computing.given()
     with session(ranks, quiet, is_large(graphs)) as comm:
-        from bulkstep.commands.stats import write_stats
+        from bulkstep.api.stats import write_stats
         from bulkstep.io.output.atomic import check_file
         from bulkstep.reports.report import check_report
 

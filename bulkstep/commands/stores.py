@@ -43,19 +43,9 @@ def info(graphs: Graphs, reading: GraphOptions, ranks: Ranks = None, quiet: Quie
     """Describe a graph: how it was read, its size, its oddities and its largest degrees."""
     keywords = reading.keywords()
     with session(ranks, quiet, is_large(graphs)) as comm:
-        from bulkstep.api.description import describe_graph, describe_store
-        from bulkstep.loading.store.manifest import read_manifest
-        from bulkstep.loading.store.reading import find_store
-        from bulkstep.partitioners import by_hash
+        from bulkstep.api.description import describe
 
-        stored = []
-        if store := find_store(graphs, comm):
-            stored = describe_store(store, comm)
-            # Show its weights, unless they could make an error of an edge that is listed both ways.
-            keywords["weighted"] |= read_manifest(store, comm).weighted and not (reading.undirected or reading.mirror)
-        # Given as a function, the partitioner leaves no cache behind: looking at a store does not change it.
-        keywords.update(partitioner=by_hash, negative_weights=True)
-        facts = describe_graph(bulkstep.read_graph(graphs, comm=comm, **keywords)) + stored
+        facts = describe(graphs, comm, **keywords)
     if comm.rank == 0:
         for name, value in facts:
             print(f"{name}: {value:,}" if isinstance(value, int) else f"{name}: {printable(value)}")

@@ -2,7 +2,7 @@
 
 A vertex goes by four words:
 
-name     what the user calls it: an integer or text.
+name     what the user calls it: an integer or text. Messages and options say "id" for it, as users do.
 id       its position among all names in order, 0 to n-1. The same on any number of ranks.
 slot     its position on a rank. A rank's own vertices come first; its ghosts, the other ranks' vertices that its
          edges lead to, follow.

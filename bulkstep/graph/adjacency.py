@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from bulkstep.graph.distinct import encode, tally
+from bulkstep.comm.group import Comm
+from bulkstep.graph.distinct import encode
+from bulkstep.graph.indexing import tally
 from bulkstep.graph.placement import Placement, check_slot_count
 from bulkstep.graph.routes import Routes
 from bulkstep.graph.rows import Rows
@@ -22,14 +24,19 @@ class Adjacency:
     @classmethod
     def of(cls, rows: Rows, placement: Placement) -> "Adjacency":
         """From rows of target addresses, which it overwrites."""
-        own, comm = placement.own_addresses, placement.homes.comm
+        own, comm = placement.own_addresses, placement.comm
+        # Own addresses become 0 to n-1 and lower ones move up by n, so `encode` numbers the own slots first.
         _move_own_to_front(rows.targets, own.start, own.stop)
         ghosts = encode([rows.targets, np.arange(len(own), dtype=rows.targets.dtype)])[len(own) :]
-        ghosts[: ghosts.searchsorted(own.stop)] -= len(own)
+        ghosts[: ghosts.searchsorted(own.stop)] -= len(own)  # and those move back
         with comm.agreed():
             check_slot_count(len(own) + len(ghosts))
         rows = rows._replace(targets=rows.targets.astype(np.uint32, copy=False))
         return cls(placement, rows, ghosts.astype(placement.addresses.dtype), Routes.to(ghosts, placement.starts, comm))
+
+    @property
+    def comm(self) -> Comm:
+        return self.placement.comm
 
     @property
     def own_count(self) -> int:

@@ -1,9 +1,9 @@
 """The layout for supersteps in which many vertices broadcast.
 
 A plain sweep waits for memory at every edge, and mispredicts a branch at every vertex. So the edges are cut into
-`cells`: a block's messages fit the cache, and a tile's do too and lie on one rank. In a cell, a *row* is up to 16
-edges with one target, and a *run* is all the rows of one length: its loop has a fixed shape, and the processor
-overlaps one row's sum with the next's.
+`cells`: a block's messages fit the cache, and a tile's do too and lie on one rank. In a cell, a *bundle* is up to 16
+edges with one target, and a *run* is all the bundles of one length: its loop has a fixed shape, and the processor
+overlaps one bundle's sum with the next's.
 A *piece* is the tiles that are finished and sent together, so that only a bounded number of partials is ever live.
 """
 
@@ -15,28 +15,28 @@ import numpy as np
 from bulkstep.errors import InputError
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.cells import MAX_OFFSETS, group_by_tile
-from bulkstep.graph.distinct import group_starts
+from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.ranges import Ranges
 from bulkstep.graph.rows import NO_WEIGHTS, slot_batches
 from bulkstep.jit import inline, kernel
 from bulkstep.jit.intrinsics import trailing_zeros
 
-FULL_ROW = 16
+FULL_BUNDLE = 16
 BLOCK_BYTES = 1 << 20
 PIECE_BYTES = 8 << 20
 DENSE_BLOCK = 4  # edges for each slot
 CELL_EDGES = 2048
 
 RUN = np.dtype(
-    [(field, np.int64) for field in ("piece_start", "tile_start", "block_start", "length", "rows", "row", "edge")]
+    [(field, np.int64) for field in ("piece_start", "tile_start", "block_start", "length", "bundles", "bundle", "edge")]
 )
 
 u64 = np.uint64
 
 
 class Blocks(NamedTuple):
-    runs: np.ndarray  # RUN records, by piece, then block; `row` and `edge` say where each starts in the arrays below
-    targets: np.ndarray  # one a row, from its tile's start
+    runs: np.ndarray  # RUN records, by piece, then block; `bundle` and `edge` say where each starts in the arrays below
+    targets: np.ndarray  # one a bundle, from its tile's start
     sources: np.ndarray  # one an edge, from its block's start
     weights: np.ndarray  # one an edge, or none at all
 
@@ -59,29 +59,31 @@ def cell_shape(message_bytes: int) -> tuple[int, int]:
 def build_blocks(adjacency: Adjacency, block_size: int, piece_size: int, weighted: bool) -> Blocks:
     starts, targets, _ = adjacency.rows
     weights = adjacency.rows.weights_or_empty if weighted else NO_WEIGHTS
-    # Hubs get narrower blocks, which fit a faster cache, since their rows are long enough as it is.
-    blocks = list(slot_batches(starts, min(max(DENSE_BLOCK * adjacency.slot_count, 1 << 16), 1 << 31), block_size))
-    tile_size = min(_tile_size(adjacency.slot_count, len(targets) // (len(blocks) + 1)), piece_size)
+    # Hubs get narrower blocks, which fit a faster cache, since their bundles are long enough as it is.
+    most_edges = min(max(DENSE_BLOCK * adjacency.slot_count, 1 << 16), 1 << 31)
+    source_ranges = list(slot_batches(starts, most_edges, block_size))
+    tile_size = min(_tile_size(adjacency.slot_count, len(targets) // (len(source_ranges) + 1)), piece_size)
     owner_starts = group_starts(np.array([adjacency.own_count, *adjacency.ghosts.wanted]))
     tile_starts = [np.arange(start, stop, tile_size) for start, stop in pairwise(owner_starts)]
     tiles = Ranges.of(np.concatenate([*tile_starts, owner_starts[-1:]]))
 
-    largest = max((starts[block.stop] - starts[block.start] for block in blocks), default=0)
+    largest = max((starts[block.stop] - starts[block.start] for block in source_ranges), default=0)
     if largest >= 1 << 32:
         raise InputError(f"one vertex has {largest:,} edges, and the limit is 2^32 - 1")
-    pairs, moved = np.empty(largest, np.uint32), np.empty(largest if len(weights) else 0)
-    places, runs = np.zeros((tile_size, 4), np.uint32), np.empty(FULL_ROW * len(tiles.starts), RUN)
-    # There may be a row for each edge. The pages that stay unwritten take no memory.
+    pairs, new_weights = np.empty(largest, np.uint32), np.empty(largest if len(weights) else 0)
+    places, runs = np.zeros((tile_size, 4), np.uint32), np.empty(FULL_BUNDLE * len(tiles.starts), RUN)
+    # There may be a bundle for each edge. The pages that stay unwritten take no memory.
     layout = Blocks(runs, np.empty(len(targets), np.uint16), np.empty(len(targets), np.uint16), np.empty_like(weights))
-    all_runs, row_count = [runs[:0]], 0
-    for block in blocks:
+    all_runs, bundle_count = [runs[:0]], 0
+    for block in source_ranges:
         own = starts[block.start : block.stop + 1]
-        cells = _Cells(group_by_tile(own, targets, weights, tiles, pairs, moved), tiles.starts, pairs, moved)
-        run_count, row_count = _lay_out(cells, places, layout, own[0], row_count)
+        cell_starts = group_by_tile(own, targets, weights, tiles, pairs, new_weights)
+        cells = _Cells(cell_starts, tiles.starts, pairs, new_weights)
+        run_count, bundle_count = _lay_out(cells, places, layout, own[0], bundle_count)
         runs["block_start"][:run_count] = block.start
         all_runs.append(runs[:run_count].copy())
     runs = _by_piece(np.concatenate(all_runs), owner_starts, piece_size)
-    return layout._replace(runs=runs, targets=layout.targets[:row_count])
+    return layout._replace(runs=runs, targets=layout.targets[:bundle_count])
 
 
 def _by_piece(runs: np.ndarray, owner_starts: np.ndarray, piece_size: int) -> np.ndarray:
@@ -96,47 +98,47 @@ def _tile_size(slot_count: int, edges_per_block: int) -> int:
     return min(max(1 << (slot_count // tiles).bit_length(), 1 << 12), MAX_OFFSETS)
 
 
-# A place keeps, for one target of the cell in hand, where its edges go: into its full rows, then its one short row.
-_COUNT, _NEXT, _FULL_END, _SHORT_ROW = range(4)
+# A place keeps, for one target of the cell in hand, where its edges go: into its full bundles, then its short one.
+_COUNT, _NEXT, _FULL_END, _SHORT_BUNDLE = range(4)
 
 
 @kernel
-def _lay_out(block: _Cells, places: np.ndarray, blocks: Blocks, first_edge: int, row_count: int) -> tuple[int, int]:
-    """Write one block's cells as runs of rows. Returns the number of its runs, and of all rows so far."""
-    cells, tile_starts, pairs, weights = block
+def _lay_out(cells: _Cells, places: np.ndarray, layout: Blocks, first_edge: int, bundle_count: int) -> tuple[int, int]:
+    """Write one block's cells as runs of bundles. Returns the number of its runs, and of all bundles so far."""
+    cell_starts, tile_starts, pairs, weights = cells
     marks, present = np.zeros(len(places) // 64 + 1, np.uint64), np.zeros(len(places), np.uint32)
-    next_row, next_edge = np.zeros(FULL_ROW + 1, np.int64), np.zeros(FULL_ROW + 1, np.int64)
-    row_counts, run_count = np.zeros(FULL_ROW + 1, np.int64), 0
+    next_bundle, next_edge = np.zeros(FULL_BUNDLE + 1, np.int64), np.zeros(FULL_BUNDLE + 1, np.int64)
+    bundle_counts, run_count = np.zeros(FULL_BUNDLE + 1, np.int64), 0
     for tile in range(len(tile_starts) - 1):
-        if cells[tile] == cells[tile + 1]:
+        if cell_starts[tile] == cell_starts[tile + 1]:
             continue
-        targets = present[: _count_targets(pairs[cells[tile] : cells[tile + 1]], places, marks, present)]
-        for length in range(FULL_ROW + 1):
-            row_counts[length] = 0
+        targets = present[: _count_targets(pairs[cell_starts[tile] : cell_starts[tile + 1]], places, marks, present)]
+        for length in range(FULL_BUNDLE + 1):
+            bundle_counts[length] = 0
         for target in targets:
-            row_counts[FULL_ROW] += places[target, _COUNT] // FULL_ROW
-            row_counts[places[target, _COUNT] % FULL_ROW] += 1
+            bundle_counts[FULL_BUNDLE] += places[target, _COUNT] // FULL_BUNDLE
+            bundle_counts[places[target, _COUNT] % FULL_BUNDLE] += 1
 
-        edge = cells[tile]
-        for length in range(1, FULL_ROW + 1):
-            rows = row_counts[length]
-            next_row[length], next_edge[length] = row_count, edge
-            if rows:
-                run = blocks.runs[run_count]
-                run.tile_start, run.length, run.rows = tile_starts[tile], length, rows
-                run.row, run.edge = row_count, first_edge + edge
-                run_count, row_count, edge = run_count + 1, row_count + rows, edge + rows * length
+        edge = cell_starts[tile]
+        for length in range(1, FULL_BUNDLE + 1):
+            bundles = bundle_counts[length]
+            next_bundle[length], next_edge[length] = bundle_count, edge
+            if bundles:
+                run = layout.runs[run_count]
+                run.tile_start, run.length, run.bundles = tile_starts[tile], length, bundles
+                run.bundle, run.edge = bundle_count, first_edge + edge
+                run_count, bundle_count, edge = run_count + 1, bundle_count + bundles, edge + bundles * length
 
         for target in targets:
-            _reserve_rows(target, places[target], next_row, next_edge, blocks.targets)
-        for i in range(u64(cells[tile]), u64(cells[tile + 1])):
+            _reserve_bundles(target, places[target], next_bundle, next_edge, layout.targets)
+        for i in range(u64(cell_starts[tile]), u64(cell_starts[tile + 1])):
             place = places[u64(pairs[i] >> 16)]
-            position = place[_SHORT_ROW] if place[_NEXT] == place[_FULL_END] else place[_NEXT]
+            position = place[_SHORT_BUNDLE] if place[_NEXT] == place[_FULL_END] else place[_NEXT]
             place[_NEXT] = position + 1
-            blocks.sources[u64(first_edge + position)] = pairs[i] & 0xFFFF
+            layout.sources[u64(first_edge + position)] = pairs[i] & 0xFFFF
             if len(weights):
-                blocks.weights[first_edge + position] = weights[i]
-    return run_count, row_count
+                layout.weights[first_edge + position] = weights[i]
+    return run_count, bundle_count
 
 
 @inline
@@ -156,17 +158,17 @@ def _count_targets(pairs: np.ndarray, places: np.ndarray, marks: np.ndarray, pre
 
 
 @inline
-def _reserve_rows(
-    target: int, place: np.ndarray, next_row: np.ndarray, next_edge: np.ndarray, row_targets: np.ndarray
+def _reserve_bundles(
+    target: int, place: np.ndarray, next_bundle: np.ndarray, next_edge: np.ndarray, bundle_targets: np.ndarray
 ) -> None:
-    full_rows, rest = place[_COUNT] // FULL_ROW, place[_COUNT] % FULL_ROW
-    for row in range(next_row[FULL_ROW], next_row[FULL_ROW] + full_rows):
-        row_targets[row] = target
-    place[_COUNT], place[_NEXT] = 0, next_edge[FULL_ROW]
-    next_row[FULL_ROW] += full_rows
-    next_edge[FULL_ROW] += full_rows * FULL_ROW
-    place[_FULL_END], place[_SHORT_ROW] = next_edge[FULL_ROW], next_edge[rest]
+    full_bundles, rest = place[_COUNT] // FULL_BUNDLE, place[_COUNT] % FULL_BUNDLE
+    for bundle in range(next_bundle[FULL_BUNDLE], next_bundle[FULL_BUNDLE] + full_bundles):
+        bundle_targets[bundle] = target
+    place[_COUNT], place[_NEXT] = 0, next_edge[FULL_BUNDLE]
+    next_bundle[FULL_BUNDLE] += full_bundles
+    next_edge[FULL_BUNDLE] += full_bundles * FULL_BUNDLE
+    place[_FULL_END], place[_SHORT_BUNDLE] = next_edge[FULL_BUNDLE], next_edge[rest]
     if rest:
-        row_targets[next_row[rest]] = target
-        next_row[rest] += 1
+        bundle_targets[next_bundle[rest]] = target
+        next_bundle[rest] += 1
         next_edge[rest] += rest

@@ -16,9 +16,14 @@ u64 = np.uint64
 
 @kernel
 def group_by_tile(
-    starts: np.ndarray, targets: np.ndarray, weights: np.ndarray, tiles: Ranges, pairs: np.ndarray, moved: np.ndarray
+    starts: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    tiles: Ranges,
+    pairs: np.ndarray,
+    new_weights: np.ndarray,
 ) -> np.ndarray:
-    """Fill `pairs` and `moved` with one block's edges and weights, cell by cell. Returns where the cells start."""
+    """Fill `pairs` and `new_weights` with one block's edges, cell by cell. Returns where the cells start."""
     cursors = np.zeros(len(tiles.starts) + 1, np.int64)
     for edge in range(u64(starts[0]), u64(starts[-1])):
         cursors[find(tiles, targets[edge]) + u64(2)] += 1
@@ -31,5 +36,5 @@ def group_by_tile(
             cursors[tile + u64(1)] += 1
             pairs[place] = (targets[edge] - tiles.starts[tile]) << 16 | source
             if len(weights):
-                moved[place] = weights[edge]
+                new_weights[place] = weights[edge]
     return cursors[:-1]

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep.comm.group import Comm
-from bulkstep.graph.distinct import encode, group_starts
+from bulkstep.graph.distinct import encode
+from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.routes import Routes
 from bulkstep.io.arrays import to_arrow, with_nulls
 from bulkstep.io.names import INTEGER

@@ -10,11 +10,6 @@ from bulkstep.jit.intrinsics import count_ones
 u64 = np.uint64  # an unsigned index spares numba its test for negative ones
 
 
-def index_type(count: int) -> type[np.integer]:
-    """The narrowest type that we use for the numbers below `count`."""
-    return np.uint32 if count <= 1 << 32 else np.int64
-
-
 def dense_range(columns: Sequence[np.ndarray]) -> range | None:
     """The range that the values span, if a bitmap of it is no larger than the values themselves."""
     filled = [column for column in columns if len(column)]
@@ -31,6 +26,7 @@ def encode(columns: Sequence[np.ndarray], span: range | None = None) -> np.ndarr
     """
     span = span or dense_range(columns)
     if span is None:
+        # Asked for counts, NumPy sorts, which is far quicker than its hash table.
         distinct = np.unique(np.concatenate([np.empty(0, np.int64), *columns]), return_counts=True)[0]
         for column in columns:
             column[:] = distinct.searchsorted(column)
@@ -46,40 +42,6 @@ def encode(columns: Sequence[np.ndarray], span: range | None = None) -> np.ndarr
             _count_marks_before(column, span.start, bitmap, ones_before)
     distinct += span.start
     return distinct
-
-
-def group_starts(counts: np.ndarray) -> np.ndarray:
-    """Where each of consecutive groups starts, and where the last one ends."""
-    starts = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=starts[1:])
-    return starts
-
-
-def tally(columns: Sequence[np.ndarray], size: int) -> np.ndarray:
-    """How often each number below `size` occurs."""
-    counts = np.zeros(size, index_type(sum(map(len, columns)) + 1))  # narrow, so that more of it fits the cache
-    for column in columns:
-        _tally(column, counts)
-    return counts
-
-
-def translated(values: np.ndarray, table: np.ndarray) -> np.ndarray:
-    result = np.empty(len(values), table.dtype)
-    translate(values, table, result)
-    return result
-
-
-@kernel
-def translate(values: np.ndarray, table: np.ndarray, result: np.ndarray) -> None:
-    """`result[:] = table[values]`, without NumPy's widened copy of the indices."""
-    for i in range(len(values)):
-        result[i] = table[values[i]]
-
-
-@kernel
-def _tally(values: np.ndarray, counts: np.ndarray) -> None:
-    for i in range(len(values)):
-        counts[values[i]] += 1
 
 
 @kernel

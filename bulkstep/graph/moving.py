@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bulkstep.comm.group import Comm
-from bulkstep.graph.distinct import group_starts
+from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.rows import Rows, slot_batches
 from bulkstep.jit import kernel
 

@@ -27,13 +27,13 @@ class Partition:
     undirected: bool  # `out` then lists each edge at both ends, and a loop once
     num_edges: int  # of the whole graph; an undirected edge counts once
     adjacencies: dict[Direction, Adjacency] = field(default_factory=dict)
-    layouts: dict[tuple[Direction, int, int, bool], Blocks] = field(default_factory=dict)
+    blocked: dict[tuple[Direction, int, int, bool], Blocks] = field(default_factory=dict)
     neighbor_lists: dict[Direction, Rows] = field(default_factory=dict)
     cache: Callable[[str, Callable[[], Any]], Any] | None = None  # a stored graph's: (name, builder) to layout
 
     @property
     def comm(self) -> Comm:
-        return self.placement.directory.comm
+        return self.placement.comm
 
     @property
     def num_vertices(self) -> int:
@@ -44,8 +44,8 @@ class Partition:
         return self.out.rows.weights is not None
 
     @cached_property
-    def out_weights(self) -> np.ndarray:
-        """The total weight of each own vertex's out-edges."""
+    def total_out_weights(self) -> np.ndarray:
+        """For each own vertex."""
         starts, _, weights = self.out.rows
         totals = np.diff(starts).astype(np.float64)
         if weights is not None and len(weights):
@@ -58,17 +58,17 @@ class Partition:
         return self.out.rows.degrees if self.undirected else self.out.arriving_degrees()
 
     def adjacency(self, direction: Direction) -> Adjacency:
-        if self._distinct(direction) == "out":
+        if self._stored_direction(direction) == "out":
             return self.out
         if direction not in self.adjacencies:
             self.adjacencies[direction] = self._cached(self._build_adjacency, direction)
         return self.adjacencies[direction]
 
     def blocks(self, direction: Direction, message_bytes: int, weighted: bool) -> Blocks:
-        key = self._distinct(direction), *cell_shape(message_bytes), weighted
-        if key not in self.layouts:
-            self.layouts[key] = self._cached(self._build_blocks, *key)
-        return self.layouts[key]
+        key = self._stored_direction(direction), *cell_shape(message_bytes), weighted
+        if key not in self.blocked:
+            self.blocked[key] = self._cached(self._build_blocks, *key)
+        return self.blocked[key]
 
     def slot_ids(self, direction: Direction) -> np.ndarray:
         """By slot, ghosts included."""
@@ -76,7 +76,7 @@ class Partition:
 
     def neighbors(self, direction: Direction) -> Rows:
         """Rows of vertex ids, each sorted by id and then weight, and so the same on any number of ranks."""
-        direction = self._distinct(direction)
+        direction = self._stored_direction(direction)
         if direction not in self.neighbor_lists:
             rows = self.adjacency(direction).rows
             self.neighbor_lists[direction] = relabelled_in_order(rows, self.slot_ids(direction), np.int64)
@@ -95,5 +95,5 @@ class Partition:
         with self.comm.agreed():
             return build_blocks(adjacency, block_size, piece_size, weighted)
 
-    def _distinct(self, direction: Direction) -> Direction:
+    def _stored_direction(self, direction: Direction) -> Direction:
         return "out" if self.undirected else direction

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.directory import Directory
-from bulkstep.graph.distinct import group_starts, index_type
+from bulkstep.graph.indexing import group_starts, index_type
 from bulkstep.graph.routes import Routes
 
 MAX_SLOTS = (1 << 32) - 1
@@ -40,8 +41,12 @@ class Placement:
         return cls(directory, starts, addresses, homes.pull(directory.ids)[order], homes, slots)
 
     @property
+    def comm(self) -> Comm:
+        return self.directory.comm
+
+    @property
     def own_addresses(self) -> range:
-        return range(*self.starts[self.homes.comm.rank : self.homes.comm.rank + 2])
+        return range(*self.starts[self.comm.rank : self.comm.rank + 2])
 
     def to_homes(self, values: np.ndarray) -> np.ndarray:
         """Values by slot, moved to the vertices' homes: in id order."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.cells import MAX_OFFSETS, group_by_tile
-from bulkstep.graph.distinct import group_starts
+from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.ranges import Ranges
 from bulkstep.graph.rows import Rows, slot_batches
 from bulkstep.jit import kernel
@@ -32,13 +32,13 @@ class _Piece(NamedTuple):
 
 def reversed_rows(adjacency: Adjacency) -> Rows:
     """For each own slot, the addresses of the vertices whose edges lead to it."""
-    return _joined(_arriving(adjacency))
+    return _merged(_arriving(adjacency))
 
 
 def two_way_rows(adjacency: Adjacency) -> Rows:
     """For each own slot, the addresses at the other end of its edges, out and in."""
     local, remote = _arriving(adjacency)
-    return _joined([_Piece(local.slots, adjacency.addressed_rows()), local, remote])
+    return _merged([_Piece(local.slots, adjacency.addressed_rows()), local, remote])
 
 
 def _arriving(adjacency: Adjacency) -> list[_Piece]:
@@ -63,20 +63,20 @@ def _transposed(adjacency: Adjacency) -> Rows:
     tiles = Ranges.of(np.append(np.arange(0, slot_count, tile_size), slot_count))
     blocks = list(slot_batches(starts, max(_CELL_EDGES * len(tiles.starts), LEAST_BLOCK_EDGES), MAX_OFFSETS))
 
-    pairs, moved = np.empty(len(targets), np.uint32), np.empty_like(weights)
+    pairs, new_weights = np.empty(len(targets), np.uint32), np.empty_like(weights)
     cells = np.empty((len(tiles.starts), len(blocks)), np.int64)
     for number, block in enumerate(blocks):
         own, first = starts[block.start : block.stop + 1], starts[block.start]
-        cells[:, number] = first + group_by_tile(own, targets, weights, tiles, pairs[first:], moved[first:])
+        cells[:, number] = first + group_by_tile(own, targets, weights, tiles, pairs[first:], new_weights[first:])
 
     first_addresses = np.array([adjacency.placement.own_addresses[block.start] for block in blocks], np.int64)
     cursors, sources = np.zeros(slot_count + 2, np.int64), np.empty(len(pairs), adjacency.placement.addresses.dtype)
     rows = Rows(cursors[:-1], sources, None if adjacency.rows.weights is None else np.empty_like(weights))
-    _group_by_target(cells, tiles.starts, first_addresses, pairs, moved, cursors, sources, rows.weights_or_empty)
+    _group_by_target(cells, tiles.starts, first_addresses, pairs, new_weights, cursors, sources, rows.weights_or_empty)
     return rows
 
 
-def _joined(pieces: Sequence[_Piece]) -> Rows:
+def _merged(pieces: Sequence[_Piece]) -> Rows:
     """The first piece has a row for every own slot."""
     first = pieces[0].rows
     degrees = first.degrees
@@ -84,12 +84,12 @@ def _joined(pieces: Sequence[_Piece]) -> Rows:
         np.add.at(degrees, slots, rows.degrees)
     starts = group_starts(degrees)
     weights = None if first.weights is None else np.empty(starts[-1])
-    joined, cursors = Rows(starts, np.empty(starts[-1], first.targets.dtype), weights), starts[:-1].copy()
+    merged, cursors = Rows(starts, np.empty(starts[-1], first.targets.dtype), weights), starts[:-1].copy()
     for slots, rows in pieces:
         _append(
-            slots, rows.starts, rows.targets, rows.weights_or_empty, cursors, joined.targets, joined.weights_or_empty
+            slots, rows.starts, rows.targets, rows.weights_or_empty, cursors, merged.targets, merged.weights_or_empty
         )
-    return joined
+    return merged
 
 
 @kernel
@@ -101,9 +101,9 @@ def _group_by_target(
     weights: np.ndarray,
     cursors: np.ndarray,
     sources: np.ndarray,
-    moved: np.ndarray,
+    new_weights: np.ndarray,
 ) -> None:
-    """A counting sort of each tile's cells into `sources` and `moved`. It leaves each row's start in `cursors`."""
+    """A counting sort of each tile's cells into `sources` and `new_weights`. `cursors` ends as the rows' starts."""
     for tile in range(len(tile_starts) - 1):
         own = cursors[tile_starts[tile] : tile_starts[tile + 1] + 2]
         own[1] = own[0]
@@ -118,7 +118,7 @@ def _group_by_target(
                 own[u64(pairs[i] >> 16) + u64(1)] += 1
                 sources[place] = first_addresses[block] + (pairs[i] & 0xFFFF)
                 if len(weights):
-                    moved[place] = weights[i]
+                    new_weights[place] = weights[i]
 
 
 @kernel
@@ -128,14 +128,14 @@ def _append(
     targets: np.ndarray,
     weights: np.ndarray,
     cursors: np.ndarray,
-    joined: np.ndarray,
-    moved: np.ndarray,
+    merged: np.ndarray,
+    new_weights: np.ndarray,
 ) -> None:
     for row in range(len(slots)):
         place = u64(cursors[slots[row]])
         for edge in range(u64(starts[row]), u64(starts[row + 1])):
-            joined[place] = targets[edge]
+            merged[place] = targets[edge]
             if len(weights):
-                moved[place] = weights[edge]
+                new_weights[place] = weights[edge]
             place += u64(1)
         cursors[slots[row]] = place

@@ -1,23 +1,17 @@
-"""Edges grouped by source, and how they get there: each travels to the rank that owns its source."""
+"""Edges as a list, and grouped by source."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from bulkstep.graph.distinct import group_starts, index_type, translated
-from bulkstep.graph.placement import Placement
-from bulkstep.graph.ranges import Ranges, find
-from bulkstep.jit import kernel
-from bulkstep.jit.intrinsics import prefetch
+from bulkstep.graph.indexing import index_type, translated
 
 BATCH_EDGES = 1 << 20
 SORTED_EDGES = 1 << 15  # a batch that is sorted stays in the cache
 TARGET_BITS = 43  # a sort key holds a slot of one batch above a target
 TARGET_MASK = (1 << TARGET_BITS) - 1
 NO_WEIGHTS = np.empty(0)  # what kernels take in place of None, which would compile them a second time
-
-u64 = np.uint64
 
 
 class EdgeList(NamedTuple):
@@ -90,58 +84,3 @@ def relabelled_in_order(rows: Rows, labels: np.ndarray, dtype: type) -> Rows:
         if result.weights is not None:
             result.weights[edges] = sorted_weights
     return result
-
-
-def assemble(batches: Iterable[EdgeList], degrees: np.ndarray, placement: Placement, weighted: bool) -> Rows:
-    """Rows of target addresses, from every rank's batches of edges between addresses.
-
-    `degrees` says how many edges each own slot will get, so each goes straight to its place and is never held twice.
-    """
-    comm, address_type = placement.homes.comm, placement.addresses.dtype
-    starts = group_starts(degrees)
-    rows = Rows(starts, np.empty(starts[-1], address_type), np.empty(starts[-1]) if weighted else None)
-    owners, cursors = Ranges.of(placement.starts), starts[:-1].copy()
-    nothing = EdgeList(np.empty(0, address_type), np.empty(0, address_type))
-    for batch in comm.in_lockstep(batches, nothing):
-        given = batch.weights_or_empty
-        pairs, weights = np.empty((len(batch.sources), 2), address_type), np.empty_like(given)
-        counts = _group_by_owner(batch.sources, batch.targets, given, owners, pairs, weights)
-        expected = comm.exchange_counts(counts)
-        pairs = comm.exchange(pairs, counts, expected)
-        weights = comm.exchange(weights, counts, expected) if weighted else NO_WEIGHTS
-        _place(pairs, weights, cursors, rows.targets, rows.weights_or_empty)
-    return rows
-
-
-@kernel
-def _group_by_owner(
-    sources: np.ndarray, targets: np.ndarray, weights: np.ndarray, owners: Ranges, pairs: np.ndarray, moved: np.ndarray
-) -> np.ndarray:
-    """Fill `pairs` with (source slot, target address). Returns the count for each owner."""
-    counts, cursors = np.zeros(len(owners.starts) - 1, np.int64), np.zeros(len(owners.starts), np.int64)
-    for i in range(len(sources)):
-        counts[find(owners, sources[i])] += 1
-    for rank in range(len(counts)):
-        cursors[rank + 1] = cursors[rank] + counts[rank]
-    for i in range(len(sources)):
-        owner = find(owners, sources[i])
-        place = u64(cursors[owner])
-        cursors[owner] += 1
-        pairs[place, 0] = sources[i] - owners.starts[owner]
-        pairs[place, 1] = targets[i]
-        if len(weights):
-            moved[place] = weights[i]
-    return counts
-
-
-@kernel
-def _place(pairs: np.ndarray, weights: np.ndarray, cursors: np.ndarray, targets: np.ndarray, moved: np.ndarray) -> None:
-    for i in range(len(pairs)):
-        if i + 64 < len(pairs):  # each edge misses the cache twice, so both misses are started well ahead
-            prefetch(cursors, pairs[i + 64, 0])
-            prefetch(targets, cursors[pairs[i + 32, 0]])
-        place = u64(cursors[pairs[i, 0]])
-        cursors[pairs[i, 0]] += 1
-        targets[place] = pairs[i, 1]
-        if len(weights):
-            moved[place] = weights[i]

@@ -27,9 +27,9 @@ class Vertices(NamedTuple):
 Batch: TypeAlias = Edges | Vertices
 
 
-def batch_of(ids: Sequence[Names], weights: np.ndarray | None) -> Batch:
-    """One column of ids is vertices, and two are edges. A weighted vertex, as in a query, travels as a loop."""
-    return Vertices(ids[0]) if len(ids) == 1 and weights is None else Edges(ids[0], ids[-1], weights)
+def batch_of(names: Sequence[Names], weights: np.ndarray | None) -> Batch:
+    """One column of names is vertices, and two are edges. A weighted vertex, as in a query, travels as a loop."""
+    return Vertices(names[0]) if len(names) == 1 and weights is None else Edges(names[0], names[-1], weights)
 
 
 class Parsed(NamedTuple):

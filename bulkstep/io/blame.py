@@ -24,7 +24,7 @@ class Origin(NamedTuple):
     byte: int = 0
 
 
-class Fault(NamedTuple):
+class FileFault(NamedTuple):
     file: int
     order: float  # within the file
     message: str
@@ -33,7 +33,7 @@ class Fault(NamedTuple):
 class Blame:
     def __init__(self, paths: list[Path], comm: Comm) -> None:
         self.paths, self.comm = paths, comm
-        self.fault: Fault | None = None  # this rank's earliest
+        self.fault: FileFault | None = None  # this rank's earliest
 
     @contextmanager
     def noting(self, file: int, origin: Callable[[], Origin] = Origin, unit: str = "line") -> Iterator[None]:
@@ -46,15 +46,15 @@ class Blame:
             lines, byte = origin()
             line = lines + error.lines_before + 1
             place = f"{unit} {line} after byte {byte}" if byte else f"{unit} {line}"
-            self._note(Fault(file, byte + line, f"{name}, {place}: {error}"))
+            self._note(FileFault(file, byte + line, f"{name}, {place}: {error}"))
         except InputError as error:
-            self._note(Fault(file, inf, f"{name}: {error}"))
+            self._note(FileFault(file, inf, f"{name}: {error}"))
 
     def raise_first(self, partly_read: bool = False) -> None:
         """Collective."""
-        faults = [Fault(*fault) for fault in self.comm.allgather(self.fault) if fault]
+        faults = [FileFault(*fault) for fault in self.comm.allgather(self.fault) if fault]
         caveat = " (not all the rows before it were checked)" if partly_read else ""
         self.comm.raise_first(InputError(min(faults).message + caveat) if faults else None)
 
-    def _note(self, fault: Fault) -> None:
+    def _note(self, fault: FileFault) -> None:
         self.fault = min(fault, self.fault or fault)

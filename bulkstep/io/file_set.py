@@ -38,7 +38,7 @@ def find_files(locations: Locations, comm: Comm) -> list[Path]:
 
 
 @contextmanager
-def judged(paths: list[Path], id_count: int, options: ReadOptions, comm: Comm) -> Iterator["FileSet"]:
+def judged(paths: list[Path], name_count: int, options: ReadOptions, comm: Comm) -> Iterator["FileSet"]:
     """Each file is judged by one rank, which tells the others. Only rank 0 is sure to have the pipes."""
     pipes = set(comm.on_first(lambda: [number for number, path in enumerate(paths) if inputs.is_pipe(path)]))
     blame, own = Blame(paths, comm), {}
@@ -46,7 +46,7 @@ def judged(paths: list[Path], id_count: int, options: ReadOptions, comm: Comm) -
         for number, path in enumerate(paths):
             if comm.rank == (0 if number in pipes else number % comm.size) and not blame.fault:
                 with blame.noting(number):
-                    own[number] = inputs.judge(path, id_count, options, comm.rank, kept_open)
+                    own[number] = inputs.judge(path, name_count, options, comm.rank, kept_open)
         blame.raise_first()
         by_rank = comm.allgather({number: input.packed() for number, input in own.items()})
         packed = {number: input for verdicts in by_rank for number, input in verdicts.items()}

@@ -71,8 +71,8 @@ def is_pipe(path: Path) -> bool:
     return path == STANDARD_INPUT or not path.is_file()
 
 
-def judge(path: Path, id_count: int, options: ReadOptions, rank: int, kept_open: ExitStack) -> Input:
-    """`id_count` is 2 for a graph and 1 for a list of vertices."""
+def judge(path: Path, name_count: int, options: ReadOptions, rank: int, kept_open: ExitStack) -> Input:
+    """`name_count` is 2 for a graph and 1 for a list of vertices."""
     pipe = is_pipe(path)
     with ExitStack() as stack:
         file = (kept_open if pipe else stack).enter_context(open_file(path))
@@ -84,33 +84,33 @@ def judge(path: Path, id_count: int, options: ReadOptions, rank: int, kept_open:
         if format in ("parquet", "excel") and pipe:
             raise InputError(f"{format.title()} cannot be read from a pipe: save it as a file")
         if format == "parquet":
-            return Input(path, parquet.judge(path, id_count, options), size, seekable=True)
+            return Input(path, parquet.judge(path, name_count, options), size, seekable=True)
         if format == "excel":
-            stream, layout = _judge_workbook(path, file, id_count, options)
+            stream, layout = _judge_workbook(path, file, name_count, options)
         else:
             stream = as_utf8(stored, options.encoding)
-            layout = _judge_text(path, stream, id_count, options)
+            layout = _judge_text(path, stream, name_count, options)
     if pipe or format == "excel":
         return Input(path, layout, size, seekable=False, holder=rank, stream=stream)
     return Input(path, layout, size, seekable=stream is stored and layout.format not in ROW_COUNTERS)
 
 
-def _judge_workbook(path: Path, file: BinaryIO, id_count: int, options: ReadOptions) -> tuple[Stream, FileLayout]:
-    sheet, text = excel.sheet_as_csv(file, id_count)
+def _judge_workbook(path: Path, file: BinaryIO, name_count: int, options: ReadOptions) -> tuple[Stream, FileLayout]:
+    sheet, text = excel.sheet_as_csv(file, name_count)
     stream = Stream(text)
-    layout = _judge_text(path, stream, id_count, replace(options, format="edges", delimiter=","))
+    layout = _judge_text(path, stream, name_count, replace(options, format="edges", delimiter=","))
     layout.description = f"Excel sheet {quoted(sheet)}, {layout.description.replace('comma-separated, ', '')}"
     return stream, layout
 
 
-def _judge_text(path: Path, stream: Stream, id_count: int, options: ReadOptions) -> FileLayout:
+def _judge_text(path: Path, stream: Stream, name_count: int, options: ReadOptions) -> FileLayout:
     for banner, reason in _UNREADABLE.items():
         if options.format is None and re.match(banner, stream.peek(512)):
             raise InputError(reason)
     head = Head(path, stream)
     if head.whole_file and head.data.isspace():
         return FileLayout(format="edges", empty=True)
-    layout = vertex_list.judge(head, options) if id_count == 1 else JUDGES[_text_format(head, options)](head, options)
+    layout = vertex_list.judge(head, options) if name_count == 1 else JUDGES[_text_format(head, options)](head, options)
     layout.bipartite |= options.bipartite
     is_header_marked = bool(layout.header) and layout.header[0].startswith(("#", "%"))
     layout.comments_above = max(head.comments_before(layout.start) - is_header_marked, 0)

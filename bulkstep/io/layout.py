@@ -21,9 +21,9 @@ class FileLayout:
     width: int = 2
     ragged: bool = False  # a row may lack columns that are not in use
     tag: str = ""  # the letter that every row starts with
-    ids: list[int] = field(default_factory=lambda: [0, 1])
+    name_columns: list[int] = field(default_factory=lambda: [0, 1])
     weight: int | None = None
-    integers: bool = True  # the first rows hold no other ids
+    integers: bool = True  # the first rows hold no other names
     decimal_comma: bool = False
 
     shape: list[int] = field(default_factory=list)  # sources and targets are numbered from 1 up to these

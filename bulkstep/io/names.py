@@ -1,4 +1,4 @@
-"""The id rule: names are integers where every one is spelled as an integer is written, and otherwise text."""
+"""The rule for names: they are integers where every one is spelled as an integer is written, and otherwise text."""
 
 import uuid
 from typing import Any
@@ -16,40 +16,40 @@ INTEGER = "0|-?[1-9][0-9]*"
 
 
 def as_names(column: Any) -> Names:
-    """Any Arrow array, NumPy array or list of ids."""
+    """Any Arrow array, NumPy array or list."""
     if isinstance(column, np.ndarray) and column.ndim != 1:
         raise InputError(f"ids must be one column, not an array of shape {column.shape}")
     if type(column) is np.ndarray and column.dtype.kind in "iu" and column.max(initial=0) < 1 << 63:
         return _narrowed(column)
     faults = Faults(len(column))
-    ids = checked_ids(column, faults)
+    names = checked_names(column, faults)
     faults.raise_first_row()
-    return names_of(ids)
+    return typed_names(names)
 
 
-def checked_ids(column: Any, faults: Faults) -> pa.Array:
-    """The column as integers or strings, with a fault for each row that holds no usable id."""
-    ids = plain_array(column)
-    if ids.null_count:
-        faults.add(to_numpy(ids.is_null()), "an id is missing")
-    if pa.types.is_floating(ids.type):
-        return _whole_numbers(ids, faults)
-    if pa.types.is_integer(ids.type):
-        return ids
-    ids = _as_text(ids)
-    sizes = lengths(ids)
+def checked_names(column: Any, faults: Faults) -> pa.Array:
+    """The column as integers or strings, with a fault for each row that holds no usable name."""
+    names = plain_array(column)
+    if names.null_count:
+        faults.add(to_numpy(names.is_null()), "an id is missing")
+    if pa.types.is_floating(names.type):
+        return _whole_numbers(names, faults)
+    if pa.types.is_integer(names.type):
+        return names
+    names = _as_text(names)
+    sizes = lengths(names)
     faults.add(sizes == 0, "an id is empty")
     faults.add(sizes > limits.ID_BYTES, limits.LONG_ID)
-    return ids
+    return names
 
 
-def names_of(ids: pa.Array) -> Names:
+def typed_names(names: pa.Array) -> Names:
     """Apply the rule to integers or strings, none of them null or empty."""
-    if pa.types.is_integer(ids.type):
-        values = to_numpy(ids)
-        return _narrowed(values) if values.max(initial=0) < 1 << 63 else ids.cast(pa.string())
-    integers = _spelled_integers(ids)
-    return ids if integers is None else _narrowed(integers)
+    if pa.types.is_integer(names.type):
+        values = to_numpy(names)
+        return _narrowed(values) if values.max(initial=0) < 1 << 63 else names.cast(pa.string())
+    integers = _spelled_integers(names)
+    return names if integers is None else _narrowed(integers)
 
 
 def as_text(names: Names) -> pa.Array:
@@ -109,34 +109,34 @@ def _is_unicode(text: str) -> bool:
     return text.encode(errors="replace").decode() == text
 
 
-def _whole_numbers(ids: pa.Array, faults: Faults) -> pa.Array:
-    values = to_numpy(ids)
+def _whole_numbers(names: pa.Array, faults: Faults) -> pa.Array:
+    values = to_numpy(names)
     exact = (values == np.trunc(values)) & (np.abs(values) < 2.0 ** (np.finfo(values.dtype).nmant + 1))
     faults.add(~exact, lambda row: f"the id {values[row]} is not an exact whole number: store ids as integers or text")
     return to_arrow(np.where(exact, values, 0).astype(np.int64))
 
 
-def _as_text(ids: pa.Array) -> pa.Array:
-    if ids.type in (pa.uuid(), pa.binary(16)):
-        return _uuid_text(getattr(ids, "storage", ids))
+def _as_text(names: pa.Array) -> pa.Array:
+    if names.type in (pa.uuid(), pa.binary(16)):
+        return _uuid_text(getattr(names, "storage", names))
     try:
-        text = ids.cast(pa.large_string())
+        text = names.cast(pa.large_string())
     except pa.ArrowException:
-        raise InputError(f"a column of type {ids.type} cannot be ids: ids are integers or UTF-8 text") from None
+        raise InputError(f"a column of type {names.type} cannot be ids: ids are integers or UTF-8 text") from None
     return text.cast(pa.string()) if string_buffers(text)[0][-1] < 1 << 31 else text
 
 
-def _uuid_text(ids: pa.Array) -> pa.Array:
-    packed = memoryview(ids.buffers()[1] or b"")[16 * ids.offset : 16 * (ids.offset + len(ids))]
+def _uuid_text(names: pa.Array) -> pa.Array:
+    packed = memoryview(names.buffers()[1] or b"")[16 * names.offset : 16 * (names.offset + len(names))]
     digits = np.frombuffer(packed.hex().encode(), np.uint8).reshape(-1, 32)
     text = np.ascontiguousarray(np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1))
-    fixed = pa.Array.from_buffers(pa.binary(36), len(ids), [None, pa.py_buffer(text.ravel())])
+    fixed = pa.Array.from_buffers(pa.binary(36), len(names), [None, pa.py_buffer(text.ravel())])
     return _as_text(fixed)
 
 
-def _spelled_integers(ids: pa.Array) -> np.ndarray | None:
+def _spelled_integers(names: pa.Array) -> np.ndarray | None:
     """Arrow's parser also takes `007`, `0x10` and `-0`, so the spelling is checked first."""
-    offsets, text = string_buffers(ids)
+    offsets, text = string_buffers(names)
     used = text[offsets[0] : offsets[-1]]
     for part in used[:256], used:  # text is nearly always known by its start
         if not ((part - ord("0") < 10) | (part == ord("-"))).all():
@@ -145,7 +145,7 @@ def _spelled_integers(ids: pa.Array) -> np.ndarray | None:
     if (text[starts + (text[starts] == ord("-"))] == ord("0")).any():
         return None
     try:
-        return to_numpy(ids.cast(pa.int64()))
+        return to_numpy(names.cast(pa.int64()))
     except pa.ArrowInvalid:
         return None
 

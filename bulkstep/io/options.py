@@ -12,7 +12,7 @@ class ReadOptions:
 
     format: Format | None = None
     columns: tuple[str, str] | None = None  # the two ends, by name or 1-based position
-    vertex_column: str | None = None  # the ids in a list of vertices, likewise
+    vertex_column: str | None = None  # the names in a list of vertices, likewise
     header: bool | None = None
     delimiter: str | None = None
     comments: str | None = None  # the characters that start a comment line

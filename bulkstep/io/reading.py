@@ -48,10 +48,10 @@ def read_query(path: Location, options: ReadOptions) -> tuple[pa.Array, np.ndarr
     return pa.concat_arrays(names), np.concatenate(weights)
 
 
-def _read(graphs: Locations, id_count: int, options: ReadOptions, comm: Comm, report: ReadReport) -> Iterator[Batch]:
+def _read(graphs: Locations, name_count: int, options: ReadOptions, comm: Comm, report: ReadReport) -> Iterator[Batch]:
     with comm.agreed():
         options = inputs.checked(options)
-    with judged(find_files(graphs, comm), id_count, options, comm) as file_set:
+    with judged(find_files(graphs, comm), name_count, options, comm) as file_set:
         files = file_set.inputs
         with comm.agreed():
             _check_together(files, options, comm.size)
@@ -97,7 +97,7 @@ def _note_verdicts(files: list[Input], report: ReadReport) -> None:
     layouts = [file.layout for file in files]
     report.undirected = any(layout.undirected for layout in layouts)
     report.bipartite = any(layout.bipartite for layout in layouts)
-    report.source_columns = sorted({layout.header[layout.ids[0]] for layout in layouts if layout.header})
+    report.source_columns = sorted({layout.header[layout.name_columns[0]] for layout in layouts if layout.header})
     report.descriptions += _describe(files)
 
 
@@ -112,7 +112,7 @@ def _describe(files: list[Input]) -> list[str]:
         kinds.setdefault(traits, []).append(file)
     lines = []
     for description, (first, *others) in kinds.items():
-        row = "edge" if len(first.layout.ids) == 2 else "id"
+        row = "edge" if len(first.layout.name_columns) == 2 else "id"
         example = f"; first {row} {first.layout.first_edge}" if first.layout.first_edge else ""
         lines.append(f"{and_more(shown(first.path), len(others))}: {description}{example}")
     return lines

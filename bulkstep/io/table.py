@@ -7,7 +7,7 @@ from bulkstep.io import columns
 from bulkstep.io.arrays import compute
 from bulkstep.io.batches import Batch, Edges, batch_of
 from bulkstep.io.faults import Faults
-from bulkstep.io.names import checked_ids, names_of, on_side, plain_array
+from bulkstep.io.names import checked_names, on_side, plain_array, typed_names
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.weights import checked_weights
 
@@ -24,8 +24,8 @@ def edges_of_table(table: pa.Table, options: ReadOptions) -> Edges:
     return edges
 
 
-def choose_columns(header: list[str], id_count: int, options: ReadOptions) -> columns.Columns:
-    chosen = columns.choose(header, len(header), id_count, options)
+def choose_columns(header: list[str], name_count: int, options: ReadOptions) -> columns.Columns:
+    chosen = columns.choose(header, len(header), name_count, options)
     if chosen.weight is not None and chosen.weight >= len(header):
         raise InputError("weights were asked for, and there is no column for them")
     return chosen
@@ -33,11 +33,11 @@ def choose_columns(header: list[str], id_count: int, options: ReadOptions) -> co
 
 def good_rows(table: pa.Table, chosen: columns.Columns, options: ReadOptions, faults: Faults) -> Batch:
     """The rows without a fault. The others are added to `faults`."""
-    ids = [checked_ids(table.column(column), faults) for column in chosen.ids]
+    names = [checked_names(table.column(column), faults) for column in chosen.name_columns]
     weights = None
     if chosen.weight is not None:
-        weights = checked_weights(plain_array(table.column(chosen.weight)), options, faults, has_rivals=len(ids) == 2)
+        weights = checked_weights(plain_array(table.column(chosen.weight)), options, faults, has_rivals=len(names) == 2)
     if faults.first:
-        ids = [compute("filter", column, ~faults.bad) for column in ids]
+        names = [compute("filter", column, ~faults.bad) for column in names]
         weights = None if weights is None else weights[~faults.bad]
-    return batch_of([names_of(column) for column in ids], weights)
+    return batch_of([typed_names(column) for column in names], weights)

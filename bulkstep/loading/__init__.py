@@ -1,1 +1,1 @@
-"""Batches of edges to a graph: encoding, numbering, shuffling and cleaning."""
+"""Batches of edges to a graph: encoding, numbering, distributing and cleaning."""

@@ -14,36 +14,39 @@ from bulkstep.jit import kernel
 
 SMALL_GRAPH = 1 << 19  # vertices; so few need no bands
 _MOST_BANDS = 128
-_JOINED_EDGES = 1 << 17  # a batch that stays in the cache on its way to its rows
+_BATCH_EDGES = 1 << 17  # a batch that stays in the cache on its way to its rows
 
 u64 = np.uint64
 
 
 def in_bands(batches: list[EdgeList], code_count: int) -> list[EdgeList]:
-    """Reorders each batch in place, and returns its slices: every batch's first band, then every second, and so on."""
+    """Reorders each batch in place, and returns its slices: every batch's first band, then every second, and so on.
+
+    It empties `batches`, so that each is freed with its last slice.
+    """
     if code_count <= SMALL_GRAPH or not batches:
         return [batches.pop(0) for _ in range(len(batches))]
     mean_length = sum(len(batch.sources) for batch in batches) // len(batches)
     shift = (code_count // min(max(mean_length >> 10, 1), _MOST_BANDS)).bit_length()
     firsts = np.arange(0, code_count, 1 << shift).astype(np.uint32)  # of each band
     longest = max(len(batch.sources) for batch in batches)
-    pairs, moved, sliced = np.empty((longest, 2), np.uint32), np.empty(longest), []
+    pairs, new_weights, sliced = np.empty((longest, 2), np.uint32), np.empty(longest), []
     while batches:
         batch = batches.pop(0)
         if (batch.sources[1:] < batch.sources[:-1]).any():  # many files are in order already
-            _sort_by_band(batch.sources, batch.targets, batch.weights_or_empty, shift, len(firsts), pairs, moved)
+            _sort_by_band(batch.sources, batch.targets, batch.weights_or_empty, shift, len(firsts), pairs, new_weights)
         cuts = [*batch.sources.searchsorted(firsts).tolist(), None]  # the order within a band does not matter
         sliced.append([batch.where(slice(*bounds)) for bounds in pairwise(cuts)])
     return [piece for band in zip(*sliced, strict=True) for piece in band if len(piece.sources)]
 
 
-def joined(pieces: list[EdgeList]) -> Iterator[EdgeList]:
+def rebatched(pieces: list[EdgeList]) -> Iterator[EdgeList]:
     """Consecutive pieces as batches of a useful size. It empties the list as it goes."""
     pieces.reverse()
     while pieces:
         group = [pieces.pop()]
         size = len(group[0].sources)
-        while pieces and size < _JOINED_EDGES:
+        while pieces and size < _BATCH_EDGES:
             group.append(pieces.pop())
             size += len(group[-1].sources)
         columns = (column for column in zip(*group, strict=True) if column[0] is not None)
@@ -58,7 +61,7 @@ def _sort_by_band(
     shift: int,
     band_count: int,
     pairs: np.ndarray,
-    moved: np.ndarray,
+    new_weights: np.ndarray,
 ) -> None:
     starts = np.zeros(band_count + 2, np.int64)
     for i in range(len(sources)):
@@ -71,8 +74,8 @@ def _sort_by_band(
         starts[band] += 1
         pairs[place, 0], pairs[place, 1] = sources[i], targets[i]
         if len(weights):
-            moved[place] = weights[i]
+            new_weights[place] = weights[i]
     for i in range(len(sources)):
         sources[i], targets[i] = pairs[i, 0], pairs[i, 1]
     for i in range(len(weights)):
-        weights[i] = moved[i]
+        weights[i] = new_weights[i]

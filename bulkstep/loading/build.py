@@ -8,12 +8,13 @@ import pyarrow as pa
 from bulkstep import monitor
 from bulkstep.comm.group import Comm
 from bulkstep.graph.adjacency import Adjacency
-from bulkstep.graph.distinct import tally, translate
+from bulkstep.graph.indexing import tally, translate
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.placement import Placement
-from bulkstep.graph.rows import EdgeList, Rows, assemble
-from bulkstep.loading.bands import in_bands, joined
+from bulkstep.graph.rows import EdgeList, Rows
+from bulkstep.loading.bands import in_bands, rebatched
 from bulkstep.loading.cleaning import Cleaning, clean, count_edges, reaches
+from bulkstep.loading.distribution import distribute
 from bulkstep.loading.encoding import Encoded
 from bulkstep.loading.numbering import number_names
 from bulkstep.partitioners import Partitioner, choose_owners
@@ -23,7 +24,7 @@ def build_partition(
     encoded: Encoded, cleaning: Cleaning, weighted: bool, partitioner: Partitioner, comm: Comm
 ) -> Partition:
     """It empties `encoded.edges` as it goes, so that no edge is held twice."""
-    placement, rows = _distribute(encoded, cleaning, weighted, partitioner, comm)
+    placement, rows = _placed_rows(encoded, cleaning, weighted, partitioner, comm)
     release_freed_memory()
     out = Adjacency.of(clean(rows, placement, cleaning), placement)
     return Partition(placement, out, cleaning.undirected, count_edges(out, cleaning.undirected))
@@ -35,7 +36,7 @@ def release_freed_memory() -> None:
     pa.system_memory_pool().release_unused()
 
 
-def _distribute(
+def _placed_rows(
     encoded: Encoded, cleaning: Cleaning, weighted: bool, partitioner: Partitioner, comm: Comm
 ) -> tuple[Placement, Rows]:
     names, batches = encoded
@@ -55,12 +56,12 @@ def _distribute(
     out_degrees = placement.to_slots(out_degrees)
     del names, encoded, homes, degrees
     release_freed_memory()
-    return placement, assemble(addressed, out_degrees, placement, weighted)
+    return placement, distribute(addressed, out_degrees, placement, weighted)
 
 
 def _addressed(batches: list[EdgeList], addresses: np.ndarray) -> Iterator[EdgeList]:
     total = len(batches)
-    for batch in joined(batches):
+    for batch in rebatched(batches):
         monitor.progress("Distributing edges", fraction=1 - len(batches) / total)
         sources, targets = (codes.astype(addresses.dtype, copy=False) for codes in batch[:2])
         translate(batch.sources, addresses, sources)

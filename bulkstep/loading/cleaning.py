@@ -1,13 +1,14 @@
 """What `min_weight`, `undirected`, `duplicates` and `self_loops` do to the edges, in that order."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, get_args, get_type_hints
+from typing import Any, get_args
 
 import numpy as np
 
+from bulkstep.defaults import Duplicates, Mirror, SelfLoops
 from bulkstep.errors import InputError
 from bulkstep.graph.adjacency import Adjacency
-from bulkstep.graph.distinct import group_starts
+from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.placement import Placement
 from bulkstep.graph.reversal import reversed_rows
 from bulkstep.graph.rows import (
@@ -30,14 +31,19 @@ _MIRRORS = {"sum": np.add, "max": np.maximum, "min": np.minimum}
 class Cleaning:
     min_weight: float | None = None
     undirected: bool = False
-    mirror: Literal["sum", "max", "min", None] = None
-    duplicates: Literal["keep", "drop"] = "keep"
+    mirror: Mirror | None = None
+    duplicates: Duplicates = "keep"
     keep_lightest: bool = False
-    self_loops: Literal["keep", "drop", "add"] = "keep"
+    self_loops: SelfLoops = "keep"
 
     def __post_init__(self) -> None:
-        for option in ("mirror", "duplicates", "self_loops"):
-            if getattr(self, option) not in (choices := get_args(get_type_hints(Cleaning)[option])):
+        allowed = {
+            "mirror": (None, *get_args(Mirror)),
+            "duplicates": get_args(Duplicates),
+            "self_loops": get_args(SelfLoops),
+        }
+        for option, choices in allowed.items():
+            if getattr(self, option) not in choices:
                 raise InputError(f"{option} must be one of {', '.join(filter(None, choices))}")
         if self.min_weight is not None and np.isnan(self.min_weight):
             raise InputError("--min-weight must be a number")
@@ -75,18 +81,18 @@ def clean(rows: Rows, placement: Placement, cleaning: Cleaning) -> Rows:
         rows = _cleaned(rows, mirrors, placement.own_addresses.start, cleaning)
     except _MirrorConflictError as error:
         conflict = error.args
-    if conflict := next(filter(None, placement.homes.comm.allgather(conflict)), None):
+    if conflict := next(filter(None, placement.comm.allgather(conflict)), None):
         _report(conflict, placement)
     return rows
 
 
 def count_edges(adjacency: Adjacency, undirected: bool) -> int:
     """An undirected edge is listed at both ends, unless it is a loop."""
-    arcs = adjacency.ghosts.comm.sum(len(adjacency.rows.targets))
+    arcs = adjacency.comm.sum(len(adjacency.rows.targets))
     if not undirected:
         return arcs
     batches = map(adjacency.rows.edges_from, slot_batches(adjacency.rows.starts))
-    return (arcs + adjacency.ghosts.comm.sum(sum(int((e.sources == e.targets).sum()) for e in batches))) // 2
+    return (arcs + adjacency.comm.sum(sum(int((e.sources == e.targets).sum()) for e in batches))) // 2
 
 
 def _cleaned(rows: Rows, mirrors: Rows | None, first_address: int, cleaning: Cleaning) -> Rows:
@@ -186,9 +192,9 @@ def _report(conflict: list[float], placement: Placement) -> None:
     *addresses, forward, backward = conflict
     own = placement.own_addresses
     known = [placement.ids[int(address) - own.start] if address in own else 0 for address in addresses]
-    ids = placement.homes.comm.stack(np.array(known, np.int64)).sum(axis=0)
+    ids = placement.comm.stack(np.array(known, np.int64)).sum(axis=0)
     source, target = placement.directory.names_of(ids).to_pylist()
-    with placement.homes.comm.agreed():
+    with placement.comm.agreed():
         raise InputError(
             f"the edge from {source!r} to {target!r} has weight {forward}, but the other way {backward}. "
             "Say what the undirected edge weighs with --mirror sum, max or min"

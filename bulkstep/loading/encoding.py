@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep.comm.group import Comm
-from bulkstep.graph.distinct import dense_range, encode, translate
+from bulkstep.graph.distinct import dense_range, encode
+from bulkstep.graph.indexing import translate
 from bulkstep.graph.placement import check_slot_count
 from bulkstep.graph.rows import EdgeList
 from bulkstep.io.arrays import to_arrow

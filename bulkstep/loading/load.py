@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import fields, replace
-from typing import Any
+from typing import Any, get_args
 
 from bulkstep import monitor
 from bulkstep.comm.group import Comm
+from bulkstep.defaults import PartitionerName
 from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
 from bulkstep.io.batches import Batch, ReadReport
@@ -13,7 +14,7 @@ from bulkstep.loading.build import build_partition
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.encoding import encode_batches
 from bulkstep.loading.repartition import partitioned
-from bulkstep.partitioners import NAMES, Partitioner
+from bulkstep.partitioners import Partitioner
 from bulkstep.wording import counted, direction, joined
 
 
@@ -21,8 +22,8 @@ def checked_cleaning(options: dict[str, Any], partitioner: str | Partitioner, co
     with comm.agreed():
         if unknown := options.keys() - {field.name for field in fields(Cleaning)}:
             raise InputError(f"there is no option {min(unknown)!r}")
-        if not callable(partitioner) and partitioner not in NAMES:
-            raise InputError(f"the partitioner is one of {', '.join(NAMES)}, or a function")
+        if not callable(partitioner) and partitioner not in get_args(PartitionerName):
+            raise InputError(f"the partitioner is one of {', '.join(get_args(PartitionerName))}, or a function")
         return Cleaning(**options)
 
 

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from bulkstep.comm.group import Comm
 from bulkstep.graph.directory import Directory
-from bulkstep.graph.distinct import encode, group_starts
+from bulkstep.graph.distinct import encode
+from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.routes import Routes
 from bulkstep.io.arrays import compute, to_arrow, to_numpy
 

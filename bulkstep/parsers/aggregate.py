@@ -16,7 +16,7 @@ from bulkstep.io.paths import HEADER_SUFFIX, Locations
 from bulkstep.io.spans import DECIMAL
 from bulkstep.jit import kernel
 from bulkstep.parsers.header import Header, read_header
-from bulkstep.parsers.lines import join_lines
+from bulkstep.parsers.joining import join_lines
 from bulkstep.parsers.rows import SpanRows
 from bulkstep.parsers.run import STANDARD_OUTPUT, Run, parser
 from bulkstep.parsers.text_file import TextFile
@@ -28,7 +28,7 @@ _EXACT_SUMS = 9e18  # a little under 2**63, since a rounded sum is compared with
 def aggregate_edges(
     files: Locations = (), *, column: int = 3, bipartite: bool | None = None, **options: Any
 ) -> list[Path]:
-    """Write `from to sum` for each run of rows with the same ends, summing the 1-based `column`.
+    """Write `from to sum` for each group of adjacent rows with the same ends, summing the 1-based `column`.
 
     The output is bipartite if the input's header says so, unless `bipartite` is given.
     """
@@ -48,7 +48,7 @@ def aggregate_edges(
 
 @dataclass
 class _Sums:
-    """Integers are summed exactly. A run that has any other number takes the rounded sum of all its values."""
+    """Integers are summed exactly. A group that has any other number takes the rounded sum of all its values."""
 
     ends: SpanRows
     exact: np.ndarray
@@ -58,8 +58,8 @@ class _Sums:
     def __getitem__(self, which: slice) -> "_Sums":
         return _Sums(self.ends[which], self.exact[which], self.rounded[which], self.whole[which])
 
-    def pair(self, run: int) -> tuple[str, str]:
-        first = self.ends.firsts[run]
+    def pair(self, group: int) -> tuple[str, str]:
+        first = self.ends.firsts[group]
         return self.ends.fields.text(first), self.ends.fields.text(first + 1)
 
     def carry_in(self, earlier: "_Sums") -> None:
@@ -69,7 +69,7 @@ class _Sums:
 
 
 def _lines(file: TextFile, column: int, header: Header) -> Iterator[Any]:
-    last = None  # a block's last run may go on in the next
+    last = None  # a block's last group may go on in the next
     for rows in file.rows():
         sums = _sums(file, rows, column)
         if not sums.ends:
@@ -97,16 +97,16 @@ def _sums(file: TextFile, rows: SpanRows, column: int) -> _Sums:
         finite = np.isfinite(rounded)
         rows = file.reject(rows, ~finite, f"column {column} is not a number")
         exact, rounded, whole = exact[finite], rounded[finite], whole[finite]
-    starts_run = rows.column(0).changes() | rows.column(1).changes()
-    ends = rows[np.flatnonzero(starts_run)].columns(0, 2)
+    starts_group = rows.column(0).changes() | rows.column(1).changes()
+    ends = rows[np.flatnonzero(starts_group)].columns(0, 2)
     sums = _Sums(ends, np.zeros(len(ends), np.int64), np.zeros(len(ends)), np.ones(len(ends), bool))
-    _add_runs(starts_run, exact, rounded, whole, sums.exact, sums.rounded, sums.whole)
+    _add_groups(starts_group, exact, rounded, whole, sums.exact, sums.rounded, sums.whole)
     return sums
 
 
 @kernel
-def _add_runs(
-    starts_run: np.ndarray,
+def _add_groups(
+    starts_group: np.ndarray,
     exact: np.ndarray,
     rounded: np.ndarray,
     whole: np.ndarray,
@@ -114,12 +114,12 @@ def _add_runs(
     rounded_sums: np.ndarray,
     all_whole: np.ndarray,
 ) -> None:
-    run = -1
-    for row in range(len(starts_run)):
-        run += starts_run[row]
-        exact_sums[run] += exact[row]
-        rounded_sums[run] += rounded[row]
-        all_whole[run] &= whole[row]
+    group = -1
+    for row in range(len(starts_group)):
+        group += starts_group[row]
+        exact_sums[group] += exact[row]
+        rounded_sums[group] += rounded[row]
+        all_whole[group] &= whole[row]
 
 
 def _formatted(sums: _Sums, file: TextFile, header: Header) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bulkstep.io.paths import HEADER_SUFFIX
 from bulkstep.parsers.header import Header
-from bulkstep.parsers.lines import join_lines
+from bulkstep.parsers.joining import join_lines
 from bulkstep.parsers.rows import SpanRows
 from bulkstep.parsers.run import STANDARD_OUTPUT, Run
 from bulkstep.parsers.text_file import TextFile

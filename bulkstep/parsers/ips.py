@@ -10,7 +10,7 @@ from bulkstep.io.arrays import to_numpy
 from bulkstep.io.dictionary import Dictionary
 from bulkstep.io.paths import Locations
 from bulkstep.parsers.edge_lists import NumberedEdges, write_edge_lists
-from bulkstep.parsers.lines import join_lines
+from bulkstep.parsers.joining import join_lines
 from bulkstep.parsers.run import Run, parser
 from bulkstep.parsers.text_file import TextFile
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bulkstep.io.dictionary import BATCH_NAMES, Dictionary
 from bulkstep.io.spans import Spans
-from bulkstep.parsers.lines import join_lines
+from bulkstep.parsers.joining import join_lines
 from bulkstep.parsers.rows import SpanRows
 from bulkstep.parsers.run import Run
 

@@ -75,7 +75,7 @@ class Run(ExitStack):
         return STANDARD_OUTPUT if file.path == STANDARD_INPUT else self.claim(f"{file.path}.out")
 
     def write(self, path: Path, pieces: Iterable[Any]) -> None:
-        """Write the buffers to a draft, which takes its place when the job ends well."""
+        """Write the buffers to a draft, which takes its place when the run ends well."""
         if path is STANDARD_OUTPUT:
             for piece in pieces:
                 write_standard_output(piece)

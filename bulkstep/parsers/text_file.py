@@ -92,7 +92,7 @@ class TextFile:
         return rows.without(unwanted)
 
     def remark(self, lines: np.ndarray, text: str) -> None:
-        """Something to tell of these lines, once, when the job is done."""
+        """Something to tell of these lines, once, when the run is done."""
         if len(lines):
             first, count = self.remarks.get(text, (lines[0], 0))
             self.remarks[text] = first, count + len(lines)

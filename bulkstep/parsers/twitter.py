@@ -14,7 +14,7 @@ from bulkstep.io.paths import Locations
 from bulkstep.io.spans import Spans
 from bulkstep.parsers.edge_lists import NumberedEdges, write_edge_lists
 from bulkstep.parsers.header import Header
-from bulkstep.parsers.lines import join_lines
+from bulkstep.parsers.joining import join_lines
 from bulkstep.parsers.maps import Maps
 from bulkstep.parsers.rows import Lines, SpanRows, split_words
 from bulkstep.parsers.run import Run, parser

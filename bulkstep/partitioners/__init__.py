@@ -49,7 +49,6 @@ def by_range(vertices: VertexRange) -> np.ndarray:
 
 
 PARTITIONERS: dict[str, Partitioner] = {"hash": by_hash, "range": by_range}
-NAMES = (*PARTITIONERS, "locality")
 
 
 def choose_owners(partitioner: Partitioner, directory: Directory, degrees: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from itertools import chain
 import numpy as np
 
 from bulkstep.comm.group import Comm
-from bulkstep.graph.distinct import group_starts
+from bulkstep.graph.indexing import group_starts
 
 SLACK = 0.08
 

@@ -47,7 +47,7 @@ def by_locality(partition: Partition) -> np.ndarray:
 
 def _regions(both: Adjacency, ids: np.ndarray) -> np.ndarray:
     """For each vertex, the number that its region's centre drew, above the hops from there."""
-    comm, labels = both.ghosts.comm, scrambled(ids) << _HOP_BITS
+    comm, labels = both.comm, scrambled(ids) << _HOP_BITS
     stride = max(comm.sum(len(ids)) // (_SAMPLES_PER_RANK * comm.size), 1)
     sampled = np.flatnonzero(scrambled(~ids) % stride == 0)
     for _ in range((1 << _HOP_BITS) - 1):
@@ -62,9 +62,9 @@ def _regions(both: Adjacency, ids: np.ndarray) -> np.ndarray:
 def _survey(both: Adjacency, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
     """Each vertex's best rank, the neighbours that it would gain there, and all ranks' cut edges and loops."""
     wishes, gains = np.empty_like(owners), np.empty(len(owners), np.int64)
-    votes = np.zeros(both.ghosts.comm.size, np.int64)
+    votes = np.zeros(both.comm.size, np.int64)
     uncut = _vote(both.rows.starts, both.rows.targets, both.with_ghosts(owners), votes, wishes, gains)
-    return wishes, gains, both.ghosts.comm.sum(len(both.rows.targets) - uncut)
+    return wishes, gains, both.comm.sum(len(both.rows.targets) - uncut)
 
 
 @kernel

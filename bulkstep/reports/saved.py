@@ -58,7 +58,7 @@ class Saved:
             files = {column: self._files_with(column, algorithm) for algorithm, column in wanted.items()}
         batches = {column: self._read(paths, column) for column, paths in files.items()}
         if len(set(map(tuple, files.values()))) > 1:
-            return Values(self.comm, _joined(batches, self.comm), {})
+            return Values(self.comm, _aligned(batches, self.comm), {})
         return Values(self.comm, {column: _numbers(each) for column, each in batches.items()}, {})
 
     def _files_with(self, column: str, algorithm: str) -> list[Path]:
@@ -77,7 +77,7 @@ class Saved:
     def _read(self, paths: list[Path], column: str) -> list[Edges]:
         with judged(paths, 1, self.options, self.comm) as file_set:
             for layout in (table.layout for table in file_set.inputs):
-                layout.ids, layout.weight = [layout.header.index("vertex")], layout.header.index(column)
+                layout.name_columns, layout.weight = [layout.header.index("vertex")], layout.header.index(column)
                 layout.decimal_comma = layout.delimiter == ";"
             batches = [batch for _, parsed in file_set.read() for batch in parsed.batches if isinstance(batch, Edges)]
         with self.comm.agreed():
@@ -114,12 +114,12 @@ def _numbers(batches: Sequence[Any]) -> np.ndarray:
     return np.concatenate([np.empty(0), *(batch.weights for batch in batches)])
 
 
-def _joined(columns: dict[str, list[Edges]], comm: Comm) -> dict[str, np.ndarray]:
+def _aligned(columns: dict[str, list[Edges]], comm: Comm) -> dict[str, np.ndarray]:
     """Columns of several tables, lined up at their vertices' homes. A row is a loop, so loading can number it."""
     loops = (batch._replace(targets=batch.targets[:0]) for batches in columns.values() for batch in batches)
     names, encoded = encode_batches(loops, comm)
     directory, homes = number_names(names, comm)
-    joined, count = {}, len(directory.names)
+    aligned, count = {}, len(directory.names)
     for column, batches in columns.items():
         own, encoded = encoded[: len(batches)], encoded[len(batches) :]
         places, values = np.concatenate([np.empty(0, np.intp), *(rows.sources for rows in own)]), np.zeros(len(names))
@@ -131,5 +131,5 @@ def _joined(columns: dict[str, list[Edges]], comm: Comm) -> dict[str, np.ndarray
                     f"these are not whole results of one graph: the vertex {directory.names[odd[0]].as_py()!r} "
                     f"has {times_listed[odd[0]]} values of {column}"
                 )
-        joined[column] = homes.add_up(values.view(np.int64), count).view(np.float64)  # all but one addend are 0
-    return joined
+        aligned[column] = homes.add_up(values.view(np.int64), count).view(np.float64)  # all but one addend are 0
+    return aligned

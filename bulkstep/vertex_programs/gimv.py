@@ -15,7 +15,7 @@ class GIMV(VertexProgram):
 
     combine_all = Sum(np.float64)
 
-    state = property(lambda self: {"value": self.combine_all.kind.dtype})
+    state = property(lambda self: {"value": self.combine_all.dtype})
     message = property(lambda self: self.combine_all)
     aggregators = {"changed": Sum(np.int64)}
     direction = "in"

@@ -25,7 +25,7 @@ class RandomWalkWithRestart(VertexProgram):
     def compute(self, vertex: Vertex, inbox: np.ndarray, step: Step) -> None:
         state = vertex.state
         if step.number == 0:
-            place = np.searchsorted(self.seeds[:-1], vertex.id)
+            place = np.searchsorted(self.seeds[:-1], vertex.id)  # without the last seed, it stays in range
             state.seed = place if self.seeds[place] == vertex.id else -1
         for query in range(len(state.scores)):
             score = restart = self.weights[state.seed, query] if state.seed >= 0 else 0.0

@@ -104,19 +104,19 @@ def _score_lines(table: pa.Table, call: Call, comm: Comm) -> Sequence[Lines]:
     bins = np.minimum(_SCORE_BINS * (scores - low) / span + 1, _SCORE_BINS)
     shown = 2 * (comm.any(len(scores) > 0) and comm.rank == 0)
     minmax = to_arrow(np.arange(shown)), java_doubles(np.array([low, high])[:shown])
-    return (vertices, _joined("v", java_doubles(scores))), minmax, _counts(bins, comm)
+    return (vertices, _concatenated("v", java_doubles(scores))), minmax, _counts(bins, comm)
 
 
 def _radius_lines(table: pa.Table, call: Call, comm: Comm) -> Sequence[Lines]:
     effective = _numbers(table, "effective_radius").round(2)
-    values = _joined("bsf", table["radius"].combine_chunks(), ":", to_arrow(effective))
+    values = _concatenated("bsf", table["radius"].combine_chunks(), ":", to_arrow(effective))
     return (table["vertex"].combine_chunks(), values), _counts(np.floor(effective + 0.5), comm)
 
 
 def _component_lines(table: pa.Table, call: Call, comm: Comm) -> Sequence[Lines]:
     vertices, labels, sizes = (_numbers(table, column) for column in ("vertex", "component", "size"))
     is_label = vertices == labels
-    members = to_arrow(vertices), _joined("msf", to_arrow(labels))
+    members = to_arrow(vertices), _concatenated("msf", to_arrow(labels))
     return members, (to_arrow(labels[is_label]), to_arrow(sizes[is_label]))
 
 
@@ -135,7 +135,7 @@ def _counts(values: np.ndarray, comm: Comm) -> Lines:
     return distinct, counts
 
 
-def _joined(*pieces: Any) -> pa.Array:
+def _concatenated(*pieces: Any) -> pa.Array:
     texts = (literal(piece) if isinstance(piece, str) else piece.cast(TEXT) for piece in pieces)
     return pc.binary_join_element_wise(*texts, literal(""))
 

@@ -31,11 +31,11 @@ def test_blocks_hold_exactly_the_edges(block, piece):
     found = Counter(
         (
             run["block_start"] + sources[edge],
-            run["tile_start"] + targets[run["row"] + i // run["length"]],
+            run["tile_start"] + targets[run["bundle"] + i // run["length"]],
             weights[edge],
         )
         for run in runs
-        for i, edge in enumerate(range(run["edge"], run["edge"] + run["rows"] * run["length"]))
+        for i, edge in enumerate(range(run["edge"], run["edge"] + run["bundles"] * run["length"]))
     )
     assert found == Counter(zip(*adjacency.rows.edges_from(range(adjacency.own_count)), strict=True))
 

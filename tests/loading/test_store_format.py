@@ -12,7 +12,7 @@ from harness import on_ranks
 import bulkstep
 from bulkstep.comm.world import world
 from bulkstep.graph import partition
-from bulkstep.loading.store import cache, opening
+from bulkstep.loading.store import cache, share
 
 VERSION_1 = Path(__file__).with_name("version-1.bulk")  # never rewrite it: every release must open these bytes
 EDGES = [("007", "Åland", 0.5), ("b", "007", 1.0), ("b", "007", 2.0), ("b", "b", 3.0), ("Åland", "b", 4.0)]
@@ -100,7 +100,7 @@ def use_the_cache(store):
     def counted(function):
         return lambda *arguments: built.append(function) or function(*arguments)
 
-    opening.move_rows, partition.build_blocks = counted(opening.move_rows), counted(partition.build_blocks)
+    share.move_rows, partition.build_blocks = counted(share.move_rows), counted(partition.build_blocks)
 
     def builds(**options):
         """How many layouts had to be built, once it is known that they are the right ones."""

@@ -15,7 +15,7 @@ from bulkstep import parsers
 from bulkstep.errors import InputError
 from bulkstep.io import dictionary
 from bulkstep.io.spans import Spans
-from bulkstep.parsers.lines import join_lines
+from bulkstep.parsers.joining import join_lines
 from bulkstep.parsers.tally import Tally
 
 seeded = settings(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bulkstep import monitor
-from bulkstep.bsp.checkpoints import folder, tables
+from bulkstep.bsp.checkpoints import files, tables
 from bulkstep.bsp.checkpoints.identity import conflict, identity_of
 from bulkstep.bsp.checkpoints.memory import MasterMemory
 from bulkstep.bsp.worker import Worker
@@ -32,11 +32,13 @@ class Moment(NamedTuple):
 class Keeper:
     """Every method is collective."""
 
-    def __init__(self, worker: Worker, place: Path, every: int | None, resume: bool, has_start_values: bool) -> None:
-        self.worker, self.comm, self.place, self.every = worker, worker.partition.comm, place, every
-        self.found = folder.prepare_folder(place, resume, self.comm)
+    moment: Moment  # the latest superstep's
+
+    def __init__(self, worker: Worker, folder: Path, every: int | None, resume: bool, has_start_values: bool) -> None:
+        self.worker, self.comm, self.folder, self.every = worker, worker.partition.comm, folder, every
+        self.found = files.prepare_folder(folder, resume, self.comm)
         if resume and not self.found:
-            monitor.note(f"There is no checkpoint in {place}: starting from the beginning.")
+            monitor.note(f"There is no checkpoint in {folder}: starting from the beginning.")
         with self.comm.agreed():
             self.memory = MasterMemory(worker.program)
         self.identity = identity_of(worker, has_start_values)
@@ -48,7 +50,7 @@ class Keeper:
         for path in self.found:
             try:
                 return self._restore_from(path)
-            except folder.DamageError as damage:
+            except files.DamageError as damage:
                 if path == self.found[-1]:
                     reason = f"{path} is damaged ({damage}), and there is no sound checkpoint before it"
                     self.comm.raise_first(InputError(f"{reason}. To start again, name another folder"))
@@ -68,7 +70,7 @@ class Keeper:
         if is_due or is_last or is_terminated:
             self._save(self.moment)
         if is_terminated:
-            stopped = f"stopped by SIGTERM. Superstep {number} is saved in {self.place}: add --resume to go on"
+            stopped = f"stopped by SIGTERM. Superstep {number} is saved in {self.folder}: add --resume to go on"
             self.comm.raise_first(UnfinishedError(stopped))
 
     @contextmanager
@@ -88,20 +90,20 @@ class Keeper:
     def _save(self, moment: Moment) -> None:
         manifest = {"identity": self.identity} | moment._asdict()
         with monitor.phase("checkpoint"):
-            path = folder.write(self.place, manifest, tables.batches_of(self.worker), self.comm)
+            path = files.write(self.folder, manifest, tables.batches_of(self.worker), self.comm)
             if self.comm.rank == 0:
-                folder.prune(self.place, keep=[path, *self.latest])
+                files.prune(self.folder, keep=[path, *self.latest])
         self.latest, self.due = [path], monotonic() + PERIOD_SECONDS
 
     def _restore_from(self, path: Path) -> Moment:
-        manifest = folder.read_manifest(path, self.comm)
+        manifest = files.read_manifest(path, self.comm)
         moment = Moment(*(manifest[name] for name in Moment._fields))
         with self.comm.agreed():
             read_by_compute = self.worker.blueprint.mentions
             if reason := conflict(manifest["identity"], moment.superstep, self.identity, read_by_compute):
                 raise InputError(f"the checkpoint {path} {reason}. To start again, name another folder")
         with monitor.phase("checkpoint"):
-            tables.restore(self.worker, folder.read_parts(path, manifest["parts"], self.comm))
+            tables.restore(self.worker, files.read_parts(path, manifest["parts"], self.comm))
         self.memory.restore(moment.master)
         self.latest = [path]
         monitor.note(f"Resuming after superstep {moment.superstep}, from {path}.")

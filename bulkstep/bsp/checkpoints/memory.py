@@ -21,7 +21,7 @@ class MasterMemory:
             name: value for name, value in inherited.items() if name not in DECLARATIONS and _is_plain_container(value)
         }
         self.at_start: dict[str, bytes] = {}
-        self.at_start = self.changes()
+        self.at_start = self.changes()  # against nothing, every attribute counts as changed
 
     def changes(self) -> dict[str, bytes]:
         changed = {}

@@ -13,7 +13,10 @@ from numba.extending import is_jitted
 
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.compiled.strict.compiler import StrictCompiler
+from bulkstep.bsp.compiled.strict.storing import message_conformer
+from bulkstep.bsp.messages.operations import Operations, message_operations
 from bulkstep.bsp.program import DECLARATIONS, VertexProgram
+from bulkstep.jit import inline
 from bulkstep.jit.fingerprint import fingerprint, is_library, mentioned_names, outside_values
 from bulkstep.jit.methods import with_members
 
@@ -95,6 +98,20 @@ class Parameters:
     def values(self) -> tuple[Any, ...]:
         """As they stand now: the master may have changed them."""
         return (*(_as_argument(getattr(self.program, name)) for name in self.names), 0)
+
+
+def compiled_operations(blueprint: Blueprint, translator: Translator, parameters_class: Any = None) -> Operations:
+    """The message operations, with the program's own combiner and `along_edge` inside."""
+    conform = message_conformer(blueprint.message._replace(length=None))  # of a vector, one element passes at a time
+
+    @inline
+    def along_edge(message: Any, edge: Any) -> Any:
+        values, weight = edge
+        return conform(parameters_class(*values).along_edge(message, weight))
+
+    combine = blueprint.combiner and translator.function(blueprint.combiner.function)
+    carry = along_edge if blueprint.has_along_edge else None
+    return message_operations(blueprint.message, blueprint.combiner, combine, carry)
 
 
 def _attribute(program: VertexProgram, name: str) -> Any:

@@ -87,12 +87,13 @@ def _broadcaster(ops: Operations, combined: bool, weighted: bool) -> Any:
 
     With no weights, `along_edge` is applied once, here. With them it waits for each edge, so nothing can join.
     """
-    write, write_along, merge_along = ops.write if weighted else ops.write_along, ops.write_along, ops.merge_along
+    write_along, merge_along = ops.write_along, ops.merge_along
+    write_outbox = ops.write if weighted else write_along
 
     @inline
     def into_outbox(vertex: Any, message: Any) -> None:
         vertex.marks[0] |= BROADCAST
-        write(vertex.post.outbox, vertex.slot, message, (vertex.post.parameters, 1.0))
+        write_outbox(vertex.post.outbox, vertex.slot, message, (vertex.post.parameters, 1.0))
 
     @inline
     def join_outbox(vertex: Any, message: Any) -> None:

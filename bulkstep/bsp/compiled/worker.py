@@ -1,25 +1,20 @@
-"""The worker: it hands the compiled loop its arrays, and what the loop sent to the mail."""
-
-from typing import Any
+"""The compiled worker: it hands the compiled loop its arrays, and what the loop sent to the mail."""
 
 import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
-from bulkstep.bsp.compiled.strict.storing import message_conformer
-from bulkstep.bsp.compiled.translation import Parameters, Translator
+from bulkstep.bsp.compiled.translation import Parameters, Translator, compiled_operations
 from bulkstep.bsp.compiled.vertex import Facts, Post
 from bulkstep.bsp.compiled.vertex_loop import Inboxes, Slots, compile_vertex_loop
 from bulkstep.bsp.diagnosis import explain_compile_error
 from bulkstep.bsp.fields import read_only
 from bulkstep.bsp.messages.combined import CombinedMail
 from bulkstep.bsp.messages.letters import LetterLog
-from bulkstep.bsp.messages.operations import Operations, message_operations
 from bulkstep.bsp.messages.uncombined import UncombinedMail
 from bulkstep.bsp.program import Step, VertexProgram
 from bulkstep.bsp.worker import Activity, VertexError, Worker
 from bulkstep.graph.partition import Direction, Partition
 from bulkstep.graph.rows import NO_WEIGHTS
-from bulkstep.jit import inline
 
 
 class CompiledWorker(Worker):
@@ -41,15 +36,14 @@ class CompiledWorker(Worker):
         if "broadcast" in blueprint.mentions:
             self.mail.prepare_broadcasts(track_arrivals=bool(blueprint.mentions & {"vote_to_halt", "has_messages"}))
             rows = self.mail.adjacency.rows
-        self.log, edges = LetterLog(blueprint.message), (*rows[:2], rows.weights if weighted else NO_WEIGHTS)
+        self.log = LetterLog(blueprint.message)
+        edges = rows.starts, rows.targets, rows.weights if weighted else NO_WEIGHTS
         requests = self.requests if blueprint.shared else None
         self.post = Post(partition.num_vertices, (), self.mail.outbox, self.mail.sent, self.log.header, requests, edges)
         self.facts = self._facts()
         awake, senders = np.empty((2, len(self.state)), np.uint32)
-        self.slots, self.senders = (
-            Slots(self.frontier.slots, awake, senders, rows.starts, np.zeros(1, np.int64)),
-            senders[:0],
-        )
+        self.slots = Slots(self.frontier.slots, awake, senders, rows.starts, current=np.zeros(1, np.int64))
+        self.senders = senders[:0]
 
     def compute(self, step: Step, totals: np.ndarray) -> Activity:
         inboxes = Inboxes(self.mail.inbox, self.mail.has_messages, self.mail.bounds)
@@ -84,7 +78,7 @@ class CompiledWorker(Worker):
             out_starts=partition.out.rows.starts,
             responses=self.responses,
             in_degrees=partition.in_degrees if "in_degree" in mentions else None,
-            out_weight=partition.out_weights if "out_weight" in mentions else None,
+            out_weight=partition.total_out_weights if "out_weight" in mentions else None,
             out_edges=self._edges("out") if mentions & {"out_neighbors", "out_weights"} else None,
             in_edges=self._edges("in") if mentions & {"in_neighbors", "in_weights"} else None,
         )
@@ -94,15 +88,3 @@ class CompiledWorker(Worker):
         if weights is None:
             weights = np.ones(len(ids) if f"{direction}_weights" in self.blueprint.mentions else 0)
         return starts, read_only(ids), read_only(weights)
-
-
-def compiled_operations(blueprint: Blueprint, translator: Translator, parameters_class: Any = None) -> Operations:
-    conform = message_conformer(blueprint.message._replace(length=None))  # of a vector, one element passes at a time
-
-    @inline
-    def along_edge(message: Any, edge: Any) -> Any:
-        return conform(parameters_class(*edge[0]).along_edge(message, edge[1]))
-
-    combine = blueprint.combiner and translator.function(blueprint.combiner.function)
-    carry = along_edge if blueprint.has_along_edge else None
-    return message_operations(blueprint.message, blueprint.combiner, combine, carry)

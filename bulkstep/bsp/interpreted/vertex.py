@@ -62,7 +62,7 @@ class Vertex:
             response=None if worker.responses is None else widening(worker.responses[slot]),
             out_degree=len(out_neighbors),
             in_degree=len(in_neighbors),
-            out_weight=float(worker.partition.out_weights[slot]),
+            out_weight=float(worker.partition.total_out_weights[slot]),
             out_neighbors=out_neighbors,
             in_neighbors=in_neighbors,
             out_weights=out_weights,

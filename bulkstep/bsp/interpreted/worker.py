@@ -1,4 +1,4 @@
-"""The worker, with a delivery of its own: a dict of letters."""
+"""The interpreted worker, with a delivery of its own: a dict of letters."""
 
 import operator
 import re
@@ -12,10 +12,7 @@ from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.combiners import Sum
 from bulkstep.bsp.fields import read_only, store, widening
 from bulkstep.bsp.interpreted import vertex as views
-from bulkstep.bsp.mistakes import (
-    FLOAT_CUT_SHORT,
-    NO_MESSAGE_TYPE,
-)
+from bulkstep.bsp.mistakes import FLOAT_CUT_SHORT, NO_MESSAGE_TYPE
 from bulkstep.bsp.program import Step, VertexProgram
 from bulkstep.bsp.worker import NO_REQUEST, Activity, VertexError, Worker
 from bulkstep.comm.packing import pack, unpack

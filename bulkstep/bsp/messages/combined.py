@@ -1,4 +1,7 @@
-"""Delivery for programs with a combiner. A vertex's inbox is one message, and a rank sends it at most one a path."""
+"""Delivery for programs with a combiner, whose inbox is one message.
+
+Each rank sends a vertex at most one partial for its broadcasts, and one for its letters.
+"""
 
 from typing import Any
 

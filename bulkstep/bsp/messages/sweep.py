@@ -12,8 +12,8 @@ import numpy as np
 from bulkstep.bsp.combiners import Combiner
 from bulkstep.bsp.messages.operations import Operations
 from bulkstep.graph.adjacency import Adjacency
-from bulkstep.graph.blocks import FULL_ROW, Blocks
-from bulkstep.graph.distinct import group_starts
+from bulkstep.graph.blocks import FULL_BUNDLE, Blocks
+from bulkstep.graph.indexing import group_starts
 from bulkstep.jit import inline
 from bulkstep.jit.intrinsics import borrow, call_with_constant, stack_row
 
@@ -69,10 +69,10 @@ def _gather_kernel(ops: Operations, weighted: bool) -> Callable[..., None]:
     unrolled = width == 1 and not weighted
 
     @inline
-    def gather_rows(length: Any, work: Any) -> None:
+    def gather_bundles(length: Any, work: Any) -> None:
         (targets, sources, weights), (window, sent, parameters), tile = work
         total, edge = stack_row(tile, width), u64(0)
-        for row in range(len(targets)):
+        for bundle in range(len(targets)):
             if weighted:
                 clear(total, 0)
                 for i in range(edge, edge + u64(length)):
@@ -82,19 +82,19 @@ def _gather_kernel(ops: Operations, weighted: bool) -> Callable[..., None]:
                 write(total, 0, read(window, sources[edge]))
                 for i in range(u64(1), u64(length)):
                     merge(total, 0, read(window, sources[edge + i]))
-            merge(tile, targets[row], read(total, 0))
+            merge(tile, targets[bundle], read(total, 0))
             edge += u64(length)
 
     @ops.kernel
     def gather(blocks: Blocks, source: Any, first_slot: int, partials: np.ndarray) -> None:
         (runs, targets, sources, weights), (outbox, sent, parameters), partials = borrow((blocks, source, partials))
         for run in runs:
-            rows = targets[run.row : run.row + run.rows], sources[run.edge :], weights[run.edge :]
+            bundles = targets[run.bundle : run.bundle + run.bundles], sources[run.edge :], weights[run.edge :]
             block = outbox[run.block_start :], sent[run.block_start :], parameters
-            work = rows, block, partials[run.tile_start - first_slot :]
-            if unrolled:
-                call_with_constant(gather_rows, run.length, FULL_ROW, work)  # a loop for each length, with no inner one
+            work = bundles, block, partials[run.tile_start - first_slot :]
+            if unrolled:  # a loop for each length, with no inner one
+                call_with_constant(gather_bundles, run.length, FULL_BUNDLE, work)
             else:
-                gather_rows(run.length, work)
+                gather_bundles(run.length, work)
 
     return gather

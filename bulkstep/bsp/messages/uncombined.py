@@ -12,7 +12,7 @@ from bulkstep.bsp.frontier import Frontier
 from bulkstep.bsp.kinds import Kind
 from bulkstep.bsp.messages.letters import Letters, addresses_of_targets
 from bulkstep.bsp.messages.walk import WALK_FRACTION
-from bulkstep.graph.distinct import group_starts, tally
+from bulkstep.graph.indexing import group_starts, tally
 from bulkstep.graph.partition import Direction, Partition
 from bulkstep.graph.rows import BATCH_EDGES, relabelled_in_order
 from bulkstep.jit import kernel

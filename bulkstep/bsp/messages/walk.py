@@ -18,7 +18,8 @@ class Walk:
     def __init__(self, adjacency: Adjacency, kind: Kind, ops: Operations, weighted: bool) -> None:
         self.rows = adjacency.rows.starts, adjacency.rows.targets, adjacency.rows.weights_or_empty
         self.addresses, self.kind, self.walk = adjacency.addresses, kind, _walk_kernel(ops, weighted)
-        self.places = np.full(len(self.addresses), 0, np.uint32)  # during a walk, 1 more than each slot's partial's
+        # During a walk, 1 more than the place of each slot's partial. Unlike `zeros`, `full` takes its pages now.
+        self.places = np.full(len(self.addresses), 0, np.uint32)
 
     def partials(
         self, senders: np.ndarray, edges: int, outbox: np.ndarray, parameters: Any

@@ -10,7 +10,7 @@ from bulkstep.io.arrays import compute, lengths
 from bulkstep.io.batches import Batch, Edges, Parsed, Vertices
 from bulkstep.io.formats.edge_list import refuse_marked
 from bulkstep.io.layout import FileLayout
-from bulkstep.io.names import counts_in, names_of
+from bulkstep.io.names import counts_in, typed_names
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.text import dialect
 from bulkstep.io.text.head import Head
@@ -81,13 +81,13 @@ def neighbor_fields(rows: TextRows, layout: FileLayout) -> tuple[np.ndarray, np.
 
 def _batches(rows: TextRows, layout: FileLayout, step: int) -> Iterator[Batch]:
     """A row's vertex is repeated for each neighbour, so one block may be many times its size as edges."""
-    yield Vertices(names_of(rows.where(rows.counts == layout.skipped_fields).column(0)))
-    vertices = names_of(rows.column(0))
+    yield Vertices(typed_names(rows.where(rows.counts == layout.skipped_fields).column(0)))
+    vertices = typed_names(rows.column(0))
     owners, places = neighbor_fields(rows, layout)
     for start in range(0, len(owners), step):
         own = owners[start : start + step]
-        sources = vertices[own] if isinstance(vertices, np.ndarray) else names_of(compute("take", vertices, own))
-        yield Edges(sources, names_of(compute("take", rows.fields, places[start : start + step])))
+        sources = vertices[own] if isinstance(vertices, np.ndarray) else typed_names(compute("take", vertices, own))
+        yield Edges(sources, typed_names(compute("take", rows.fields, places[start : start + step])))
 
 
 def _best_sample(head: Head, options: ReadOptions) -> dialect.Sample:

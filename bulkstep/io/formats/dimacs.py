@@ -15,7 +15,7 @@ _MARKS = "cn"  # an `n` line describes a vertex, such as a flow's source
 def judge(head: Head, options: ReadOptions) -> FileLayout:
     refuse_other_columns("DIMACS", options)
     rows = head.rows(" ", _MARKS)
-    layout = FileLayout(format="dimacs", marks=_MARKS, ids=[1, 2], weight=3 if options.weighted else None)
+    layout = FileLayout(format="dimacs", marks=_MARKS, name_columns=[1, 2], weight=3 if options.weighted else None)
     layout.start = rows.table["start"][0] if len(rows) else 0
     if len(rows) and rows.texts(0)[0] == "p":
         vertices, edges = counts_in_first_row(rows, r"p \w+ N N", "p KIND VERTICES EDGES")

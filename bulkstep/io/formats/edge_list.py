@@ -16,7 +16,7 @@ from bulkstep.io.batches import Parsed, batch_of
 from bulkstep.io.columns import is_header
 from bulkstep.io.faults import Faults
 from bulkstep.io.layout import FileLayout
-from bulkstep.io.names import INTEGER, counts_in, names_of
+from bulkstep.io.names import INTEGER, counts_in, typed_names
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import HEADER_SUFFIX
 from bulkstep.io.spans import Spans
@@ -47,12 +47,12 @@ def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOp
     return _scanned(data, layout) or _read_by_arrow(data, layout, options) or _split_and_checked(data, layout, options)
 
 
-def numbered(ids: pa.Array, last: int, faults: Faults) -> np.ndarray:
+def numbered(names: pa.Array, last: int, faults: Faults) -> np.ndarray:
     """Ids that the file has declared to run from 1 to `last`."""
-    numbers = counts_in(ids)
+    numbers = counts_in(names)
     faults.add(
         (numbers < 1) | (numbers > last),
-        lambda row: f"the id {quoted(ids[row].as_py())} is not among the declared 1 to {last}",
+        lambda row: f"the id {quoted(names[row].as_py())} is not among the declared 1 to {last}",
     )
     return numbers
 
@@ -68,36 +68,36 @@ def _header_beside(path: Path) -> bytes | None:
 def _scanned(data: bytearray, layout: FileLayout) -> Parsed | None:
     if not layout.integers or (columns := integer_columns(data, layout)) is None:
         return None
-    ids = columns[: len(layout.ids)]
-    if not all(1 <= c.min(initial=1) <= c.max(initial=1) <= last for c, last in zip(ids, layout.shape, strict=False)):
+    names = columns[: len(layout.name_columns)]
+    if not all(1 <= c.min(initial=1) <= c.max(initial=1) <= last for c, last in zip(names, layout.shape, strict=False)):
         return None
     weights = None if layout.weight is None else columns[-1].astype(np.float64)
-    return Parsed([batch_of(ids, weights)], len(ids[0]), entries=len(ids[0]))
+    return Parsed([batch_of(names, weights)], len(names[0]), entries=len(names[0]))
 
 
 def _read_by_arrow(data: bytearray, layout: FileLayout, options: ReadOptions) -> Parsed | None:
     if layout.shape or (columns := regular_columns(data, layout)) is None:
         return None
-    ids = [columns[column] for column in layout.ids]
-    faults = Faults(len(ids[0]))
+    names = [columns[column] for column in layout.name_columns]
+    faults = Faults(len(names[0]))
     weights = None if layout.weight is None else _weights(columns[layout.weight], layout, options, faults)
-    if faults.first or _repeats_header(ids, layout).any():
+    if faults.first or _repeats_header(names, layout).any():
         return None
-    return Parsed([batch_of([names_of(column) for column in ids], weights)], len(ids[0]), entries=len(ids[0]))
+    return Parsed([batch_of([typed_names(column) for column in names], weights)], len(names[0]), entries=len(names[0]))
 
 
 def _split_and_checked(data: bytearray, layout: FileLayout, options: ReadOptions) -> Parsed:
     rows = split(data, syntax_of(layout.delimiter, layout.marks))
     comments = _marked_comments(rows, layout)
     rows = rows.where((rows.counts > 0) & ~comments)
-    ids = [rows.column(column) for column in layout.ids]
-    if (repeats := _repeats_header(ids, layout)).any():
-        rows, ids = rows.where(~repeats), [compute("filter", column, ~repeats) for column in ids]
+    names = [rows.column(column) for column in layout.name_columns]
+    if (repeats := _repeats_header(names, layout)).any():
+        rows, names = rows.where(~repeats), [compute("filter", column, ~repeats) for column in names]
 
     faults = rows.faults()
-    _check_fields(rows, ids, layout, faults)
+    _check_fields(rows, names, layout, faults)
     if layout.shape:
-        ids = [to_arrow(numbered(column, last, faults)) for column, last in zip(ids, layout.shape, strict=True)]
+        names = [to_arrow(numbered(column, last, faults)) for column, last in zip(names, layout.shape, strict=True)]
     weights = None if layout.weight is None else _weights(rows.column(layout.weight), layout, options, faults)
     if not layout.header:
         refuse_marked(rows, faults, options)
@@ -106,10 +106,10 @@ def _split_and_checked(data: bytearray, layout: FileLayout, options: ReadOptions
     rows.settle(faults, options.skip_bad_rows)
 
     if faults.first:
-        ids = [compute("filter", column, ~faults.bad) for column in ids]
+        names = [compute("filter", column, ~faults.bad) for column in names]
         weights = None if weights is None else weights[~faults.bad]
-    batch = batch_of([names_of(column) for column in ids], weights)
-    return Parsed([batch], len(ids[0]), rows.comments + int(comments.sum()), int(faults.bad.sum()), len(rows))
+    batch = batch_of([typed_names(column) for column in names], weights)
+    return Parsed([batch], len(names[0]), rows.comments + int(comments.sum()), int(faults.bad.sum()), len(rows))
 
 
 def refuse_marked(rows: TextRows, faults: Faults, options: ReadOptions) -> None:
@@ -139,30 +139,32 @@ def _marked_comments(rows: TextRows, layout: FileLayout) -> np.ndarray:
     if comments.any():
         marked = rows.where(comments.copy())
         passes = _has_right_width(marked, layout)
-        for column in layout.ids:
+        for column in layout.name_columns:
             needs_integer = layout.integers and not layout.header
             passes &= matches(marked.column(column), f"{INTEGER}|{dialect.CELL_ERROR}" if needs_integer else "(?s).+")
         comments[comments.copy()] = ~passes
     return comments
 
 
-def _repeats_header(ids: list[pa.Array], layout: FileLayout) -> np.ndarray:
-    names = [layout.header[column] for column in layout.ids] if layout.header else []
-    if all(map(dialect.is_integer, names)):  # below the header `0,1`, the row `0,1` is an edge
-        return np.zeros(len(ids[0]), bool)
-    if not is_header(names, len(names), ReadOptions()):
-        return equals(ids[0], names[0]) & equals(ids[-1], names[-1])
-    repeats = (lengths(ids[0]) == len(names[0])) & (lengths(ids[-1]) == len(names[-1]))
-    for column, name in zip(ids, names, strict=True):  # the usual names count in any letter case
-        repeats[repeats.copy()] = equals(compute("ascii_lower", compute("filter", column, repeats)), name.lower())
+def _repeats_header(names: list[pa.Array], layout: FileLayout) -> np.ndarray:
+    headings = [layout.header[column] for column in layout.name_columns] if layout.header else []
+    if all(map(dialect.is_integer, headings)):  # below the header `0,1`, the row `0,1` is an edge
+        return np.zeros(len(names[0]), bool)
+    if not is_header(headings, len(headings), ReadOptions()):
+        return equals(names[0], headings[0]) & equals(names[-1], headings[-1])
+    repeats = (lengths(names[0]) == len(headings[0])) & (lengths(names[-1]) == len(headings[-1]))
+    for column, heading in zip(names, headings, strict=True):  # the usual headings count in any letter case
+        repeats[repeats.copy()] = equals(compute("ascii_lower", compute("filter", column, repeats)), heading.lower())
     return repeats
 
 
 def _has_right_width(rows: TextRows, layout: FileLayout) -> np.ndarray:
-    return (rows.counts <= layout.width) & (rows.counts >= (max(layout.ids) + 1 if layout.ragged else layout.width))
+    return (rows.counts <= layout.width) & (
+        rows.counts >= (max(layout.name_columns) + 1 if layout.ragged else layout.width)
+    )
 
 
-def _check_fields(rows: TextRows, ids: list[pa.Array], layout: FileLayout, faults: Faults) -> None:
+def _check_fields(rows: TextRows, names: list[pa.Array], layout: FileLayout, faults: Faults) -> None:
     def wrong_width(row: int) -> str:
         reason = f"the row has {counted(rows.counts[row], 'field')}, not {layout.width}"
         if layout.format == "edges" and not layout.header and not layout.shape:
@@ -173,7 +175,7 @@ def _check_fields(rows: TextRows, ids: list[pa.Array], layout: FileLayout, fault
         faults.add(~matches(rows.column(0), f"{layout.tag}.*"), f"the line does not start with {layout.tag!r}")
     listed = rows.counts if layout.delimiter == " " else rows.table["listed"]
     aligned = ". If tabs only align the columns, say --delimiter blank" if layout.delimiter == "\t" else ""
-    for number, column in zip(layout.ids, ids, strict=True):
+    for number, column in zip(layout.name_columns, names, strict=True):
         faults.add((lengths(column) == 0) & (listed > number), f"the id in column {number + 1} is empty{aligned}")
         faults.add(lengths(column) > limits.ID_BYTES, limits.LONG_ID)
     faults.add(~_has_right_width(rows, layout), wrong_width)

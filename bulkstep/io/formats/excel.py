@@ -11,7 +11,7 @@ from bulkstep.io import limits
 BANNER = b"PK\x03\x04"
 
 
-def sheet_as_csv(file: BinaryIO, id_count: int) -> tuple[str, io.BytesIO]:
+def sheet_as_csv(file: BinaryIO, name_count: int) -> tuple[str, io.BytesIO]:
     """The name and rows of the first visible sheet that has enough columns."""
     try:
         import openpyxl
@@ -23,7 +23,7 @@ def sheet_as_csv(file: BinaryIO, id_count: int) -> tuple[str, io.BytesIO]:
             sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
             for sheet in sheets:
                 text, width = _as_csv(sheet)
-                if width >= id_count:
+                if width >= name_count:
                     return sheet.title, text
             return sheets[0].title, _as_csv(sheets[0])[0]
     except InputError:

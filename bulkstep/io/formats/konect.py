@@ -20,7 +20,7 @@ def judge(head: Head, options: ReadOptions) -> FileLayout:
     layout = edge_list.judge(head, replace(options, header=False, comments="%", delimiter=options.delimiter or " "))
     layout.description = f"KONECT {banner['kind'].decode()} {layout.description}"
     layout.undirected, layout.bipartite = banner["kind"] == b"sym", banner["kind"] == b"bip"
-    if banner["left"] and layout.ids == [0, 1]:
+    if banner["left"] and layout.name_columns == [0, 1]:
         sides = [int(banner["left"]), int(banner["right"])]
         layout.shape, layout.empty = sides if layout.bipartite else [max(sides)] * 2, False
     return layout

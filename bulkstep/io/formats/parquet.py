@@ -21,24 +21,24 @@ _BATCH_ROWS = 1 << 18
 _NUMERIC = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
 
 
-def judge(path: Path, id_count: int, options: ReadOptions) -> FileLayout:
+def judge(path: Path, name_count: int, options: ReadOptions) -> FileLayout:
     with _open(path) as file:
         schema, rows = file.schema_arrow, file.metadata.num_rows
     header = schema.names
     if options.is_query:  # it need not have weights
-        ids = choose_columns(header, 1, ReadOptions()).ids
+        name_columns = choose_columns(header, 1, ReadOptions()).name_columns
         numeric = any(is_kind(type) for type in schema.types[1:2] for is_kind in _NUMERIC)
-        chosen = columns.Columns(ids, columns.query_weight(header, ids, numeric))
+        chosen = columns.Columns(name_columns, columns.query_weight(header, name_columns, numeric))
     else:
-        chosen = choose_columns(header, id_count, options)
-    if any(header.count(header[column]) > 1 for column in (*chosen.ids, chosen.weight) if column is not None):
+        chosen = choose_columns(header, name_count, options)
+    if any(header.count(header[column]) > 1 for column in (*chosen.name_columns, chosen.weight) if column is not None):
         raise InputError("two of its columns have the same name")
     return FileLayout(
         format="parquet",
         description=f"Parquet, {columns.describe(header, len(header), chosen)}",
         empty=rows == 0,
         header=header,
-        ids=chosen.ids,
+        name_columns=chosen.name_columns,
         weight=chosen.weight,
         entries=rows,
         bipartite=options.bipartite,
@@ -46,9 +46,11 @@ def judge(path: Path, id_count: int, options: ReadOptions) -> FileLayout:
 
 
 def read(path: Path, start: int, stop: int, layout: FileLayout, options: ReadOptions) -> Iterator[Parsed]:
-    names = [layout.header[column] for column in (*layout.ids, layout.weight) if column is not None]
-    chosen = columns.Columns(list(range(len(layout.ids))), None if layout.weight is None else len(layout.ids))
-    for first, table in _tables(path, start, stop, names):
+    headings = [layout.header[column] for column in (*layout.name_columns, layout.weight) if column is not None]
+    chosen = columns.Columns(
+        list(range(len(layout.name_columns))), None if layout.weight is None else len(layout.name_columns)
+    )
+    for first, table in _tables(path, start, stop, headings):
         faults = Faults(table.num_rows)
         batch = good_rows(table, chosen, options, faults)
         if faults.first and not options.skip_bad_rows:
@@ -57,7 +59,7 @@ def read(path: Path, start: int, stop: int, layout: FileLayout, options: ReadOpt
         yield Parsed([batch], table.num_rows - skipped, skipped_rows=skipped, entries=table.num_rows)
 
 
-def _tables(path: Path, start: int, stop: int, names: list[str]) -> Iterator[tuple[int, pa.RecordBatch]]:
+def _tables(path: Path, start: int, stop: int, headings: list[str]) -> Iterator[tuple[int, pa.RecordBatch]]:
     with _open(path) as file:
         sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
         firsts = [0, *accumulate(sizes)]
@@ -65,9 +67,9 @@ def _tables(path: Path, start: int, stop: int, names: list[str]) -> Iterator[tup
         if not groups:
             return
         first = firsts[groups[0]]
-        for batch in file.iter_batches(_BATCH_ROWS, groups, list(dict.fromkeys(names)), use_threads=False):
+        for batch in file.iter_batches(_BATCH_ROWS, groups, list(dict.fromkeys(headings)), use_threads=False):
             if first + len(batch) > start:
-                yield max(first, start), batch.select(names)[max(start - first, 0) : stop - first]
+                yield max(first, start), batch.select(headings)[max(start - first, 0) : stop - first]
             first += len(batch)
             if first >= stop:
                 return

@@ -17,13 +17,13 @@ def judge(head: Head, options: ReadOptions) -> FileLayout:
     width = layout.width if layout.header else 2
     seconds = _weights(sample, 1)
     are_words = any(seconds) and not any(map(dialect.is_number, seconds))
-    weight = columns.query_weight(layout.header, layout.ids, second_is_numeric=not are_words)
+    weight = columns.query_weight(layout.header, layout.name_columns, second_is_numeric=not are_words)
     if weight is None:
         return layout
     weights = _weights(sample, weight)
     comma = dialect.uses_decimal_comma(weights, sample.delimiter)
     if any(weights):
-        chosen = columns.Columns(layout.ids, weight)
+        chosen = columns.Columns(layout.name_columns, weight)
         layout.description = dialect.describe(sample, columns.describe(layout.header, width, chosen))
     return replace(layout, format="query", width=width, ragged=True, weight=weight, decimal_comma=comma)
 

@@ -83,25 +83,25 @@ def candidates(head: Head, options: ReadOptions, among: Iterable[str] = DELIMITE
     return [delimiter for delimiter in among if delimiter == " " or ord(delimiter) in head.data]
 
 
-def best_sample(head: Head, id_count: int, options: ReadOptions, among: Iterable[str] = DELIMITERS) -> Sample:
+def best_sample(head: Head, name_count: int, options: ReadOptions, among: Iterable[str] = DELIMITERS) -> Sample:
     """Under the first delimiter that splits the rows alike, or else the one that comes nearest."""
     tried = []
     for delimiter in candidates(head, options, among):
         sample = sample_of(head, delimiter, options)
-        sample.header = find_header(sample.texts, id_count, options)
-        sample = _under_marked_header(head, sample, id_count, options) or sample
+        sample.header = find_header(sample.texts, name_count, options)
+        sample = _under_marked_header(head, sample, name_count, options) or sample
         if sample.consistency() == 1:
             return sample
         tried.append(sample)
     return max(tried, key=Sample.consistency)
 
 
-def find_header(texts: list[list[str]], id_count: int, options: ReadOptions) -> int | None:
+def find_header(texts: list[list[str]], name_count: int, options: ReadOptions) -> int | None:
     if options.header is False:
         return None
-    first = [(number, row) for number, row in enumerate(texts[: TITLE_LINES + 1]) if len(row) >= id_count]
+    first = [(number, row) for number, row in enumerate(texts[: TITLE_LINES + 1]) if len(row) >= name_count]
     for number, row in first:
-        if columns.is_header(row, id_count, options):
+        if columns.is_header(row, name_count, options):
             return number
     for number, row in first:
         if not _could_be_rows(texts[:number], row) and _stands_over_numbers(row, texts[number + 1 :]):
@@ -112,36 +112,36 @@ def find_header(texts: list[list[str]], id_count: int, options: ReadOptions) -> 
     return None
 
 
-def layout_of(head: Head, sample: Sample, id_count: int, options: ReadOptions, format: str) -> FileLayout:
+def layout_of(head: Head, sample: Sample, name_count: int, options: ReadOptions, format: str) -> FileLayout:
     header = [] if sample.header is None else sample.texts[sample.header]
     body = [row for row in sample.texts[sample.body.start :] if row != header]
-    width = sample.width(id_count)
+    width = sample.width(name_count)
     try:
-        chosen = columns.choose(header, width, id_count, options)
+        chosen = columns.choose(header, width, name_count, options)
     except InputError as error:
         if not sample.texts:
-            chosen = columns.Columns(list(range(id_count)), id_count if options.weighted else None)
+            chosen = columns.Columns(list(range(name_count)), name_count if options.weighted else None)
         elif header:
             raise
         else:
             raise InputError(f"{error} (no header was found in its first rows)") from None
-    integers = bool(body) and _all_integers(body, chosen.ids)
+    integers = bool(body) and _all_integers(body, chosen.name_columns)
     if sample.header and not options.header:
-        _refuse_doubtful_titles(sample, sample.header, chosen.ids, integers)
+        _refuse_doubtful_titles(sample, sample.header, chosen.name_columns, integers)
     weights = [row[chosen.weight] for row in body if chosen.weight is not None and chosen.weight < len(row)]
     first_row = body[0] if body and not header else []
     return FileLayout(
         format=format,
         description=describe(sample, columns.describe(header, width, chosen)),
         empty=head.whole_file and not body and MARKED not in head.rows(sample.delimiter, options.comments).kinds,
-        first_edge=" -> ".join(quoted(first_row[column]) for column in chosen.ids if column < len(first_row)),
+        first_edge=" -> ".join(quoted(first_row[column]) for column in chosen.name_columns if column < len(first_row)),
         start=start_of_rows(head, sample, integers),
         delimiter=sample.delimiter,
         marks=options.comments,
         header=header,
         width=width,
         ragged=bool(header),
-        ids=chosen.ids,
+        name_columns=chosen.name_columns,
         weight=chosen.weight,
         integers=integers,
         decimal_comma=uses_decimal_comma(weights, sample.delimiter),
@@ -160,18 +160,18 @@ def separated(delimiter: str) -> str:
     return f"{DELIMITERS.get(delimiter) or quoted(delimiter)}-separated"
 
 
-def _under_marked_header(head: Head, sample: Sample, id_count: int, options: ReadOptions) -> Sample | None:
+def _under_marked_header(head: Head, sample: Sample, name_count: int, options: ReadOptions) -> Sample | None:
     """Where the user says that there is a header and no plain row looks like one, it may be `#node1 node2`."""
-    is_promised = options.header or (options.header is None and columns.given_titles(id_count, options))
-    if not is_promised or find_header(sample.texts, id_count, replace(options, header=None)) is not None:
+    is_promised = options.header or (options.header is None and columns.given_headings(name_count, options))
+    if not is_promised or find_header(sample.texts, name_count, replace(options, header=None)) is not None:
         return None
     rows = head.rows(sample.delimiter, options.comments)
     last_marked = int(np.append(rows.kinds != MARKED, True).argmax()) - 1
-    if last_marked < 0 or rows.counts[last_marked] < max(sample.width(id_count), id_count):
+    if last_marked < 0 or rows.counts[last_marked] < max(sample.width(name_count), name_count):
         return None
-    if columns.is_header(rows.texts(last_marked), id_count, options):
+    if columns.is_header(rows.texts(last_marked), name_count, options):
         return Sample.of(sample.delimiter, rows.where(slice(last_marked, None)), header=0)
-    if options.header and rows.counts[last_marked] == sample.width(id_count):
+    if options.header and rows.counts[last_marked] == sample.width(name_count):
         mark = rows.texts(last_marked)[0][0]
         raise rows.error(last_marked, f"say --comments '' if this is the header, or --comments '{mark}' if a comment")
     return None
@@ -187,9 +187,15 @@ def _after_hint(head: Head) -> int:
     return hint.end() if hint else 0
 
 
-def _all_integers(body: list[list[str]], ids: list[int]) -> bool:
+def _all_integers(body: list[list[str]], name_columns: list[int]) -> bool:
     """Rows that lack an id are bad whatever the others are, so they have no say."""
-    return all(is_integer(row[column]) for row in body if len(row) > max(ids) for column in ids if row[column])
+    return all(
+        is_integer(row[column])
+        for row in body
+        if len(row) > max(name_columns)
+        for column in name_columns
+        if row[column]
+    )
 
 
 def _could_be_rows(above: list[list[str]], header: list[str]) -> bool:
@@ -208,11 +214,13 @@ def _stands_over_numbers(row: list[str], below: list[list[str]]) -> bool:
     return False
 
 
-def _refuse_doubtful_titles(sample: Sample, header: int, ids: list[int], integers: bool) -> None:
+def _refuse_doubtful_titles(sample: Sample, header: int, name_columns: list[int], integers: bool) -> None:
     """In a graph of words, `from,to` may be the fifth edge."""
     titles = sample.texts[:header]
-    if all(len(row) == len(sample.texts[header]) for row in titles) and (_all_integers(titles, ids) or not integers):
-        cure = "say --header or --no-header" if len(ids) == 2 else "start the file with a header"
+    if all(len(row) == len(sample.texts[header]) for row in titles) and (
+        _all_integers(titles, name_columns) or not integers
+    ):
+        cure = "say --header or --no-header" if len(name_columns) == 2 else "start the file with a header"
         raise sample.rows.error(header, f"this looks like a header, but the lines above it look like data: {cure}")
 
 

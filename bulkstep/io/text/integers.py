@@ -1,4 +1,4 @@
-"""The fast path: blocks whose ids are all small integers in their one spelling. It declines any other block."""
+"""The fast path: blocks whose names are all small integers in their one spelling. It declines any other block."""
 
 from functools import cache
 
@@ -15,8 +15,8 @@ _ZERO, _SPACE, _TAB = b"0 \t"
 
 
 def integer_columns(data: bytearray, layout: FileLayout) -> list[np.ndarray] | None:
-    """The ids, and then any weights, as uint32."""
-    wanted = layout.ids if layout.weight is None else [*layout.ids, layout.weight]
+    """The names, and then any weights, as uint32."""
+    wanted = layout.name_columns if layout.weight is None else [*layout.name_columns, layout.weight]
     if max(wanted) >= layout.width or len(set(wanted)) < len(wanted) or any(map(str.isdigit, layout.marks or "")):
         return None
     places = np.full(layout.width, -1)

@@ -26,7 +26,7 @@ def regular_columns(data: bytearray, layout: FileLayout) -> list[pa.Array] | Non
         )
     except pa.ArrowInvalid:
         return None
-    used = {*layout.ids, layout.weight or 0, 0, 0 if layout.ragged else layout.width - 1}
+    used = {*layout.name_columns, layout.weight or 0, 0, 0 if layout.ragged else layout.width - 1}
     if table.num_columns < layout.width or max(used) >= layout.width:
         return None
     if any(column.null_count < len(column) for column in table.columns[layout.width :]):

@@ -20,6 +20,7 @@ from bulkstep.io.text.syntax import (
     ENDS_LINE,
     PADDING,
     QUOTE,
+    SPACE,
     Syntax,
     closing_quote,
     count_lines,
@@ -117,7 +118,7 @@ def first_unreadable(data: bytearray) -> int | None:
 def _end_of_dictionary(data: np.ndarray, at: int) -> int:
     """Just past the `}` that closes the line, or 0."""
     end = line_end(data, at)
-    while data[end - 1] <= 32:
+    while data[end - 1] <= SPACE:
         end -= 1
     return end if data[end - 1] == _CLOSE_BRACE else 0
 

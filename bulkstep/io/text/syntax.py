@@ -7,7 +7,8 @@ import numpy as np
 
 from bulkstep.jit import inline, kernel
 
-QUOTE, LINE_FEED, RETURN = b'"\n\r'
+QUOTE, LINE_FEED, RETURN, SPACE = b'"\n\r '
+_ZERO, _NINE, _A, _F, _PERCENT = b"09AF%"
 
 # A byte's roles.
 PADDING, ENDS_FIELD, ENDS_LINE = 1, 2, 4
@@ -83,13 +84,13 @@ def kind_of_line(data: np.ndarray, at: int, marks: np.ndarray) -> int:
     if marks[data[at]] != MARKED:
         return marks[data[at]]
     digits = 0
-    while digits < 2 and (48 <= data[at + 1 + digits] <= 57 or 65 <= data[at + 1 + digits] <= 70):
+    while digits < 2 and (_ZERO <= data[at + 1 + digits] <= _NINE or _A <= data[at + 1 + digits] <= _F):
         digits += 1
-    if data[at] == 37 and digits == 2:  # `%C3` is a URL's escape
+    if data[at] == _PERCENT and digits == 2:  # `%C3` is a URL's escape
         return PLAIN
     while marks[data[at]] == MARKED:
         at += 1
-    return COMMENT if data[at] <= 32 else MARKED
+    return COMMENT if data[at] <= SPACE else MARKED
 
 
 @inline

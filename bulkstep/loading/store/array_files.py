@@ -12,7 +12,7 @@ import numpy as np
 
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
-from bulkstep.graph.distinct import group_starts
+from bulkstep.graph.indexing import group_starts
 from bulkstep.io.output.atomic import writing
 from bulkstep.io.paths import Location
 from bulkstep.loading.store.manifest import Manifest, damaged

@@ -1,113 +1,85 @@
-"""From a store to every rank's partition."""
+"""A store as the input of a run: its options checked, and its layouts taken from the cache where they are there."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-
-from bulkstep import monitor
 from bulkstep.comm.group import Comm
-from bulkstep.graph.adjacency import Adjacency
-from bulkstep.graph.directory import Directory
-from bulkstep.graph.distinct import encode, translate
-from bulkstep.graph.moving import move_rows
+from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
-from bulkstep.graph.placement import Placement
-from bulkstep.graph.routes import Routes
-from bulkstep.graph.rows import Rows, slot_batches
-from bulkstep.io.arrays import to_arrow, to_numpy
-from bulkstep.io.batches import Batch, Edges, Names, Vertices
-from bulkstep.loading.build import build_partition
-from bulkstep.loading.cleaning import Cleaning, clean, count_edges, reaches
-from bulkstep.loading.encoding import encode_batches
-from bulkstep.loading.store.array_files import read_array
-from bulkstep.loading.store.manifest import Manifest, damaged
-from bulkstep.partitioners import Partitioner, choose_owners
+from bulkstep.io.batches import ReadReport
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.paths import Locations, expand, is_store, shown
+from bulkstep.io.reading import read_vertices
+from bulkstep.loading.cleaning import Cleaning
+from bulkstep.loading.load import announce
+from bulkstep.loading.repartition import partitioned
+from bulkstep.loading.store.cache import LayoutCache
+from bulkstep.loading.store.manifest import Manifest, read_manifest
+from bulkstep.loading.store.options import as_options, check_reading, combined_cleaning, remaining_cleaning
+from bulkstep.loading.store.share import Share
+from bulkstep.partitioners import Partitioner
+from bulkstep.wording import joined
 
 
-@dataclass
-class Share:
-    """One rank's range of a store's ids: their names, and their rows of target ids."""
-
-    directory: Directory
-    rows: Rows
-    undirected: bool
-
-    @classmethod
-    def of(cls, store: Path, manifest: Manifest, min_weight: float | None, weighted: bool, comm: Comm) -> "Share":
-        ids = comm.share_of(manifest.vertices)
-        with comm.agreed():
-            names = _read_names(store, manifest, ids)
-            rows = _read_rows(store, manifest, ids, weighted or min_weight is not None)
-        if min_weight is not None and rows.weights is not None:
-            kept = np.flatnonzero(reaches(rows.weights, min_weight))
-            rows = Rows(kept.searchsorted(rows.starts), rows.targets[kept], rows.weights[kept] if weighted else None)
-        return cls(Directory.of(names, comm), rows, manifest.cleaning.undirected)
-
-    def partition(self, cleaning: Cleaning, partitioner: Partitioner) -> Partition:
-        monitor.progress("Distributing edges")
-        directory, degrees = self.directory, self.rows.degrees
-        placement = Placement.of(directory, choose_owners(partitioner, directory, degrees), degrees)
-        rows = move_rows(self.rows, None, placement.addresses, placement.starts, directory.comm)
-        addresses = Routes.to(encode([rows.targets]), directory.starts, directory.comm).pull(placement.addresses)
-        if cleaning.changes_rows:
-            translate(rows.targets, addresses, rows.targets)
-            out = Adjacency.of(clean(rows, placement, cleaning), placement)
-        else:  # slots are found for the distinct targets alone, which saves three passes over the edges
-            out = Adjacency.of(rows._replace(targets=addresses), placement)
-            slots = rows.targets.astype(np.uint32, copy=False)
-            translate(rows.targets, out.rows.targets, slots)
-            out = replace(out, rows=rows._replace(targets=slots))
-        return self._finished(out, cleaning)
-
-    def partition_with(self, vertices: Iterable[Batch], cleaning: Cleaning, partitioner: Partitioner) -> Partition:
-        """More vertices change the ids, so this goes back to names."""
-        comm, weighted = self.directory.comm, self.rows.weights is not None
-        encoded = encode_batches(chain(self._batches(), vertices), comm)
-        built = build_partition(encoded, replace(cleaning, min_weight=None), weighted, partitioner, comm)
-        return self._finished(built.out, cleaning)
-
-    def _finished(self, out: Adjacency, cleaning: Cleaning) -> Partition:
-        undirected = self.undirected or cleaning.undirected
-        return Partition(out.placement, out, undirected, count_edges(out, undirected))
-
-    def _batches(self) -> Iterator[Batch]:
-        directory = self.directory
-        if len(directory.names):
-            yield Vertices(_as_batch_names(directory.names))
-        for batch in directory.comm.in_lockstep(slot_batches(self.rows.starts), range(0)):
-            sources, targets, weights = self.rows.edges_from(batch)
-            ends = directory.names.take(to_arrow(sources)), directory.names_of(targets)
-            if len(sources):
-                yield Edges(_as_batch_names(ends[0]), _as_batch_names(ends[1]), weights)
+def find_store(graphs: Locations, comm: Comm) -> Path | None:
+    """The store that the inputs mean, if they mean one."""
+    store = comm.on_first(_store_among, graphs)
+    return Path(store) if store else None
 
 
-def _as_batch_names(names: pa.Array) -> Names:
-    return to_numpy(names).copy() if pa.types.is_integer(names.type) else names
+def _store_among(graphs: Locations) -> str | None:
+    paths = expand(graphs)
+    store = next(filter(is_store, paths), None)
+    if store and len(paths) > 1:
+        other = shown(paths[1] if paths[0] == store else paths[0])
+        raise InputError(
+            f"{store} is a stored graph, and cannot be read together with {other}: "
+            "name it alone, or import all the original files at once"
+        )
+    return str(store) if store else None
 
 
-def _read_names(store: Path, manifest: Manifest, ids: range) -> pa.Array:
-    if not manifest.text_names:
-        return to_arrow(read_array(store, manifest, "names", ids.start, ids.stop))
-    starts = _read_starts(store, manifest, "name_starts", ids)
-    text = read_array(store, manifest, "names", int(starts[0]), int(starts[-1]))
-    return pa.LargeStringArray.from_buffers(len(ids), pa.py_buffer(starts - starts[0]), pa.py_buffer(text))
+def open_store(
+    store: Path,
+    vertices: Locations,
+    reading: ReadOptions,
+    asked: Cleaning,
+    weighted: bool,
+    partitioner: str | Partitioner,
+    comm: Comm,
+) -> tuple[Partition, Cleaning, ReadReport]:
+    manifest = read_manifest(store, comm)
+    with comm.agreed():
+        less_vertex_options = replace(reading, encoding=None, comments=None, vertex_column=None)
+        check_reading(store, less_vertex_options if vertices else reading)
+        rest = remaining_cleaning(store, manifest, asked, weighted, bool(vertices))
+        if weighted and manifest.negative_weights and not reading.negative_weights:
+            raise InputError(f"{store} holds negative weights: drop them with --min-weight 0")
+    share = Share.of(store, manifest, rest.min_weight, weighted, comm)
+    if vertices:
+        build = partial(share.partition_with, read_vertices(vertices, reading, comm), rest)
+        partition = partitioned(build, partitioner, comm)
+    elif not isinstance(partitioner, str):  # no key could tell what a user's function will do
+        partition = share.partition(rest, partitioner)
+    else:
+        effective = replace(rest, keep_lightest=rest.keep_lightest and rest.duplicates == "drop")
+        cache = LayoutCache(store, partitioner, [manifest.packed(), asdict(effective), weighted], comm)
+        partition = _cached_partition(share, rest, partitioner, cache)
+    announce(partition, report := _report(store, manifest))
+    return partition, combined_cleaning(manifest.cleaning, rest), report
 
 
-def _read_rows(store: Path, manifest: Manifest, ids: range, weighted: bool) -> Rows:
-    starts = _read_starts(store, manifest, "starts", ids)
-    edges = int(starts[0]), int(starts[-1])
-    targets = read_array(store, manifest, "targets", *edges)
-    if len(targets) and targets.view(f"u{targets.itemsize}").max() >= manifest.vertices:
-        raise damaged(store, "an edge leads to no vertex")
-    return Rows(starts - starts[0], targets, read_array(store, manifest, "weights", *edges) if weighted else None)
+def _cached_partition(share: Share, cleaning: Cleaning, partitioner: str, cache: LayoutCache) -> Partition:
+    cache.shared["directory"] = share.directory
+    build = partial(share.partition, cleaning)
+    partition = cache("partition", lambda: partitioned(build, partitioner, cache.comm))
+    cache.shared["placement"] = partition.out.placement
+    return replace(partition, placement=partition.out.placement, cache=cache)
 
 
-def _read_starts(store: Path, manifest: Manifest, name: str, ids: range) -> np.ndarray:
-    starts = read_array(store, manifest, name, ids.start, ids.stop + 1)
-    if (starts[1:] < starts[:-1]).any():
-        raise damaged(store, f"its file `{name}` is out of order")
-    return starts
+def _report(store: Path, manifest: Manifest) -> ReadReport:
+    options = as_options(manifest.cleaning, manifest.weighted)
+    description = joined(f"{store}: stored graph", options and f"imported with {options}")
+    imported = ReadReport(**manifest.source, undirected=manifest.cleaning.undirected, bipartite=manifest.bipartite)
+    return replace(imported, descriptions=[description])

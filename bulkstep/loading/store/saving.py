@@ -8,7 +8,7 @@ import pyarrow as pa
 from bulkstep import monitor
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
-from bulkstep.graph.distinct import index_type
+from bulkstep.graph.indexing import index_type
 from bulkstep.graph.moving import move_rows
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.rows import TARGET_MASK, Rows, slot_batches, sorted_keys
@@ -37,7 +37,7 @@ def save_store(path: Location, partition: Partition, cleaning: Cleaning, report:
     check_store_destination(path, comm)
     monitor.progress("Storing edges")
     rows = _rows_in_id_order(partition)
-    arrays = _name_arrays(names, comm) | {"starts": _joined(rows.starts, comm), "targets": rows.targets}
+    arrays = _name_arrays(names, comm) | {"starts": _global_starts(rows.starts, comm), "targets": rows.targets}
     if rows.weights is not None:
         arrays["weights"] = rows.weights
     with atomic_folder(path, comm, _CONTENTS) as draft:
@@ -74,10 +74,10 @@ def _name_arrays(names: pa.Array, comm: Comm) -> dict[str, np.ndarray]:
     if pa.types.is_integer(names.type):
         return {"names": to_numpy(names)}
     starts, text = string_buffers(names)
-    return {"names": text[starts[0] : starts[-1]], "name_starts": _joined(starts - starts[0], comm)}
+    return {"names": text[starts[0] : starts[-1]], "name_starts": _global_starts(starts - starts[0], comm)}
 
 
-def _joined(starts: np.ndarray, comm: Comm) -> np.ndarray:
+def _global_starts(starts: np.ndarray, comm: Comm) -> np.ndarray:
     """This rank's stretch of the starts, once every rank's groups stand in one list."""
     before = comm.stack(starts[-1])[: comm.rank].sum()
     return (starts[1:] if comm.rank else starts) + before

@@ -113,11 +113,14 @@ def _assignments(state: Any) -> list[Any]:
 def _read_before_set(blocks: dict[int, Any]) -> set[str]:
     """The variables that are live at the function's entry."""
     uses = analysis.compute_use_defs(blocks)
-    live, before = {label: set(read) for label, read in uses.usemap.items()}, -1
-    while before != (before := sum(map(len, live.values()))):
+    live, has_grown = {label: set(read) for label, read in uses.usemap.items()}, True
+    while has_grown:
+        has_grown = False
         for label, block in blocks.items():
             for successor in block.terminator.get_targets():
-                live[label] |= live[successor] - uses.defmap[label]
+                if more := live[successor] - uses.defmap[label] - live[label]:
+                    live[label] |= more
+                    has_grown = True
     return live[min(blocks)]
 
 

@@ -1,0 +1,15 @@
+"""Defaults and choices that the command and the library share. The command reads them before anything heavy loads."""
+
+from typing import Literal
+
+DAMPING = 0.85
+EPSILON = 1e-8
+SKETCHES = 64
+COMMUNITY_ITERATIONS = 10
+
+Dangling = Literal["spread", "leak"]
+Method = Literal["fast", "propagate"]
+Mirror = Literal["sum", "max", "min"]
+Duplicates = Literal["keep", "drop"]
+SelfLoops = Literal["keep", "drop", "add"]
+PartitionerName = Literal["hash", "range", "locality"]

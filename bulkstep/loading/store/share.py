@@ -1,0 +1,114 @@
+"""One rank's share of a store's files, and the partition that the ranks make from theirs."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep import monitor
+from bulkstep.comm.group import Comm
+from bulkstep.graph.adjacency import Adjacency
+from bulkstep.graph.directory import Directory
+from bulkstep.graph.distinct import encode
+from bulkstep.graph.indexing import translate
+from bulkstep.graph.moving import move_rows
+from bulkstep.graph.partition import Partition
+from bulkstep.graph.placement import Placement
+from bulkstep.graph.routes import Routes
+from bulkstep.graph.rows import Rows, slot_batches
+from bulkstep.io.arrays import to_arrow, to_numpy
+from bulkstep.io.batches import Batch, Edges, Names, Vertices
+from bulkstep.loading.build import build_partition
+from bulkstep.loading.cleaning import Cleaning, clean, count_edges, reaches
+from bulkstep.loading.encoding import encode_batches
+from bulkstep.loading.store.array_files import read_array
+from bulkstep.loading.store.manifest import Manifest, damaged
+from bulkstep.partitioners import Partitioner, choose_owners
+
+
+@dataclass
+class Share:
+    """One rank's range of a store's ids: their names, and their rows of target ids."""
+
+    directory: Directory
+    rows: Rows
+    undirected: bool
+
+    @classmethod
+    def of(cls, store: Path, manifest: Manifest, min_weight: float | None, weighted: bool, comm: Comm) -> "Share":
+        ids = comm.share_of(manifest.vertices)
+        with comm.agreed():
+            names = _read_names(store, manifest, ids)
+            rows = _read_rows(store, manifest, ids, weighted or min_weight is not None)
+        if min_weight is not None and rows.weights is not None:
+            kept = np.flatnonzero(reaches(rows.weights, min_weight))
+            rows = Rows(kept.searchsorted(rows.starts), rows.targets[kept], rows.weights[kept] if weighted else None)
+        return cls(Directory.of(names, comm), rows, manifest.cleaning.undirected)
+
+    def partition(self, cleaning: Cleaning, partitioner: Partitioner) -> Partition:
+        monitor.progress("Distributing edges")
+        directory, degrees = self.directory, self.rows.degrees
+        placement = Placement.of(directory, choose_owners(partitioner, directory, degrees), degrees)
+        rows = move_rows(self.rows, None, placement.addresses, placement.starts, directory.comm)
+        addresses = Routes.to(encode([rows.targets]), directory.starts, directory.comm).pull(placement.addresses)
+        if cleaning.changes_rows:
+            translate(rows.targets, addresses, rows.targets)
+            out = Adjacency.of(clean(rows, placement, cleaning), placement)
+        else:  # slots are found for the distinct targets alone, which saves three passes over the edges
+            out = Adjacency.of(rows._replace(targets=addresses), placement)
+            slots = rows.targets.astype(np.uint32, copy=False)
+            translate(rows.targets, out.rows.targets, slots)
+            out = replace(out, rows=rows._replace(targets=slots))
+        return self._finished(out, cleaning)
+
+    def partition_with(self, vertices: Iterable[Batch], cleaning: Cleaning, partitioner: Partitioner) -> Partition:
+        """More vertices change the ids, so this goes back to names."""
+        comm, weighted = self.directory.comm, self.rows.weights is not None
+        encoded = encode_batches(chain(self._batches(), vertices), comm)
+        built = build_partition(encoded, replace(cleaning, min_weight=None), weighted, partitioner, comm)
+        return self._finished(built.out, cleaning)
+
+    def _finished(self, out: Adjacency, cleaning: Cleaning) -> Partition:
+        undirected = self.undirected or cleaning.undirected
+        return Partition(out.placement, out, undirected, count_edges(out, undirected))
+
+    def _batches(self) -> Iterator[Batch]:
+        directory = self.directory
+        if len(directory.names):
+            yield Vertices(_as_batch_names(directory.names))
+        for batch in directory.comm.in_lockstep(slot_batches(self.rows.starts), range(0)):
+            sources, targets, weights = self.rows.edges_from(batch)
+            ends = directory.names.take(to_arrow(sources)), directory.names_of(targets)
+            if len(sources):
+                yield Edges(_as_batch_names(ends[0]), _as_batch_names(ends[1]), weights)
+
+
+def _as_batch_names(names: pa.Array) -> Names:
+    return to_numpy(names).copy() if pa.types.is_integer(names.type) else names
+
+
+def _read_names(store: Path, manifest: Manifest, ids: range) -> pa.Array:
+    if not manifest.text_names:
+        return to_arrow(read_array(store, manifest, "names", ids.start, ids.stop))
+    starts = _read_starts(store, manifest, "name_starts", ids)
+    text = read_array(store, manifest, "names", int(starts[0]), int(starts[-1]))
+    return pa.LargeStringArray.from_buffers(len(ids), pa.py_buffer(starts - starts[0]), pa.py_buffer(text))
+
+
+def _read_rows(store: Path, manifest: Manifest, ids: range, weighted: bool) -> Rows:
+    starts = _read_starts(store, manifest, "starts", ids)
+    edges = int(starts[0]), int(starts[-1])
+    targets = read_array(store, manifest, "targets", *edges)
+    if len(targets) and targets.view(f"u{targets.itemsize}").max() >= manifest.vertices:
+        raise damaged(store, "an edge leads to no vertex")
+    return Rows(starts - starts[0], targets, read_array(store, manifest, "weights", *edges) if weighted else None)
+
+
+def _read_starts(store: Path, manifest: Manifest, name: str, ids: range) -> np.ndarray:
+    starts = read_array(store, manifest, name, ids.start, ids.stop + 1)
+    if (starts[1:] < starts[:-1]).any():
+        raise damaged(store, f"its file `{name}` is out of order")
+    return starts
