@@ -40,7 +40,7 @@ def main() -> NoReturn:
     for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(pool, "1")  # one rank a core
     # Importing numba makes a few hundred thousand objects that never die. Each look at them costs 50 ms.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     launch.take_standard_input()
     try:

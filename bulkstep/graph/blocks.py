@@ -19,7 +19,7 @@ from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.ranges import Ranges
 from bulkstep.graph.rows import NO_WEIGHTS, slot_batches
 from bulkstep.jit import inline, kernel
-from bulkstep.jit.intrinsics import trailing_zeros
+from bulkstep.jit.intrinsics import borrow, trailing_zeros
 
 FULL_BUNDLE = 16
 BLOCK_BYTES = 1 << 20
@@ -105,7 +105,7 @@ _COUNT, _NEXT, _FULL_END, _SHORT_BUNDLE = range(4)
 @kernel
 def _lay_out(cells: _Cells, places: np.ndarray, layout: Blocks, first_edge: int, bundle_count: int) -> tuple[int, int]:
     """Write one block's cells as runs of bundles. Returns the number of its runs, and of all bundles so far."""
-    cell_starts, tile_starts, pairs, weights = cells
+    (cell_starts, tile_starts, pairs, weights), places, layout = borrow((cells, places, layout))
     marks, present = np.zeros(len(places) // 64 + 1, np.uint64), np.zeros(len(places), np.uint32)
     next_bundle, next_edge = np.zeros(FULL_BUNDLE + 1, np.int64), np.zeros(FULL_BUNDLE + 1, np.int64)
     bundle_counts, run_count = np.zeros(FULL_BUNDLE + 1, np.int64), 0

@@ -8,6 +8,7 @@ import numpy as np
 
 from bulkstep.graph.ranges import Ranges, find
 from bulkstep.jit import kernel
+from bulkstep.jit.intrinsics import borrow
 
 MAX_OFFSETS = 1 << 16
 
@@ -24,7 +25,7 @@ def group_by_tile(
     new_weights: np.ndarray,
 ) -> np.ndarray:
     """Fill `pairs` and `new_weights` with one block's edges, cell by cell. Returns where the cells start."""
-    cursors = np.zeros(len(tiles.starts) + 1, np.int64)
+    tiles, cursors = borrow(tiles), np.zeros(len(tiles.starts) + 1, np.int64)
     for edge in range(u64(starts[0]), u64(starts[-1])):
         cursors[find(tiles, targets[edge]) + u64(2)] += 1
     for i in range(2, len(cursors)):

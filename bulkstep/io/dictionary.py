@@ -15,7 +15,7 @@ from bulkstep.errors import InputError
 from bulkstep.io.arrays import compute, to_arrow, to_numpy
 from bulkstep.io.spans import Spans, same_bytes, word_at
 from bulkstep.jit import inline, kernel
-from bulkstep.jit.intrinsics import prefetch
+from bulkstep.jit.intrinsics import borrow, prefetch
 
 MAX_NAMES = 2**31 - 1
 BATCH_NAMES = 1 << 13  # so many stay in the cache while they are looked up or sorted
@@ -119,8 +119,8 @@ def _find_or_add(
     wanted: tuple[np.ndarray, ...], hashes: np.ndarray, known: tuple[np.ndarray, ...], count: int, numbers: np.ndarray
 ) -> int:
     """First guess every record by the hash alone, then check the guesses: each pass knows what to fetch ahead."""
-    (data, starts, ends), (table, records, places) = wanted, known
-    text, last = records.view(np.uint8), len(starts) - 1
+    (data, starts, ends), (table, records, places) = borrow((wanted, known))
+    text, last = borrow(records.view(np.uint8)), len(starts) - 1
     for i in range(len(starts)):
         prefetch(table, np.int64(hashes[min(i + _AHEAD, last)]) & (len(table) - 1))
         numbers[i] = table[_probe(table, hashes[i], np.int64(hashes[i]))] & _PLACE

@@ -109,7 +109,7 @@ def call_with_constant(typing: Any, function: Any, number: Any, largest: Any, ar
 def borrow(typing: Any, held: Any) -> Any:
     """An array, or a tuple that holds arrays, without reference counts. The caller must keep the original alive.
 
-    Counting is atomic, and would otherwise happen for each array at each vertex.
+    Counting is atomic, and would otherwise happen each time a loop slices the array or hands it to a helper.
     """
 
     def uncounted(context: Any, builder: Any, kind: Any, value: Any) -> Any:

@@ -9,7 +9,7 @@ from bulkstep.graph.placement import Placement
 from bulkstep.graph.ranges import Ranges, find
 from bulkstep.graph.rows import NO_WEIGHTS, EdgeList, Rows
 from bulkstep.jit import kernel
-from bulkstep.jit.intrinsics import prefetch
+from bulkstep.jit.intrinsics import borrow, prefetch
 
 u64 = np.uint64
 
@@ -45,6 +45,7 @@ def _group_by_owner(
     new_weights: np.ndarray,
 ) -> np.ndarray:
     """Fill `pairs` with (source slot, target address). Returns the count for each owner."""
+    owners = borrow(owners)
     counts, cursors = np.zeros(len(owners.starts) - 1, np.int64), np.zeros(len(owners.starts), np.int64)
     for i in range(len(sources)):
         counts[find(owners, sources[i])] += 1

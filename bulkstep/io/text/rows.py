@@ -30,6 +30,7 @@ from bulkstep.io.text.syntax import (
     skip_padding,
 )
 from bulkstep.jit import inline, kernel
+from bulkstep.jit.intrinsics import borrow
 
 _ROW = np.dtype([(name, np.int32) for name in ("start", "stop", "kind", "first", "listed", "count")])
 _OPEN_BRACE, _CLOSE_BRACE, _APOSTROPHE = b"{}'"
@@ -133,6 +134,7 @@ def _split(
     offsets: np.ndarray,
     table: np.ndarray,
 ) -> tuple[int, int, int]:
+    data, roles, marks, table = borrow((data, roles, marks, table))
     at = size = rows = fields = comments = offsets[0] = 0
     while at < len(data):
         row = table[rows]

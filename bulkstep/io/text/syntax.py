@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bulkstep.jit import inline, kernel
+from bulkstep.jit.intrinsics import borrow
 
 QUOTE, LINE_FEED, RETURN, SPACE = b'"\n\r '
 _ZERO, _NINE, _A, _F, _PERCENT = b"09AF%"
@@ -110,6 +111,7 @@ def closing_quote(data: np.ndarray, at: int, multiline: bool) -> int:
 
 @kernel
 def _follow_quotes(data: np.ndarray, roles: np.ndarray, marks: np.ndarray, inside: bool) -> tuple[int, int, bool, bool]:
+    data, roles, marks = borrow((data, roles, marks))
     first_end = last_end = at = 0
     tidy = True
     while at < len(data):
