@@ -10,6 +10,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import graphs
@@ -22,6 +23,10 @@ TWENTY = ["pagerank", "--iterations", 20]
 
 def thrice(arguments: list[object], scratch: Path, ranks: int = 2) -> Figures:
     return median([run_bulkstep(arguments, scratch, ranks) for _ in range(3)])
+
+
+def superstep_seconds(runs: Sequence[Figures]) -> list[float]:
+    return [step["compute_seconds"] + step["waiting_seconds"] for run in runs for step in run.stats["per_superstep"]]
 
 
 def yardstick(scratch: Path, graph: str, script: str) -> None:
@@ -61,6 +66,8 @@ def scaling(scratch: Path, graph: str) -> None:
     runs = [[run_bulkstep([*TWENTY, graph], scratch, ranks) for ranks in (1, 2)] for _ in range(5)]
     one, two = (median(column).compute for column in zip(*runs, strict=True))
     print(f"compute {one:.2f} s on one rank, {two:.2f} s on two: {one / two:.2f} as fast")
+    one, two = (statistics.median(superstep_seconds(column)) for column in zip(*runs, strict=True))
+    print(f"the median superstep {one * 1e3:.1f} ms on one rank, {two * 1e3:.1f} ms on two: {one / two:.2f} as fast")
     (scratch / "idle.txt").write_text("1 2\n")
     for name, path in {"integer": graph, "text": graphs.with_text_ids(Path(graph), scratch)}.items():
         peaks = [
@@ -73,9 +80,9 @@ def scaling(scratch: Path, graph: str) -> None:
 
 def frontier(scratch: Path, graph: str) -> None:
     """The supersteps of a search with a handful of active vertices, against its dense ones."""
-    steps = run_bulkstep(["bfs", graph, "--source", 1], scratch).stats["per_superstep"]
-    costs = [step["compute_seconds"] + step["waiting_seconds"] for step in steps]
-    for step, cost in zip(steps, costs, strict=True):
+    runs = [run_bulkstep(["bfs", graph, "--source", 1], scratch) for _ in range(5)]
+    costs = np.median([superstep_seconds([run]) for run in runs], axis=0)
+    for step, cost in zip(runs[0].stats["per_superstep"], costs, strict=True):
         print(f"{step['active']:>9,} active: {cost * 1e3:6.2f} ms, {cost / max(costs):.2%} of the densest")
 
 

@@ -1,19 +1,24 @@
 """Consecutive numbers for names, in order of first appearance.
 
 Each name is a *record* in one array: its number, its length, and its bytes, padded to whole words. A hash table with
-linear probing points at the records. An entry holds some bits of the hash too, which only narrow the search: the
-bytes decide. A look-up thus misses the cache twice, and those misses are nearly all that it costs.
+linear probing finds it. Cache misses are nearly all that a look-up costs, so the table's *entry* of two words holds a
+short name whole. For a longer one it holds some bits of the hash, which only narrow the search: the record decides.
+
+         first word                      second word
+short    the first eight bytes           the next four bytes, 0, the number
+long     hash bits, the record's place   0, 1, the number
 """
 
 import os
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from bulkstep.errors import InputError
 from bulkstep.io.arrays import compute, to_arrow, to_numpy
-from bulkstep.io.spans import Spans, same_bytes, word_at
+from bulkstep.io.spans import Spans, byte_at, same_bytes, word_at
 from bulkstep.jit import inline, kernel
 from bulkstep.jit.intrinsics import borrow, prefetch
 
@@ -22,8 +27,9 @@ BATCH_NAMES = 1 << 13  # so many stay in the cache while they are looked up or s
 
 u64 = np.uint64
 
-_HALF, _LOW_HALF = u64(32), u64(2**32 - 1)  # a record's first word is its length above its number
-_PLACE_BITS, _PLACE = u64(36), u64(2**36 - 1)  # an entry is a hash's top bits above a record's place, in words
+_HALF, _NUMBER = u64(32), u64(MAX_NAMES)  # a record's first word is its length above its number
+_SHORT_BYTES, _IS_LONG = 12, u64(1 << 31)
+_PLACE = u64(2**36 - 1)  # in words
 _MULTIPLIER = u64(0x9E3779B97F4A7C15)
 _AHEAD = 16
 
@@ -31,9 +37,9 @@ _AHEAD = 16
 class Dictionary:
     def __init__(self) -> None:
         self._count = 0
-        self._table = np.zeros(2, u64)
+        self._table = np.zeros((2, 2), u64)
         self._records = np.zeros(2, u64)
-        self._places = np.ones(1, np.int64)  # of each record, and of the next. None is at 0, which marks an empty entry
+        self._places = np.ones(1, np.int64)  # of each record, and of the next. None is at 0, which means no guess
         self._seed = np.frombuffer(os.urandom(8), u64)[0]  # so that no file is slow every time
 
     def __len__(self) -> int:
@@ -66,7 +72,7 @@ class Dictionary:
         self._records = _at_least(self._records, words + 1)
         if 3 * names > 2 * len(self._table):
             known = self.names()
-            self._table, self._count = np.zeros(1 << (2 * names).bit_length(), u64), 0
+            self._table, self._count = np.zeros((1 << (2 * names).bit_length(), 2), u64), 0
             self._look_up(known)  # in the same order, so each gets its number again and is copied onto itself
 
     def _look_up(self, names: Spans) -> np.ndarray:
@@ -118,38 +124,59 @@ def _hash(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, seed: np.uint6
 def _find_or_add(
     wanted: tuple[np.ndarray, ...], hashes: np.ndarray, known: tuple[np.ndarray, ...], count: int, numbers: np.ndarray
 ) -> int:
-    """First guess every record by the hash alone, then check the guesses: each pass knows what to fetch ahead."""
+    """First settle the short names that are known, and guess the long ones' records. Each pass fetches ahead."""
     (data, starts, ends), (table, records, places) = borrow((wanted, known))
     text, last = borrow(records.view(np.uint8)), len(starts) - 1
     for i in range(len(starts)):
-        prefetch(table, np.int64(hashes[min(i + _AHEAD, last)]) & (len(table) - 1))
-        numbers[i] = table[_probe(table, hashes[i], np.int64(hashes[i]))] & _PLACE
+        prefetch(table, 2 * (np.int64(hashes[min(i + _AHEAD, last)]) & (len(table) - 1)))
+        entry = u64(_probe(table, _key(data, starts[i], ends[i], hashes[i]), np.int64(hashes[i])))
+        is_long = table[entry, 1] & _IS_LONG
+        numbers[i] = -np.int64(table[entry, 0] & _PLACE) if is_long else np.int64(table[entry, 1] & _NUMBER)
     for i in range(len(starts)):
-        prefetch(records, numbers[min(i + _AHEAD, last)])
-        prefetch(records, numbers[min(i + _AHEAD, last)] + 2)
-        place, entry, length = numbers[i], np.int64(hashes[i]) - 1, ends[i] - starts[i]
-        while not (place and _holds(records[place], text, 8 * place + 8, data, starts[i], ends[i])):
-            entry = _probe(table, hashes[i], entry + 1)
-            if not table[entry]:
-                place, count = places[count], count + 1
-                table[entry] = hashes[i] >> _PLACE_BITS << _PLACE_BITS | u64(place)
-                records[place], places[count] = length << 32 | count, place + 1 + (length + 7 >> 3)
-                for step in range(length):
-                    text[8 * place + 8 + step] = data[starts[i] + step]
-            place = np.int64(table[entry] & _PLACE)
-        numbers[i] = records[place] & _LOW_HALF
+        if numbers[i] > 0:
+            continue
+        soon = max(-numbers[min(i + _AHEAD, last)], 0)
+        prefetch(records, soon)
+        prefetch(records, soon + 1 + (ends[i] - starts[i] >> 3))
+        if numbers[i] and _holds(records, text, -numbers[i], data, starts[i], ends[i]):
+            numbers[i] = records[-numbers[i]] & _NUMBER
+            continue
+        key = _key(data, starts[i], ends[i], hashes[i])
+        at = _probe(table, key, np.int64(hashes[i]))
+        while table[at, 1] & _IS_LONG and not _holds(records, text, table[at, 0] & _PLACE, data, starts[i], ends[i]):
+            at = _probe(table, key, at + 1)
+        if not table[at, 1]:
+            place, count, length = places[count], count + 1, ends[i] - starts[i]
+            table[at, 0], table[at, 1] = key[0] | u64(place if key[1] & _IS_LONG else 0), key[1] | u64(count)
+            records[place], places[count] = length << 32 | count, place + 1 + (length + 7 >> 3)
+            for step in range(length):
+                text[8 * place + 8 + step] = data[starts[i] + step]
+        numbers[i] = table[at, 1] & _NUMBER
     return count
 
 
 @inline
-def _holds(first_word: np.uint64, text: np.ndarray, at: int, data: np.ndarray, start: int, end: int) -> bool:
-    return same_bytes(text, at, at + int(first_word >> _HALF), data, start, end)
+def _key(data: np.ndarray, start: int, end: int, hashed: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """A name's entry, less its place and number. A word is padded with zero bytes, so it must not start with one."""
+    length = end - start
+    if not 0 < length <= _SHORT_BYTES or not byte_at(data, start) or (length > 8 and not byte_at(data, start + 8)):
+        return hashed & ~_PLACE, _IS_LONG
+    return word_at(data, start, end), word_at(data, start + 8, end) if length > 8 else u64(0)
 
 
 @inline
-def _probe(table: np.ndarray, hashed: np.uint64, entry: np.int64) -> np.int64:
-    """The first entry from this one on that is empty or has this hash."""
-    entry &= len(table) - 1
-    while (table[entry] ^ hashed) >> _PLACE_BITS and table[entry]:
-        entry = (entry + 1) & (len(table) - 1)
-    return entry
+def _probe(table: np.ndarray, key: tuple[np.uint64, np.uint64], at: np.int64) -> np.int64:
+    """The first entry from `at` on that is empty or has this key."""
+    compared = ~_PLACE if key[1] & _IS_LONG else ~u64(0)
+    while True:
+        at &= len(table) - 1
+        first, second = table[u64(at), 0], table[u64(at), 1]
+        if not second or not ((first ^ key[0]) & compared | (second ^ key[1]) & ~_NUMBER):
+            return at
+        at += 1
+
+
+@inline
+def _holds(records: np.ndarray, text: np.ndarray, place: Any, data: np.ndarray, start: int, end: int) -> bool:
+    first = 8 * int(place) + 8
+    return same_bytes(text, first, first + int(records[place] >> _HALF), data, start, end)

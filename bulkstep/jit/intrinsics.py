@@ -40,7 +40,7 @@ def load_word(typing: Any, array: Any, offset: Any) -> Any:
 
 @intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
-    """Start to fetch `array[index]` of a contiguous 1-D array. An index out of bounds does no harm."""
+    """Start to fetch `array.flat[index]` of a contiguous array. An index out of bounds does no harm."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(array)(context, builder, arguments[0]).data

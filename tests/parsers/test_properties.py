@@ -4,7 +4,7 @@ import csv
 import io
 from collections import Counter
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, product
 
 import numpy as np
 import pytest
@@ -72,6 +72,18 @@ def test_numbering_survives_growth_and_collisions(monkeypatch, count, hashes_col
         pair for numbers, batch in numbered.in_byte_order() for pair in zip(batch.to_pylist(), numbers, strict=True)
     ]
     assert in_order == [(name.decode(), known[name]) for name in sorted(known)]
+
+
+@pytest.mark.parametrize("hashes_collide", [False, True])
+def test_names_that_differ_only_in_zero_bytes_stay_apart(monkeypatch, hashes_collide):
+    if hashes_collide:
+        monkeypatch.setattr(dictionary, "_hash", lambda *arguments: arguments[-1].fill(0))
+    names = [
+        b"\0" * a + b"x" * b + b"\0" * c + b"y" * d for a, b, c, d in product((0, 1), range(10), range(4), range(3))
+    ]
+    numbered, known = dictionary.Dictionary(), {}
+    for batch in (names, names[::-1]):
+        assert numbered.number(spans_of(batch)).tolist() == [known.setdefault(name, len(known) + 1) for name in batch]
 
 
 def test_integers_of_every_length_are_written_and_read():

@@ -17,12 +17,13 @@ def regular_columns(data: bytearray, layout: FileLayout) -> list[pa.Array] | Non
     syntax = syntax_of(layout.delimiter, layout.marks)
     if layout.delimiter == " " or not _means_the_same_to_arrow(data, syntax):
         return None
+    as_text = {f"f{number}": pa.string() for number in range(layout.width)}
     try:
         table = csv.read_csv(
             pa.py_buffer(data),
             csv.ReadOptions(use_threads=False, block_size=len(data) + 1, autogenerate_column_names=True),
             csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=QUOTE in data),
-            csv.ConvertOptions(column_types={f"f{n}": pa.string() for n in range(layout.width)}, null_values=[""]),
+            csv.ConvertOptions(column_types=as_text, null_values=[""], check_utf8=not data.isascii()),
         )
     except pa.ArrowInvalid:
         return None
