@@ -63,11 +63,16 @@ def failure(*arguments, **options):
     return finished.stderr.partition("bulkstep: ")[2]
 
 
-def on_ranks(ranks, function, *arguments, **options):
-    """Call a test module's top-level function on every rank. Arguments are literals; a path arrives as text."""
+def calling(function, *arguments):
+    """The command that calls a test module's top-level function. Arguments are literals; a path arrives as text."""
     literals = [str(argument) if isinstance(argument, Path) else argument for argument in arguments]
     call = f"import runpy; runpy.run_path({function.__code__.co_filename!r})[{function.__name__!r}](*{literals!r})"
-    finished = execute([sys.executable, "-c", call], ranks=ranks, **options)
+    return [sys.executable, "-c", call]
+
+
+def on_ranks(ranks, function, *arguments, **options):
+    """Call such a function on every rank, where it must succeed. Returns what was printed."""
+    finished = execute(calling(function, *arguments), ranks=ranks, **options)
     assert finished.returncode == 0, finished.stdout + finished.stderr
     return finished.stdout
 

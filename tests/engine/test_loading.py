@@ -44,7 +44,10 @@ def check_cleaning(case):
         {"min_weight": 1.0 if case["weighted"] else None},
     ]
     for options in choices:
-        with patch("bulkstep.loading.cleaning.SORTED_EDGES", 7):
+        with (
+            patch.multiple("bulkstep.graph.rows", BATCH_EDGES=7, SORTED_EDGES=7),
+            patch("bulkstep.loading.cleaning.SORTED_EDGES", 7),
+        ):
             graph = load(case, **options)
         expected = expected_arcs(case, **options)
         assert arcs(graph) == expected

@@ -11,6 +11,7 @@ from harness import command, failure, on_ranks, read_csv
 import bulkstep
 from bulkstep.comm.world import world
 from bulkstep.graph import rows
+from bulkstep.loading import cleaning
 from bulkstep.loading.store import array_files
 
 CHOICES = [
@@ -53,7 +54,8 @@ def write_inputs(folder):
 
 def save_and_open(folder):
     folder, ranks = Path(folder), world().size
-    array_files.PIECE_BYTES, rows.BATCH_EDGES = 64, 16
+    array_files.PIECE_BYTES = 64
+    rows.BATCH_EDGES = rows.SORTED_EDGES = cleaning.SORTED_EDGES = 16
     for name in ("integers", "text", "one", "empty"):
         file, store = folder / f"{name}.txt", folder / f"{name}-{ranks}.bulk"
         bulkstep.read_graph(file, weighted=True, partitioner="hash" if ranks % 2 else "range").save(store)

@@ -38,9 +38,9 @@ def test_count_prints(folder):
 
 def test_under_a_launcher_one_rank_works(tmp_path):
     (tmp_path / "in").write_text("3\n3\n")
-    assert command("parse", "count", "in", ranks=2, cwd=tmp_path).stdout == "3 2\n"
+    assert command("parse", "count", "in", ranks=2, cwd=tmp_path, text=False).stdout == b"3 2\n"
 
 
 def test_a_pipe_goes_through(tmp_path):
-    finished = command("parse", "aggregate", "-", cwd=tmp_path, input="a b 1\na b 2\n")
-    assert (finished.stdout, list(tmp_path.iterdir())) == ("a b 3\n", [])
+    finished = command("parse", "aggregate", "-", cwd=tmp_path, input=b"a b 1\na b 2\n", text=False)
+    assert (finished.stdout, list(tmp_path.iterdir())) == (b"a b 3\n", [])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from harness import on_ranks
+from harness import calling, execute
 
 from bulkstep.comm.world import world
 from bulkstep.errors import OutputError
@@ -41,7 +41,8 @@ def test_ranks_write_in_order_and_fail_together(tmp_path):
     import pandas as pd
 
     (tmp_path / "elsewhere").mkdir()
-    printed = on_ranks(3, write_then_fail, cwd=tmp_path, env={"BULKSTEP_ROUND_BYTES": 300})
+    finished = execute(calling(write_then_fail), ranks=3, cwd=tmp_path, env={"BULKSTEP_ROUND_BYTES": 300})
+    assert (finished.returncode, finished.stderr) == (0, "")
     assert {path.name for path in tmp_path.iterdir()} == {
         Path(name).name for name in [*NAMES, "elsewhere", "alone.csv"]
     }
@@ -53,5 +54,5 @@ def test_ranks_write_in_order_and_fail_together(tmp_path):
         pd.read_excel(tmp_path / "r.xlsx"),
     ]:
         assert frame.to_dict("list") == rows(0, 100).to_pydict()
-    assert printed == (tmp_path / "r.csv").read_text()
+    assert finished.stdout == (tmp_path / "r.csv").read_text()
     assert pd.read_csv(tmp_path / "alone.csv").vertex.tolist() == ["v,0", "v,30"]
