@@ -18,7 +18,7 @@ from bulkstep.jit import kernel
 from bulkstep.parsers.header import Header, read_header
 from bulkstep.parsers.joining import join_lines
 from bulkstep.parsers.rows import SpanRows
-from bulkstep.parsers.run import STANDARD_OUTPUT, Run, parser
+from bulkstep.parsers.run import Run, parser
 from bulkstep.parsers.text_file import TextFile
 
 _EXACT_SUMS = 9e18  # a little under 2**63, since a rounded sum is compared with it
@@ -35,8 +35,7 @@ def aggregate_edges(
     if not 1 <= column < 2**31:
         raise InputError(f"there is no column {column}: the first is 1")
     with Run(files, **options) as run:
-        outputs = [run.claim_output(file) for file in run.files]
-        header_files = {path: run.claim(f"{path}{HEADER_SUFFIX}") for path in outputs if path is not STANDARD_OUTPUT}
+        outputs, header_files = run.claim_edge_lists()
         for file, path in zip(run.files, outputs, strict=True):
             header = Header()
             run.write(path, _lines(file, column, header))

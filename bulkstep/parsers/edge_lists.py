@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bulkstep.io.paths import HEADER_SUFFIX
 from bulkstep.parsers.header import Header
 from bulkstep.parsers.joining import join_lines
 from bulkstep.parsers.rows import SpanRows
-from bulkstep.parsers.run import STANDARD_OUTPUT, Run
+from bulkstep.parsers.run import Run
 from bulkstep.parsers.text_file import TextFile
 
 _UNEVEN = (
@@ -28,8 +27,7 @@ def write_edge_lists(
     run: Run, edges_of: Callable[[TextFile], Iterable[NumberedEdges]], sources: Sized, targets: Sized
 ) -> Header:
     """Write `F.out` and its header for each input F. Returns the header of them all together."""
-    outputs = [run.claim_output(file) for file in run.files]
-    header_files = {path: run.claim(f"{path}{HEADER_SUFFIX}") for path in outputs if path is not STANDARD_OUTPUT}
+    outputs, header_files = run.claim_edge_lists()
     headers = {path: Header(bipartite=sources is not targets) for path in outputs}
     for file, path in zip(run.files, outputs, strict=True):
         run.write(path, _lines(file, edges_of(file), headers[path]))

@@ -12,7 +12,7 @@ from bulkstep.comm.world import world
 from bulkstep.errors import InputError, OutputError
 from bulkstep.io.output.atomic import atomic_file, check_file, writing
 from bulkstep.io.output.funnel import reader_gone, write_standard_output
-from bulkstep.io.paths import STANDARD_INPUT, Location, Locations, expand, listed, uncompressed
+from bulkstep.io.paths import HEADER_SUFFIX, STANDARD_INPUT, Location, Locations, expand, listed, uncompressed
 from bulkstep.parsers.text_file import TextFile
 
 Arguments = ParamSpec("Arguments")
@@ -71,8 +71,12 @@ class Run(ExitStack):
         self._claimed.add(path.resolve())
         return path
 
-    def claim_output(self, file: TextFile) -> Path:
-        return STANDARD_OUTPUT if file.path == STANDARD_INPUT else self.claim(f"{file.path}.out")
+    def claim_edge_lists(self) -> tuple[list[Path], dict[Path, Path]]:
+        """Each input's output, and the header file of each output that is a file."""
+        outputs = [
+            STANDARD_OUTPUT if file.path == STANDARD_INPUT else self.claim(f"{file.path}.out") for file in self.files
+        ]
+        return outputs, {path: self.claim(f"{path}{HEADER_SUFFIX}") for path in outputs if path is not STANDARD_OUTPUT}
 
     def write(self, path: Path, pieces: Iterable[Any]) -> None:
         """Write the buffers to a draft, which takes its place when the run ends well."""
