@@ -8,6 +8,8 @@ from bulkstep.bsp import BitOr, Step, Sum, Vertex, VertexId, VertexProgram
 
 
 class BreadthFirstSearch(VertexProgram):
+    revision = 1
+
     source: VertexId
 
     state = {"hops": np.int64}

@@ -23,6 +23,8 @@ class Note(NamedTuple):
 
 
 class Clustering(VertexProgram):
+    revision = 1
+
     questions_a_turn: int = 1 << 21  # at least
 
     state = {"degree": np.int64, "links": np.int64}

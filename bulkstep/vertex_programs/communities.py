@@ -9,6 +9,8 @@ from bulkstep.bsp import Step, Vertex, VertexId, VertexProgram
 
 
 class Communities(VertexProgram):
+    revision = 1
+
     iterations: int = 10
 
     state = {"community": VertexId}

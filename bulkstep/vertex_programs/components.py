@@ -13,6 +13,8 @@ from bulkstep.bsp import Max, Min, Part, Step, Sum, Vertex, VertexId, VertexProg
 
 
 class PropagateLabels(VertexProgram):
+    revision = 1
+
     state = {"component": VertexId}
     message = Min(np.int64)
     direction = "both"
@@ -26,6 +28,8 @@ class PropagateLabels(VertexProgram):
 
 class HookAndJump(VertexProgram):
     """A label is a pointer to a vertex of the same component with a smaller id, or to the vertex itself."""
+
+    revision = 1
 
     state = {"component": VertexId}
     message = Min(np.int64)
@@ -57,6 +61,8 @@ class HookAndJump(VertexProgram):
 
 class ComponentSizes(VertexProgram):
     """Starts from the labels. Each vertex is counted by the vertex that labels it, then asks that for the total."""
+
+    revision = 1
 
     state = {"component": VertexId, "size": np.int64}
     message = Sum(np.int64)

@@ -6,6 +6,8 @@ from bulkstep.bsp import Part, Step, VertexProgram, kernel
 
 
 class Degrees(VertexProgram):
+    revision = 1
+
     state = {"in_degree": np.int64, "out_degree": np.int64, "neighbors": np.int64}
     direction = "both"
 

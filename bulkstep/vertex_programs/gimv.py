@@ -10,6 +10,8 @@ from bulkstep.bsp import Step, Sum, Vertex, VertexProgram
 
 
 class GIMV(VertexProgram):
+    revision = 1
+
     iterations: int | None = None  # None: until no value changes by as much as `tolerance`, or at all
     tolerance: float = 0.0
 

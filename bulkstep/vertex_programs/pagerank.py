@@ -12,6 +12,8 @@ from bulkstep.bsp import Step, Sum, Vertex, VertexProgram
 
 
 class PageRank(VertexProgram):
+    revision = 1
+
     damping: float = 0.85
     epsilon: float = 1e-8
     iterations: int | None = None

@@ -17,6 +17,8 @@ u64 = np.uint64
 
 
 class Radius(VertexProgram):
+    revision = 1
+
     sketches: int = 64
     seed: int = 0
     exact: bool = False  # only where there are no more vertices than bits

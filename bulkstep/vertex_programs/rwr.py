@@ -12,6 +12,8 @@ from bulkstep.vertex_programs.pagerank import has_converged
 
 
 class RandomWalkWithRestart(VertexProgram):
+    revision = 1
+
     names: list[str]  # a column for each query
     seeds: np.ndarray  # the ids of the vertices in any query, sorted
     weights: np.ndarray  # a row for each seed and a column for each query; each column sums to 1

@@ -11,6 +11,8 @@ from bulkstep.bsp import Min, Step, Sum, Vertex, VertexId, VertexProgram
 
 
 class ShortestPaths(VertexProgram):
+    revision = 1
+
     source: VertexId
 
     state = {"distance": np.float64}

@@ -10,6 +10,7 @@ from bulkstep.bsp.program import DECLARATIONS, parameter_types
 from bulkstep.bsp.worker import Worker
 
 LIMITS = ("iterations", "epsilon")  # they say only when to stop, unless `compute` reads them
+FIRST_REVISION = 1
 
 Identity = dict[str, dict[str, Any]]  # aspect -> name -> a short plain value
 
@@ -31,7 +32,11 @@ def identity_of(worker: Worker, has_start_values: bool) -> Identity:
             "digest of ids": names_digest(partition),
             "digest of edges": edges_digest(partition),
         },
-        "program": {"name": worker.blueprint.name, "digest of code": digest_of(cls, cls)},
+        "program": {
+            "name": worker.blueprint.name,
+            "revision": _declared_by_built_in(cls, "revision", FIRST_REVISION),
+            "digest of code": digest_of(cls, cls),
+        },
         "parameters": {name: _short(value, cls) for name, value in parameters.items()},
         "declarations": {
             "state": _layout(state),
@@ -41,6 +46,22 @@ def identity_of(worker: Worker, has_start_values: bool) -> Identity:
         "start values": {f"digest of {name}": values_digest(worker.state[name], partition) for name in started},
     }
     return partition.comm.broadcast(identity)
+
+
+def as_recorded(stored: Identity) -> Identity:
+    """A manifest's identity. One that names no revision was written by the first."""
+    return stored | {"program": {"revision": FIRST_REVISION} | stored["program"]}
+
+
+def is_outdated(saved: Identity, own: Identity, program: type) -> bool:
+    """Whether an earlier method of this same algorithm wrote the checkpoint, on this same graph.
+
+    A built-in program raises its `revision` when its saved state changes meaning. One that has taken another's place
+    under a new name says so in `replaces`.
+    """
+    then, now = saved["program"], own["program"]
+    names = (now["name"], _declared_by_built_in(program, "replaces", None))
+    return saved["graph"] == own["graph"] and then["name"] in names and then["revision"] < now["revision"]
 
 
 def conflict(saved: Identity, superstep: int, own: Identity, read_by_compute: frozenset[str]) -> str | None:
@@ -57,6 +78,11 @@ def conflict(saved: Identity, superstep: int, own: Identity, read_by_compute: fr
             if name == "iterations" and is_lowered and now < superstep:  # type: ignore[operator]
                 return f"has already made {superstep} iterations, and cannot go back to {now}"
     return None
+
+
+def _declared_by_built_in(program: type, name: str, default: Any) -> Any:
+    """A user's program may use the name for something else, so only the built-in that it derives from counts."""
+    return getattr(next(cls for cls in program.__mro__ if is_built_in(cls)), name, default)
 
 
 def _short(value: Any, program: type) -> Any:

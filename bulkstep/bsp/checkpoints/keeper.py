@@ -12,7 +12,7 @@ import numpy as np
 
 from bulkstep import monitor
 from bulkstep.bsp.checkpoints import files, tables
-from bulkstep.bsp.checkpoints.identity import conflict, identity_of
+from bulkstep.bsp.checkpoints.identity import as_recorded, conflict, identity_of, is_outdated
 from bulkstep.bsp.checkpoints.memory import MasterMemory
 from bulkstep.bsp.worker import Worker
 from bulkstep.errors import InputError, UnfinishedError
@@ -95,12 +95,16 @@ class Keeper:
                 files.prune(self.folder, keep=[path, *self.latest])
         self.latest, self.due = [path], monotonic() + PERIOD_SECONDS
 
-    def _restore_from(self, path: Path) -> Moment:
+    def _restore_from(self, path: Path) -> Moment | None:
         manifest = files.read_manifest(path, self.comm)
+        saved = as_recorded(manifest["identity"])
+        if is_outdated(saved, self.identity, type(self.worker.program)):
+            monitor.note(f"{path} was saved by an earlier method of this algorithm: starting from the beginning.")
+            return None
         moment = Moment(*(manifest[name] for name in Moment._fields))
         with self.comm.agreed():
             read_by_compute = self.worker.blueprint.mentions
-            if reason := conflict(manifest["identity"], moment.superstep, self.identity, read_by_compute):
+            if reason := conflict(saved, moment.superstep, self.identity, read_by_compute):
                 raise InputError(f"the checkpoint {path} {reason}. To start again, name another folder")
         with monitor.phase("checkpoint"):
             tables.restore(self.worker, files.read_parts(path, manifest["parts"], self.comm))
