@@ -7,13 +7,12 @@ earliest that they find within a few seconds (see `lookout`), so the message sel
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import inf
-from pathlib import Path
 from typing import NamedTuple
 
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.io.faults import BadLineError
-from bulkstep.io.paths import shown
+from bulkstep.io.source import Source
 from bulkstep.io.text.stream import read_errors
 
 
@@ -31,14 +30,15 @@ class FileFault(NamedTuple):
 
 
 class Blame:
-    def __init__(self, paths: list[Path], comm: Comm) -> None:
-        self.paths, self.comm = paths, comm
+    def __init__(self, sources: list[Source], comm: Comm) -> None:
+        self.sources = sources
+        self.comm = comm
         self.fault: FileFault | None = None  # this rank's earliest
 
     @contextmanager
     def noting(self, file: int, origin: Callable[[], Origin] = Origin, unit: str = "line") -> Iterator[None]:
         """Note a fault instead of raising it. Lines are counted only then."""
-        name = shown(self.paths[file])
+        name = str(self.sources[file])
         try:
             with read_errors():
                 yield

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +13,15 @@ from bulkstep.comm.group import Comm
 from bulkstep.io import inputs, shares
 from bulkstep.io.batches import Parsed
 from bulkstep.io.blame import Blame, Origin
+from bulkstep.io.discovery import find_sources
 from bulkstep.io.formats import PARSERS, ROW_COUNTERS, parquet
 from bulkstep.io.inputs import Input
 from bulkstep.io.lookout import Lookout
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import Locations, expand, shown
+from bulkstep.io.paths import Locations
+from bulkstep.io.source import Source
 from bulkstep.io.text import blocks
-from bulkstep.io.text.stream import Stream, as_utf8, open_file
+from bulkstep.io.text.stream import Stream, as_utf8
 from bulkstep.io.text.syntax import count_lines, syntax_of
 
 COUNTED_BYTES = 1 << 31  # further into a file, counting the lines above a fault would take too long
@@ -32,26 +33,25 @@ class _Block(NamedTuple):
     rows_before: int
 
 
-def find_files(locations: Locations, comm: Comm) -> list[Path]:
+def find_files(locations: Locations, comm: Comm) -> list[Source]:
     """As rank 0 sees them."""
-    return list(map(Path, comm.on_first(lambda: list(map(str, expand(locations))))))
+    return list(map(Source.unpacked, comm.on_first(lambda: [source.packed() for source in find_sources(locations)])))
 
 
 @contextmanager
-def judged(paths: list[Path], name_count: int, options: ReadOptions, comm: Comm) -> Iterator["FileSet"]:
+def judged(sources: list[Source], name_count: int, options: ReadOptions, comm: Comm) -> Iterator["FileSet"]:
     """Each file is judged by one rank, which tells the others. Only rank 0 is sure to have the pipes."""
-    pipes = set(comm.on_first(lambda: [number for number, path in enumerate(paths) if inputs.is_pipe(path)]))
-    blame, own = Blame(paths, comm), {}
+    blame, own = Blame(sources, comm), {}
     with ExitStack() as kept_open:
-        for number, path in enumerate(paths):
-            if comm.rank == (0 if number in pipes else number % comm.size) and not blame.fault:
+        for number, source in enumerate(sources):
+            if comm.rank == (0 if source.is_pipe else number % comm.size) and not blame.fault:
                 with blame.noting(number):
-                    own[number] = inputs.judge(path, name_count, options, comm.rank, kept_open)
+                    own[number] = inputs.judge(source, name_count, options, comm.rank, kept_open)
         blame.raise_first()
         by_rank = comm.allgather({number: input.packed() for number, input in own.items()})
         packed = {number: input for verdicts in by_rank for number, input in verdicts.items()}
         yield FileSet(
-            [own.get(n) or Input.unpacked(path, packed[n]) for n, path in enumerate(paths)], options, blame, comm
+            [own.get(n) or Input.unpacked(source, packed[n]) for n, source in enumerate(sources)], options, blame, comm
         )
 
 
@@ -73,7 +73,7 @@ class FileSet:
         dealt_blocks = ((file, parsed) for file in dealt for parsed in self._read_dealt(file, lookout))
         for file, parsed in chain(self._read_share(pieces, lookout), dealt_blocks):
             monitor.progress(
-                "Reading", shown(self.inputs[file].path), min(self.bytes_read / total, 1) if known else None
+                "Reading", str(self.inputs[file].source), min(self.bytes_read / total, 1) if known else None
             )
             yield file, parsed
         self.blame.raise_first(self.comm.any(lookout.gave_up))
@@ -103,7 +103,7 @@ class FileSet:
         rows = input.layout.entries or 0
         start, stop = rows * piece.start // input.size, rows * piece.stop // input.size
         with self.blame.noting(piece.file, unit="row"):
-            for parsed in parquet.read(input.path, start, stop, input.layout, self.options):
+            for parsed in parquet.read(input.source, start, stop, input.layout, self.options):
                 self.bytes_read += input.size * parsed.entries // rows
                 yield parsed
 
@@ -111,10 +111,10 @@ class FileSet:
         layout, offset = input.layout, piece.start
 
         def origin() -> Origin:
-            return Origin(byte=offset) if offset > COUNTED_BYTES else Origin(blocks.lines_before(input.path, offset))
+            return Origin(byte=offset) if offset > COUNTED_BYTES else Origin(blocks.lines_before(input.source, offset))
 
         with self.blame.noting(piece.file, origin):
-            chunks = blocks.chunks_between(input.path, piece.start, piece.stop)
+            chunks = blocks.chunks_between(input.source, piece.start, piece.stop)
             for data in blocks.whole_rows(chunks, syntax_of(layout.delimiter, layout.marks)):
                 self.bytes_read += len(data)
                 yield PARSERS[layout.format](data, 0, layout, self.options)
@@ -152,7 +152,7 @@ class FileSet:
         input, lines, rows = self.inputs[file], 0, 0
         layout, count_rows = input.layout, ROW_COUNTERS.get(input.layout.format)
         with self.blame.noting(file, lambda: Origin(lines)), ExitStack() as stack:
-            stored = None if input.stream else stack.enter_context(open_file(input.path))
+            stored = None if input.stream else stack.enter_context(input.source.open())
             stream = input.stream or as_utf8(Stream(stored), self.options.encoding)
             lines, read_before = count_lines(stream.peek(layout.start)), self.bytes_read
             stream.read(layout.start)

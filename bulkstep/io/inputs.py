@@ -10,10 +10,10 @@ from bulkstep.errors import InputError
 from bulkstep.io.formats import JUDGES, ROW_COUNTERS, dimacs, excel, konect, matrix_market, parquet, vertex_list
 from bulkstep.io.layout import FileLayout
 from bulkstep.io.options import Format, ReadOptions
-from bulkstep.io.paths import STANDARD_INPUT, uncompressed
+from bulkstep.io.source import Source
 from bulkstep.io.text.dialect import DELIMITERS
 from bulkstep.io.text.head import Head
-from bulkstep.io.text.stream import Stream, as_utf8, open_file
+from bulkstep.io.text.stream import Stream, as_utf8
 from bulkstep.wording import quoted
 
 EXTENSIONS = {
@@ -38,7 +38,7 @@ _DELIMITER_NAMES = {name: delimiter for delimiter, name in DELIMITERS.items()} |
 
 @dataclass
 class Input:
-    path: Path
+    source: Source
     layout: FileLayout
     size: int  # as stored
     seekable: bool  # any rank can start anywhere in it
@@ -49,8 +49,8 @@ class Input:
         return [vars(self.layout), self.size, self.seekable, self.holder]
 
     @staticmethod
-    def unpacked(path: Path, packed: list[Any]) -> "Input":
-        return Input(path, FileLayout(**packed[0]), *packed[1:])
+    def unpacked(source: Source, packed: list[Any]) -> "Input":
+        return Input(source, FileLayout(**packed[0]), *packed[1:])
 
 
 def checked(options: ReadOptions) -> ReadOptions:
@@ -67,47 +67,45 @@ def checked(options: ReadOptions) -> ReadOptions:
     return replace(options, delimiter=delimiter, weighted=options.weighted or options.weight is not None)
 
 
-def is_pipe(path: Path) -> bool:
-    return path == STANDARD_INPUT or not path.is_file()
-
-
-def judge(path: Path, name_count: int, options: ReadOptions, rank: int, kept_open: ExitStack) -> Input:
+def judge(source: Source, name_count: int, options: ReadOptions, rank: int, kept_open: ExitStack) -> Input:
     """`name_count` is 2 for a graph and 1 for a list of vertices."""
-    pipe = is_pipe(path)
+    pipe = source.is_pipe
     with ExitStack() as stack:
-        file = (kept_open if pipe else stack).enter_context(open_file(path))
+        file = (kept_open if pipe else stack).enter_context(source.open())
         stored = Stream(file)
-        size = 0 if pipe else path.stat().st_size
+        size = source.size
         if not stored.peek(1):
-            return Input(path, FileLayout(format="edges", empty=True), size, seekable=True)
-        format = options.format or _binary_format(stored, path)
+            return Input(source, FileLayout(format="edges", empty=True), size, seekable=True)
+        format = options.format or _binary_format(stored, source)
         if format in ("parquet", "excel") and pipe:
             raise InputError(f"{format.title()} cannot be read from a pipe: save it as a file")
         if format == "parquet":
-            return Input(path, parquet.judge(path, name_count, options), size, seekable=True)
+            return Input(source, parquet.judge(source, name_count, options), size, seekable=True)
         if format == "excel":
-            stream, layout = _judge_workbook(path, file, name_count, options)
+            stream, layout = _judge_workbook(source, file, name_count, options)
         else:
             stream = as_utf8(stored, options.encoding)
-            layout = _judge_text(path, stream, name_count, options)
+            layout = _judge_text(source, stream, name_count, options)
     if pipe or format == "excel":
-        return Input(path, layout, size, seekable=False, holder=rank, stream=stream)
-    return Input(path, layout, size, seekable=stream is stored and layout.format not in ROW_COUNTERS)
+        return Input(source, layout, size, seekable=False, holder=rank, stream=stream)
+    return Input(
+        source, layout, size, seekable=source.seekable and stream is stored and layout.format not in ROW_COUNTERS
+    )
 
 
-def _judge_workbook(path: Path, file: BinaryIO, name_count: int, options: ReadOptions) -> tuple[Stream, FileLayout]:
+def _judge_workbook(source: Source, file: BinaryIO, name_count: int, options: ReadOptions) -> tuple[Stream, FileLayout]:
     sheet, text = excel.sheet_as_csv(file, name_count)
     stream = Stream(text)
-    layout = _judge_text(path, stream, name_count, replace(options, format="edges", delimiter=","))
+    layout = _judge_text(source, stream, name_count, replace(options, format="edges", delimiter=","))
     layout.description = f"Excel sheet {quoted(sheet)}, {layout.description.replace('comma-separated, ', '')}"
     return stream, layout
 
 
-def _judge_text(path: Path, stream: Stream, name_count: int, options: ReadOptions) -> FileLayout:
+def _judge_text(source: Source, stream: Stream, name_count: int, options: ReadOptions) -> FileLayout:
     for banner, reason in _UNREADABLE.items():
         if options.format is None and re.match(banner, stream.peek(512)):
             raise InputError(reason)
-    head = Head(path, stream)
+    head = Head(source, stream)
     if head.whole_file and head.data.isspace():
         return FileLayout(format="edges", empty=True)
     layout = vertex_list.judge(head, options) if name_count == 1 else JUDGES[_text_format(head, options)](head, options)
@@ -118,12 +116,12 @@ def _judge_text(path: Path, stream: Stream, name_count: int, options: ReadOption
     return layout
 
 
-def _binary_format(stored: Stream, path: Path) -> str | None:
+def _binary_format(stored: Stream, source: Source) -> str | None:
     if stored.peek(8).startswith(parquet.BANNER):
         return "parquet"
     if stored.peek(8).startswith(excel.BANNER):
         return "excel"
-    return EXTENSIONS.get(path.suffix.lower())
+    return EXTENSIONS.get(Path(source.name).suffix.lower())
 
 
 def _text_format(head: Head, options: ReadOptions) -> str:
@@ -135,7 +133,7 @@ def _text_format(head: Head, options: ReadOptions) -> str:
         return "matrix-market"
     if dimacs.BANNER.match(head.data):
         return "dimacs"
-    format = EXTENSIONS.get(uncompressed(head.path).suffix.lower(), "edges")
+    format = EXTENSIONS.get(head.source.suffix, "edges")
     if format not in JUDGES:
         raise InputError(f"{format.title()} cannot be read while it is compressed: unpack it first")
     return format

@@ -16,7 +16,7 @@ from bulkstep.io.inputs import Input
 from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import as_names, as_text, on_side
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import Location, Locations, shown
+from bulkstep.io.paths import Location, Locations
 from bulkstep.wording import and_more, joined
 
 _BATCH_VERTICES = 1 << 20
@@ -72,10 +72,10 @@ def _read(graphs: Locations, name_count: int, options: ReadOptions, comm: Comm, 
 def _check_together(files: list[Input], options: ReadOptions, ranks: int) -> None:
     for file in files:
         shape = file.layout.shape
-        limits.check_declared_vertices(shown(file.path), sum(shape if file.layout.bipartite else shape[:1]), ranks)
+        limits.check_declared_vertices(str(file.source), sum(shape if file.layout.bipartite else shape[:1]), ranks)
     files = [file for file in files if not file.layout.empty]
     for kind in ("bipartite",) if options.undirected else ("bipartite", "undirected"):
-        examples = {getattr(file.layout, kind): shown(file.path) for file in reversed(files)}
+        examples = {getattr(file.layout, kind): str(file.source) for file in reversed(files)}
         if len(examples) > 1:
             raise InputError(f"{examples[True]} is {kind} and {examples[False]} is not: say --{kind} to read both so")
 
@@ -88,9 +88,9 @@ def _check_entries(file: Input, found: int, skipped: int) -> None:
         if skipped:  # nobody knows how many edges those lines meant
             return
         counts = f"as METIS it declares {declared // 2:,} edges, each listed at both ends, but lists {found:,} ends"
-        raise InputError(f"{shown(file.path)}: {counts}. If it is an edge list, say --format edges")
+        raise InputError(f"{file.source}: {counts}. If it is an edge list, say --format edges")
     hint = ": it may be cut short" if found < declared else ""
-    raise InputError(f"{shown(file.path)}: it declares {declared:,} entries, but holds {found:,}{hint}")
+    raise InputError(f"{file.source}: it declares {declared:,} entries, but holds {found:,}{hint}")
 
 
 def _note_verdicts(files: list[Input], report: ReadReport) -> None:
@@ -114,7 +114,7 @@ def _describe(files: list[Input]) -> list[str]:
     for description, (first, *others) in kinds.items():
         row = "edge" if len(first.layout.name_columns) == 2 else "id"
         example = f"; first {row} {first.layout.first_edge}" if first.layout.first_edge else ""
-        lines.append(f"{and_more(shown(first.path), len(others))}: {description}{example}")
+        lines.append(f"{and_more(str(first.source), len(others))}: {description}{example}")
     return lines
 
 

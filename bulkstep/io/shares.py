@@ -60,7 +60,7 @@ def _whole_lines(piece: Piece, input: Input) -> Piece:
     def moved(cut: int) -> int:
         if cut <= input.layout.start or cut == input.size:
             return min(max(cut, input.layout.start), input.size)
-        return blocks.line_start(input.path, cut, input.size)
+        return blocks.line_start(input.source, cut, input.size)
 
     return Piece(piece.file, moved(piece.start), moved(piece.stop)) if _is_cut_text(input) else piece
 
@@ -69,7 +69,7 @@ def _how_it_ends(piece: Piece, input: Input) -> tuple[Piece, list[bool]] | None:
     """A rank cannot know whether its share starts inside quotes, so it follows them under both assumptions."""
     if not _is_cut_text(input) or not _syntax(input).multiline or piece.stop == input.size:
         return None
-    return piece, blocks.ends_inside_quotes(input.path, piece.start, piece.stop, _syntax(input))
+    return piece, blocks.ends_inside_quotes(input.source, piece.start, piece.stop, _syntax(input))
 
 
 def _cuts_inside_quotes(endings: list[tuple[Piece, list[bool]] | None]) -> set[tuple[int, int]]:
@@ -84,6 +84,6 @@ def _whole_rows(piece: Piece, input: Input, quoted_cuts: set[tuple[int, int]]) -
     def moved(cut: int) -> int:
         if (piece.file, cut) not in quoted_cuts:
             return cut
-        return blocks.end_of_quoted_row(input.path, cut, input.size, _syntax(input))
+        return blocks.end_of_quoted_row(input.source, cut, input.size, _syntax(input))
 
     return Piece(piece.file, moved(piece.start), moved(piece.stop))

@@ -10,10 +10,11 @@ import numpy as np
 from bulkstep import monitor
 from bulkstep.errors import InputError
 from bulkstep.io.paths import shown
+from bulkstep.io.source import Source
 from bulkstep.io.spans import Spans
 from bulkstep.io.text.blocks import whole_rows
 from bulkstep.io.text.rows import NOT_UTF8, first_unreadable
-from bulkstep.io.text.stream import Stream, as_utf8, open_file, read_errors
+from bulkstep.io.text.stream import Stream, as_utf8, read_errors
 from bulkstep.io.text.syntax import LINE_FEED, RETURN, Syntax, count_lines, syntax_of
 from bulkstep.parsers.rows import BAD_QUOTES, WORDS, Lines, SpanRows, split_fields
 from bulkstep.wording import and_more
@@ -105,7 +106,7 @@ class TextFile:
         return InputError(f"{shown(self.path)}, line {line}: {reason}")
 
     def _texts(self, syntax: Syntax) -> Iterator[bytearray]:
-        with read_errors(), open_file(self.path) as stored:
+        with read_errors(), Source.local(self.path).open() as stored:
             stream = as_utf8(Stream(stored), self.encoding)
             if stream.peek(len(BOM_UTF8)) == BOM_UTF8:
                 stream.read(len(BOM_UTF8))

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,10 @@ import numpy as np
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.io.batches import Edges
-from bulkstep.io.file_set import judged
+from bulkstep.io.file_set import find_files, judged
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import Locations, expand
+from bulkstep.io.paths import Locations
+from bulkstep.io.source import Source
 from bulkstep.loading.encoding import encode_batches
 from bulkstep.loading.numbering import number_names
 from bulkstep.reports.charts import Values
@@ -27,26 +27,27 @@ _IF_A_GRAPH = "If it is a graph, name its two ends with --columns"
 class Saved:
     """Tables with a column `vertex`, and `--stats` files. Every method is collective."""
 
-    headers: dict[Path, list[str]]  # empty for a stats file
+    headers: dict[Source, list[str]]  # empty for a stats file
     options: ReadOptions
     comm: Comm
 
     @classmethod
     def among(cls, sources: Locations, encoding: str | None, comm: Comm) -> "Saved | None":
         """None where they are not results, and so may be a graph. A pipe cannot be looked into, and is no result."""
-        names, count = comm.on_first(_plain_files, sources)
+        found = find_files(sources, comm)
+        files = [source for source in found if not source.is_pipe]
         options = ReadOptions(encoding=encoding)
-        headers: dict[Path, list[str]] = {Path(name): [] for name in names if name.lower().endswith(_STATS)}
-        paths = [Path(name) for name in names if Path(name) not in headers]
+        headers: dict[Source, list[str]] = {file: [] for file in files if file.name.lower().endswith(_STATS)}
+        paths = [file for file in files if file not in headers]
         try:
             with judged(paths, 1, options, comm) as file_set:
                 tables = file_set.inputs
         except InputError:  # not even a list of vertices; if it is no graph either, that reader will say why
             return None
-        headers |= {table.path: table.layout.header for table in tables if "vertex" in table.layout.header}
+        headers |= {table.source: table.layout.header for table in tables if "vertex" in table.layout.header}
         blank = sum(table.layout.empty and not table.layout.header for table in tables)
         with comm.agreed():
-            if headers and len(headers) + blank < count:
+            if headers and len(headers) + blank < len(found):
                 raise InputError(f"{next(iter(headers))} is a result, but not all the inputs are. {_IF_A_GRAPH}")
         return cls(headers, options, comm) if headers else None
 
@@ -61,7 +62,7 @@ class Saved:
             return Values(self.comm, _aligned(batches, self.comm), {})
         return Values(self.comm, {column: _numbers(each) for column, each in batches.items()}, {})
 
-    def _files_with(self, column: str, algorithm: str) -> list[Path]:
+    def _files_with(self, column: str, algorithm: str) -> list[Source]:
         if paths := [path for path, header in self.headers.items() if column in header]:
             return paths
         first, *others = self.headers
@@ -74,7 +75,7 @@ class Saved:
             f"Give the graph, or a result of `bulkstep {algorithm}`, or choose with --column. {_IF_A_GRAPH}"
         )
 
-    def _read(self, paths: list[Path], column: str) -> list[Edges]:
+    def _read(self, paths: list[Source], column: str) -> list[Edges]:
         with judged(paths, 1, self.options, self.comm) as file_set:
             for layout in (table.layout for table in file_set.inputs):
                 layout.name_columns, layout.weight = [layout.header.index("vertex")], layout.header.index(column)
@@ -93,7 +94,8 @@ class Saved:
         if path is None:
             raise InputError(f"{next(iter(self.headers))} is a result's table, which lacks the hop table. {cure}")
         try:
-            summary = json.loads(path.read_bytes())["summary"]
+            with path.open() as file:
+                summary = json.load(file)["summary"]
             pairs, diameter = list(map(float, summary[HOP_TABLE])), float(summary["effective_diameter"])
             if all(0 < count < np.inf for count in pairs) and 0 <= diameter <= len(pairs):
                 return {HOP_TABLE: pairs, "effective_diameter": diameter, "exact": bool(summary["exact"])}
@@ -102,12 +104,6 @@ class Saved:
         except (ValueError, LookupError, TypeError, OverflowError):
             pass
         raise InputError(f"{path} holds no hop table. {cure}")
-
-
-def _plain_files(sources: Locations) -> tuple[list[str], int]:
-    """Those that are not pipes or folders, and how many there are in all."""
-    found = expand(sources)
-    return [str(path) for path in found if path.is_file()], len(found)
 
 
 def _numbers(batches: Sequence[Any]) -> np.ndarray:

@@ -5,7 +5,6 @@ takes anything. All three give the same rows, and only the last finds fault.
 """
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +18,7 @@ from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import INTEGER, counts_in, typed_names
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import HEADER_SUFFIX
+from bulkstep.io.source import Source
 from bulkstep.io.spans import Spans
 from bulkstep.io.text import dialect
 from bulkstep.io.text.head import Head
@@ -35,7 +35,7 @@ CUT_FIELD = "a quoted field does not end on its line. Between tabs or blanks it 
 
 
 def judge(head: Head, options: ReadOptions) -> FileLayout:
-    info = _header_beside(head.path)  # GraphChi's parsers write one, and they separate by tabs or blanks
+    info = _header_beside(head.source)  # GraphChi's parsers write one, and they separate by tabs or blanks
     sample = dialect.best_sample(head, 2, options, dialect.DELIMITERS if info is None else "\t ")
     layout = dialect.layout_of(head, sample, 2, options, "edges")
     layout.description = f"edge list, {layout.description}"
@@ -57,11 +57,10 @@ def numbered(names: pa.Array, last: int, faults: Faults) -> np.ndarray:
     return numbers
 
 
-def _header_beside(path: Path) -> bytes | None:
-    beside = path.with_name(path.name + HEADER_SUFFIX)
-    if len(beside.name.encode(errors="replace")) > 255 or not beside.is_file():
+def _header_beside(source: Source) -> bytes | None:
+    if (beside := source.beside(HEADER_SUFFIX)) is None:
         return None
-    with beside.open("rb") as file:
+    with beside.open() as file:
         return file.read(1 << 16)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import accumulate
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +12,7 @@ from bulkstep.io.batches import Parsed
 from bulkstep.io.faults import BadLineError, Faults
 from bulkstep.io.layout import FileLayout
 from bulkstep.io.options import ReadOptions
+from bulkstep.io.source import Source
 from bulkstep.io.table import choose_columns, good_rows
 
 BANNER = b"PAR1\x15"  # the first page's header follows the magic word
@@ -21,8 +21,8 @@ _BATCH_ROWS = 1 << 18
 _NUMERIC = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
 
 
-def judge(path: Path, name_count: int, options: ReadOptions) -> FileLayout:
-    with _open(path) as file:
+def judge(source: Source, name_count: int, options: ReadOptions) -> FileLayout:
+    with _open(source) as file:
         schema, rows = file.schema_arrow, file.metadata.num_rows
     header = schema.names
     if options.is_query:  # it need not have weights
@@ -45,12 +45,12 @@ def judge(path: Path, name_count: int, options: ReadOptions) -> FileLayout:
     )
 
 
-def read(path: Path, start: int, stop: int, layout: FileLayout, options: ReadOptions) -> Iterator[Parsed]:
+def read(source: Source, start: int, stop: int, layout: FileLayout, options: ReadOptions) -> Iterator[Parsed]:
     headings = [layout.header[column] for column in (*layout.name_columns, layout.weight) if column is not None]
     chosen = columns.Columns(
         list(range(len(layout.name_columns))), None if layout.weight is None else len(layout.name_columns)
     )
-    for first, table in _tables(path, start, stop, headings):
+    for first, table in _tables(source, start, stop, headings):
         faults = Faults(table.num_rows)
         batch = good_rows(table, chosen, options, faults)
         if faults.first and not options.skip_bad_rows:
@@ -59,8 +59,8 @@ def read(path: Path, start: int, stop: int, layout: FileLayout, options: ReadOpt
         yield Parsed([batch], table.num_rows - skipped, skipped_rows=skipped, entries=table.num_rows)
 
 
-def _tables(path: Path, start: int, stop: int, headings: list[str]) -> Iterator[tuple[int, pa.RecordBatch]]:
-    with _open(path) as file:
+def _tables(source: Source, start: int, stop: int, headings: list[str]) -> Iterator[tuple[int, pa.RecordBatch]]:
+    with _open(source) as file:
         sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
         firsts = [0, *accumulate(sizes)]
         groups = [group for group in range(len(sizes)) if firsts[group] < stop and firsts[group + 1] > start]
@@ -75,7 +75,7 @@ def _tables(path: Path, start: int, stop: int, headings: list[str]) -> Iterator[
                 return
 
 
-def _open(path: Path) -> Any:
+def _open(source: Source) -> Any:
     from pyarrow import parquet
 
-    return parquet.ParquetFile(pa.OSFile(bytes(path)), buffer_size=1 << 20, pre_buffer=False)
+    return parquet.ParquetFile(source.open_random_access(), buffer_size=1 << 20, pre_buffer=False)

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from bulkstep.io import limits
 from bulkstep.io.faults import BadLineError
+from bulkstep.io.source import Source
 from bulkstep.io.text.stream import Stream
 from bulkstep.io.text.syntax import QUOTE, Syntax, count_lines, follow_quotes
 
@@ -23,10 +23,10 @@ def chunks_of(stream: Stream) -> Iterator[bytes]:
         yield chunk
 
 
-def chunks_between(path: Path, start: int, stop: int, most: int | None = None) -> Iterator[memoryview]:
+def chunks_between(source: Source, start: int, stop: int, most: int | None = None) -> Iterator[memoryview]:
     """Each overwrites the one before: fresh memory would cost more than the reading does."""
     buffer = memoryview(bytearray(max(min(most or block_bytes(), stop - start), 0)))
-    with path.open("rb", buffering=0) as file:
+    with source.open() as file:
         file.seek(start)
         while start < stop and (size := file.readinto(buffer[: stop - start])):
             start += size
@@ -68,38 +68,38 @@ def whole_rows(chunks: Iterable[bytes | memoryview], syntax: Syntax) -> Iterator
         raise BadLineError(0, "a quote opens here and is never closed")
 
 
-def line_start(path: Path, offset: int, size: int) -> int:
+def line_start(source: Source, offset: int, size: int) -> int:
     """Where the first line at or after a positive offset starts."""
     with suppress(BadLineError):  # whoever reads the start of an endless line reports it
-        for lines in whole_lines(chunks_between(path, offset - 1, size, most=1 << 16)):
+        for lines in whole_lines(chunks_between(source, offset - 1, size, most=1 << 16)):
             return min(offset - 1 + next(LINE_END.finditer(lines)).end(), size)
     return size
 
 
-def ends_inside_quotes(path: Path, start: int, stop: int, syntax: Syntax) -> list[bool]:
+def ends_inside_quotes(source: Source, start: int, stop: int, syntax: Syntax) -> list[bool]:
     """For a range of lines that starts outside quotes, and for one that starts inside."""
     states = [False, True]
     with suppress(BadLineError):
-        for lines in whole_lines(chunks_between(path, start, stop)):
+        for lines in whole_lines(chunks_between(source, start, stop)):
             if QUOTE in lines:
                 after = {state: follow_quotes(lines, syntax, state).inside for state in set(states)}
                 states = [after[state] for state in states]
     return states
 
 
-def end_of_quoted_row(path: Path, offset: int, size: int, syntax: Syntax) -> int:
+def end_of_quoted_row(source: Source, offset: int, size: int, syntax: Syntax) -> int:
     """Where the next row starts, from a line that starts inside quotes."""
     with suppress(BadLineError):
-        for lines in whole_lines(chunks_between(path, offset, size, most=1 << 16)):
+        for lines in whole_lines(chunks_between(source, offset, size, most=1 << 16)):
             if end := follow_quotes(lines, syntax, inside=True).first_end:
                 return min(offset + end, size)
             offset += len(lines)
     return size
 
 
-def lines_before(path: Path, offset: int) -> int:
+def lines_before(source: Source, offset: int) -> int:
     lines, last = 0, b""
-    for chunk in chunks_between(path, 0, offset):
+    for chunk in chunks_between(source, 0, offset):
         lines += count_lines(last + chunk) - count_lines(last)  # a CRLF may lie across two chunks
         last = bytes(chunk[-1:])
     return lines

@@ -3,10 +3,10 @@
 import codecs
 import re
 from itertools import islice
-from pathlib import Path
 
 from bulkstep.io import limits
 from bulkstep.io.faults import BadLineError
+from bulkstep.io.source import Source
 from bulkstep.io.text.rows import TextRows, split
 from bulkstep.io.text.stream import Stream
 from bulkstep.io.text.syntax import BROKEN, count_lines, syntax_of
@@ -18,8 +18,8 @@ _COMMENT_LINE = re.compile(rb"(?<![^\r\n])[ \t]*+(?:[#%]|c\s)")
 
 
 class Head:
-    def __init__(self, path: Path, stream: Stream) -> None:
-        self.path = path
+    def __init__(self, source: Source, stream: Stream) -> None:
+        self.source = source
         self.offset = len(codecs.BOM_UTF8) if stream.peek(3) == codecs.BOM_UTF8 else 0  # of `data` in the stream
         self.data, self.whole_file = _first_lines(stream, self.offset)
         self.first_line = bytes(re.split(rb"[\r\n]", self.data.lstrip()[:1000])[0])

@@ -1,18 +1,14 @@
 """A file or pipe as UTF-8 bytes, whatever its compression and encoding."""
 
 import codecs
-import io
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from bulkstep.errors import InputError
-from bulkstep.io.paths import STANDARD_INPUT
 
 _COMPRESSIONS = {
     rb"\x1f\x8b": "gzip",
@@ -50,14 +46,6 @@ class Stream:
 
     def close(self) -> None:
         self.closed = True
-
-
-def open_file(path: Path) -> io.BufferedReader:
-    if path == STANDARD_INPUT:
-        if sys.stdin is None:
-            raise InputError("it is closed")
-        return open(sys.stdin.fileno(), "rb", closefd=False)
-    return path.open("rb")
 
 
 def as_utf8(stored: Stream, encoding: str | None) -> Stream:
