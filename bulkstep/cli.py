@@ -13,7 +13,9 @@ import typer
 from bulkstep import __version__
 from bulkstep.comm import launch, library
 from bulkstep.commands import algorithms, doctor, generate, parse, reports, stores, workbench
+from bulkstep.commands.repeats import refuse_repeated_options
 from bulkstep.errors import BulkstepError
+from bulkstep.io.standard_output import guard_standard_output
 from bulkstep.wording import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -21,6 +23,7 @@ for group in (algorithms, stores, reports, workbench, doctor):
     app.add_typer(group.app)
 app.add_typer(generate.app, name="generate")
 app.add_typer(parse.app, name="parse")
+refuse_repeated_options(app)
 
 
 def _show_version(asked: bool) -> None:
@@ -43,6 +46,7 @@ def main() -> NoReturn:
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     launch.take_standard_input()
+    guard_standard_output()
     try:
         status = app(prog_name="bulkstep", standalone_mode=False)
         sys.stdout.flush()
@@ -51,7 +55,6 @@ def main() -> NoReturn:
     except MemoryError:
         _fail("out of memory. More ranks on more hosts divide the graph between them")
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's own last flush would complain
         status = 141
     except Exception as error:
         if not hasattr(error, "format_message"):  # as typer's usage errors do

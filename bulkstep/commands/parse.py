@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from bulkstep.commands.options import Quiet, with_option_groups
+from bulkstep.commands.repeats import OnceOnlyCommand
 from bulkstep.commands.session import session
 from bulkstep.errors import InputError
 
@@ -27,7 +27,7 @@ Binary = Annotated[bool, typer.Option("--binary", help="Edges have no value.")]
 IgnoreRest = Annotated[bool, typer.Option("--ignore-rest-of-line", help="Keep only an edge's first value.")]
 
 
-class _GraphChiSpellings(TyperCommand):
+class _GraphChiSpellings(OnceOnlyCommand):
     """Reads `--single_domain=1` as `--single-domain`, and `--single_domain=0` as nothing."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from bulkstep.errors import OutputError
 from bulkstep.io.paths import STANDARD_INPUT, expand, is_data, real, shown
+from bulkstep.io.places import is_stream, path_within
 
 if TYPE_CHECKING:
     from bulkstep.comm.group import Comm
@@ -19,20 +20,20 @@ def refuse_to_overwrite(inputs: Sequence[str | None], outputs: Sequence[str | No
 def refuse_checkpoints_inside(folder: str, others: Sequence[str | None], comm: "Comm") -> None:
     with comm.agreed():
         for other in filter(None, others):
-            if real(folder).is_relative_to(real(other)):
+            if path_within(folder, other):
                 raise OutputError(f"cannot keep checkpoints in {folder}: name a folder outside {other}")
 
 
 def _check_outputs(inputs: list[str], outputs: list[str]) -> None:
     for outer, inner in permutations(outputs, 2):
-        if real(inner).is_relative_to(real(outer)):
+        if path_within(inner, outer) and not (is_stream(inner) and is_stream(outer)):
             raise OutputError(f"will not write {inner}: the other output, {outer}, would replace it")
     existing = [output for output in outputs if real(output).is_file() or real(output).is_dir()]
     for path in expand(inputs) if existing else ():
         for output in existing:
-            if real("/dev/stdin" if path == STANDARD_INPUT else path).is_relative_to(real(output)):
+            if path_within("/dev/stdin" if path == STANDARD_INPUT else path, output):
                 raise OutputError(f"will not write {output}: that would replace the input {shown(path)}")
     for folder in (folder for folder in inputs if real(folder).is_dir()):
-        for output in (output for output in outputs if real(output).is_relative_to(real(folder))):
-            if all(map(is_data, real(output).relative_to(real(folder)).parts)):
+        for output in outputs:
+            if (below := path_within(output, folder)) and all(map(is_data, below.parts)):
                 raise OutputError(f"will not write {output}: the next run would read it as part of the input {folder}")

@@ -35,7 +35,7 @@ def parse_ips(
             yield NumberedEdges(list(addresses.number(rows.pairs()).reshape(-1, 2).T), rows.columns(2, last_column))
 
     with Run(files, **options) as run:
-        map_file = run.claim(f"{run.prefix or 'ips'}.map")
+        (map_file,) = run.claim_maps(f"{run.prefix or 'ips'}.map")
         write_edge_lists(run, edges_of, addresses, addresses)
         octets = to_numpy(pc.split_pattern(addresses.names().to_arrow(), ".").flatten().cast("uint8"))
         packed = octets.view("<u4")  # GraphChi's number for an address: the first octet is the lowest

@@ -17,8 +17,7 @@ class Maps:
     def __init__(self, run: Run, stem: str) -> None:
         self.dictionary = Dictionary()
         self._run = run
-        self._forward = run.claim(f"{stem}map.text")
-        self._reverse = run.claim(f"{stem}reverse.map.text")
+        self._forward, self._reverse = run.claim_maps(f"{stem}map.text", f"{stem}reverse.map.text")
 
     def write(self) -> None:
         self._run.write(self._forward, self._by_name())

@@ -13,11 +13,11 @@ from bulkstep.errors import InputError, OutputError
 from bulkstep.io.output.atomic import atomic_file, check_file, writing
 from bulkstep.io.output.funnel import reader_gone, write_standard_output
 from bulkstep.io.paths import HEADER_SUFFIX, STANDARD_INPUT, Location, Locations, expand, listed, uncompressed
+from bulkstep.io.places import identity
+from bulkstep.parsers.dependents import STANDARD_OUTPUT, check_replaceable, listing, record_of
 from bulkstep.parsers.text_file import TextFile
 
 Arguments = ParamSpec("Arguments")
-
-STANDARD_OUTPUT = Path("-")
 
 
 def parser(function: Callable[Arguments, list[Path]]) -> Callable[Arguments, list[Path]]:
@@ -54,28 +54,35 @@ class Run(ExitStack):
         self.prefix = str(file_list or "")
         self.written: list[Path] = []
         self._folder = output_dir
-        self._inputs = {path.resolve() for path in ([*paths, Path(file_list)] if file_list else paths)}
-        self._claimed: set[Path] = set()
+        self._inputs = {identity(path) for path in ([*paths, Path(file_list)] if file_list else paths)}
+        self._claimed: set[object] = set()
 
     def claim(self, name: str) -> Path:
         """Where the output of this name goes. Claim each before the work starts, so that trouble is found early."""
-        path = Path(name) if self._folder is None else Path(self._folder, Path(name).name)
+        path = self._place_of(name)
         if self._folder is not None:
             with writing(self._folder):
                 Path(self._folder).mkdir(exist_ok=True)
         check_file(path)
-        if path.resolve() in self._inputs:
+        if identity(path) in self._inputs:
             raise OutputError(f"will not write {path}: it is an input. Rename it, or use --output-dir")
-        if path.resolve() in self._claimed:
+        if identity(path) in self._claimed:
             raise OutputError(f"will not write {path} twice: two inputs have the same name")
-        self._claimed.add(path.resolve())
+        self._claimed.add(identity(path))
         return path
+
+    def claim_maps(self, *names: str) -> list[Path]:
+        """Claim the files that give the names of the edge lists' numbers, unless another run's edge lists need them."""
+        maps = [self.claim(name) for name in names]
+        edge_lists = [self._edge_list_of(file) for file in self.files]
+        check_replaceable(maps, edge_lists)
+        self.enter_context(atomic_file(record_of(maps))).write(listing(maps, edge_lists))
+        return maps
 
     def claim_edge_lists(self) -> tuple[list[Path], dict[Path, Path]]:
         """Each input's output, and the header file of each output that is a file."""
-        outputs = [
-            STANDARD_OUTPUT if file.path == STANDARD_INPUT else self.claim(f"{file.path}.out") for file in self.files
-        ]
+        outputs = [self._edge_list_of(file) for file in self.files]
+        outputs = [path if path is STANDARD_OUTPUT else self.claim(str(path)) for path in outputs]
         return outputs, {path: self.claim(f"{path}{HEADER_SUFFIX}") for path in outputs if path is not STANDARD_OUTPUT}
 
     def write(self, path: Path, pieces: Iterable[Any]) -> None:
@@ -98,6 +105,12 @@ class Run(ExitStack):
                 file.report()
             for path in self.written:
                 monitor.note(f"Wrote {path}")
+
+    def _place_of(self, name: str) -> Path:
+        return Path(name) if self._folder is None else Path(self._folder, Path(name).name)
+
+    def _edge_list_of(self, file: TextFile) -> Path:
+        return STANDARD_OUTPUT if file.path == STANDARD_INPUT else self._place_of(f"{file.path}.out")
 
 
 def _named_in(file_list: Location | None) -> list[str]:

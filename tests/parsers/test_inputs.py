@@ -95,7 +95,7 @@ def test_all_outputs_can_go_to_one_folder(folder):
     folder["in/f g"], folder["in/a"] = "a b 1\n", "in/f g\n"
     written = parsers.parse_ids(file_list="in/a", single_domain=True, output_dir="out")
     names = {"f g.out", "f g.out:info", "matrix_market.info", "auser.map.text", "auser.reverse.map.text"}
-    assert set(written) == set(Path("out").iterdir()) == {Path("out", name) for name in names}
+    assert set(written) == set(Path("out").glob("[!.]*")) == {Path("out", name) for name in names}
 
 
 @pytest.mark.parametrize(

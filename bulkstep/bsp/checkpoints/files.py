@@ -11,7 +11,7 @@ from typing import Any
 from bulkstep.bsp.checkpoints.values import from_bytes, to_bytes
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError, OutputError
-from bulkstep.io.output.atomic import MARKER, atomic_folder, check_folder, writing
+from bulkstep.io.output.atomic import LITTER, MARKER, atomic_folder, check_folder, writing
 from bulkstep.io.paths import Location
 
 FORMAT = 1
@@ -91,7 +91,7 @@ def _open_folder(folder: Path, resume: bool) -> list[str]:
 def _remove(path: Path) -> None:
     with suppress(OSError):
         for file in path.iterdir():
-            if re.fullmatch(_CONTENTS, file.name):
+            if re.fullmatch(_CONTENTS, file.name) or LITTER.fullmatch(file.name):
                 file.unlink()
         (path / MARKER).unlink(missing_ok=True)
         path.rmdir()

@@ -17,8 +17,12 @@ from typing import BinaryIO
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
 from bulkstep.io.paths import Location, real
+from bulkstep.io.places import descriptor_named, is_stream
 
 MARKER = "_BULKSTEP"  # says who wrote a folder; readers of part files pass over it, as it is empty and starts with _
+
+# File managers and Hadoop leave these in any folder that they open. They hold nothing of the user's.
+LITTER = re.compile(r"\.DS_Store|\._.+|\.directory|Thumbs\.db|desktop\.ini|\..+\.crc")
 
 
 @contextmanager
@@ -35,7 +39,7 @@ def atomic_file(path: Location) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` when the block ends well. A device or a pipe is written directly."""
     with writing(path):
         if is_stream(path):
-            with Path(path).open("wb") as file:
+            with _open_stream(path) as file:
                 yield file
             return
         target = _file_target(path)
@@ -88,6 +92,8 @@ def check_file(path: Location) -> None:
             draft = _draft_beside(_file_target(path))
             draft.touch(exist_ok=False)
             draft.unlink()
+        elif descriptor_named(path):
+            Path(path).stat()  # It may be closed.
 
 
 def check_folder(path: Location, comm: Comm, contents: str) -> None:
@@ -100,10 +106,14 @@ def check_folder(path: Location, comm: Comm, contents: str) -> None:
             shutil.rmtree(draft, ignore_errors=True)
 
 
-def is_stream(path: Location) -> bool:
-    """Whether `path` is a device, a pipe or the like, which a rename would destroy."""
-    place = Path(path)
-    return place.exists() and not place.is_file() and not place.is_dir()
+def _open_stream(path: Location) -> BinaryIO:
+    """Write through a descriptor that is already open. Opening its file again would empty it, even after `>>`."""
+    process, descriptor = (os.getpid(), 1) if path == "-" else descriptor_named(path) or (None, 0)
+    if process != os.getpid():
+        return Path(path).open("ab" if process else "wb")
+    for printed in filter(None, (sys.stdout, sys.stderr)):  # What was printed earlier comes first.
+        printed.flush()
+    return open(descriptor, "wb", closefd=False)
 
 
 def _draft_beside(target: Path) -> Path:
@@ -134,11 +144,11 @@ def _folder_target(path: Location, contents: str) -> Path:
         raise OutputError(f"cannot write {path}: it is a file, not a folder")
     if target.is_mount() or target.samefile("."):
         raise OutputError(f"cannot replace {path}: it is the current folder or a mount point. Name a folder inside it")
-    if any(target.iterdir()) and not (target / MARKER).exists():
+    if any(not LITTER.fullmatch(entry.name) for entry in target.iterdir()) and not (target / MARKER).exists():
         raise OutputError(f"will not replace {path}: it is not empty, and bulkstep did not write it")
     for entry in target.rglob("*"):
         name = entry.relative_to(target).as_posix()
-        if name != MARKER and not entry.is_dir() and not re.fullmatch(contents, name):
+        if not (name == MARKER or entry.is_dir() or LITTER.fullmatch(entry.name) or re.fullmatch(contents, name)):
             raise OutputError(f"will not replace {path}: it holds {name}, which is no part of such an output")
     return target
 

@@ -1,6 +1,5 @@
 """One file from many ranks: each makes its own pieces, and rank 0 writes them in rank order, one at a time."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -13,6 +12,7 @@ from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
 from bulkstep.io.output.atomic import atomic_file, writing
 from bulkstep.io.paths import Location
+from bulkstep.io.standard_output import discard_standard_output
 
 Write: TypeAlias = Callable[[Any], object]  # takes a buffer
 
@@ -62,8 +62,7 @@ def write_standard_output(piece: Any) -> None:
                 rest = rest[sys.stdout.buffer.write(rest) :]
             sys.stdout.buffer.flush()
         except OSError as error:
-            with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-                os.dup2(nowhere.fileno(), sys.stdout.fileno())  # or Python tries again at exit
+            discard_standard_output()
             if not isinstance(error, BrokenPipeError):
                 raise
             reader_gone.set()

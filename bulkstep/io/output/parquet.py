@@ -15,7 +15,7 @@ from bulkstep.io.paths import Location
 def parquet_writer(file: BinaryIO, schema: pa.Schema) -> pq.ParquetWriter:
     # Ids and scores seldom repeat, so a dictionary only costs time, and only text compresses well.
     texts = {field.name: "snappy" for field in schema if field.type in (pa.string(), pa.large_string())}
-    return pq.ParquetWriter(file, schema, use_dictionary=False, compression=texts or "none")
+    return pq.ParquetWriter(file, schema, use_dictionary=False, compression=texts or "none", write_page_checksum=True)
 
 
 @contextmanager

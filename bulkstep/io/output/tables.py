@@ -11,9 +11,10 @@ import pyarrow as pa
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
 from bulkstep.io.arrays import strings
-from bulkstep.io.output.atomic import atomic_folder, check_file, check_folder, is_stream, writing
+from bulkstep.io.output.atomic import atomic_folder, check_file, check_folder, writing
 from bulkstep.io.output.funnel import Write, byte_sink, funnel
 from bulkstep.io.paths import Location
+from bulkstep.io.places import is_stream
 
 FOLDER = "/"
 SHEET_ROWS = 1_048_575  # Excel's limit, less the header
@@ -124,6 +125,10 @@ def _piece(batch: pa.RecordBatch, ending: str) -> pa.Buffer:
 
     delimiter, codec = _TEXT_FORMATS[ending]
     text = delimited(batch.columns, delimiter)
+    if codec == "zstd":  # Arrow's own codec writes no checksum.
+        from zstandard import ZstdCompressor
+
+        return pa.py_buffer(ZstdCompressor(level=3, write_checksum=True).compress(text))
     return pa.Codec(codec, compression_level=3).compress(text) if codec else text
 
 
