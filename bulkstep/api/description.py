@@ -69,7 +69,7 @@ def _loops_and_repeats(rows: Rows) -> np.ndarray:
     """The loops, the loops that repeat another, and the other edges that do."""
     counts = np.zeros(3, np.int64)
     for slots in slot_batches(rows.starts):
-        edges = rows._replace(weights=None).edges_from(slots)
+        edges = rows._replace(payload=None).edges_from(slots)
         looped = edges.sources[edges.sources == edges.targets]
         repeats, repeated_loops = (
             np.count_nonzero(np.diff(keys) == 0) for keys in (sorted_keys(edges, slots)[0], looped)

@@ -44,7 +44,7 @@ def move_rows(rows: Rows, new_targets: np.ndarray | None, places: np.ndarray, st
         return new_column
 
     return Rows(
-        new_starts, moved(rows.targets, new_targets), None if rows.weights is None else moved(rows.weights, None)
+        new_starts, moved(rows.targets, new_targets), None if rows.payload is None else moved(rows.payload, None)
     )
 
 

@@ -11,6 +11,8 @@ from bulkstep import monitor
 from bulkstep.comm.group import Comm
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.blocks import Blocks, build_blocks, cell_shape
+from bulkstep.graph.indexing import index_type
+from bulkstep.graph.payload import columns_in, packed
 from bulkstep.graph.placement import Placement
 from bulkstep.graph.reversal import reversed_rows, two_way_rows
 from bulkstep.graph.rows import Rows, relabelled_in_order
@@ -26,6 +28,7 @@ class Partition:
     out: Adjacency
     undirected: bool  # `out` then lists each edge at both ends, and a loop once
     num_edges: int  # of the whole graph; an undirected edge counts once
+    column_records: np.ndarray | None = None  # the edge columns, as a record beside each edge of `out`
     adjacencies: dict[Direction, Adjacency] = field(default_factory=dict)
     blocked: dict[tuple[Direction, int, int, bool], Blocks] = field(default_factory=dict)
     neighbor_lists: dict[Direction, Rows] = field(default_factory=dict)
@@ -81,6 +84,27 @@ class Partition:
             rows = self.adjacency(direction).rows
             self.neighbor_lists[direction] = relabelled_in_order(rows, self.slot_ids(direction), np.int64)
         return self.neighbor_lists[direction]
+
+    @cached_property
+    def neighbor_order(self) -> np.ndarray:
+        """For each edge of `neighbors("out")`, its index in `out`. Edge columns order the repeats of one weight."""
+        rows = self.out.rows
+        indices = {"(index)": np.arange(len(rows.targets))}
+        rows = rows._replace(payload=packed(rows.weights, columns_in(self.column_records) | indices))
+        ordered = relabelled_in_order(rows, self.slot_ids("out"), index_type(self.num_vertices))
+        return columns_in(ordered.payload)["(index)"].copy()
+
+    @property
+    def edge_column_types(self) -> dict[str, np.dtype]:
+        return {name: values.dtype for name, values in columns_in(self.column_records).items()}
+
+    def edge_column(self, name: str) -> np.ndarray:
+        """A copy of one edge column, beside the edges of `neighbors("out")`."""
+        return columns_in(self.column_records)[name][self.neighbor_order]
+
+    def loaded_rows(self) -> Rows:
+        """The rows of `out`, with the edge columns as well as the weights in their payload."""
+        return self.out.rows._replace(payload=packed(self.out.rows.weights, columns_in(self.column_records)))
 
     def _cached(self, build: Callable[..., Any], *key: Any) -> Any:
         return build(*key) if self.cache is None else self.cache("-".join(map(str, key)), lambda: build(*key))

@@ -12,6 +12,7 @@ import numpy as np
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.cells import MAX_OFFSETS, group_by_tile
 from bulkstep.graph.indexing import group_starts
+from bulkstep.graph.payload import empty_payload, or_nothing, type_of
 from bulkstep.graph.ranges import Ranges
 from bulkstep.graph.rows import Rows, slot_batches
 from bulkstep.jit import kernel
@@ -43,7 +44,7 @@ def two_way_rows(adjacency: Adjacency) -> Rows:
 
 def _arriving(adjacency: Adjacency) -> list[_Piece]:
     """The edges into the own slots: from this rank, and from the others."""
-    (starts, sources, weights), ghosts, own_count = _transposed(adjacency), adjacency.ghosts, adjacency.own_count
+    (starts, sources, payload), ghosts, own_count = _transposed(adjacency), adjacency.ghosts, adjacency.own_count
     their_starts = group_starts(ghosts.push(np.diff(starts[own_count:])))
     sent = np.diff(starts[own_count + group_starts(ghosts.wanted)])
     expected = np.diff(their_starts[group_starts(ghosts.held)])
@@ -51,28 +52,32 @@ def _arriving(adjacency: Adjacency) -> list[_Piece]:
     def exchanged(column: np.ndarray) -> np.ndarray:
         return ghosts.comm.exchange(column[starts[own_count] :], sent, expected)
 
-    theirs = Rows(their_starts, exchanged(sources), None if weights is None else exchanged(weights))
-    own = Rows(starts[: own_count + 1], sources, weights)
+    theirs = Rows(their_starts, exchanged(sources), None if payload is None else exchanged(payload))
+    own = Rows(starts[: own_count + 1], sources, payload)
     return [_Piece(np.arange(own_count, dtype=np.uint32), own), _Piece(ghosts.positions, theirs)]
 
 
 def _transposed(adjacency: Adjacency) -> Rows:
     """For each slot, ghosts included, the addresses of this rank's vertices whose edges lead to it."""
-    (starts, targets, _), weights, slot_count = adjacency.rows, adjacency.rows.weights_or_empty, adjacency.slot_count
+    starts, targets, _ = adjacency.rows
+    payload = or_nothing(adjacency.rows.payload)
+    slot_count = adjacency.slot_count
     tile_size = min(max(slot_count // _TILES, LEAST_TILE), MAX_OFFSETS)
     tiles = Ranges.of(np.append(np.arange(0, slot_count, tile_size), slot_count))
     blocks = list(slot_batches(starts, max(_CELL_EDGES * len(tiles.starts), LEAST_BLOCK_EDGES), MAX_OFFSETS))
 
-    pairs, new_weights = np.empty(len(targets), np.uint32), np.empty_like(weights)
+    pairs, new_payload = np.empty(len(targets), np.uint32), np.empty_like(payload)
     cells = np.empty((len(tiles.starts), len(blocks)), np.int64)
     for number, block in enumerate(blocks):
         own, first = starts[block.start : block.stop + 1], starts[block.start]
-        cells[:, number] = first + group_by_tile(own, targets, weights, tiles, pairs[first:], new_weights[first:])
+        cells[:, number] = first + group_by_tile(own, targets, payload, tiles, pairs[first:], new_payload[first:])
 
     first_addresses = np.array([adjacency.placement.own_addresses[block.start] for block in blocks], np.int64)
     cursors, sources = np.zeros(slot_count + 2, np.int64), np.empty(len(pairs), adjacency.placement.addresses.dtype)
-    rows = Rows(cursors[:-1], sources, None if adjacency.rows.weights is None else np.empty_like(weights))
-    _group_by_target(cells, tiles.starts, first_addresses, pairs, new_weights, cursors, sources, rows.weights_or_empty)
+    rows = Rows(cursors[:-1], sources, empty_payload(len(sources), type_of(adjacency.rows.payload)))
+    _group_by_target(
+        cells, tiles.starts, first_addresses, pairs, new_payload, cursors, sources, or_nothing(rows.payload)
+    )
     return rows
 
 
@@ -83,11 +88,17 @@ def _merged(pieces: Sequence[_Piece]) -> Rows:
     for slots, rows in pieces[1:]:
         np.add.at(degrees, slots, rows.degrees)
     starts = group_starts(degrees)
-    weights = None if first.weights is None else np.empty(starts[-1])
-    merged, cursors = Rows(starts, np.empty(starts[-1], first.targets.dtype), weights), starts[:-1].copy()
+    payload = empty_payload(starts[-1], type_of(first.payload))
+    merged, cursors = Rows(starts, np.empty(starts[-1], first.targets.dtype), payload), starts[:-1].copy()
     for slots, rows in pieces:
         _append(
-            slots, rows.starts, rows.targets, rows.weights_or_empty, cursors, merged.targets, merged.weights_or_empty
+            slots,
+            rows.starts,
+            rows.targets,
+            or_nothing(rows.payload),
+            cursors,
+            merged.targets,
+            or_nothing(merged.payload),
         )
     return merged
 
@@ -98,12 +109,12 @@ def _group_by_target(
     tile_starts: np.ndarray,
     first_addresses: np.ndarray,
     pairs: np.ndarray,
-    weights: np.ndarray,
+    payload: np.ndarray,
     cursors: np.ndarray,
     sources: np.ndarray,
-    new_weights: np.ndarray,
+    new_payload: np.ndarray,
 ) -> None:
-    """A counting sort of each tile's cells into `sources` and `new_weights`. `cursors` ends as the rows' starts."""
+    """A counting sort of each tile's cells into `sources` and `new_payload`. `cursors` ends as the rows' starts."""
     for tile in range(len(tile_starts) - 1):
         own = cursors[tile_starts[tile] : tile_starts[tile + 1] + 2]
         own[1] = own[0]
@@ -117,8 +128,8 @@ def _group_by_target(
                 place = u64(own[u64(pairs[i] >> 16) + u64(1)])
                 own[u64(pairs[i] >> 16) + u64(1)] += 1
                 sources[place] = first_addresses[block] + (pairs[i] & 0xFFFF)
-                if len(weights):
-                    new_weights[place] = weights[i]
+                if len(payload):
+                    new_payload[place] = payload[i]
 
 
 @kernel
@@ -126,16 +137,16 @@ def _append(
     slots: np.ndarray,
     starts: np.ndarray,
     targets: np.ndarray,
-    weights: np.ndarray,
+    payload: np.ndarray,
     cursors: np.ndarray,
     merged: np.ndarray,
-    new_weights: np.ndarray,
+    new_payload: np.ndarray,
 ) -> None:
     for row in range(len(slots)):
         place = u64(cursors[slots[row]])
         for edge in range(u64(starts[row]), u64(starts[row + 1])):
             merged[place] = targets[edge]
-            if len(weights):
-                new_weights[place] = weights[edge]
+            if len(payload):
+                new_payload[place] = payload[edge]
             place += u64(1)
         cursors[slots[row]] = place

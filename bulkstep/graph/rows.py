@@ -6,26 +6,27 @@ from typing import NamedTuple
 import numpy as np
 
 from bulkstep.graph.indexing import index_type, translated
+from bulkstep.graph.payload import NOTHING, empty_payload, or_nothing, sort_keys, type_of, weights_in
 
 BATCH_EDGES = 1 << 20
 SORTED_EDGES = 1 << 15  # a batch that is sorted stays in the cache
 TARGET_BITS = 43  # a sort key holds a slot of one batch above a target
 TARGET_MASK = (1 << TARGET_BITS) - 1
-NO_WEIGHTS = np.empty(0)  # what kernels take in place of None, which would compile them a second time
+NO_WEIGHTS = NOTHING
 
 
 class EdgeList(NamedTuple):
     sources: np.ndarray
     targets: np.ndarray
-    weights: np.ndarray | None = None
+    payload: np.ndarray | None = None
 
     @property
-    def weights_or_empty(self) -> np.ndarray:
-        return NO_WEIGHTS if self.weights is None else self.weights
+    def weights(self) -> np.ndarray | None:
+        return weights_in(self.payload)
 
     def where(self, selection: np.ndarray | slice) -> "EdgeList":
-        weights = None if self.weights is None else self.weights[selection]
-        return EdgeList(self.sources[selection], self.targets[selection], weights)
+        payload = None if self.payload is None else self.payload[selection]
+        return EdgeList(self.sources[selection], self.targets[selection], payload)
 
 
 class Rows(NamedTuple):
@@ -33,21 +34,25 @@ class Rows(NamedTuple):
 
     starts: np.ndarray
     targets: np.ndarray
-    weights: np.ndarray | None
+    payload: np.ndarray | None
 
     @property
     def degrees(self) -> np.ndarray:
         return np.diff(self.starts)
 
     @property
+    def weights(self) -> np.ndarray | None:
+        return weights_in(self.payload)
+
+    @property
     def weights_or_empty(self) -> np.ndarray:
-        return NO_WEIGHTS if self.weights is None else self.weights
+        return or_nothing(self.weights)
 
     def edges_from(self, slots: range) -> EdgeList:
         starts = self.starts[slots.start : slots.stop + 1]
         sources = np.arange(slots.start, slots.stop, dtype=np.uint32).repeat(np.diff(starts))
         edges = slice(starts[0], starts[-1])
-        return EdgeList(sources, self.targets[edges], None if self.weights is None else self.weights[edges])
+        return EdgeList(sources, self.targets[edges], None if self.payload is None else self.payload[edges])
 
 
 def slot_batches(starts: np.ndarray, most_edges: int | None = None, most_slots: int | None = None) -> Iterator[range]:
@@ -61,26 +66,31 @@ def slot_batches(starts: np.ndarray, most_edges: int | None = None, most_slots: 
 
 
 def sorted_keys(edges: EdgeList, slots: range) -> tuple[np.ndarray, np.ndarray | None]:
-    """One batch's edges as single integers, and their weights, sorted by source, target and weight."""
+    """One batch's edges as single integers, and their payload, sorted by source, target and payload."""
     keys = np.subtract(edges.sources, slots.start, dtype=np.int64)
     keys <<= TARGET_BITS
     keys |= edges.targets
-    if edges.weights is None:
+    if edges.payload is None:
         keys.sort()
         return keys, None
-    order = np.lexsort((edges.weights, keys))
-    return keys[order], edges.weights[order]
+    order = keys.argsort()
+    keys = keys[order]
+    is_repeat = keys[1:] == keys[:-1]
+    if is_repeat.any():  # only repeated edges need the far slower sort by several keys
+        tied = np.flatnonzero(np.append(is_repeat, False) | np.append(False, is_repeat))
+        order[tied] = order[tied][np.lexsort([*sort_keys(edges.payload[order[tied]]), keys[tied]])]
+    return keys, edges.payload[order]
 
 
 def relabelled_in_order(rows: Rows, labels: np.ndarray, dtype: type) -> Rows:
-    """With each target replaced by its label, and each row sorted by label and then weight."""
-    starts, targets, weights = rows
+    """With each target replaced by its label, and each row sorted by label and then payload."""
+    starts, targets, payload = rows
     labels = labels.astype(index_type(labels.max(initial=0) + 1))  # narrow, as they are read at random
-    result = Rows(starts, np.empty(len(targets), dtype), None if weights is None else np.empty_like(weights))
+    result = Rows(starts, np.empty(len(targets), dtype), empty_payload(len(targets), type_of(payload)))
     for slots in slot_batches(starts, SORTED_EDGES):
         edges, batch = slice(starts[slots.start], starts[slots.stop]), rows.edges_from(slots)
-        keys, sorted_weights = sorted_keys(batch._replace(targets=translated(batch.targets, labels)), slots)
+        keys, sorted_payload = sorted_keys(batch._replace(targets=translated(batch.targets, labels)), slots)
         result.targets[edges] = keys & TARGET_MASK
-        if result.weights is not None:
-            result.weights[edges] = sorted_weights
+        if result.payload is not None:
+            result.payload[edges] = sorted_payload
     return result

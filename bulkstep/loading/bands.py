@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from bulkstep.graph.payload import or_nothing
 from bulkstep.graph.rows import EdgeList
 from bulkstep.jit import kernel
 
@@ -30,11 +31,14 @@ def in_bands(batches: list[EdgeList], code_count: int) -> list[EdgeList]:
     shift = (code_count // min(max(mean_length >> 10, 1), _MOST_BANDS)).bit_length()
     firsts = np.arange(0, code_count, 1 << shift).astype(np.uint32)  # of each band
     longest = max(len(batch.sources) for batch in batches)
-    pairs, new_weights, sliced = np.empty((longest, 2), np.uint32), np.empty(longest), []
+    pairs = np.empty((longest, 2), np.uint32)
+    new_payload = np.empty(longest, or_nothing(batches[0].payload).dtype)
+    sliced = []
     while batches:
         batch = batches.pop(0)
         if (batch.sources[1:] < batch.sources[:-1]).any():  # many files are in order already
-            _sort_by_band(batch.sources, batch.targets, batch.weights_or_empty, shift, len(firsts), pairs, new_weights)
+            payload = or_nothing(batch.payload)
+            _sort_by_band(batch.sources, batch.targets, payload, shift, len(firsts), pairs, new_payload)
         cuts = [*batch.sources.searchsorted(firsts).tolist(), None]  # the order within a band does not matter
         sliced.append([batch.where(slice(*bounds)) for bounds in pairwise(cuts)])
     return [piece for band in zip(*sliced, strict=True) for piece in band if len(piece.sources)]
@@ -57,11 +61,11 @@ def rebatched(pieces: list[EdgeList]) -> Iterator[EdgeList]:
 def _sort_by_band(
     sources: np.ndarray,
     targets: np.ndarray,
-    weights: np.ndarray,
+    payload: np.ndarray,
     shift: int,
     band_count: int,
     pairs: np.ndarray,
-    new_weights: np.ndarray,
+    new_payload: np.ndarray,
 ) -> None:
     starts = np.zeros(band_count + 2, np.int64)
     for i in range(len(sources)):
@@ -73,9 +77,9 @@ def _sort_by_band(
         place = u64(starts[band])
         starts[band] += 1
         pairs[place, 0], pairs[place, 1] = sources[i], targets[i]
-        if len(weights):
-            new_weights[place] = weights[i]
+        if len(payload):
+            new_payload[place] = payload[i]
     for i in range(len(sources)):
         sources[i], targets[i] = pairs[i, 0], pairs[i, 1]
-    for i in range(len(weights)):
-        weights[i] = new_weights[i]
+    for i in range(len(payload)):
+        payload[i] = new_payload[i]

@@ -13,7 +13,6 @@ from bulkstep.io.batches import Batch, ReadReport
 from bulkstep.loading.build import build_partition
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.encoding import encode_batches
-from bulkstep.loading.repartition import partitioned
 from bulkstep.partitioners import Partitioner
 from bulkstep.wording import counted, direction, joined
 
@@ -38,7 +37,7 @@ def load_batches(
     """`report` need be complete only once the batches have been drained."""
     encoded = encode_batches(batches, comm)
     cleaning = replace(cleaning, undirected=cleaning.undirected or report.undirected)
-    partition = partitioned(lambda first: build_partition(encoded, cleaning, weighted, first, comm), partitioner, comm)
+    partition = build_partition(encoded, cleaning, weighted, partitioner, comm)
     announce(partition, report)
     return partition, cleaning, report
 

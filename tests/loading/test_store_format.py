@@ -100,7 +100,7 @@ def use_the_cache(store):
     def counted(function):
         return lambda *arguments: built.append(function) or function(*arguments)
 
-    share.move_rows, partition.build_blocks = counted(share.move_rows), counted(partition.build_blocks)
+    share.assemble, partition.build_blocks = counted(share.assemble), counted(partition.build_blocks)
 
     def builds(**options):
         """How many layouts had to be built, once it is known that they are the right ones."""

@@ -35,7 +35,7 @@ class UncombinedMail:
         self.edge_count = self.partition.comm.sum(len(self.adjacency.rows.targets))
         self._reverse = self.partition.adjacency(_OPPOSITE[self.direction])
         self._in_id_order = self.partition.slot_ids(_OPPOSITE[self.direction]).argsort()
-        rows = self._reverse.rows._replace(weights=None)
+        rows = self._reverse.rows._replace(payload=None)
         self._senders = relabelled_in_order(rows, self._in_id_order.argsort(), np.uint32)  # places in `_in_id_order`
 
     def deliver(

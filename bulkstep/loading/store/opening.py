@@ -1,7 +1,6 @@
 """A store as the input of a run: its options checked, and its layouts taken from the cache where they are there."""
 
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 
 from bulkstep.comm.group import Comm
@@ -13,7 +12,6 @@ from bulkstep.io.paths import Locations, expand, is_store, shown
 from bulkstep.io.reading import read_vertices
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.load import announce
-from bulkstep.loading.repartition import partitioned
 from bulkstep.loading.store.cache import LayoutCache
 from bulkstep.loading.store.manifest import Manifest, read_manifest
 from bulkstep.loading.store.options import as_options, check_reading, combined_cleaning, remaining_cleaning
@@ -58,8 +56,7 @@ def open_store(
             raise InputError(f"{store} holds negative weights: drop them with --min-weight 0")
     share = Share.of(store, manifest, rest.min_weight, weighted, comm)
     if vertices:
-        build = partial(share.partition_with, read_vertices(vertices, reading, comm), rest)
-        partition = partitioned(build, partitioner, comm)
+        partition = share.partition_with(read_vertices(vertices, reading, comm), rest, partitioner)
     elif not isinstance(partitioner, str):  # no key could tell what a user's function will do
         partition = share.partition(rest, partitioner)
     else:
@@ -72,8 +69,7 @@ def open_store(
 
 def _cached_partition(share: Share, cleaning: Cleaning, partitioner: str, cache: LayoutCache) -> Partition:
     cache.shared["directory"] = share.directory
-    build = partial(share.partition, cleaning)
-    partition = cache("partition", lambda: partitioned(build, partitioner, cache.comm))
+    partition = cache("partition", lambda: share.partition(cleaning, partitioner))
     cache.shared["placement"] = partition.out.placement
     return replace(partition, placement=partition.out.placement, cache=cache)
 

@@ -8,25 +8,20 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from bulkstep import monitor
 from bulkstep.comm.group import Comm
-from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.directory import Directory
-from bulkstep.graph.distinct import encode
-from bulkstep.graph.indexing import translate
-from bulkstep.graph.moving import move_rows
 from bulkstep.graph.partition import Partition
-from bulkstep.graph.placement import Placement
-from bulkstep.graph.routes import Routes
 from bulkstep.graph.rows import Rows, slot_batches
 from bulkstep.io.arrays import to_arrow, to_numpy
 from bulkstep.io.batches import Batch, Edges, Names, Vertices
+from bulkstep.loading.assembly import assemble
 from bulkstep.loading.build import build_partition
-from bulkstep.loading.cleaning import Cleaning, clean, count_edges, reaches
+from bulkstep.loading.cleaning import Cleaning, reaches
+from bulkstep.loading.edge_sources import WholeRows
 from bulkstep.loading.encoding import encode_batches
 from bulkstep.loading.store.array_files import read_array
 from bulkstep.loading.store.manifest import Manifest, damaged
-from bulkstep.partitioners import Partitioner, choose_owners
+from bulkstep.partitioners import Partitioner
 
 
 @dataclass
@@ -48,32 +43,20 @@ class Share:
             rows = Rows(kept.searchsorted(rows.starts), rows.targets[kept], rows.weights[kept] if weighted else None)
         return cls(Directory.of(names, comm), rows, manifest.cleaning.undirected)
 
-    def partition(self, cleaning: Cleaning, partitioner: Partitioner) -> Partition:
-        monitor.progress("Distributing edges")
-        directory, degrees = self.directory, self.rows.degrees
-        placement = Placement.of(directory, choose_owners(partitioner, directory, degrees), degrees)
-        rows = move_rows(self.rows, None, placement.addresses, placement.starts, directory.comm)
-        addresses = Routes.to(encode([rows.targets]), directory.starts, directory.comm).pull(placement.addresses)
-        if cleaning.changes_rows:
-            translate(rows.targets, addresses, rows.targets)
-            out = Adjacency.of(clean(rows, placement, cleaning), placement)
-        else:  # slots are found for the distinct targets alone, which saves three passes over the edges
-            out = Adjacency.of(rows._replace(targets=addresses), placement)
-            slots = rows.targets.astype(np.uint32, copy=False)
-            translate(rows.targets, out.rows.targets, slots)
-            out = replace(out, rows=rows._replace(targets=slots))
-        return self._finished(out, cleaning)
+    def partition(self, cleaning: Cleaning, partitioner: str | Partitioner) -> Partition:
+        edges = WholeRows(self.rows, self.directory.ids, self.directory)
+        return assemble(self.directory, edges, cleaning, partitioner, self.undirected)
 
-    def partition_with(self, vertices: Iterable[Batch], cleaning: Cleaning, partitioner: Partitioner) -> Partition:
+    def partition_with(
+        self, vertices: Iterable[Batch], cleaning: Cleaning, partitioner: str | Partitioner
+    ) -> Partition:
         """More vertices change the ids, so this goes back to names."""
-        comm, weighted = self.directory.comm, self.rows.weights is not None
+        comm = self.directory.comm
         encoded = encode_batches(chain(self._batches(), vertices), comm)
-        built = build_partition(encoded, replace(cleaning, min_weight=None), weighted, partitioner, comm)
-        return self._finished(built.out, cleaning)
-
-    def _finished(self, out: Adjacency, cleaning: Cleaning) -> Partition:
-        undirected = self.undirected or cleaning.undirected
-        return Partition(out.placement, out, undirected, count_edges(out, undirected))
+        weighted = self.rows.weights is not None
+        return build_partition(
+            encoded, replace(cleaning, min_weight=None), weighted, partitioner, comm, self.undirected
+        )
 
     def _batches(self) -> Iterator[Batch]:
         directory = self.directory

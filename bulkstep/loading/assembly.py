@@ -1,0 +1,90 @@
+"""From edges between ids to every rank's partition: the one way in for files, stores, subgraphs and contractions.
+
+The degrees go to the vertices' homes first, where the partitioner picks the owners. Each owner then knows how long its
+rows will be, so that an edge goes straight to its place and is never held twice.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.graph.adjacency import Adjacency
+from bulkstep.graph.directory import Directory
+from bulkstep.graph.indexing import translate, translated
+from bulkstep.graph.partition import Partition
+from bulkstep.graph.payload import columns_in, packed
+from bulkstep.graph.placement import Placement
+from bulkstep.graph.rows import Rows
+from bulkstep.loading.cleaning import Cleaning, clean, count_edges
+from bulkstep.loading.edge_sources import EdgeSource, WholeRows
+from bulkstep.partitioners import PARTITIONERS, Partitioner, choose_owners
+
+
+def assemble(
+    directory: Directory,
+    edges: EdgeSource,
+    cleaning: Cleaning,
+    partitioner: str | Partitioner,
+    is_mirrored: bool = False,
+) -> Partition:
+    """`is_mirrored` says that the graph is undirected, and that `edges` lists each edge at both ends already."""
+    if partitioner == "locality":  # it has to see the edges, so it starts from another partitioner's work
+        from bulkstep.partitioners.locality import by_locality
+
+        first = assemble(directory, edges, cleaning, "range", is_mirrored)
+        return first if directory.comm.size == 1 else repartition(first, by_locality(first))
+
+    placement, out_degrees = _place(directory, edges, cleaning, partitioner)
+    release_freed_memory()
+    out = _adjacency(edges, out_degrees, placement, cleaning)
+    column_records = packed(None, columns_in(out.rows.payload))
+    weights = out.rows.weights
+    out.rows = out.rows._replace(payload=None if weights is None else np.ascontiguousarray(weights))
+    undirected = is_mirrored or cleaning.undirected
+    return Partition(placement, out, undirected, count_edges(out, undirected), column_records)
+
+
+def repartition(partition: Partition, owners: np.ndarray) -> Partition:
+    """The same graph, with the vertex in each slot moved to the rank that `owners` gives. It uses up `partition`."""
+    placement = partition.placement
+    ids = partition.slot_ids("out").astype(placement.addresses.dtype)
+    partition.out.rows = partition.out.rows._replace(targets=translated(partition.out.rows.targets, ids))
+    edges = WholeRows(partition.loaded_rows(), placement.ids, placement.directory)
+    owners = placement.to_homes(owners)
+    return assemble(placement.directory, edges, Cleaning(), lambda vertices: owners, partition.undirected)
+
+
+def release_freed_memory() -> None:
+    """The allocators keep freed batches for reuse, where the large arrays that follow cannot use them."""
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()
+
+
+def _place(
+    directory: Directory, edges: EdgeSource, cleaning: Cleaning, partitioner: str | Partitioner
+) -> tuple[Placement, np.ndarray]:
+    """The placement, and how many of `edges` start at each own slot."""
+    out_degrees = edges.out_degrees(directory)
+    degrees = out_degrees + edges.in_degrees(directory) if cleaning.undirected else out_degrees
+    function = PARTITIONERS[partitioner] if isinstance(partitioner, str) else partitioner
+    placement = Placement.of(directory, choose_owners(function, directory, degrees), degrees)
+    return placement, placement.to_slots(out_degrees)
+
+
+def _adjacency(edges: EdgeSource, out_degrees: np.ndarray, placement: Placement, cleaning: Cleaning) -> Adjacency:
+    rows, addresses = edges.deliver(placement, out_degrees)
+    release_freed_memory()
+    if addresses is not None and not cleaning.changes_rows:
+        return _by_distinct_targets(rows, addresses, placement)
+    if addresses is not None:
+        translate(rows.targets, addresses, rows.targets)
+    return Adjacency.of(clean(rows, placement, cleaning), placement)
+
+
+def _by_distinct_targets(rows: Rows, addresses: np.ndarray, placement: Placement) -> Adjacency:
+    """Slots are found for the distinct targets alone, which saves three passes over the edges."""
+    distinct = Adjacency.of(rows._replace(targets=addresses), placement)
+    slots = rows.targets.astype(np.uint32, copy=False)
+    translate(rows.targets, distinct.rows.targets, slots)
+    return replace(distinct, rows=rows._replace(targets=slots))

@@ -1,0 +1,97 @@
+"""The forms in which the edges of a graph reach `assemble`. Each knows the cheapest way to their sources' owners."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from bulkstep import monitor
+from bulkstep.graph.directory import Directory
+from bulkstep.graph.distinct import encode
+from bulkstep.graph.indexing import tally, translate
+from bulkstep.graph.moving import move_rows
+from bulkstep.graph.placement import Placement
+from bulkstep.graph.routes import Routes
+from bulkstep.graph.rows import EdgeList, Rows
+from bulkstep.loading.bands import rebatched
+from bulkstep.loading.distribution import distribute
+
+
+class Delivered(NamedTuple):
+    """A row for each own slot. The targets are places in `addresses`, or addresses themselves if that is None."""
+
+    rows: Rows
+    addresses: np.ndarray | None = None
+
+
+class EdgeSource(Protocol):
+    """Some of a graph's edges, on any rank. Every method is collective."""
+
+    def out_degrees(self, directory: Directory) -> np.ndarray:
+        """How many edges, from all ranks, start at each vertex that this rank is home to."""
+
+    def in_degrees(self, directory: Directory) -> np.ndarray:
+        """How many end there."""
+
+    def deliver(self, placement: Placement, out_degrees: np.ndarray) -> Delivered:
+        """Move the edges to their sources' owners, and let go of them. `out_degrees` is by slot."""
+
+
+@dataclass
+class LooseEdges:
+    """Edges in any order, as a file has them. Their ends are places in a sorted list of ids, which `homes` leads to."""
+
+    batches: list[EdgeList]
+    homes: Routes
+    payload_type: np.dtype | None
+
+    def out_degrees(self, directory: Directory) -> np.ndarray:
+        return self._degrees([batch.sources for batch in self.batches], directory)
+
+    def in_degrees(self, directory: Directory) -> np.ndarray:
+        return self._degrees([batch.targets for batch in self.batches], directory)
+
+    def deliver(self, placement: Placement, out_degrees: np.ndarray) -> Delivered:
+        addressed = self._addressed(self.homes.pull(placement.addresses))
+        del self.homes
+        return Delivered(distribute(addressed, out_degrees, placement, self.payload_type))
+
+    def _degrees(self, ends: list[np.ndarray], directory: Directory) -> np.ndarray:
+        return self.homes.add_up(tally(ends, self.homes.wanted.sum()), len(directory.names))
+
+    def _addressed(self, addresses: np.ndarray) -> Iterator[EdgeList]:
+        total = len(self.batches)
+        for batch in rebatched(self.batches):
+            monitor.progress("Distributing edges", fraction=1 - len(self.batches) / total)
+            sources, targets = (codes.astype(addresses.dtype, copy=False) for codes in batch[:2])
+            translate(batch.sources, addresses, sources)
+            translate(batch.targets, addresses, targets)
+            yield EdgeList(sources, targets, batch.payload)
+
+
+class WholeRows:
+    """Edges that are grouped already, as a store or another graph has them: each vertex has one row, on one rank."""
+
+    def __init__(self, rows: Rows, ids: np.ndarray, directory: Directory) -> None:
+        """`ids` has the id of each row's vertex, and the targets are ids too."""
+        self.rows = rows
+        self._in_id_order = ids.argsort(kind="stable")
+        self._homes = Routes.to(ids[self._in_id_order], directory.starts, directory.comm)
+
+    def out_degrees(self, directory: Directory) -> np.ndarray:
+        return self._homes.add_up(self.rows.degrees[self._in_id_order], len(directory.names))
+
+    def in_degrees(self, directory: Directory) -> np.ndarray:
+        places = self.rows.targets.copy()
+        ids = encode([places])
+        return Routes.to(ids, directory.starts, directory.comm).add_up(tally([places], len(ids)), len(directory.names))
+
+    def deliver(self, placement: Placement, out_degrees: np.ndarray) -> Delivered:
+        monitor.progress("Distributing edges")
+        addresses = np.empty(len(self._in_id_order), placement.addresses.dtype)
+        addresses[self._in_id_order] = self._homes.pull(placement.addresses)
+        rows = move_rows(self.rows, None, addresses, placement.starts, placement.comm)
+        del self.rows
+        homes = Routes.to(encode([rows.targets]), placement.directory.starts, placement.comm)
+        return Delivered(rows, homes.pull(placement.addresses))
