@@ -5,10 +5,8 @@ from typing import Literal
 DAMPING = 0.85
 EPSILON = 1e-8
 SKETCHES = 64
-COMMUNITY_ITERATIONS = 10
 
-Dangling = Literal["spread", "leak"]
-Method = Literal["fast", "propagate"]
+Best = Literal["largest", "smallest"]
 Mirror = Literal["sum", "max", "min"]
 Duplicates = Literal["keep", "drop"]
 SelfLoops = Literal["keep", "drop", "add"]

@@ -15,6 +15,7 @@ class Listener(Protocol):
 
 _listeners: list[Listener] = []
 _phases = ["other"]
+_requests: list[str] = []
 _last_switch = perf_counter()
 
 seconds: defaultdict[str, float] = defaultdict(float)
@@ -39,6 +40,21 @@ def progress(task: str, detail: str = "", fraction: float | None = None) -> None
     """Say how far a task has come. Call it as often as you like: the listener throttles."""
     for listener in _listeners:
         listener.progress(task, detail, fraction)
+
+
+@contextmanager
+def serving(request: str) -> Iterator[None]:
+    """The work inside is for what the user knows by this name, such as `components`."""
+    _requests.append(request)
+    try:
+        yield
+    finally:
+        _requests.pop()
+
+
+def request(otherwise: str) -> str:
+    """The name of what the user asked for, by which progress and messages call the work in hand."""
+    return _requests[-1] if _requests else otherwise
 
 
 @contextmanager

@@ -1,9 +1,19 @@
 """Everything that `import bulkstep` offers."""
 
-from bulkstep.api.algorithms import bfs, clustering, communities, components, degree, pagerank, radius, rwr, sssp
+from bulkstep.api.algorithms.bfs import bfs
+from bulkstep.api.algorithms.clustering import clustering
+from bulkstep.api.algorithms.communities import communities
+from bulkstep.api.algorithms.components import components
+from bulkstep.api.algorithms.degree import degree
+from bulkstep.api.algorithms.pagerank import pagerank
+from bulkstep.api.algorithms.radius import radius
+from bulkstep.api.algorithms.rwr import rwr
+from bulkstep.api.algorithms.sssp import sssp
+from bulkstep.api.combined import table
 from bulkstep.api.graph import Graph, read_graph
 from bulkstep.api.result import Result
 from bulkstep.api.running import run
+from bulkstep.api.table import Table
 from bulkstep.bsp import BitOr, Combiner, Max, Min, Part, Step, Sum, Vertex, VertexId, VertexProgram, kernel
 from bulkstep.errors import BulkstepError, InputError, LaunchError, OutputError, ProgramError, UnfinishedError
 from bulkstep.partitioners import VertexRange
@@ -12,8 +22,41 @@ from bulkstep.reports.report import report
 from bulkstep.vertex_programs.gimv import GIMV, MatrixVectorProduct
 
 __all__ = [
-    "GIMV", "BitOr", "BulkstepError", "Combiner", "Graph", "InputError", "LaunchError", "MatrixVectorProduct", "Max",
-    "Min", "OutputError", "Part", "ProgramError", "Result", "Step", "Sum", "UnfinishedError", "Vertex", "VertexId",
-    "VertexProgram", "VertexRange", "bfs", "clustering", "communities", "components", "degree", "kernel", "pagerank",
-    "plot", "radius", "read_graph", "report", "run", "rwr", "sssp",
-]  # fmt: skip
+    "GIMV",
+    "BitOr",
+    "BulkstepError",
+    "Combiner",
+    "Graph",
+    "InputError",
+    "LaunchError",
+    "MatrixVectorProduct",
+    "Max",
+    "Min",
+    "OutputError",
+    "Part",
+    "ProgramError",
+    "Result",
+    "Step",
+    "Sum",
+    "Table",
+    "UnfinishedError",
+    "Vertex",
+    "VertexId",
+    "VertexProgram",
+    "VertexRange",
+    "bfs",
+    "clustering",
+    "communities",
+    "components",
+    "degree",
+    "kernel",
+    "pagerank",
+    "plot",
+    "radius",
+    "read_graph",
+    "report",
+    "run",
+    "rwr",
+    "sssp",
+    "table",
+]

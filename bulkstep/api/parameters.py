@@ -1,37 +1,85 @@
-"""The valid values of the algorithms' parameters. The command checks them too, before it loads anything."""
+"""How an algorithm declares an option, and the options that several share. It imports nothing heavy."""
 
-from collections.abc import Callable
-from typing import Any, get_args
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
-from bulkstep.defaults import Dangling, Method
 from bulkstep.errors import InputError
+from bulkstep.io.paths import Location
 from bulkstep.wording import flag
 
-_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "damping": (lambda value: 0 <= value < 1, "at least 0 and below 1"),
-    "restart": (lambda value: 0 <= 1 - value < 1, "above 0 and at most 1"),
-    "epsilon": (lambda value: value > 0, "above 0"),
-    "iterations": (lambda value: value >= 0 and value % 1 == 0, "a whole number, 0 or more"),
-    "sketches": (lambda value: 1 <= value <= 4096 and value % 1 == 0, "a whole number from 1 to 4096"),
-    "seed": (lambda value: 0 <= value < 1 << 63 and value % 1 == 0, "a whole number from 0 to 2^63 - 1"),
-    "dangling": (lambda value: value in get_args(Dangling), " or ".join(get_args(Dangling))),
-    "method": (lambda value: value in get_args(Method), " or ".join(get_args(Method))),
-    "max_supersteps": (lambda value: value >= 1, "at least 1"),
-    "checkpoint_every": (lambda value: value >= 1 and value % 1 == 0, "a whole number of supersteps, at least 1"),
-}
+
+class Rule(NamedTuple):
+    """The valid values of an option."""
+
+    allows: Callable[[Any], bool]
+    wording: str  # It completes "--option must be".
+
+    def check(self, keyword: str, value: Any) -> None:
+        """None always passes, since it means that the option was not given."""
+        try:
+            is_valid = value is None or self.allows(value)
+        except (TypeError, ValueError):
+            is_valid = False
+        if not is_valid:
+            raise InputError(f"{flag(keyword)} must be {self.wording}, not {value!r}")
 
 
-def check_parameters(**parameters: Any) -> None:
-    """Those that are None, or have no rule, pass."""
-    for name in sorted(parameters.keys() & _RULES.keys()):
-        is_valid, wanted = _RULES[name]
-        if parameters[name] is not None and not is_valid(parameters[name]):
-            raise InputError(f"{flag(name)} must be {wanted}, not {parameters[name]!r}")
-    if parameters.get("damping") is not None and parameters.get("restart") is not None:
-        raise InputError("give --damping or --restart, not both: --restart R means --damping 1-R")
+@dataclass(frozen=True)
+class Option:
+    """Makes a keyword of an algorithm's function an option of its command: `Annotated[float, Option("Help.")]`."""
+
+    help: str
+    rule: Rule | None = None  # A `Literal` type needs none.
+    metavar: str | None = None
+    typed: Any = None  # the type on the command line, where it is narrower than the keyword's
+    shown_default: str | None = None  # for the help, where the keyword's default of None stands for another value
+    file: Literal["read", "written"] | None = None  # The command then keeps outputs from replacing inputs.
+    reading: Mapping[str, Any] = field(default_factory=dict)  # what the command then passes to `read_graph`
+    names_columns: bool = False  # With it, the columns are not the algorithm's usual ones.
+
+
+def whole_number(least: int, most: int | None = None) -> Rule:
+    wording = f"a whole number, {least} or more" if most is None else f"a whole number from {least} to {most:,}"
+    return Rule(lambda value: value % 1 == 0 and value >= least and (most is None or value <= most), wording)
+
+
+POSITIVE = Rule(lambda value: value > 0, "above 0")
+DAMPING_OPTION = Option(
+    "The chance that the walk follows an edge.", Rule(lambda value: 0 <= value < 1, "at least 0 and below 1")
+)
+
+Epsilon = Annotated[float, Option("Stop when one update changes the scores by less than this, in all.", POSITIVE)]
+Seed = Annotated[
+    int,
+    Option(
+        "The same seed gives the same result.",
+        Rule(whole_number(0, 2**63 - 1).allows, "a whole number from 0 to 2^63 - 1"),
+    ),
+]
+Source = Annotated[int | str, Option("The vertex to start from.", metavar="ID", typed=str)]
+
+
+class RunKeywords(TypedDict, total=False):
+    """The keywords of `run` that every algorithm takes too."""
+
+    start: Any
+    interpreted: bool
+    max_supersteps: int | None
+    checkpoint: Location | None
+    checkpoint_every: int | None
+    resume: bool
+
+
+def for_stage(options: RunKeywords, stage: str) -> RunKeywords:
+    """The options for one of an algorithm's several runs. Each keeps its checkpoints in a folder of its own."""
+    folder = options.get("checkpoint")
+    return options | {"checkpoint": Path(folder) / stage} if folder else options
 
 
 def check_run_options(max_supersteps: int | None, checkpoint: Any, checkpoint_every: int | None, resume: bool) -> None:
-    check_parameters(max_supersteps=max_supersteps, checkpoint_every=checkpoint_every)
+    Rule(lambda value: value >= 1, "at least 1").check("max_supersteps", max_supersteps)
+    Rule(whole_number(1).allows, "a whole number of supersteps, at least 1").check("checkpoint_every", checkpoint_every)
     if not checkpoint and (resume or checkpoint_every is not None or checkpoint is not None):
         raise InputError("--checkpoint needs a folder's name, and --resume and --checkpoint-every need --checkpoint")

@@ -1,99 +1,109 @@
-"""What a run gives back: a table with one row for each vertex, spread over the ranks until it is asked for."""
+"""What a run gives back: a table about a graph's vertices, and figures about the whole graph."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from bulkstep import monitor
 from bulkstep.api.graph import Graph
 from bulkstep.api.result_columns import in_id_order
+from bulkstep.api.table import Table
 from bulkstep.bsp.supersteps import Cost
-from bulkstep.comm.group import Comm
+from bulkstep.defaults import Best
 from bulkstep.errors import InputError
-from bulkstep.io.output import write_table
-from bulkstep.io.paths import Location
+from bulkstep.tables.joining import free_names
+from bulkstep.tables.moving import fetch_rows
 
 
 @dataclass(repr=False, eq=False)
-class Result:
-    """Under mpirun, every rank must make each call."""
+class Result(Table):
+    """A row for each vertex, in id order; or rows in an order of their own, such as the vertices along a path.
+
+    Under mpirun, every rank must make each call.
+    """
 
     graph: Graph
     by_slot: dict[str, np.ndarray]  # this rank's values, in the engine's order
     id_columns: list[str]  # those that hold vertex ids, and come out as names
     summary: dict[str, Any]
     history: list[Cost]  # this rank's
-    best_column: str | None = None  # what `top` goes by; else the first
-    smallest_is_best: list[str] = field(default_factory=list)
+    best: Mapping[str, Best] = field(default_factory=dict)  # `top` goes by the first of these, else the first column
+    rows: pa.Table | None = None  # this rank's, where they are more or other than `by_slot` gives
+    row_ids: np.ndarray | None = None  # the vertex of each of those, unless each vertex has one row
+
+    def __post_init__(self) -> None:
+        self.comm = self.graph.comm
+        self._num_rows = self.graph.num_vertices if self.row_ids is None else self.comm.sum(len(self.row_ids))
 
     def __repr__(self) -> str:
-        return f"<Result: {self.graph.num_vertices:,} rows of {', '.join(self.columns)}; {self.supersteps} supersteps>"
+        return f"<Result: {self.num_rows:,} rows of {', '.join(self.columns)}; {self.supersteps} supersteps>"
 
     @property
     def columns(self) -> list[str]:
-        return ["vertex", *self.by_slot]
+        return ["vertex", *self.by_slot] if self.rows is None else self.rows.column_names
 
     @property
     def supersteps(self) -> int:
         return len(self.history)
 
     def local(self) -> pa.Table:
-        """This rank's rows. They are in id order, and follow those of the rank before."""
-        return self._local
-
-    def to_arrow(self) -> pa.Table:
-        """The whole table, on every rank."""
-        return _everywhere(self.local(), self.graph.comm)
-
-    def to_pandas(self) -> Any:
-        import pandas as pd
-
-        table = self.to_arrow()
-        # Integers with empty cells would otherwise become floats.
-        nullable = {
-            c.type: pd.ArrowDtype(c.type) for c in table.columns if c.null_count and pa.types.is_integer(c.type)
-        }
-        return table.to_pandas(types_mapper=nullable.get)
-
-    def top(self, count: int = 10, by: str | None = None) -> pa.Table:
-        """The best rows, best first and ties in id order, on every rank."""
-        by = by or self.best_column or next(iter(self.by_slot), "vertex")
-        table = self.local()
-        with self.graph.comm.agreed():
-            if by not in self.columns or pa.types.is_nested(table[by].type):
-                raise InputError(f"--by takes a column of single values: one of {', '.join(self.columns)}; not {by!r}")
-            if count < 0:
-                raise InputError("--top must not be negative")
-        order = "ascending" if by in ("vertex", *self.id_columns, *self.smallest_is_best) else "descending"
-        keys = [(by, order), ("vertex", "ascending")]
-        return _best(_everywhere(_best(table, count, keys), self.graph.comm), count, keys)
-
-    def write(self, destination: Location) -> None:
-        """To a .csv, .tsv, .parquet or .xlsx file, to `-` for standard output, or to `FOLDER/` in parallel."""
-        with monitor.phase("write"):
-            write_table(self.local(), destination, self.graph.comm)
+        """This rank's rows, which follow those of the rank before."""
+        return self._computed_rows
 
     @cached_property
-    def _local(self) -> pa.Table:
+    def _computed_rows(self) -> pa.Table:
+        if self.rows is not None:
+            return self.rows
         placement = self.graph.partition.placement
         columns = [
             in_id_order(name, values, name in self.id_columns, placement) for name, values in self.by_slot.items()
         ]
-        return pa.Table.from_arrays([placement.directory.names, *columns], self.columns)
+        return pa.Table.from_arrays([placement.directory.names, *columns], ["vertex", *self.by_slot])
+
+    @property
+    def _ranked_by(self) -> str | None:
+        return next(iter([*self.best, *self.by_slot]), None) if self.row_ids is None else None
+
+    @property
+    def _known_best(self) -> Mapping[str, Best]:
+        values: dict[str, Best] = dict.fromkeys(self.by_slot, "largest")
+        names: dict[str, Best] = dict.fromkeys(["vertex", *self.id_columns], "smallest")
+        return {**values, **names, **self.best}
 
 
-def _everywhere(table: pa.Table, comm: Comm) -> pa.Table:
-    return pa.concat_tables(comm.exchange_tables([table] * comm.size))
+def after(earlier: Sequence[Result], result: Result) -> Result:
+    """A result, with the supersteps of the earlier runs that led to it."""
+    return replace(result, history=[cost for each in (*earlier, result) for cost in each.history])
 
 
-def _best(table: pa.Table, count: int, keys: list[tuple[str, str]]) -> pa.Table:
-    import pyarrow.compute as pc
+def only_rows_of(ids: np.ndarray, result: Result) -> Result:
+    """The rows of some vertices alone, in the order given, such as a path. Every rank gives the same ids."""
+    share = result.comm.share_of(len(ids))
+    own = np.asarray(ids, np.int64)[share.start : share.stop]
+    rows = fetch_rows(result._computed_rows, own, result.comm)
+    return replace(result, by_slot={}, rows=rows, row_ids=own)
 
-    if count < len(table) // 16 and not pa.types.is_null(table[keys[0][0]].type):
-        chosen = pc.select_k_unstable(table, count, keys)
-        if len(chosen) == count:  # it leaves out empty cells
-            return table.take(chosen)
-    return table.take(pc.sort_indices(table, keys)[:count])
+
+def combined(results: Mapping[str, Result]) -> Result:
+    """Results on one graph, side by side. They line up slot by slot, so this takes no exchange.
+
+    A figure that several summaries have gets its result's name in front, as in `pagerank_iterations`.
+    """
+    whole = Result(next(iter(results.values())).graph, {}, [], {}, [])
+    for name, result in results.items():
+        with whole.comm.agreed():
+            if result.rows is not None:
+                raise InputError(f"{name} gives rows of its own, not one for each vertex: run it as its own command")
+        renamed = dict(zip(result.by_slot, free_names(result.by_slot, whole.by_slot), strict=True))
+        whole.by_slot |= {renamed[column]: values for column, values in result.by_slot.items()}
+        whole.id_columns += [renamed[column] for column in result.id_columns]
+        ends = {renamed[column]: result._known_best[column] for column in [*result.best, *result.by_slot]}
+        whole.best = {**whole.best, **ends}
+        whole.history += result.history
+        for figure, value in result.summary.items():
+            is_shared = sum(figure in other.summary for other in results.values()) > 1
+            whole.summary[f"{name}_{figure}" if is_shared else figure] = value
+    return whole

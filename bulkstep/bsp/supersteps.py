@@ -41,7 +41,9 @@ class _Meters(NamedTuple):
 
 def run_supersteps(worker: Worker, max_supersteps: int | None, keeper: Keeper | None = None) -> list[Cost]:
     """`keeper` keeps the run's checkpoints. The supersteps that one of them spares appear with no cost."""
-    comm, name, aggregators = worker.partition.comm, worker.blueprint.name, Aggregators(worker.blueprint)
+    comm = worker.partition.comm
+    name = monitor.request(otherwise=worker.blueprint.name)
+    aggregators = Aggregators(worker.blueprint)
     number, is_finished = _resume(worker, aggregators, keeper) if keeper else (0, False)
     history = [Cost()] * number
     while not is_finished:

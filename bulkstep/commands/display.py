@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
-from typing import Any
+from typing import Any, TextIO
 
 from bulkstep.monitor import Listener
 from bulkstep.wording import printable
@@ -62,10 +62,10 @@ def _caption(task: str, detail: str) -> str:
     return f"{task}: {detail}" if detail else task
 
 
-def show_summary(summary: dict[str, Any]) -> None:
+def show_summary(summary: dict[str, Any], file: TextIO | None = None) -> None:
     for name, value in summary.items():
         if value != []:
-            print(f"{printable(name)}: {_cell(value)}")
+            print(f"{printable(name)}: {_cell(value)}", file=file)
 
 
 def show_table(table: Any) -> None:

@@ -24,7 +24,7 @@ app = typer.Typer()
 _EXCHANGE_BYTES = 32 << 20  # from each rank
 
 
-@app.command()
+@app.command(rich_help_panel="Tools")
 def doctor(ranks: Annotated[int | None, option(min=1, help="Local ranks to start. Default: 2.")] = None) -> None:
     """Show the MPI library, launcher, hosts, cores and compile cache, and try an exchange."""
     launcher = None if launch.under_launcher() else launch.find_launcher()

@@ -12,13 +12,13 @@ import typer
 
 import bulkstep
 from bulkstep import monitor
-from bulkstep.api.parameters import check_parameters
+from bulkstep.api.catalog import share_out
 from bulkstep.commands.options import GraphOptions, Graphs, Quiet, Ranks, Stats, option, with_option_groups
 from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
 from bulkstep.defaults import DAMPING, SKETCHES
 from bulkstep.errors import InputError
-from bulkstep.reports.kinds import IMAGE_FORMATS, LEAST_DPI, MOST_DPI, PlotKind, needs, parameters_by_algorithm
+from bulkstep.reports.kinds import IMAGE_FORMATS, LEAST_DPI, MOST_DPI, PlotKind, needs
 from bulkstep.wording import and_more, flag
 
 if TYPE_CHECKING:
@@ -43,7 +43,6 @@ class AlgorithmOptions:
     seed: Annotated[int | None, _computing(help="For the sketches' hash.", show_default="0")] = None
 
     def given(self, **others: Any) -> dict[str, Any]:
-        check_parameters(**vars(self))
         return {name: value for name, value in (vars(self) | others).items() if value is not None}
 
 
@@ -65,7 +64,7 @@ def plot(
 ) -> None:
     """Plot a distribution, from a graph or from saved results."""
     parameters = computing.given(query=query or None, query_file=query_file)
-    parameters_by_algorithm(list(needs(kind, column)), parameters)
+    share_out(needs(kind, column), parameters)
     with session(ranks, quiet, is_large(sources)) as comm:
         from bulkstep.api.queries import gather_queries
         from bulkstep.reports.plots import check_output

@@ -14,7 +14,7 @@ from bulkstep.wording import printable
 app = typer.Typer()
 
 
-@app.command("import")
+@app.command("import", rich_help_panel="Tools")
 @with_option_groups
 def import_graph(
     graphs: Graphs,
@@ -37,7 +37,7 @@ def import_graph(
         monitor.note(f"Wrote {output}")
 
 
-@app.command()
+@app.command(rich_help_panel="Tools")
 @with_option_groups
 def info(graphs: Graphs, reading: GraphOptions, ranks: Ranks = None, quiet: Quiet = False) -> None:
     """Describe a graph: how it was read, its size, its oddities and its largest degrees."""

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from bulkstep.api.catalog import catalog
 from bulkstep.errors import InputError, OutputError
-from bulkstep.wording import flag
 
 PlotKind = Literal["degree", "pagerank", "rwr", "radius", "components", "hops", "correlation"]
 
@@ -13,19 +13,7 @@ LEAST_DPI, MOST_DPI = 50, 1200
 HOP_TABLE = "pairs_within_hops"
 
 # The columns of each algorithm that can be plotted, the usual one first.
-COLUMNS = {
-    "degree": ["neighbors", "in_degree", "out_degree"],
-    "pagerank": ["pagerank"],
-    "rwr": ["score"],
-    "radius": ["effective_radius", "radius"],
-    "components": ["size"],
-}
-_PARAMETERS = {
-    "pagerank": {"damping", "epsilon", "iterations", "dangling"},
-    "rwr": {"query", "queries", "query_file", "damping", "restart", "epsilon", "skip_missing", "encoding"},
-    "radius": {"sketches", "seed"},
-    "components": {"method"},
-}
+COLUMNS = {name: catalog()[name].plotted for name in get_args(PlotKind) if name in catalog()}
 
 
 def needs(kind: str, column: str | None = None) -> dict[str, str]:
@@ -41,13 +29,6 @@ def needs(kind: str, column: str | None = None) -> dict[str, str]:
     if column and kind not in ("pagerank", "rwr") and column not in (known := COLUMNS[algorithms[0]]):
         raise InputError(f"for a plot of {kind}, --column is one of {', '.join(known)}; not {column!r}")
     return wanted | ({algorithms[0]: column} if column else {})
-
-
-def parameters_by_algorithm(algorithms: list[str], parameters: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    known = {algorithm: _PARAMETERS.get(algorithm, set()) for algorithm in algorithms}
-    if unused := parameters.keys() - set().union(*known.values()):
-        raise InputError(f"{flag(min(unused))} has no meaning for {', '.join(algorithms)}")
-    return {algorithm: {name: parameters[name] for name in parameters.keys() & known[algorithm]} for algorithm in known}
 
 
 def format_of(path: Any, formats: tuple[str, ...]) -> str:

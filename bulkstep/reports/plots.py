@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from bulkstep import monitor
-from bulkstep.api import algorithms
+from bulkstep.api.catalog import catalog, share_out
 from bulkstep.api.graph import Graph
 from bulkstep.api.result import Result
 from bulkstep.comm.group import Comm
@@ -23,7 +23,6 @@ from bulkstep.reports.kinds import (
     PlotKind,
     format_of,
     needs,
-    parameters_by_algorithm,
 )
 from bulkstep.reports.saved import Saved
 from bulkstep.wording import flag
@@ -59,11 +58,11 @@ def plot(
             raise InputError(f"dpi must be from {LEAST_DPI} to {MOST_DPI}, not {dpi}")
         if parameters and not isinstance(source, Graph):
             raise InputError(f"{flag(min(parameters))} is for a graph, and this is a result")
-        by_algorithm = parameters_by_algorithm(list(wanted), parameters)
+        shares = share_out(wanted, parameters)
     if output is not None:
         check_output(output, IMAGE_FORMATS, comm)
     if isinstance(source, Graph):
-        results = [getattr(algorithms, name)(source, **keywords) for name, keywords in by_algorithm.items()]
+        results = [catalog()[name].function(source, **keywords) for name, keywords in shares.items()]
     values = values_of(results, list(wanted.values())) if results else _saved(source, comm).values(wanted)
     monitor.progress("Drawing")
     from bulkstep.reports.drawing import draw, rendered

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from bulkstep import monitor
-from bulkstep.api import algorithms
+from bulkstep.api.catalog import catalog, share_out
 from bulkstep.api.graph import Graph
-from bulkstep.api.parameters import check_parameters
 from bulkstep.api.result import Result
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
@@ -19,7 +18,6 @@ from bulkstep.io.output.atomic import write_once
 from bulkstep.io.paths import Location
 from bulkstep.reports import page
 from bulkstep.reports.charts import Chart, Values, charts_of
-from bulkstep.reports.kinds import parameters_by_algorithm
 from bulkstep.reports.plots import check_output, values_of
 
 MOST_TOP_ROWS = 1000
@@ -45,16 +43,16 @@ def report(
     check_report(output, table, top, parameters, comm)
     seconds: dict[str, float] = {}
     results = []
-    for name, keywords in parameters_by_algorithm(_ALGORITHMS, parameters).items():
+    for name, keywords in share_out(_ALGORITHMS, parameters).items():
         with _timed(name, seconds):
-            results.append(getattr(algorithms, name)(graph, **keywords))
+            results.append(catalog()[name].function(graph, **keywords))
 
     with _timed("page", seconds), monitor.phase("write"):
         monitor.progress("Drawing")
         values = values_of(results)
         history = [superstep for result in results for superstep in result.history]
         summary = {**values.summary, "seconds": seconds}
-        joined = Result(graph, dict(values.columns), ["component"], summary, history, best_column="pagerank")
+        joined = Result(graph, dict(values.columns), ["component"], summary, history, best={"pagerank": "largest"})
         charts = _charts(values, graph.undirected)
         contents = page.Contents(
             title=title,
@@ -78,7 +76,7 @@ def report(
 def check_report(output: Location, table: Location | None, top: int, parameters: dict[str, Any], comm: Comm) -> None:
     """Raise now what can be known before the work."""
     with comm.agreed():
-        check_parameters(**parameters)
+        share_out(_ALGORITHMS, parameters)
         if not 1 <= top <= MOST_TOP_ROWS:
             raise InputError(f"a page lists from 1 to {MOST_TOP_ROWS:,} top vertices, not {top}; --table writes all")
     check_output(output, ("html", "htm"), comm)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bulkstep import monitor
-from bulkstep.api import algorithms
+from bulkstep.api.catalog import catalog
 from bulkstep.api.graph import Graph, read_graph
 from bulkstep.api.histograms import extremes, value_counts
 from bulkstep.api.queries import gather_queries
@@ -47,7 +47,7 @@ def run_script(call: Call, comm: Comm) -> Result:
         if call.query:
             parameters = {"queries": gather_queries(None, {}, call.query, None), "damping": call.damping}
     graph = read_graph(call.edges, comm=comm) if call.nodes is None else _numbered_graph(call, call.nodes, comm)
-    result = getattr(algorithms, call.script.algorithm)(graph, **parameters)
+    result = catalog()[call.script.algorithm].function(graph, **parameters)
     monitor.progress("Writing")
     with monitor.phase("write"):
         outputs = _OUTPUTS[call.script.algorithm](result.local(), call, comm)

@@ -1,0 +1,38 @@
+"""Degrees."""
+
+from typing import TYPE_CHECKING, Unpack
+
+from bulkstep import monitor
+from bulkstep.api.catalog import algorithm
+from bulkstep.api.parameters import RunKeywords
+
+if TYPE_CHECKING:
+    from bulkstep.api.graph import Graph
+    from bulkstep.api.result import Result
+
+
+@algorithm(
+    columns={
+        "in_degree": "the edges into the vertex",
+        "out_degree": "the edges out of it",
+        "neighbors": "its distinct neighbours, in either direction",
+    },
+    example="follows.tsv --by in_degree --top 20",
+    plotted=["neighbors", "in_degree", "out_degree"],
+)
+def degree(graph: "Graph", **options: Unpack[RunKeywords]) -> "Result":
+    """In-degree, out-degree and distinct neighbours.
+
+    The summary has each column's distribution, as [degree, vertices] pairs.
+    """
+    import numpy as np
+
+    from bulkstep.api.histograms import value_counts
+    from bulkstep.api.running import run
+    from bulkstep.vertex_programs.degree import Degrees
+
+    result = run(graph, Degrees(), **options)
+    with monitor.phase("compute"):
+        for column, values in result.by_slot.items():
+            result.summary[f"{column}_distribution"] = np.column_stack(value_counts(values, graph.comm)).tolist()
+    return result

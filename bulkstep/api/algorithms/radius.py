@@ -1,0 +1,37 @@
+"""Radii and the diameter, from sketches."""
+
+from typing import TYPE_CHECKING, Annotated, Unpack
+
+from bulkstep.api.catalog import algorithm
+from bulkstep.api.parameters import Option, RunKeywords, Seed, whole_number
+from bulkstep.defaults import SKETCHES
+
+if TYPE_CHECKING:
+    from bulkstep.api.graph import Graph
+    from bulkstep.api.result import Result
+
+
+@algorithm(
+    columns={
+        "radius": "the hops to the farthest vertex that this one reaches",
+        "effective_radius": "the hops within which it reaches 90% of those",
+    },
+    example="roads.txt --undirected -o radii.csv",
+    plotted=["effective_radius", "radius"],
+)
+def radius(
+    graph: "Graph",
+    *,
+    sketches: Annotated[int, Option("More are slower, and more precise.", whole_number(1, 4096))] = SKETCHES,
+    seed: Seed = 0,
+    **options: Unpack[RunKeywords],
+) -> "Result":
+    """Each vertex's radius, and the graph's diameter (HADI).
+
+    The summary also has the number of pairs within each number of hops.
+    """
+    from bulkstep.api.running import run
+    from bulkstep.vertex_programs.radius import BITS, Radius
+
+    program = Radius(sketches=int(sketches), seed=int(seed), exact=graph.num_vertices <= BITS * sketches)
+    return run(graph, program, **options)

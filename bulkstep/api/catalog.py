@@ -1,0 +1,167 @@
+"""The one description of each algorithm, from which the library, the command, `table` and the plots all work.
+
+An algorithm is a function in a file of `api/algorithms/`, under the decorator `algorithm`. Its signature declares its
+options. `--help` imports those files, so they import what is heavy inside the function.
+"""
+
+import functools
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, ParamSpec, get_args, get_origin
+
+from bulkstep import monitor
+from bulkstep.api import algorithms
+from bulkstep.api.parameters import Option, Rule
+from bulkstep.defaults import Best
+from bulkstep.errors import InputError
+from bulkstep.wording import flag
+
+if TYPE_CHECKING:
+    from bulkstep.api.result import Result
+    from bulkstep.comm.group import Comm
+
+Keywords = dict[str, Any]
+Signature = ParamSpec("Signature")
+
+
+class Setting(NamedTuple):
+    """What a command knows before it reads the graph."""
+
+    comm: "Comm"
+    encoding: str | None = None
+    top: int | None = None
+    by: str | None = None
+
+
+class Parameter(NamedTuple):
+    """A keyword that is also an option of the command."""
+
+    hint: Any
+    default: Any  # `inspect.Parameter.empty` if it must be given
+    option: Option
+
+    @property
+    def rule(self) -> Rule | None:
+        literals = [hint for hint in (self.hint, *get_args(self.hint)) if get_origin(hint) is Literal]
+        if self.option.rule or not literals:
+            return self.option.rule
+        choices = get_args(literals[0])
+        return Rule(choices.__contains__, " or ".join(choices))
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """See `algorithm` for the fields."""
+
+    function: Callable[..., "Result"]
+    columns: Mapping[str, str]
+    example: str
+    best: Mapping[str, Best]
+    plotted: Sequence[str]
+    reading: Mapping[str, Any]
+    check_together: Callable[[Keywords], None] | None
+    prepare: Callable[[Keywords, Setting], Keywords] | None
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @functools.cached_property
+    def keywords(self) -> dict[str, inspect.Parameter]:
+        """The function's own parameters: neither the graph nor the keywords that it passes on to `run`."""
+        _, *others = inspect.signature(self.function).parameters.values()
+        return {each.name: each for each in others if each.kind is not each.VAR_KEYWORD}
+
+    @functools.cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        return {
+            name: Parameter(get_args(each.annotation)[0], each.default, get_args(each.annotation)[1])
+            for name, each in self.keywords.items()
+            if get_origin(each.annotation) is Annotated
+        }
+
+    def options_in(self, keywords: Keywords) -> dict[str, Option]:
+        """The options to which these keywords give another value than the default."""
+        return {
+            name: parameter.option
+            for name, parameter in self.parameters.items()
+            if keywords.get(name) is not None and keywords[name] != parameter.default
+        }
+
+    def check(self, keywords: Keywords) -> None:
+        """Raise what can be known without the graph."""
+        for name, parameter in self.parameters.items():
+            if parameter.default is inspect.Parameter.empty and keywords.get(name) is None:
+                raise InputError(f"{self.name} needs {flag(name)}")
+            if parameter.rule:
+                parameter.rule.check(name, keywords.get(name))
+        if self.check_together:
+            self.check_together({name: keywords.get(name, each.default) for name, each in self.keywords.items()})
+
+
+_described: dict[str, Algorithm] = {}
+
+
+def algorithm(
+    *,
+    columns: Mapping[str, str],
+    example: str,
+    best: Mapping[str, Best] | None = None,
+    plotted: Sequence[str] = (),
+    reading: Mapping[str, Any] | None = None,
+    check: Callable[[Keywords], None] | None = None,
+    prepare: Callable[[Keywords, Setting], Keywords] | None = None,
+) -> Callable[[Callable[Signature, "Result"]], Callable[Signature, "Result"]]:
+    """Describe a function `(graph, ...) -> Result`. The first paragraph of its docstring is the command's help.
+
+    columns   Each column that the result may have, and its meaning.
+    example   What follows the command's name in the example of its help.
+    best      Which end of a column is its best, if not the largest. `--top` goes by the first, else the first column.
+    plotted   The columns that `plot` can show, the usual one first.
+    reading   What the command passes to `read_graph`, whatever the user said.
+    check     Gets all the keywords, and raises an InputError if they do not go together.
+    prepare   Collective. Gets a command's keywords before the graph is read, and returns them with small files read.
+    """
+
+    def describe(function: Callable[Signature, "Result"]) -> Callable[Signature, "Result"]:
+        @functools.wraps(function)
+        def checked(*arguments: Signature.args, **keywords: Signature.kwargs) -> "Result":
+            described.check(inspect.signature(function).bind_partial(*arguments, **keywords).arguments)
+            with monitor.serving(described.name):
+                result = function(*arguments, **keywords)
+            usual = {name: end for name, end in described.best.items() if name in result.columns}
+            result.best = {**result.best, **usual}
+            return result
+
+        described = Algorithm(checked, columns, example, best or {}, plotted, reading or {}, check, prepare)
+        _described[described.name] = described
+        return checked
+
+    return describe
+
+
+@functools.cache
+def catalog() -> dict[str, Algorithm]:
+    """Every algorithm, by name and in alphabetical order."""
+    for module in pkgutil.iter_modules(algorithms.__path__):
+        import_module(f"{algorithms.__name__}.{module.name}")
+    return dict(sorted(_described.items()))
+
+
+def share_out(names: Iterable[str], keywords: Keywords) -> dict[str, Keywords]:
+    """Give each of several algorithms the keywords that it takes, and check them."""
+    shares: dict[str, Keywords] = {}
+    for name in names:
+        if name not in catalog():
+            raise InputError(f"there is no algorithm {name!r}; there are {', '.join(catalog())}")
+        shares[name] = {keyword: keywords[keyword] for keyword in keywords.keys() & catalog()[name].keywords}
+    if not shares:
+        raise InputError(f"name one or more of the algorithms {', '.join(catalog())}")
+    if unused := keywords.keys() - set().union(*shares.values()):
+        raise InputError(f"{flag(min(unused))} has no meaning for {', '.join(shares)}")
+    for name, share in shares.items():
+        catalog()[name].check(share)
+    return shares

@@ -1,0 +1,100 @@
+"""A table that stays spread over the ranks until the user asks for it whole."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+
+from bulkstep import monitor
+from bulkstep.comm.group import Comm
+from bulkstep.defaults import Best
+from bulkstep.errors import InputError
+from bulkstep.io.names import plain_array
+from bulkstep.io.output import write_table
+from bulkstep.io.paths import Location
+from bulkstep.tables.moving import everywhere
+from bulkstep.tables.sorting import Order, best_rows, sorted_rows
+
+
+class Table:
+    """Under mpirun, every rank must make each call."""
+
+    def __init__(self, rows: pa.Table, comm: Comm, best: Mapping[str, Best] | None = None) -> None:
+        """`rows` are this rank's, with the same schema on every rank. `best` says which end of a column is its best."""
+        self.comm = comm
+        self.best = best or {}
+        self._rows = rows
+        self._num_rows = comm.sum(len(rows))
+
+    def __repr__(self) -> str:
+        return f"<Table: {self.num_rows:,} rows of {', '.join(self.columns)}>"
+
+    @property
+    def num_rows(self) -> int:
+        return self._num_rows
+
+    @property
+    def columns(self) -> list[str]:
+        return self._rows.column_names
+
+    def local(self) -> pa.Table:
+        """This rank's rows, which follow those of the rank before."""
+        return self._rows
+
+    def to_arrow(self) -> pa.Table:
+        """The whole table, on every rank."""
+        return everywhere(self.local(), self.comm)
+
+    def to_pandas(self) -> Any:
+        import pandas as pd
+
+        table = self.to_arrow()
+        # Integers with empty cells would otherwise become floats.
+        nullable = {
+            c.type: pd.ArrowDtype(c.type) for c in table.columns if c.null_count and pa.types.is_integer(c.type)
+        }
+        return table.to_pandas(types_mapper=nullable.get)
+
+    def top(self, count: int = 10, by: str | None = None) -> pa.Table:
+        """The best rows, on every rank. They come best first, and ties keep their order."""
+        with self.comm.agreed():
+            if count < 0:
+                raise InputError("--top must not be negative")
+        if (by := by or self._ranked_by) is None:
+            return everywhere(self.local()[:count], self.comm)[:count]
+        return best_rows(self.local(), *self._sort_key(by), count, self.comm)
+
+    def sort(self, by: str) -> "Table":
+        """The same rows, best first and still spread over the ranks. Ties keep their order."""
+        return Table(sorted_rows(self.local(), *self._sort_key(by), self.comm), self.comm, self._known_best)
+
+    def write(self, destination: Location) -> None:
+        """Write a .csv, .tsv, .parquet or .xlsx file, standard output for `-`, or a `FOLDER/` in parallel."""
+        with monitor.phase("write"):
+            write_table(self.local(), destination, self.comm)
+
+    @property
+    def _ranked_by(self) -> str | None:
+        """The column that `top` goes by unless it is told another. With None, the rows are best first already."""
+        return None
+
+    @property
+    def _known_best(self) -> Mapping[str, Best]:
+        return self.best
+
+    def _sort_key(self, by: str) -> tuple[pa.Array, Order]:
+        """Unless `best` says otherwise, numbers go from the largest, even if they are text, and words from A to Z."""
+        rows = self.local()
+        with self.comm.agreed():
+            if by not in self.columns or pa.types.is_nested(rows[by].type):
+                raise InputError(f"--by takes a column of single values: one of {', '.join(self.columns)}; not {by!r}")
+        keys = plain_array(rows[by])
+        if by in self._known_best:
+            return keys, "ascending" if self._known_best[by] == "smallest" else "descending"
+        if not pa.types.is_large_string(keys.type):
+            return keys, "descending"
+        numbers = None
+        with suppress(pa.ArrowInvalid):
+            numbers = keys.cast(pa.float64())
+        return (keys, "ascending") if self.comm.any(numbers is None) else (numbers, "descending")

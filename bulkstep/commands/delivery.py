@@ -1,0 +1,86 @@
+"""Handing a command's result over: checking where it will go, then writing or showing it."""
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any
+
+from bulkstep import monitor
+from bulkstep.commands.display import show_summary, show_table
+from bulkstep.commands.options import OutputOptions, RunOptions
+from bulkstep.commands.safeguards import refuse_checkpoints_inside, refuse_to_overwrite
+from bulkstep.errors import InputError
+
+if TYPE_CHECKING:
+    from bulkstep.api.result import Result
+    from bulkstep.comm.group import Comm
+
+_SHOWN_ROWS = 10
+_SHOWN_ORDERED_ROWS = 100  # of a path, for example, whose first ten rows would say little
+
+
+def check_by(writing: OutputOptions, columns: Collection[str] | None) -> None:
+    if columns and writing.by not in (None, "vertex", *columns):
+        raise InputError(f"--by takes one of {', '.join(columns)}; not {writing.by!r}")
+
+
+def check_destinations(
+    inputs: Sequence[str], tables: Sequence[str], running: RunOptions, writing: OutputOptions, comm: "Comm"
+) -> None:
+    """`tables` are those that the command writes beside its result."""
+    from bulkstep.bsp.checkpoints.files import prepare_folder
+    from bulkstep.io.output import check_destination
+    from bulkstep.io.output.atomic import check_file
+
+    outputs = [writing.output, writing.stats, *tables]
+    if folder := running.checkpoint:
+        refuse_checkpoints_inside(folder, [*inputs, *outputs], comm)
+        prepare_folder(folder, running.resume, comm)
+    refuse_to_overwrite(inputs, outputs, comm)
+    if writing.stats:
+        comm.on_first(check_file, writing.stats)
+    for table in [writing.output, *tables]:
+        if table is not None:
+            check_destination(table, comm)
+
+
+def write_to_file(result: "Result", writing: OutputOptions) -> None:
+    """The part of the delivery that can go on under the progress line."""
+    if writing.output not in (None, "-"):
+        monitor.progress("Writing")
+        _write(result, writing.output, writing)
+
+
+def deliver(result: "Result", writing: OutputOptions) -> None:
+    """The rest, once the progress line has gone."""
+    if writing.output == "-":
+        _write(result, writing.output, writing)
+    elif writing.output is None:
+        _show(result, writing)
+    if writing.stats:
+        from bulkstep.api.stats import write_stats
+
+        write_stats(result, writing.stats)
+
+
+def _write(result: "Result", output: str, writing: OutputOptions) -> None:
+    from bulkstep.io.output import write_table
+
+    with monitor.phase("write"):
+        if writing.top is None:
+            result.write(output)
+        else:
+            best = result.top(writing.top, writing.by)
+            write_table(best if result.comm.rank == 0 else best[:0], output, result.comm)
+
+
+def _show(result: "Result", writing: OutputOptions) -> None:
+    usual = _SHOWN_ROWS if result.row_ids is None else _SHOWN_ORDERED_ROWS
+    with monitor.phase("write"):
+        best = result.top(usual if writing.top is None else writing.top, writing.by)
+    if result.comm.rank == 0:
+        show_summary(_figures(result))
+        print()
+        show_table(best)
+
+
+def _figures(result: "Result") -> dict[str, Any]:
+    return {"vertices": result.graph.num_vertices, "edges": result.graph.num_edges} | result.summary

@@ -1,0 +1,80 @@
+"""`table`, which takes the options of all the algorithms."""
+
+import inspect
+from dataclasses import replace
+from typing import Annotated, Any, Literal, get_origin
+
+import typer
+
+import bulkstep
+from bulkstep.api.catalog import Keywords, Parameter, Setting, catalog, share_out
+from bulkstep.commands.algorithms import PANEL, as_command_parameter, command_help, given, with_parameters
+from bulkstep.commands.job import Job, Task
+from bulkstep.commands.options import option
+from bulkstep.errors import InputError
+
+app = typer.Typer()
+
+_HELP = command_help(
+    "The columns of several algorithms, from one load. An option goes to each algorithm that takes it.",
+    {"vertex": "your own id", "...": "each algorithm's columns, in the order of --of"},
+    "table links.csv --of pagerank,degree,bfs --source /home --by pagerank -o pages.xlsx",
+)
+
+
+def table(
+    job: Job, of: Annotated[str, option(metavar="A,B,C", help=f"Of {', '.join(catalog())}.")], **keywords: Any
+) -> None:
+    shares = share_out([name.strip() for name in of.split(",")], given(keywords))
+    tasks = {name: Task.of(catalog()[name], share) for name, share in shares.items()}
+    _refuse_unasked_weights(tasks, job)
+
+    def prepare(_: Keywords, setting: Setting) -> Keywords:
+        prepared = {"of": list(tasks)}
+        for task in tasks.values():
+            prepared |= task.prepare(task.keywords, setting._replace(top=None)) if task.prepare else task.keywords
+        return prepared
+
+    columns = [task.columns for task in tasks.values()]
+    job.run(
+        Task(
+            lambda graph, **keywords: bulkstep.table(graph, **keywords),
+            {},
+            columns=None if None in columns else [name for each in columns for name in each or ()],
+            reading={name: value for task in tasks.values() for name, value in task.reading.items()},
+            reads=[file for task in tasks.values() for file in task.reads],
+            writes=[file for task in tasks.values() for file in task.writes],
+            prepare=prepare,
+        )
+    )
+
+
+def _refuse_unasked_weights(tasks: dict[str, Task], job: Job) -> None:
+    """There is one graph, so weights that one algorithm asks for would change the others' columns in silence."""
+    asking = [name for name, task in tasks.items() if task.reading.get("weighted")]
+    if asking and len(tasks) > 1 and not (job.reading.weighted or job.reading.weight):
+        raise InputError(
+            f"{asking[0]} needs weights, which the other algorithms would then use too: "
+            "say --weighted or --weight COLUMN, or run it as its own command"
+        )
+
+
+def _all_options() -> list[inspect.Parameter]:
+    """Each option once, with no default, so that every algorithm keeps its own."""
+    takers: dict[str, dict[str, Parameter]] = {}
+    for algorithm in catalog().values():
+        for name, parameter in algorithm.parameters.items():
+            takers.setdefault(name, {})[algorithm.name] = parameter
+    return [as_command_parameter(name, _merged(takers[name]), "Of the algorithms") for name in sorted(takers)]
+
+
+def _merged(by_algorithm: dict[str, Parameter]) -> Parameter:
+    first, *others = by_algorithm.values()
+    hint = first.option.typed or first.hint
+    if any(other.hint != first.hint for other in others) and get_origin(hint) is Literal:
+        hint = str  # Each algorithm checks its own choices.
+    text = f"For {', '.join(by_algorithm)}." + (f" {first.option.help}" if not others else "")
+    return Parameter(hint, None, replace(first.option, help=text, typed=None))
+
+
+app.command(help=_HELP, rich_help_panel=PANEL)(with_parameters(table, _all_options()))
