@@ -14,7 +14,21 @@ from bulkstep.api.graph import Graph, read_graph
 from bulkstep.api.result import Result
 from bulkstep.api.running import run
 from bulkstep.api.table import Table
-from bulkstep.bsp import BitOr, Combiner, Max, Min, Part, Step, Sum, Vertex, VertexId, VertexProgram, kernel
+from bulkstep.bsp import (
+    BitOr,
+    Combiner,
+    Max,
+    Min,
+    Part,
+    Step,
+    Sum,
+    Vertex,
+    VertexId,
+    VertexProgram,
+    count_bits,
+    hash64,
+    kernel,
+)
 from bulkstep.errors import BulkstepError, InputError, LaunchError, OutputError, ProgramError, UnfinishedError
 from bulkstep.partitioners import VertexRange
 from bulkstep.reports.plots import plot
@@ -48,7 +62,9 @@ __all__ = [
     "clustering",
     "communities",
     "components",
+    "count_bits",
     "degree",
+    "hash64",
     "kernel",
     "pagerank",
     "plot",

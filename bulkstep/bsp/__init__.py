@@ -5,5 +5,20 @@ from bulkstep.bsp.kinds import VertexId
 from bulkstep.bsp.per_partition.part import Part
 from bulkstep.bsp.program import Step, Vertex, VertexProgram
 from bulkstep.jit import kernel
+from bulkstep.jit.bits import count_bits, hash64
 
-__all__ = ["BitOr", "Combiner", "Max", "Min", "Part", "Step", "Sum", "Vertex", "VertexId", "VertexProgram", "kernel"]
+__all__ = [
+    "BitOr",
+    "Combiner",
+    "Max",
+    "Min",
+    "Part",
+    "Step",
+    "Sum",
+    "Vertex",
+    "VertexId",
+    "VertexProgram",
+    "count_bits",
+    "hash64",
+    "kernel",
+]

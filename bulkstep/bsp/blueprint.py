@@ -1,12 +1,8 @@
 """A program's declarations, checked, and what its code will need from the engine."""
 
 import inspect
-from collections.abc import Iterator
-from types import FunctionType, MethodType, ModuleType
-from typing import Any
 
 import numpy as np
-from numba.extending import is_jitted
 
 from bulkstep.bsp.combiners import Combiner
 from bulkstep.bsp.diagnosis import explain_exception, source_line
@@ -14,7 +10,7 @@ from bulkstep.bsp.kinds import Kind, VertexId, record_type
 from bulkstep.bsp.program import VertexProgram
 from bulkstep.errors import ProgramError
 from bulkstep.graph.partition import Direction
-from bulkstep.jit.fingerprint import is_library, mentioned_names, outside_values
+from bulkstep.jit.reach import mentioned_names, reached_functions
 
 _SIGNATURES = {
     "compute": "self, vertex, inbox, step",
@@ -65,7 +61,8 @@ class Blueprint:
 
         self.has_along_edge = hasattr(program, "along_edge")
         # Compiled code looks attributes up by constant names only, so it cannot need what it does not mention.
-        self.mentions = _mentions(program, ["compute", "compute_partition", "along_edge"])
+        self.functions = reached_functions(program, frozenset(["compute", "compute_partition", "along_edge"]))
+        self.mentions = frozenset[str]().union(*(mentioned_names(function.__code__) for function in self.functions))
 
     @property
     def needs_interpreter(self) -> bool:
@@ -86,37 +83,3 @@ def _check_methods(program: VertexProgram) -> None:
             code = getattr(method, "__code__", None)
             place = source_line(code.co_filename, code.co_firstlineno) if code else ""
             raise ProgramError(f"{type(program).__name__} must have a plain method {name}({expected}){place}")
-
-
-def _mentions(program: VertexProgram, entries: list[str]) -> frozenset[str]:
-    """The names in some methods, and in the methods and helpers that they may call."""
-    names: set[str] = set()
-    reached: set[FunctionType] = set()
-    waiting = list(_functions([program], frozenset(entries)))
-    while waiting:
-        if (function := waiting.pop()) not in reached:
-            reached.add(function)
-            names |= (own := mentioned_names(function.__code__))
-            defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-            waiting += _functions([program, *defaults, *outside_values(function).values()], own)
-    return frozenset(names)
-
-
-def _functions(values: list[Any], names: frozenset[str]) -> Iterator[FunctionType]:
-    """The user's functions among some values, and among their attributes of these names, to any depth."""
-    seen = set()
-    while values:
-        if id(value := values.pop()) in seen:
-            continue
-        seen.add(id(value))
-        if isinstance(value, staticmethod | classmethod | MethodType):
-            values.append(value.__func__)
-        elif is_jitted(value):
-            values.append(value.py_func)
-        elif isinstance(value, tuple):
-            values += value
-        elif not is_library(value if isinstance(value, FunctionType | ModuleType | type) else type(value)):
-            if isinstance(value, FunctionType):
-                yield value
-            else:
-                values += [inspect.getattr_static(value, name, None) for name in names]

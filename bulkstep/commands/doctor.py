@@ -65,12 +65,14 @@ def _library() -> str:
 
 
 def _compile_cache() -> str:
-    from bulkstep.jit.cache import cache_folder
+    from bulkstep.jit.cache import cache_folder, is_private
 
     folder = cache_folder().absolute()
     nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         return f"{folder} is not writable, so every run compiles. Set BULKSTEP_CACHE to a folder that is"
+    if not is_private(folder):
+        return f"other users can write to {folder}, so every run compiles. Set BULKSTEP_CACHE to a folder of your own"
     return f"{folder}, {len(list(folder.glob('*-*')))} kernels"
 
 

@@ -1,13 +1,16 @@
 """Compiled functions that are kept on disk and are never stale.
 
 numba's own cache watches one source file, has no lock, and raises where nothing is writable. This one is keyed on
-the function's fingerprint, lets one process on a host compile while the others wait, and does without a disk.
+the function's fingerprint, lets one process on a host compile while the others wait, and does without a disk. To
+load an entry is to run it, so it loads none that another user could have written.
 """
 
 import fcntl
 import hashlib
 import os
 import pickle
+import re
+import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -27,6 +30,8 @@ from bulkstep import monitor
 from bulkstep.jit.fingerprint import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ELSEWHERE = "Set BULKSTEP_CACHE to a folder of your own."
 
 _loaded: dict[Path, CompileResult] = {}  # machine code is never unloaded, so each run of a program must share it
 
@@ -53,23 +58,37 @@ def cache_folder() -> Path:
     return Path(os.path.expanduser(os.environ.get("BULKSTEP_CACHE") or caches / "bulkstep"))  # noqa: PTH111 - never raises
 
 
+def is_private(folder: Path) -> bool:
+    """Whether strangers are unable to put code in the folder. One that is yet to be made will be private."""
+    try:
+        return _is_trusted(folder.stat(), stat.S_IWOTH)
+    except OSError:
+        return True
+
+
+@contextmanager
+def compiler_settings(packs_vectors: bool = False) -> Iterator[None]:
+    """NUMBA_BOUNDSCHECK=1 may add checks, but 0 must not take them from a user's program."""
+    config = numba.config
+    config.reload_config()
+    usual = config.SLP_VECTORIZE, config.BOUNDSCHECK
+    config.SLP_VECTORIZE, config.BOUNDSCHECK = packs_vectors, config.BOUNDSCHECK or None
+    try:
+        yield
+    finally:
+        config.SLP_VECTORIZE, config.BOUNDSCHECK = usual
+
+
 class _Kernel(CPUDispatcher):
     packs_vectors = False
 
     def compile(self, signature: tuple[Any, ...]) -> Any:
         self.targetoptions["no_cfunc_wrapper"] = True
-        usual, numba.config.SLP_VECTORIZE = numba.config.SLP_VECTORIZE, self.packs_vectors
-        try:
-            return self._compile_once(signature)
-        finally:
-            numba.config.SLP_VECTORIZE = usual
-
-    def _compile_once(self, signature: tuple[Any, ...]) -> Any:
-        with monitor.phase("compile"):
+        with monitor.phase("compile"), compiler_settings(self.packs_vectors):
             if (digest := fingerprint(self.py_func, signature)) is None:
                 return super().compile(signature)
             versions = sys.version, np.__version__, numba.__version__, llvmlite.__version__
-            key = repr((digest, versions, self.targetctx.codegen().magic_tuple()))
+            key = repr((digest, versions, _numba_settings(), self.targetctx.codegen().magic_tuple()))
             name = f"{self.py_func.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
             # The name becomes the machine code's symbol, which must differ between two cached functions.
             self.py_func.__qualname__ = name.replace("-", "_")
@@ -83,48 +102,71 @@ class _Entry:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.uses_disk = is_private(path.parent)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         with ExitStack() as stack:
-            if self.path not in _loaded and not os.access(self.path, os.R_OK):
-                _announce()
-                with suppress(OSError):  # without a writable folder, or locks, each process compiles for itself
+            if not self.uses_disk:
+                _announce(f"Compiling, as every run will: other users can write to {self.path.parent}. {_ELSEWHERE}")
+            elif self.path not in _loaded and not os.access(self.path, os.R_OK):
+                _announce("Compiling. Later runs of the same kind start at once.")
+                with suppress(OSError):  # Without a writable folder, or locks, each process compiles for itself.
                     self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                     lock = self.path.with_suffix(".lock")
-                    fcntl.flock(stack.enter_context(lock.open("w")), fcntl.LOCK_EX)
+                    descriptor = os.open(lock, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+                    stack.callback(os.close, descriptor)
+                    fcntl.flock(descriptor, fcntl.LOCK_EX)
                     stack.callback(lock.unlink, missing_ok=True)
             yield
 
     def load_overload(self, signature: object, context: Any) -> CompileResult | None:
-        if self.path not in _loaded and (compiled := self._read(context)):
+        if self.uses_disk and self.path not in _loaded and (compiled := self._read(context)):
             _loaded[self.path] = compiled
         return _loaded.get(self.path)
 
     def _read(self, context: Any) -> CompileResult | None:
         try:
-            stored = self.path.read_bytes()
+            with self.path.open("rb") as file:  # The open file is judged, since its name could be given to another.
+                stored = file.read() if _is_trusted(os.fstat(file.fileno()), stat.S_IWGRP | stat.S_IWOTH) else b""
         except OSError:
             return None
-        if stored[:32] != hashlib.sha256(stored[32:]).digest():
+        if stored[:32] != self._checksum(stored[32:]):
             return None
         rtsys.initialize(context)
         try:
             return CompileResult._rebuild(context, *pickle.loads(stored[32:]))
-        except (ImportError, AttributeError):  # it names a class of the user's that has moved
+        except (ImportError, AttributeError):  # It names a class of the user's that has moved.
             return None
 
     def save_overload(self, signature: object, compiled: CompileResult) -> None:
-        if compiled.library.has_dynamic_globals or compiled.lifted:  # these hold addresses in this process
+        if compiled.library.has_dynamic_globals or compiled.lifted:  # These hold addresses in this process.
             return
         _loaded[self.path] = compiled._replace(metadata=None)
+        if not self.uses_disk:
+            return
         payload = serialize.dumps(compiled._reduce())
-        draft = self.path.with_suffix(f".{os.getpid()}")
+        draft = self.path.with_suffix(f".{os.urandom(6).hex()}")
         with suppress(OSError):
-            draft.write_bytes(hashlib.sha256(payload).digest() + payload)
+            with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644), "wb") as file:
+                file.write(self._checksum(payload) + payload)
             draft.replace(self.path)
+
+    def _checksum(self, payload: bytes) -> bytes:
+        """It covers the name too, so that one entry cannot stand in for another."""
+        return hashlib.sha256(self.path.name.encode() + payload).digest()
+
+
+def _is_trusted(status: os.stat_result, forbidden_modes: int) -> bool:
+    return status.st_uid in (os.geteuid(), 0) and not status.st_mode & forbidden_modes
+
+
+def _numba_settings() -> list[tuple[str, Any]]:
+    """Its environment variables change the machine code. Those about the host would only split the cache."""
+    settings = sorted((name, value) for name, value in vars(numba.config).items() if name.isupper())
+    return [(name, value) for name, value in settings if not re.search("^_|THREAD|CUDA|CACHE", name)]
 
 
 @cache
-def _announce() -> None:
-    monitor.note("Compiling. Later runs of the same kind start at once.")
+def _announce(text: str) -> None:
+    monitor.note(text)

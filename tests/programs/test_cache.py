@@ -4,7 +4,11 @@ import json
 import os
 import sys
 
+import pytest
 from harness import command, execute
+from numba.core import event
+
+from bulkstep.jit import cache, kernel
 
 PROGRAM = """
 import enum
@@ -133,3 +137,63 @@ def test_built_in_programs_are_compiled_once():
         "print(len(compiled.buffer))"
     )
     assert [execute([sys.executable, "-c", script]).stdout for _ in range(2)][1] == "0\n"
+
+
+SMALL = """
+import math, sys
+import numpy as np
+from numba.core import event
+from numba.extending import overload
+import bulkstep
+
+@overload(math.cbrt)
+def cube_root(x):
+    return lambda x: {root}
+
+class Mine(bulkstep.VertexProgram):
+    index: int
+    state = {{"x": float, "v": (float, 2)}}
+
+    def compute(self, vertex, inbox, step):
+        vertex.state.x = math.cbrt(8.0) + vertex.state.v[self.index]
+        vertex.vote_to_halt()
+
+graph = bulkstep.Graph.from_edges([1], [2])
+with event.install_recorder("numba:compile") as compiled:
+    print(bulkstep.run(graph, Mine(index=0)).to_arrow()["x"][0], bool(compiled.buffer))
+try:
+    bulkstep.run(graph, Mine(index=2))
+except bulkstep.ProgramError as error:
+    print("IndexError" in str(error))
+"""
+
+
+def test_an_edited_overload_takes_effect_and_numba_cannot_switch_off_the_index_checks():
+    for root, variables in [("2.0", {"NUMBA_BOUNDSCHECK": 0}), ("3.0", {})]:
+        finished = execute([sys.executable, "-c", SMALL.format(root=root)], env=variables)
+        assert finished.stdout.split()[::2] == [root, "True"], finished.stderr
+
+
+@pytest.mark.parametrize("opened", ["nothing", "folder", "entry", "owner", "name"])
+def test_code_that_another_user_could_have_written_is_not_loaded(opened, tmp_path, monkeypatch):
+    def is_compiled(amount):
+        monkeypatch.setattr(cache, "_loaded", {})
+        with event.install_recorder("numba:compile") as compiled:
+            assert kernel(lambda x: x + amount)(1) == 1 + amount
+        return bool(compiled.buffer)
+
+    monkeypatch.setenv("BULKSTEP_CACHE", str(tmp_path))
+    assert is_compiled(1)
+    [entry] = tmp_path.iterdir()
+    if opened == "folder":
+        tmp_path.chmod(0o777)
+    elif opened == "entry":
+        entry.chmod(0o664)
+    elif opened == "owner":
+        if os.geteuid():
+            pytest.skip("only root can give a folder away")
+        os.chown(tmp_path, 12345, -1)
+    elif opened == "name":
+        is_compiled(2)
+        next(path for path in tmp_path.iterdir() if path != entry).replace(entry)
+    assert is_compiled(1) == (opened != "nothing")

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from bulkstep.jit.fingerprint import is_library, mentioned_names, outside_values
+from bulkstep.jit.reach import attributes, is_library, mentioned_names, module_name, outside_values
 
 _PLAIN = (bool, int, float, complex, str, bytes, range, slice, np.dtype, enum.Enum, PurePath)
 
@@ -27,7 +27,7 @@ def digest_of(value: Any, program: type) -> str:
 
 
 def is_built_in(value: Any) -> bool:
-    return _module_name(value).partition(".")[0] == "bulkstep"
+    return module_name(value).partition(".")[0] == "bulkstep"
 
 
 def members(cls: type) -> dict[str, Any]:
@@ -72,7 +72,7 @@ class _Walk:
         if isinstance(value, ModuleType | FunctionType | type) and self._is_installed(value):
             return [value.__name__]
         if isinstance(value, ModuleType):
-            return [(name, vars(value)[name]) for name in sorted(names & vars(value).keys())]
+            return list(attributes(value, names.intersection(vars(value))).items())
         if isinstance(value, FunctionType):
             return [value.__code__, value.__defaults__, value.__kwdefaults__, outside_values(value)]
         if isinstance(value, type):  # a program's parameters are compared by value, so their defaults do not count
@@ -86,10 +86,6 @@ class _Walk:
 
     def _is_installed(self, value: Any) -> bool:
         """Whether it is bulkstep's, Python's, or part of another package than the program."""
-        module = _module_name(value)
+        module = module_name(value)
         is_packaged = "-packages" in (getattr(sys.modules.get(module), "__file__", None) or "")
         return is_built_in(value) or is_library(value) or (is_packaged and module.split(".")[0] != self.own_package)
-
-
-def _module_name(value: Any) -> str:
-    return value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None) or ""

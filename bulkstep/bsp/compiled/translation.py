@@ -17,8 +17,17 @@ from bulkstep.bsp.compiled.strict.storing import message_conformer
 from bulkstep.bsp.messages.operations import Operations, message_operations
 from bulkstep.bsp.program import DECLARATIONS, VertexProgram
 from bulkstep.jit import inline
-from bulkstep.jit.fingerprint import fingerprint, is_library, mentioned_names, outside_values
+from bulkstep.jit.cache import compiler_settings
+from bulkstep.jit.fingerprint import fingerprint
 from bulkstep.jit.methods import with_members
+from bulkstep.jit.reach import (
+    attributes,
+    has_compiled_form,
+    is_library,
+    is_own_function,
+    mentioned_names,
+    outside_values,
+)
 
 _NOT_A_PARAMETER = object()
 _INLINED = {"forceinline": True, "boundscheck": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -40,19 +49,22 @@ class Translator:
                 copy.py_func.__qualname__ = f"{copy.py_func.__name__}_{number}_{digest}"
         for original, copy in list(self.copies.items())[known:]:
             if is_jitted(original) and not original._can_compile:  # the user gave it signatures
-                for signature in original.nopython_signatures:
-                    copy.compile(signature)
+                with compiler_settings():
+                    for signature in original.nopython_signatures:
+                        copy.compile(signature)
                 copy.disable_compile()
         return compiled
 
     def _value(self, value: Any, names: frozenset[str]) -> Any:
         """`names` are the attributes that the code holding this value may read from it."""
-        if is_jitted(value) or (isinstance(value, FunctionType) and not is_library(value)):
+        if has_compiled_form(value):
+            return value
+        if is_jitted(value) or is_own_function(value):
             return self.copies.get(value) or self._copy(value)
         if _is_namespace(value):
             stand_in = ModuleType(value.__name__)
-            for name in sorted(names & {*dir(value)} - {*dir(ModuleType)}):
-                setattr(stand_in, name, self._value(getattr(value, name), names - {name}))
+            for name, member in attributes(value, names - {*dir(ModuleType)}).items():
+                setattr(stand_in, name, self._value(member, names - {name}))
             return stand_in
         return value
 
@@ -91,7 +103,7 @@ class Parameters:
         for name, value in members.items():
             if isinstance(value, MethodType) and value.__self__ is program:
                 setattr(self.cls, name, translator.function(value.__func__))
-            elif is_jitted(value) or (isinstance(value, FunctionType) and not is_library(value)):
+            elif is_jitted(value) or is_own_function(value):
                 setattr(self.cls, name, staticmethod(translator.function(value)))
         with_members(self.cls)
 
