@@ -32,10 +32,9 @@ def move_rows(rows: Rows, new_targets: np.ndarray | None, places: np.ndarray, st
     def moved(column: np.ndarray, translation: np.ndarray | None) -> np.ndarray:
         new_column = np.empty(new_starts[-1], (column if translation is None else translation).dtype)
         for leaving, counts, arriving, expected in shipments:
-            lengths = rows.starts[leaving + 1] - rows.starts[leaving]
-            sent, received = group_starts(lengths), group_starts(degrees[arriving])
-            parcel = np.empty(sent[-1], column.dtype)
-            _copy_rows(column, rows.starts[leaving], parcel, sent, lengths)
+            sent = group_starts(rows.starts[leaving + 1] - rows.starts[leaving])
+            received = group_starts(degrees[arriving])
+            parcel = take_rows(column, rows.starts, leaving)
             parcel = parcel if translation is None else translation.take(parcel)
             parcel = comm.exchange(
                 parcel, np.diff(sent[group_starts(counts)]), np.diff(received[group_starts(expected)])
@@ -46,6 +45,15 @@ def move_rows(rows: Rows, new_targets: np.ndarray | None, places: np.ndarray, st
     return Rows(
         new_starts, moved(rows.targets, new_targets), None if rows.payload is None else moved(rows.payload, None)
     )
+
+
+def take_rows(column: np.ndarray, starts: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The items of the chosen rows, one row after another."""
+    lengths = starts[1:][chosen] - starts[chosen]
+    new_starts = group_starts(lengths)
+    items = np.empty(new_starts[-1], column.dtype)
+    _copy_rows(column, starts[chosen], items, new_starts, lengths)
+    return items
 
 
 def _announce(

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bulkstep.jit import inline
+from bulkstep.jit import inline, kernel
+from bulkstep.jit.intrinsics import borrow
 
 
 class Ranges(NamedTuple):
@@ -25,3 +26,27 @@ def find(ranges: Ranges, number: int) -> np.uint64:
     while number >= ranges.starts[found + np.uint64(1)]:
         found += np.uint64(1)
     return found
+
+
+class Positions:
+    """Where each of some distinct numbers below `limit` stands in their list. Its size does not depend on `limit`."""
+
+    def __init__(self, numbers: np.ndarray, limit: int) -> None:
+        order = numbers.argsort()
+        self._ranges = Ranges.of(np.concatenate([[-1], numbers[order], [limit]]))
+        self._positions = np.append(-1, order)
+
+    def of(self, numbers: np.ndarray) -> np.ndarray:
+        """The position of each number, or -1 for one that the list lacks."""
+        positions = np.empty(len(numbers), np.int64)
+        _find_positions(numbers, self._ranges, self._positions, positions)
+        return positions
+
+
+@kernel
+def _find_positions(numbers: np.ndarray, ranges: Ranges, known: np.ndarray, positions: np.ndarray) -> None:
+    ranges = borrow(ranges)
+    for i in range(len(numbers)):
+        number = numbers[i]
+        found = find(ranges, number)
+        positions[i] = known[found] if ranges.starts[found] == number else -1

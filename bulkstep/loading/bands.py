@@ -15,7 +15,7 @@ from bulkstep.jit import kernel
 
 SMALL_GRAPH = 1 << 19  # vertices; so few need no bands
 _MOST_BANDS = 128
-_BATCH_EDGES = 1 << 17  # a batch that stays in the cache on its way to its rows
+BATCH_EDGES = 1 << 17  # a batch that stays in the cache on its way to its rows
 
 u64 = np.uint64
 
@@ -50,7 +50,7 @@ def rebatched(pieces: list[EdgeList]) -> Iterator[EdgeList]:
     while pieces:
         group = [pieces.pop()]
         size = len(group[0].sources)
-        while pieces and size < _BATCH_EDGES:
+        while pieces and size < BATCH_EDGES:
             group.append(pieces.pop())
             size += len(group[-1].sources)
         columns = (column for column in zip(*group, strict=True) if column[0] is not None)

@@ -1,105 +1,161 @@
 """The local clustering coefficient: the share of possible edges among a vertex's neighbours (Graphalytics' LCC).
 
-Each triangle is found once, from its corner of least degree, which asks one of two higher neighbours whether it
-knows the other (Suri and Vassilvitskii 2011). A hub therefore asks next to nothing. The vertices ask in turns, so
-that the questions under way are about as many as the edges.
+The vertices are put in order of degree, and each keeps a row of only its *higher* neighbours, so that even a hub's row
+is short. A triangle is then found once, at the rank of its lowest corner, where the rows of its lowest and its middle
+corner both hold the highest (the forward algorithm: Schank and Wagner 2005). The rows of other ranks' vertices come in
+bounded batches, and each is used once.
+
+Two neighbours have one *link* if their edges go one way, and two if they go both ways. In a triangle, each corner is
+credited with the links between the other two.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bulkstep.bsp import Step, Sum, Vertex, VertexProgram
+from bulkstep.bsp import Part, Step, Sum, VertexProgram, kernel
 
-DEGREE, QUESTION, CREDIT = range(3)
+OUT, IN = 1, 2
+
+u64 = np.uint64  # an unsigned index spares numba its test for negative ones
 
 
-class Note(NamedTuple):
-    sender: int
-    value: int  # the sender's degree, the vertex asked about, or the links credited
-    kind: np.int8
-    links_to_you: np.int8  # in a question: the asker's links with each of the two
-    links_to_other: np.int8
+class Neighbors(NamedTuple):
+    """Row r has the distinct neighbours from `starts[r]` to `starts[r + 1]`."""
+
+    starts: np.ndarray
+    slots: np.ndarray
+    links: np.ndarray
 
 
 class Clustering(VertexProgram):
-    revision = 1
-
-    questions_a_turn: int = 1 << 21  # at least
+    revision = 2
 
     state = {"degree": np.int64, "links": np.int64}
-    message = Note
-    aggregators = {"questions": Sum(np.float64), "edges": Sum(np.int64)}
+    aggregators = {"triangles": Sum(np.int64)}
+    direction = "both"
 
-    turns = 1
+    def compute_partition(self, part: Part, step: Step) -> None:
+        part.state.degree = count_neighbors(part.starts, part.targets, len(part.ids))
+        order = np.lexsort((part.ids, part.with_ghosts(part.state.degree)))
+        unsorted = higher_neighbors(part.starts, part.targets, part.out_degrees, part.undirected, order)
+        lower = turned_round(unsorted, np.arange(len(part)), len(part.ids))
+        del unsorted
+        higher = turned_round(lower, order, len(part))  # turning twice leaves each row in order
 
-    def compute(self, vertex: Vertex, inbox: Any, step: Step) -> None:
-        """Supersteps 0 and 1 count the questions. From 2 on, one turn starts in each, and lasts for four."""
-        if step.number != 1 and step.number < self.turns + 2:
-            neighbors = distinct_neighbors(vertex)
-            vertex.state.degree = len(neighbors) - contains(neighbors, vertex.id)
-            for neighbor in neighbors:
-                if neighbor != vertex.id and neighbor % self.turns == max(step.number - 2, 0):
-                    vertex.send(neighbor, note(vertex.id, vertex.state.degree, DEGREE))
-
-        higher, count = np.empty((min(len(inbox), vertex.state.degree), 2), np.int64), 0
-        for received in inbox:
-            if received.kind == CREDIT:
-                vertex.state.links += received.value
-            elif received.kind == QUESTION:
-                answer(vertex, received)
-            elif (received.value, received.sender) > (vertex.state.degree, vertex.id):
-                higher[count, 0], higher[count, 1] = received.sender, links(vertex, received.sender)
-                count += 1
-
-        step.totals.edges += count
-        step.totals.questions += count * (count - 1) / 2
-        for i in range(count if step.number > 1 else 0):
-            for j in range(i):
-                vertex.send(higher[i, 0], note(vertex.id, higher[j, 0], QUESTION, higher[i, 1], higher[j, 1]))
+        credits = np.zeros(len(part.ids), np.int64)
+        step.totals.triangles += close_triangles(np.arange(len(part), dtype=np.uint32), higher, lower, higher, credits)
+        ids = part.ids.astype(np.min_scalar_type(max(part.num_vertices, 1 << 16)))[higher.slots]
+        for ghosts, starts, (their_ids, links) in part.ghost_rows(
+            higher.starts, ids, higher.links, wanted=np.diff(lower.starts) > 0
+        ):
+            slots = part.slots_of(their_ids)
+            slots[slots < 0] = len(part.ids)  # a spare slot, for the vertices that no row of this rank holds
+            theirs = Neighbors(starts, slots.astype(np.uint32), links)
+            step.totals.triangles += close_triangles(ghosts, theirs, lower, higher, credits)
+        part.scatter(np.add, part.state.links, part.ids, credits)
 
     def after_step(self, step: Step) -> None:
-        if step.number == 1:
-            self.turns = int(step.totals.questions // max(step.totals.edges, self.questions_a_turn)) + 1
-        if step.number == self.turns + 4:
-            step.halt()
+        self.triangles = step.totals.triangles
+        step.halt()
 
     def columns(self, state: Any) -> dict[str, np.ndarray]:
         return {"clustering": state.links / np.maximum(state.degree * (state.degree - 1.0), 1)}
 
-
-def answer(vertex: Vertex, question: Any) -> None:
-    """In a triangle, each corner is credited with the links between the other two."""
-    closing_links = links(vertex, question.value)
-    if closing_links:
-        vertex.state.links += question.links_to_other
-        vertex.send(question.sender, note(vertex.id, closing_links, CREDIT))
-        vertex.send(question.value, note(vertex.id, question.links_to_you, CREDIT))
+    def summary(self) -> dict[str, Any]:
+        return {"triangles": self.triangles}
 
 
-def note(sender: int, value: int, kind: int, links_to_you: int = 0, links_to_other: int = 0) -> Note:
-    return Note(sender, value, np.int8(kind), np.int8(links_to_you), np.int8(links_to_other))
+@kernel
+def count_neighbors(starts: np.ndarray, targets: np.ndarray, slot_count: int) -> np.ndarray:
+    """How many distinct others each own vertex has edges with."""
+    counts = np.zeros(len(starts) - 1, np.int64)
+    seen = np.zeros(slot_count, np.bool_)
+    for slot in range(len(counts)):
+        edges = range(u64(starts[slot]), u64(starts[slot + 1]))
+        count = 0
+        for edge in edges:
+            count += not seen[targets[edge]]
+            seen[targets[edge]] = True
+        counts[slot] = count - seen[slot]
+        for edge in edges:
+            seen[targets[edge]] = False
+    return counts
 
 
-def distinct_neighbors(vertex: Vertex) -> np.ndarray:
-    """In either direction, sorted: a merge of the two sorted lists."""
-    left, right = vertex.in_neighbors, vertex.out_neighbors
-    merged = np.empty(len(left) + len(right), np.int64)
-    i = j = count = 0
-    while i < len(left) or j < len(right):
-        if j == len(right) or (i < len(left) and left[i] < right[j]):
-            merged[count], i = left[i], i + 1
-        else:
-            merged[count], j = right[j], j + 1
-        count += count == 0 or merged[count] != merged[count - 1]
-    return merged[:count]
+@kernel
+def higher_neighbors(
+    starts: np.ndarray, targets: np.ndarray, out_degrees: np.ndarray, undirected: bool, order: np.ndarray
+) -> Neighbors:
+    """For each own vertex, the neighbours that follow it in `order`."""
+    heights = np.empty(len(order), np.uint32)
+    for height in range(len(order)):
+        heights[order[height]] = height
+    ways = np.zeros(len(order), np.uint8)
+    higher = Neighbors(np.zeros_like(starts), np.empty(len(targets), np.uint32), np.empty(len(targets), np.uint8))
+    end = 0
+    for slot in range(len(starts) - 1):
+        for edge in range(starts[slot], starts[slot + 1]):
+            target = targets[u64(edge)]
+            if heights[target] > heights[slot]:
+                higher.slots[u64(end)] = target
+                end += ways[target] == 0
+                ways[target] |= OUT | IN if undirected else OUT if edge < starts[slot] + out_degrees[slot] else IN
+        for i in range(u64(higher.starts[slot]), u64(end)):
+            higher.links[i] = 2 if ways[higher.slots[i]] == OUT | IN else 1
+            ways[higher.slots[i]] = 0
+        higher.starts[slot + 1] = end
+    return higher
 
 
-def links(vertex: Vertex, other: int) -> int:
-    """In how many directions the two are joined."""
-    return contains(vertex.out_neighbors, other) + contains(vertex.in_neighbors, other)
+@kernel
+def turned_round(rows: Neighbors, order: np.ndarray, row_count: int) -> Neighbors:
+    """For each slot, the rows that hold it, in the given order of the rows."""
+    size = rows.starts[-1]
+    cursors = np.zeros(row_count + 2, np.int64)
+    for i in range(size):
+        cursors[rows.slots[i] + u64(2)] += 1
+    for i in range(2, len(cursors)):
+        cursors[i] += cursors[i - 1]
+    turned = Neighbors(cursors[:-1], np.empty(size, np.uint32), np.empty(size, np.uint8))
+    for row in order:
+        for i in range(u64(rows.starts[row]), u64(rows.starts[row + 1])):
+            place = u64(cursors[rows.slots[i] + u64(1)])
+            cursors[rows.slots[i] + u64(1)] += 1
+            turned.slots[place] = row
+            turned.links[place] = rows.links[i]
+    return turned
 
 
-def contains(sorted_ids: np.ndarray, wanted: int) -> int:
-    place = np.searchsorted(sorted_ids, wanted)
-    return 1 if place < len(sorted_ids) and sorted_ids[place] == wanted else 0
+@kernel
+def close_triangles(
+    middles: np.ndarray, their_higher: Neighbors, lower: Neighbors, higher: Neighbors, credits: np.ndarray
+) -> int:
+    """Count and credit the triangles whose lowest corner is an own vertex, and whose middle one is in `middles`."""
+    links_to_middle = np.zeros(len(credits) + 1, np.uint8)
+    triangles = 0
+    for row, middle in enumerate(middles):
+        above = range(u64(their_higher.starts[row]), u64(their_higher.starts[row + 1]))
+        for i in above:
+            links_to_middle[their_higher.slots[i]] = their_higher.links[i]
+        middle_credit = 0
+        for i in range(u64(lower.starts[middle]), u64(lower.starts[middle + u64(1)])):
+            lowest = lower.slots[i]
+            lower_links = lower.links[i]
+            lowest_credit = 0
+            edge = u64(higher.starts[lowest + u64(1)] - 1)
+            # The row is in order, so only its end can be above the middle. The loop has no branch to mispredict.
+            while higher.slots[edge] != middle:
+                highest = higher.slots[edge]
+                closing_links = links_to_middle[highest]
+                is_closed = closing_links != 0
+                triangles += is_closed
+                lowest_credit += closing_links
+                middle_credit += is_closed * higher.links[edge]
+                credits[highest] += is_closed * lower_links
+                edge -= u64(1)
+            credits[lowest] += lowest_credit
+        credits[middle] += middle_credit
+        for i in above:
+            links_to_middle[their_higher.slots[i]] = 0
+    return triangles

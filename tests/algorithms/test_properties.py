@@ -114,9 +114,9 @@ def check_neighborhoods(case):
     shares = [
         simple[around][:, around].sum() / max(around.sum() * (around.sum() - 1), 1) for around in simple | simple.T
     ]
-    assert columns(bulkstep.clustering(graph), names)["clustering"] == pytest.approx(shares)
-    in_turns = bulkstep.run(graph, bulkstep.vertex_programs.clustering.Clustering(questions_a_turn=1))
-    assert columns(in_turns, names)["clustering"] == pytest.approx(shares)
+    result, joined = bulkstep.clustering(graph), (simple | simple.T).astype(int)
+    assert columns(result, names)["clustering"] == pytest.approx(shares)
+    assert result.summary == {"triangles": np.trace(joined @ joined @ joined) // 6}
 
     labels = np.arange(len(names))
     for _ in range(3):

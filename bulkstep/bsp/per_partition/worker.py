@@ -6,9 +6,10 @@ import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.compiled.translation import Translator, compiled_operations
-from bulkstep.bsp.fields import Fields, read_only
+from bulkstep.bsp.fields import Fields
 from bulkstep.bsp.messages.combined import CombinedMail
 from bulkstep.bsp.messages.letters import Letters
+from bulkstep.bsp.per_partition.lockstep import Lockstep
 from bulkstep.bsp.per_partition.part import Part
 from bulkstep.bsp.program import Step, VertexProgram
 from bulkstep.bsp.worker import Activity, Worker
@@ -22,12 +23,8 @@ class PartitionWorker(Worker):
         self.has_voted = self.has_requests = False
         self.may_request = True  # ordinary Python can call what it does not mention
         self.adjacency = partition.adjacency(blueprint.direction)
+        self.lockstep = Lockstep(partition.comm)
         part = self.part = Part(self)
-        starts, targets, weights = self.adjacency.rows
-        part.starts, part.targets = read_only(starts), read_only(targets)
-        part.weights = None if weights is None else read_only(weights)
-        part.ids = read_only(partition.slot_ids(blueprint.direction))
-        part.out_degrees, part.undirected = read_only(partition.out.rows.degrees), partition.undirected
         part.state = Fields(self.state, slice(None))
         if self.responses is not None:
             part.responses = self.responses
@@ -44,7 +41,8 @@ class PartitionWorker(Worker):
         if self.blueprint.shared and "shared" in self.blueprint.mentions:
             self.part.shared = self.adjacency.with_ghosts(self.state[self.blueprint.shared])
         self.has_voted = self.has_requests = False
-        self.program.compute_partition(self.part, step)
+        with self.lockstep.guarding():
+            self.program.compute_partition(self.part, step)
         if self.blueprint.combiner:
             self.mail.inbox.fill(self.blueprint.combiner.identity)
             self.mail.has_messages[:] = False

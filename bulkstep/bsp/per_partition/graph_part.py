@@ -1,0 +1,172 @@
+"""One rank's vertices and edges as arrays, and the ways to trade values with the other ranks within a superstep."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bulkstep.bsp.fields import read_only
+from bulkstep.bsp.mistakes import NoSuchVertexError
+from bulkstep.bsp.per_partition.lockstep import Lockstep
+from bulkstep.errors import ProgramError
+from bulkstep.graph.distinct import encode
+from bulkstep.graph.ghost_rows import GhostRows, RowBatch
+from bulkstep.graph.partition import Direction, Partition
+from bulkstep.graph.ranges import Positions
+from bulkstep.graph.routes import Routes
+from bulkstep.loading.cleaning import Cleaning
+from bulkstep.loading.contraction import contracted
+from bulkstep.loading.numbering import number_names
+
+
+class Groups(NamedTuple):
+    """The vertices that one rank sees, grouped by label."""
+
+    numbers: np.ndarray  # each slot's group, ghosts included
+    labels: np.ndarray  # each group's label, in rising order
+    totals: np.ndarray  # each group's total, over its members on all ranks
+
+
+class GraphPart:
+    """Arrays are by slot: first the `len(part)` own vertices, and then, in `ids` and `targets`, the ghosts, which are
+    the other ranks' vertices that the edges lead to.
+
+    Every method but `slots_of` is an exchange: all ranks call it, in the same order.
+    """
+
+    def __init__(self, partition: Partition, direction: Direction, lockstep: Lockstep) -> None:
+        self._partition = partition
+        self._adjacency = partition.adjacency(direction)
+        self._lockstep = lockstep
+        rows = self._adjacency.rows
+        self.num_vertices = partition.num_vertices
+        self.undirected = partition.undirected  # every direction then has the same edges
+        self.ids = read_only(partition.slot_ids(direction))
+        self.starts = read_only(rows.starts)  # own slot s has the edges from starts[s] to starts[s + 1]
+        self.targets = read_only(rows.targets)  # a slot for each edge
+        self.weights = None if rows.weights is None else read_only(rows.weights)
+        self.out_degrees = read_only(partition.out.rows.degrees)  # in the direction "both", these edges come first
+
+    def __len__(self) -> int:
+        return self._adjacency.own_count
+
+    def slots_of(self, ids: np.ndarray) -> np.ndarray:
+        """The slot of each of these vertices, or -1 where it is neither own nor a ghost."""
+        narrow = self._checked_ids(ids).astype(self._partition.placement.addresses.dtype, copy=False)
+        return self._slots_by_id.of(narrow)
+
+    def total(self, value: Any) -> Any:
+        """The sum of every rank's number or small array."""
+        value = np.asarray(value)
+        self._lockstep.meet("total", value[np.newaxis])
+        return self._partition.comm.stack(value).sum(axis=0)
+
+    def with_ghosts(self, values: np.ndarray) -> np.ndarray:
+        """The own slots' values, followed by the values that the ghosts have at their owners."""
+        values = self._by_own_slot(values)
+        self._lockstep.meet("with_ghosts", values)
+        return self._adjacency.with_ghosts(values)
+
+    def gather(self, values: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        """`values[ids]` across the ranks: each gives its own slots' values, and asks for those of any vertices."""
+        values = self._by_own_slot(values)
+        ids = self._checked_ids(ids)
+        self._lockstep.meet("gather", values)
+        routes, places = self._routes_to(ids)
+        return routes.pull(values)[places]
+
+    def scatter(self, operation: np.ufunc, into: np.ndarray, ids: np.ndarray, values: Any) -> None:
+        """`operation.at(into, ids, values)` across the ranks, where each rank's `into` is by own slot."""
+        into = self._by_own_slot(into)
+        ids = self._checked_ids(ids)
+        given = np.empty((len(ids), *into.shape[1:]), into.dtype)
+        np.copyto(given, values)
+        if operation.identity is None and operation not in (np.minimum, np.maximum):
+            raise ProgramError(f"scatter cannot use {operation.__name__}, since the order of the values would matter")
+        self._lockstep.meet("scatter", into)
+        routes, places = self._routes_to(ids)
+        partials = np.empty((routes.wanted.sum(), *into.shape[1:]), into.dtype)
+        partials[places] = given if operation.identity is None else np.array(operation.identity)
+        operation.at(partials, places, given)
+        operation.at(into, routes.positions, routes.push(partials))
+
+    def group(self, labels: np.ndarray, values: np.ndarray) -> Groups:
+        """Group the vertices by their labels, which are vertex ids, and add up each group's values."""
+        labels = self._checked_ids(self._by_own_slot(labels))
+        values = self._by_own_slot(values)
+        self._lockstep.meet("group", values)
+        directory = self._partition.placement.directory
+        numbers = self._adjacency.with_ghosts(labels.astype(self._partition.placement.addresses.dtype))
+        distinct = encode([numbers])
+        numbers = numbers.astype(np.uint32, copy=False)
+        homes = Routes.to(distinct, directory.starts, directory.comm)
+        partials = np.zeros((len(distinct), *values.shape[1:]), values.dtype)
+        np.add.at(partials, numbers[: len(self)], values)
+        totals = np.zeros((len(directory.names), *values.shape[1:]), values.dtype)
+        np.add.at(totals, homes.positions, homes.push(partials))
+        return Groups(numbers, distinct, homes.pull(totals))
+
+    def ghost_rows(
+        self, starts: np.ndarray, *columns: np.ndarray, wanted: np.ndarray | None = None
+    ) -> Iterator[RowBatch]:
+        """The rows that the ghosts have at their owners, in batches of a bounded size.
+
+        `starts` cuts `columns` into a row for each own slot. `wanted` may say, by slot, which rows to fetch.
+        """
+        starts = np.ascontiguousarray(starts, np.int64)
+        columns = tuple(map(np.ascontiguousarray, columns))
+        is_ordered = starts.shape == (len(self) + 1,) and starts[0] >= 0 and (starts[1:] >= starts[:-1]).all()
+        if not is_ordered or any(c.ndim != 1 or c.dtype.hasobject or len(c) < starts[-1] for c in columns):
+            raise ProgramError("ghost_rows takes len(part) + 1 rising starts, and then arrays of numbers that they cut")
+        wanted = np.broadcast_to(True if wanted is None else wanted, len(self.ids)).astype(bool)
+        self._lockstep.meet("ghost_rows", *columns)
+        plan = GhostRows(self._adjacency, starts, columns, wanted[len(self) :])
+        for number in range(plan.batch_count):
+            self._lockstep.meet(f"batch {number} of ghost_rows")
+            yield plan.fetch(number)
+
+    def contract(self, labels: np.ndarray, weights: np.ndarray | None = None) -> tuple["GraphPart", np.ndarray]:
+        """This rank's part of a graph with one vertex for each integer label, and the id there of each own vertex.
+
+        Its weights are sums of `weights`, which by default are the graph's own.
+        """
+        places = self._by_own_slot(labels).astype(np.int64, casting="same_kind")
+        adjacency = self._adjacency
+        if weights is not None:
+            weights = np.ascontiguousarray(weights, np.float64)
+            if weights.shape != self.targets.shape:
+                raise ProgramError("contract takes one weight for each of part.targets")
+            adjacency = replace(adjacency, rows=adjacency.rows._replace(payload=weights))
+        self._lockstep.meet("contract")
+        directory, homes = number_names(encode([places]), self._partition.comm)
+        ids = homes.pull(directory.ids)[places]
+        coarse = contracted(adjacency, self.undirected, ids, directory, Cleaning(), "hash")
+        return GraphPart(coarse, "out", self._lockstep), ids
+
+    @cached_property
+    def _slots_by_id(self) -> Positions:
+        return Positions(self.ids, self.num_vertices)
+
+    def _routes_to(self, ids: np.ndarray) -> tuple[Routes, np.ndarray]:
+        """The routes to the owners of the distinct ids, and each id's place among those."""
+        placement = self._partition.placement
+        places = placement.addresses_of(ids)
+        return Routes.to(encode([places]), placement.starts, placement.comm), places
+
+    def _by_own_slot(self, values: np.ndarray) -> np.ndarray:
+        if not isinstance(values, np.ndarray) or values.shape[:1] != (len(self),) or values.dtype.hasobject:
+            raise ProgramError("this takes an array of numbers, with one for each of the len(part) own vertices")
+        return values
+
+    def _checked_ids(self, ids: np.ndarray) -> np.ndarray:
+        ids = np.asarray(ids)
+        if ids.size == 0:
+            return np.empty(0, np.int64)
+        if ids.dtype.kind not in "iu" or ids.ndim != 1:
+            raise ProgramError("vertex ids are a one-dimensional array of integers")
+        for extreme in ids.min(), ids.max():
+            if not 0 <= extreme < self.num_vertices:
+                raise NoSuchVertexError(extreme)
+        return ids

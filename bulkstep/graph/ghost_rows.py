@@ -1,0 +1,73 @@
+"""Fetching the rows that the ghosts have at their owners, a bounded batch at a time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bulkstep.graph.adjacency import Adjacency
+from bulkstep.graph.indexing import group_starts
+from bulkstep.graph.moving import take_rows
+
+
+class RowBatch(NamedTuple):
+    """The row of `slots[i]` has the items from `starts[i]` to `starts[i + 1]` of each of `columns`."""
+
+    slots: np.ndarray
+    starts: np.ndarray
+    columns: list[np.ndarray]
+
+
+class GhostRows:
+    """The plan of the batches. In each, one rank sends another an equal share of a round, or little more.
+
+    Both ends know the rows' lengths, so they cut their list in the same places with no more talk.
+    """
+
+    def __init__(
+        self, adjacency: Adjacency, starts: np.ndarray, columns: Sequence[np.ndarray], wanted: np.ndarray
+    ) -> None:
+        """Collective. `starts` cuts `columns` into a row for each own slot, and `wanted` has a flag for each ghost."""
+        routes = adjacency.ghosts
+        self._comm = adjacency.comm
+        self._starts = starts
+        self._columns = columns
+        item_bytes = sum(column.itemsize for column in columns)
+        most_items = max(self._comm.round_bytes // (self._comm.size * max(item_bytes, 1)), 1)
+
+        lengths = np.diff(starts)[routes.positions] * routes.push(wanted)
+        self._leaving = _Queues(routes.positions, lengths, routes.held, most_items)
+        lengths = self._comm.exchange(lengths, routes.held, routes.wanted)
+        ghosts = np.arange(adjacency.own_count, adjacency.slot_count, dtype=np.uint32)
+        self._arriving = _Queues(ghosts, lengths, routes.wanted, most_items)
+        self.batch_count = int(self._comm.stack(np.array(self._arriving.batch_count)).max())
+
+    def fetch(self, number: int) -> RowBatch:
+        """Collective. Empty rows are left out."""
+        leaving, _, sent = self._leaving.batch(number)
+        slots, lengths, expected = self._arriving.batch(number)
+        parcels = (take_rows(column, self._starts, leaving) for column in self._columns)
+        return RowBatch(slots, group_starts(lengths), [self._comm.exchange(p, sent, expected) for p in parcels])
+
+
+class _Queues:
+    """A list of rows for each peer, cut into batches."""
+
+    def __init__(self, slots: np.ndarray, lengths: np.ndarray, counts: np.ndarray, most_items: int) -> None:
+        items_before = group_starts(lengths)
+        firsts = group_starts(counts)
+        numbers = (items_before[:-1] - items_before[firsts[:-1]].repeat(counts)) // most_items
+        rows = np.flatnonzero(lengths)
+        rows = rows[numbers[rows].argsort(kind="stable")]
+        self.batch_count = int(numbers[rows].max(initial=-1)) + 1
+        self._numbers = numbers[rows]
+        self._slots = slots[rows]
+        self._lengths = lengths[rows]
+        self._peers = firsts.searchsorted(rows, "right") - 1
+        self._peer_count = len(counts)
+
+    def batch(self, number: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The slots of one batch, in order of their peers; their rows' lengths; and the total for each peer."""
+        rows = slice(*self._numbers.searchsorted([number, number + 1]))
+        totals = np.bincount(self._peers[rows], self._lengths[rows], self._peer_count).astype(np.int64)
+        return self._slots[rows], self._lengths[rows], totals

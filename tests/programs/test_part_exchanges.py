@@ -1,0 +1,94 @@
+"""What `compute_partition` can trade with other ranks within a superstep, against NumPy on the whole graph."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from harness import on_ranks
+
+import bulkstep
+
+VERTICES = 60
+SOURCES, TARGETS = (VERTICES * np.random.default_rng(0).random((2, 400)) ** 2).astype(int)
+VALUES = np.random.default_rng(1).integers(1, 100, VERTICES)
+LABELS = np.random.default_rng(2).integers(0, 9, VERTICES) * 7
+
+
+def on_parts(function, **options):
+    class Once(bulkstep.VertexProgram):
+        def compute_partition(self, part, step):
+            function(part)
+            part.vote_to_halt()
+
+    bulkstep.run(bulkstep.Graph.from_edges(SOURCES, TARGETS, vertices=np.arange(VERTICES), **options), Once())
+
+
+def trade_values(part):
+    own = part.ids[: len(part)]
+    assert part.total(len(part)) == VERTICES
+    assert part.with_ghosts(VALUES[own]).tolist() == VALUES[part.ids].tolist()
+    assert part.gather(VALUES[own], LABELS[own]).tolist() == VALUES[LABELS[own]].tolist()
+    slots = {vertex: slot for slot, vertex in enumerate(part.ids)}
+    assert part.slots_of(np.arange(VERTICES)).tolist() == [slots.get(vertex, -1) for vertex in range(VERTICES)]
+
+    for operation in (np.add, np.minimum, np.bitwise_or):
+        expected, into = np.full(VERTICES, 50), np.full(len(part), 50)
+        operation.at(expected, LABELS, VALUES)
+        part.scatter(operation, into, LABELS[own], VALUES[own])
+        assert into.tolist() == expected[own].tolist()
+
+    groups = part.group(LABELS[own], VALUES[own])
+    assert groups.labels[groups.numbers].tolist() == LABELS[part.ids].tolist()
+    assert groups.totals.tolist() == np.bincount(LABELS, VALUES)[groups.labels].tolist()
+
+
+def fetch_rows(part):
+    wanted, rows = part.ids % 3 > 0, {}
+    for slots, starts, (ids,) in part.ghost_rows(part.starts, part.ids[part.targets], wanted=wanted):
+        rows |= {part.ids[slot]: sorted(row) for slot, row in zip(slots, np.split(ids, starts[1:]), strict=False)}
+        assert len(slots) <= 2, "a round of 24 bytes is filled by one row from each of the two other ranks"
+    ghosts = set(part.ids[len(part) :][wanted[len(part) :]]) & set(SOURCES)
+    assert rows == {ghost: sorted(TARGETS[ghost == SOURCES]) for ghost in ghosts}
+
+
+def contract(part):
+    own = part.ids[: len(part)]
+    coarse, ids = part.contract(LABELS[own] - 20, np.full(len(part.targets), 0.5))
+    new_ids = np.unique(LABELS, return_inverse=True)[1]
+    assert ids.tolist() == new_ids[own].tolist()
+    edges = zip(coarse.ids[: len(coarse)].repeat(np.diff(coarse.starts)), coarse.ids[coarse.targets], strict=True)
+    expected = Counter(zip(new_ids[SOURCES], new_ids[TARGETS], strict=True))
+    assert [expected[edge] / 2 for edge in edges] == coarse.weights.tolist()
+    assert coarse.total(len(coarse.targets)) == len(expected)
+
+
+def fail_between_exchanges(part):
+    part.total(1)
+    if 0 in part.ids[: len(part)]:
+        raise ValueError("only here")
+    part.total(2)
+
+
+def skip_an_exchange(part):
+    if 0 in part.ids[: len(part)]:
+        part.total(1)
+
+
+def check_exchanges(ranks):
+    for function in (trade_values, fetch_rows, contract):
+        on_parts(function)
+        on_parts(function, partitioner=lambda vertices: vertices.ids * 0)
+    mistakes = {
+        "only here": fail_between_exchanges,
+        "one for each": lambda part: part.with_ghosts(np.zeros(VERTICES + 1)),
+        str(VERTICES): lambda part: part.gather(np.zeros(len(part)), [VERTICES]),
+        "rising starts": lambda part: list(part.ghost_rows(part.starts + 1, part.targets)),
+    }
+    for message, function in (mistakes | ({"the same exchanges": skip_an_exchange} if ranks > 1 else {})).items():
+        with pytest.raises(bulkstep.ProgramError, match=message):
+            on_parts(function)
+
+
+def test_exchanges_agree_with_numpy_and_a_mistake_never_hangs():
+    check_exchanges(1)
+    on_ranks(3, check_exchanges, 3, env={"BULKSTEP_ROUND_BYTES": 24}, timeout=120)
