@@ -2,6 +2,7 @@
 
 from bulkstep.bsp.combiners import BitOr, Combiner, Max, Min, Sum
 from bulkstep.bsp.kinds import VertexId
+from bulkstep.bsp.per_partition.graph_part import GraphPart, Groups
 from bulkstep.bsp.per_partition.part import Part
 from bulkstep.bsp.program import Step, Vertex, VertexProgram
 from bulkstep.jit import kernel
@@ -10,6 +11,8 @@ from bulkstep.jit.bits import count_bits, hash64
 __all__ = [
     "BitOr",
     "Combiner",
+    "GraphPart",
+    "Groups",
     "Max",
     "Min",
     "Part",
