@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 from bulkstep.errors import InputError
-from bulkstep.io.paths import Location
+from bulkstep.io.paths import Location, refuse_url
 from bulkstep.wording import flag
 
 
@@ -83,3 +83,4 @@ def check_run_options(max_supersteps: int | None, checkpoint: Any, checkpoint_ev
     Rule(whole_number(1).allows, "a whole number of supersteps, at least 1").check("checkpoint_every", checkpoint_every)
     if not checkpoint and (resume or checkpoint_every is not None or checkpoint is not None):
         raise InputError("--checkpoint needs a folder's name, and --resume and --checkpoint-every need --checkpoint")
+    refuse_url(checkpoint, "checkpoints")

@@ -18,6 +18,8 @@ from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
 from bulkstep.defaults import DAMPING, SKETCHES
 from bulkstep.errors import InputError
+from bulkstep.io.paths import shown
+from bulkstep.io.remote.urls import without_credentials
 from bulkstep.reports.kinds import IMAGE_FORMATS, LEAST_DPI, MOST_DPI, PlotKind, needs
 from bulkstep.wording import and_more, flag
 
@@ -111,7 +113,8 @@ def report(
             comm.on_first(check_file, stats)
         started = perf_counter()
         graph = _read(graphs, reading, comm)
-        seconds_reading, typed = perf_counter() - started, shlex.join(["bulkstep", *sys.argv[1:]])
+        seconds_reading = perf_counter() - started
+        typed = shlex.join(["bulkstep", *map(without_credentials, sys.argv[1:])])
         result = bulkstep.report(
             graph, output, table=table, title=_title(title, graphs), top=top, command=typed, **parameters
         )
@@ -124,7 +127,7 @@ def report(
 def _refuse_graph_options(reading: GraphOptions, sources: list[str]) -> None:
     usual = vars(GraphOptions(encoding=reading.encoding))
     if given := [name for name, value in vars(reading).items() if value not in (usual[name], [])]:
-        raise InputError(f"{flag(given[0])} is for a graph, and {sources[0]} is a result")
+        raise InputError(f"{flag(given[0])} is for a graph, and {shown(sources[0])} is a result")
 
 
 def _read(graphs: list[str], reading: GraphOptions, comm: "Comm") -> "Graph":
@@ -142,5 +145,5 @@ def _read(graphs: list[str], reading: GraphOptions, comm: "Comm") -> "Graph":
 def _title(given: str | None, sources: list[str]) -> str:
     if given is not None:
         return given
-    first = "standard input" if sources[0] == "-" else Path(sources[0]).absolute().name
+    first = "standard input" if sources[0] == "-" else Path(shown(sources[0])).absolute().name
     return and_more(first, len(sources) - 1)

@@ -5,8 +5,19 @@ from itertools import permutations
 from typing import TYPE_CHECKING
 
 from bulkstep.errors import OutputError
-from bulkstep.io.paths import STANDARD_INPUT, expand, is_data, real, shown
+from bulkstep.io.discovery import find_sources
+from bulkstep.io.paths import (
+    STANDARD_INPUT,
+    Location,
+    check_output_url,
+    expand,
+    is_data,
+    local_only,
+    real,
+    shown,
+)
 from bulkstep.io.places import is_stream, path_within
+from bulkstep.io.remote.urls import is_url
 
 if TYPE_CHECKING:
     from bulkstep.comm.group import Comm
@@ -25,15 +36,21 @@ def refuse_checkpoints_inside(folder: str, others: Sequence[str | None], comm: "
 
 
 def _check_outputs(inputs: list[str], outputs: list[str]) -> None:
+    for output in outputs:
+        check_output_url(output)
     for outer, inner in permutations(outputs, 2):
         if path_within(inner, outer) and not (is_stream(inner) and is_stream(outer)):
             raise OutputError(f"will not write {inner}: the other output, {outer}, would replace it")
     existing = [output for output in outputs if real(output).is_file() or real(output).is_dir()]
-    for path in expand(inputs) if existing else ():
-        for output in existing:
+    remote = list(filter(is_url, outputs))
+    files: list[Location] = [*expand(local_only(inputs))] if existing else []
+    if remote:
+        files += [source.location for source in find_sources(list(filter(is_url, inputs)))]
+    for path in files:
+        for output in (*existing, *remote):
             if path_within("/dev/stdin" if path == STANDARD_INPUT else path, output):
                 raise OutputError(f"will not write {output}: that would replace the input {shown(path)}")
-    for folder in (folder for folder in inputs if real(folder).is_dir()):
+    for folder in (folder for folder in inputs if is_url(folder) or real(folder).is_dir()):
         for output in outputs:
             if (below := path_within(output, folder)) and all(map(is_data, below.parts)):
                 raise OutputError(f"will not write {output}: the next run would read it as part of the input {folder}")

@@ -5,18 +5,21 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bulkstep import monitor
 from bulkstep.comm import launch, library
 from bulkstep.commands.display import TERMINAL_WIDTH, progress_display
 from bulkstep.errors import BulkstepError, LaunchError
-from bulkstep.io.paths import COMPRESSED_SUFFIXES, expand
+from bulkstep.io.discovery import find_sources
+from bulkstep.io.paths import ARCHIVE_SUFFIXES, COMPRESSED_SUFFIXES, is_store
 
 if TYPE_CHECKING:
     from bulkstep.comm.group import Comm
 
 LARGE_INPUT_BYTES = 32 << 20  # below it, starting ranks costs more than they save
+_PACKED = (*COMPRESSED_SUFFIXES, *ARCHIVE_SUFFIXES, ".parquet")
 
 
 @contextmanager
@@ -37,13 +40,15 @@ def session(ranks: int | None, quiet: bool, large: bool = False) -> Iterator["Co
 
 
 def is_large(graphs: Sequence[str]) -> bool:
+    if launch.under_launcher():  # The ranks have been started, and need not all list the input.
+        return False
     try:
-        paths = expand(graphs)
-        if not all(path.is_file() or path.is_dir() for path in paths):  # a pipe
+        sources = find_sources(graphs)
+        stores = [Path(source.location) for source in sources if source.is_pipe]
+        if not all(map(is_store, stores)):  # One is a pipe.
             return False
-        files = (file for path in paths for file in (path.iterdir() if path.is_dir() else [path]))
-        packed = (*COMPRESSED_SUFFIXES, ".parquet")
-        return sum(file.stat().st_size * (4 if file.suffix in packed else 1) for file in files) >= LARGE_INPUT_BYTES
+        files = sum(source.size * (4 if source.name.endswith(_PACKED) else 1) for source in sources)
+        return files + sum(file.stat().st_size for store in stores for file in store.iterdir()) >= LARGE_INPUT_BYTES
     except (BulkstepError, OSError):  # reading will say what is wrong
         return False
 

@@ -36,8 +36,10 @@ class Blame:
         self.fault: FileFault | None = None  # this rank's earliest
 
     @contextmanager
-    def noting(self, file: int, origin: Callable[[], Origin] = Origin, unit: str = "line") -> Iterator[None]:
-        """Note a fault instead of raising it. Lines are counted only then."""
+    def noting(
+        self, file: int, origin: Callable[[], Origin] = Origin, unit: str = "line", order: float = inf
+    ) -> Iterator[None]:
+        """Note a fault instead of raising it. Lines are counted only then. `order` places a fault of no line."""
         name = str(self.sources[file])
         try:
             with read_errors():
@@ -48,7 +50,7 @@ class Blame:
             place = f"{unit} {line} after byte {byte}" if byte else f"{unit} {line}"
             self._note(FileFault(file, byte + line, f"{name}, {place}: {error}"))
         except InputError as error:
-            self._note(FileFault(file, inf, f"{name}: {error}"))
+            self._note(FileFault(file, order, f"{name}: {error}"))
 
     def raise_first(self, partly_read: bool = False) -> None:
         """Collective."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,13 @@ from bulkstep.comm.group import Comm
 from bulkstep.io import inputs, shares
 from bulkstep.io.batches import Parsed
 from bulkstep.io.blame import Blame, Origin
-from bulkstep.io.discovery import find_sources
+from bulkstep.io.discovery import find_readable_sources
 from bulkstep.io.formats import PARSERS, ROW_COUNTERS, parquet
 from bulkstep.io.inputs import Input
 from bulkstep.io.lookout import Lookout
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import Locations
+from bulkstep.io.remote.urls import is_url
 from bulkstep.io.source import Source
 from bulkstep.io.text import blocks
 from bulkstep.io.text.stream import Stream, as_utf8
@@ -35,7 +37,9 @@ class _Block(NamedTuple):
 
 def find_files(locations: Locations, comm: Comm) -> list[Source]:
     """As rank 0 sees them."""
-    return list(map(Source.unpacked, comm.on_first(lambda: [source.packed() for source in find_sources(locations)])))
+    return list(
+        map(Source.unpacked, comm.on_first(lambda: [source.packed() for source in find_readable_sources(locations)]))
+    )
 
 
 @contextmanager
@@ -76,7 +80,16 @@ class FileSet:
                 "Reading", str(self.inputs[file].source), min(self.bytes_read / total, 1) if known else None
             )
             yield file, parsed
+        self._check_unchanged()
         self.blame.raise_first(self.comm.any(lookout.gave_up))
+
+    def _check_unchanged(self) -> None:
+        """Rank 0 found the local files, so it looks at them again. Remote ones cost a request, and are shared out."""
+        self.comm.barrier()
+        for number, input in enumerate(self.inputs):
+            if self.comm.rank == (number % self.comm.size if is_url(input.source.location) else 0):
+                with self.blame.noting(number, order=-inf):  # Any bad row may be due to the change.
+                    input.source.check_unchanged()
 
     def _read_share(self, pieces: list[shares.Piece], lookout: Lookout) -> Iterator[tuple[int, Parsed]]:
         for block in ((piece.file, parsed) for piece in pieces for parsed in self._read_piece(piece)):
@@ -153,7 +166,7 @@ class FileSet:
         layout, count_rows = input.layout, ROW_COUNTERS.get(input.layout.format)
         with self.blame.noting(file, lambda: Origin(lines)), ExitStack() as stack:
             stored = None if input.stream else stack.enter_context(input.source.open())
-            stream = input.stream or as_utf8(Stream(stored), self.options.encoding)
+            stream = input.stream or as_utf8(Stream(stored), self.options.encoding, input.source.name)
             lines, read_before = count_lines(stream.peek(layout.start)), self.bytes_read
             stream.read(layout.start)
             for data in blocks.whole_rows(blocks.chunks_of(stream), syntax_of(layout.delimiter, layout.marks)):

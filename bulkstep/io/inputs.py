@@ -25,9 +25,8 @@ EXTENSIONS = {
     **dict.fromkeys([".xlsx", ".xlsm"], "excel"),
 }
 _UNREADABLE = {
-    rb"\xfd7zXZ\x00": "xz is not read directly: pipe it in, as in `xzcat FILE | bulkstep COMMAND -`",
     rb"\xd0\xcf\x11\xe0": "it is an old or encrypted Excel file: save it as .xlsx or CSV",
-    rb"(?s).{257}ustar[\x00 ]": "it is a tar archive: unpack it first",
+    rb"(?s).{257}ustar[\x00 ]": "it is a tar archive, which is read only from a file named like `.tar` or `.tar.gz`",
     rb"\s*<(\?xml|!DOCTYPE|!doctype|html[ >]|graphml|gexf)": "it is XML or HTML, which is not among the formats",
     rb"(Weighted)?AdjacencyGraph\s": "it is Ligra's AdjacencyGraph, which is not among the formats",
     rb"version https://git-lfs": "it is a Git LFS pointer: fetch the file itself with `git lfs pull`",
@@ -75,6 +74,8 @@ def judge(source: Source, name_count: int, options: ReadOptions, rank: int, kept
         stored = Stream(file)
         size = source.size
         if not stored.peek(1):
+            if pipe:
+                raise InputError("nothing came through the pipe: the command that feeds it may have failed")
             return Input(source, FileLayout(format="edges", empty=True), size, seekable=True)
         format = options.format or _binary_format(stored, source)
         if format in ("parquet", "excel") and pipe:
@@ -82,9 +83,9 @@ def judge(source: Source, name_count: int, options: ReadOptions, rank: int, kept
         if format == "parquet":
             return Input(source, parquet.judge(source, name_count, options), size, seekable=True)
         if format == "excel":
-            stream, layout = _judge_workbook(source, file, name_count, options)
+            stream, layout = _judge_workbook(source, stack.enter_context(source.open_seekable()), name_count, options)
         else:
-            stream = as_utf8(stored, options.encoding)
+            stream = as_utf8(stored, options.encoding, source.name)
             layout = _judge_text(source, stream, name_count, options)
     if pipe or format == "excel":
         return Input(source, layout, size, seekable=False, holder=rank, stream=stream)

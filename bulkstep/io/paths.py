@@ -2,21 +2,31 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import TypeAlias
 
-from bulkstep.errors import InputError
+from bulkstep.errors import InputError, OutputError
+from bulkstep.io.remote.urls import is_url, is_web, split_store_url, without_credentials
 
 Location: TypeAlias = str | os.PathLike[str]
 Locations: TypeAlias = Location | Sequence[Location]
 
 STANDARD_INPUT = Path("-")
 HEADER_SUFFIX = ":info"  # GraphChi keeps the MatrixMarket header of `F.out` in `F.out:info`
-COMPRESSED_SUFFIXES = (".gz", ".bz2", ".zst", ".zstd")
+COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".lz4", ".snappy", ".deflate")
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tbz2", ".txz")
+PARTITION_FOLDER = re.compile(r"[^=]+=.*", re.DOTALL)
+MARKER = "_BULKSTEP"  # It says who wrote a folder. Readers pass over it, as it is empty and starts with `_`.
+# It lies in a remote folder while the parts are being uploaded. No reader of Parquet takes such a folder for whole.
+UNFINISHED_PART = "part-unfinished.parquet"
 STORE_SUFFIX = ".bulk"
 STORE_MANIFEST = "manifest.msgpack"
+
+_MEMBER = re.compile(r"(.*\.(?:zip|tar|tgz|tbz2|txz|tar\.\w+)(?:\?.*)?)::(.+)", re.IGNORECASE)
 
 
 def listed(locations: Locations) -> Sequence[Location]:
@@ -24,12 +34,14 @@ def listed(locations: Locations) -> Sequence[Location]:
 
 
 def expand(graphs: Locations) -> list[Path]:
-    """The data files among files, folders of parts, globs and `-`: in the order given, and by name within each.
+    """List the local data files among files, folders, globs and `-`: in the order given, and by name within each.
 
     A stored graph counts as one file.
     """
     files = []
     for graph in (os.fspath(given) for given in listed(graphs)):
+        if is_url(graph):
+            raise InputError(f"{shown(graph)}: only a local file can be read here")
         try:
             found = list(_files_of(graph))
         except OSError as error:
@@ -57,9 +69,46 @@ def uncompressed(path: Path) -> Path:
     return Path(path.stem if path.suffix.lower() in COMPRESSED_SUFFIXES else path.name)
 
 
-def shown(path: Path) -> str:
-    """What a message calls the file."""
-    return "standard input" if path == STANDARD_INPUT else str(path)
+def shown(location: Location) -> str:
+    """Give what a message calls the file. It holds no credentials."""
+    location = os.fspath(location)
+    return "standard input" if location == str(STANDARD_INPUT) else without_credentials(location)
+
+
+def local_only(locations: Locations) -> list[Location]:
+    """Leave out the URLs, and give the archive in place of a file that is named inside it."""
+    return [(member_named_by(given) or [given])[0] for given in listed(locations) if not is_url(given)]
+
+
+def member_named_by(location: Location) -> tuple[str, str] | None:
+    """Split `graph.zip::edges.csv` into the archive and the file in it."""
+    parts = _MEMBER.fullmatch(os.fspath(location))
+    return (parts[1], parts[2]) if parts and not os.path.lexists(location) else None
+
+
+def check_output_url(location: Location) -> None:
+    """Refuse a URL that no result can be written to. Any other message may then quote it, as it holds no secret."""
+    try:
+        if is_web(location):
+            raise InputError("a web server can only be read. Write to a file, or to s3://, gs:// or hdfs://")
+        if is_url(location):
+            split_store_url(os.fspath(location))
+    except InputError as error:
+        raise OutputError(f"cannot write {shown(location)}: {error}") from None
+
+
+def refuse_url(location: Location, what: str) -> None:
+    if is_url(location):
+        raise OutputError(f"cannot write {shown(location)}: {what} must be on a file system")
+
+
+@contextmanager
+def naming(file: object) -> Iterator[None]:
+    """Put the name of a file before what an InputError says of it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{shown(str(file))}: {error}") from None
 
 
 def _files_of(graph: str) -> Iterator[Path]:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from bulkstep.io.paths import Location, real
+from bulkstep.io.remote.urls import is_url
 
 _DESCRIPTOR_FOLDER = re.compile(r"/dev/fd|/proc/(\d+)(/task/\d+)?/fd")
 _MOST_LINKS = 40  # as many as Linux follows
@@ -17,6 +18,9 @@ def identity(path: Location) -> tuple[object, ...]:
 
 def path_within(path: Location, folder: Location) -> Path | None:
     """The way from `folder` down to `path`, which is `.` if they are the same, or None if `path` lies elsewhere."""
+    if is_url(path) or is_url(folder):
+        inner, outer = (Path(re.sub("^s3a:", "s3:", str(url))) for url in (path, folder))
+        return inner.relative_to(outer) if is_url(path) and is_url(folder) and inner.is_relative_to(outer) else None
     resolved, wanted = real(path), identity(folder)
     found = next((above for above in (resolved, *resolved.parents) if _identity(above) == wanted), None)
     return None if found is None else resolved.relative_to(found)

@@ -107,7 +107,7 @@ class TextFile:
 
     def _texts(self, syntax: Syntax) -> Iterator[bytearray]:
         with read_errors(), Source.local(self.path).open() as stored:
-            stream = as_utf8(Stream(stored), self.encoding)
+            stream = as_utf8(Stream(stored), self.encoding, self.path.name)
             if stream.peek(len(BOM_UTF8)) == BOM_UTF8:
                 stream.read(len(BOM_UTF8))
             for text in whole_rows(iter(lambda: stream.read(BLOCK_BYTES), b""), syntax):

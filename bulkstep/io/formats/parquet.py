@@ -78,4 +78,6 @@ def _tables(source: Source, start: int, stop: int, headings: list[str]) -> Itera
 def _open(source: Source) -> Any:
     from pyarrow import parquet
 
-    return parquet.ParquetFile(source.open_random_access(), buffer_size=1 << 20, pre_buffer=False)
+    return parquet.ParquetFile(
+        source.open_random_access(), buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+    )

@@ -16,10 +16,9 @@ from typing import BinaryIO
 
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
-from bulkstep.io.paths import Location, real
+from bulkstep.io.paths import MARKER, Location, check_output_url, real, shown
 from bulkstep.io.places import descriptor_named, is_stream
-
-MARKER = "_BULKSTEP"  # says who wrote a folder; readers of part files pass over it, as it is empty and starts with _
+from bulkstep.io.remote.urls import is_url
 
 # File managers and Hadoop leave these in any folder that they open. They hold nothing of the user's.
 LITTER = re.compile(r"\.DS_Store|\._.+|\.directory|Thumbs\.db|desktop\.ini|\..+\.crc")
@@ -31,12 +30,20 @@ def writing(path: Location) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise OutputError(f"cannot write {path}: {os.strerror(error.errno) if error.errno else error}") from None
+        reason = os.strerror(error.errno) if error.errno else error
+        raise OutputError(f"cannot write {shown(path) if is_url(path) else path}: {reason}") from None
 
 
 @contextmanager
 def atomic_file(path: Location) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` when the block ends well. A device or a pipe is written directly."""
+    if is_url(path):
+        from bulkstep.io.output.uploads import uploaded_file
+
+        check_output_url(path)
+        with uploaded_file(str(path)) as file:
+            yield file
+        return
     with writing(path):
         if is_stream(path):
             with _open_stream(path) as file:
@@ -63,7 +70,15 @@ def atomic_folder(path: Location, comm: Comm, contents: str) -> Iterator[Path]:
     `contents` is a regular expression for the relative paths of the files that such a folder holds: one that holds
     any other is not replaced. A failure in the block is agreed when the block ends. So where the block holds a
     collective, put what may fail before it under `with comm.agreed(), writing(path):`.
+
+    For a URL, each rank has a folder of its own, and so no two may write to one file.
     """
+    if is_url(path):
+        from bulkstep.io.output.uploads import uploaded_folder
+
+        with uploaded_folder(str(path), comm, _replaceable(contents)) as staged:
+            yield staged
+        return
     draft = Path(comm.broadcast(str(_draft_beside(real(path)))))
     try:
         _start_folder(path, draft, comm, contents)
@@ -87,6 +102,12 @@ def write_once(path: Location, contents: Callable[[], bytes], comm: Comm) -> Non
 
 def check_file(path: Location) -> None:
     """Raise now what `atomic_file` would raise on opening."""
+    if is_url(path):
+        from bulkstep.io.output.uploads import check_remote_file
+
+        check_output_url(path)
+        check_remote_file(str(path))
+        return
     with writing(path):
         if not is_stream(path):
             draft = _draft_beside(_file_target(path))
@@ -98,6 +119,11 @@ def check_file(path: Location) -> None:
 
 def check_folder(path: Location, comm: Comm, contents: str) -> None:
     """Raise now, on every rank, what `atomic_folder` would raise on opening."""
+    if is_url(path):
+        from bulkstep.io.output.uploads import check_remote_folder
+
+        check_remote_folder(str(path), comm, _replaceable(contents))
+        return
     draft = Path(comm.broadcast(str(_draft_beside(real(path)))))
     try:
         _start_folder(path, draft, comm, contents)
@@ -114,6 +140,10 @@ def _open_stream(path: Location) -> BinaryIO:
     for printed in filter(None, (sys.stdout, sys.stderr)):  # What was printed earlier comes first.
         printed.flush()
     return open(descriptor, "wb", closefd=False)
+
+
+def _replaceable(contents: str) -> Callable[[str], object]:
+    return lambda name: LITTER.fullmatch(name) or re.fullmatch(contents, name)
 
 
 def _draft_beside(target: Path) -> Path:

@@ -13,7 +13,7 @@ from bulkstep.errors import OutputError
 from bulkstep.io.arrays import strings
 from bulkstep.io.output.atomic import atomic_folder, check_file, check_folder, writing
 from bulkstep.io.output.funnel import Write, byte_sink, funnel
-from bulkstep.io.paths import Location
+from bulkstep.io.paths import Location, check_output_url
 from bulkstep.io.places import is_stream
 
 FOLDER = "/"
@@ -69,6 +69,7 @@ def table_file(destination: Location, schema: pa.Schema, comm: Comm) -> Iterator
 def ending_of(destination: Location, comm: Comm) -> str:
     """The format, as its file ending or `FOLDER`. Rank 0 decides, since the others may see another file system."""
     with comm.agreed(), writing(destination):
+        check_output_url(destination)
         ending = _ending(destination) if comm.rank == 0 else None
         if str(destination).lower().endswith(".xlsx") and not find_spec("openpyxl"):
             raise OutputError(f"writing {destination} needs openpyxl: install bulkstep's `excel` extra")

@@ -1,7 +1,9 @@
 """A file or pipe as UTF-8 bytes, whatever its compression and encoding."""
 
 import codecs
+import lzma
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,12 +11,9 @@ from typing import Any
 import pyarrow as pa
 
 from bulkstep.errors import InputError
+from bulkstep.io.compression import MAGIC_BYTES, decoder_for
 
-_COMPRESSIONS = {
-    rb"\x1f\x8b": "gzip",
-    rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": "bz2",
-    rb"\x28\xb5\x2f\xfd|.\x2a\x4d\x18": "zstd",
-}
+_NO_MEMORY = re.compile("allocat|insufficient memory", re.IGNORECASE)  # as the decompressors put it
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32",  # it starts as UTF-16's does
@@ -48,13 +47,16 @@ class Stream:
         self.closed = True
 
 
-def as_utf8(stored: Stream, encoding: str | None) -> Stream:
-    """The very same stream where it needs no decompression or decoding, and so can be read from any offset."""
-    stream = stored
-    for magic, compression in _COMPRESSIONS.items():
-        if re.match(magic, stored.peek(10), re.DOTALL):
-            stream = Stream(pa.CompressedInputStream(pa.PythonFile(stored, "r"), compression))
-    marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if stream.peek(4).startswith(mark))
+def decompressed(stored: Stream, name: str) -> Stream:
+    """Give the very same stream if it is not compressed."""
+    decoder = decoder_for(stored.peek(MAGIC_BYTES), name)
+    return Stream(decoder(stored)) if decoder else stored
+
+
+def as_utf8(stored: Stream, encoding: str | None, name: str = "") -> Stream:
+    """Give the very same stream if it needs no decompression or decoding, and so can be read from any offset."""
+    stream = decompressed(stored, name)
+    marked = (codec for mark, codec in _BYTE_ORDER_MARKS.items() if stream.peek(4).startswith(mark))
     encoding = next(marked, encoding or "utf-8")
     try:
         "".encode(encoding)  # unlike `codecs.lookup`, this refuses codecs that are not for text
@@ -72,5 +74,16 @@ def read_errors() -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise InputError(f"it cannot be decoded ({error}): give its encoding, as in --encoding cp1252") from None
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(getattr(error, "strerror", None) or f"it is damaged or cut short ({error})") from None
+    except MemoryError:  # Arrow's is also an ArrowException.
+        raise
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowException) as error:
+        if reason := getattr(error, "strerror", None):
+            raise InputError(reason) from None
+        if "too much memory for decoding" in str(error):
+            raise InputError(
+                "a later part of it was compressed with `zstd --long`, unlike its start: "
+                "pipe it in, as in `zstd -dc --long=31 FILE | bulkstep COMMAND -`"
+            ) from None
+        if _NO_MEMORY.search(str(error)):
+            raise MemoryError from error
+        raise InputError(f"it is damaged or cut short ({error})") from None

@@ -8,8 +8,9 @@ from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
 from bulkstep.io.batches import ReadReport
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import Locations, expand, is_store, shown
+from bulkstep.io.paths import STORE_SUFFIX, Locations, expand, is_store, listed, local_only, shown
 from bulkstep.io.reading import read_vertices
+from bulkstep.io.remote.urls import is_url
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.load import announce
 from bulkstep.loading.store.cache import LayoutCache
@@ -27,10 +28,13 @@ def find_store(graphs: Locations, comm: Comm) -> Path | None:
 
 
 def _store_among(graphs: Locations) -> str | None:
-    paths = expand(graphs)
+    paths = list(dict.fromkeys(expand(local_only(graphs))))
+    urls = list(filter(is_url, listed(graphs)))
+    if remote := next((url for url in urls if shown(url).rstrip("/").endswith(STORE_SUFFIX)), None):
+        raise InputError(f"{shown(remote)}: a stored graph must be on a file system: copy it to one")
     store = next(filter(is_store, paths), None)
-    if store and len(paths) > 1:
-        other = shown(paths[1] if paths[0] == store else paths[0])
+    if store and len(paths) + len(urls) > 1:
+        other = shown(next(location for location in [*urls, *paths] if location != store))
         raise InputError(
             f"{store} is a stored graph, and cannot be read together with {other}: "
             "name it alone, or import all the original files at once"

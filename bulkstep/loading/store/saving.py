@@ -15,7 +15,7 @@ from bulkstep.graph.rows import TARGET_MASK, Rows, slot_batches, sorted_keys
 from bulkstep.io.arrays import string_buffers, to_numpy
 from bulkstep.io.batches import ReadReport
 from bulkstep.io.output.atomic import atomic_folder, check_folder, writing
-from bulkstep.io.paths import STORE_MANIFEST, STORE_SUFFIX, Location
+from bulkstep.io.paths import STORE_MANIFEST, STORE_SUFFIX, Location, refuse_url
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.store.array_files import write_array
 from bulkstep.loading.store.manifest import VERSION, Manifest
@@ -27,6 +27,7 @@ _SOURCE = ("descriptions", "rows", "comments", "skipped_rows")
 
 def check_store_destination(path: Location, comm: Comm) -> None:
     with comm.agreed():
+        refuse_url(path, "a stored graph")
         if Path(path).suffix != STORE_SUFFIX:
             raise OutputError(f"cannot write {path}: a stored graph's name ends in {STORE_SUFFIX}")
     check_folder(path, comm, _CONTENTS)
