@@ -11,7 +11,8 @@ from typing import Annotated, NoReturn
 import typer
 
 from bulkstep import __version__
-from bulkstep.comm import launch, library
+from bulkstep.comm import launch, library, parent
+from bulkstep.comm.relaunch import take_parents_descriptors
 from bulkstep.commands import algorithms, doctor, generate, parse, programs, reports, stores, table, workbench
 from bulkstep.commands.repeats import refuse_repeated_options
 from bulkstep.errors import BulkstepError
@@ -45,7 +46,8 @@ def main() -> NoReturn:
     # Importing numba makes a few hundred thousand objects that never die. Each look at them costs 50 ms.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
-    launch.take_standard_input()
+    take_parents_descriptors()
+    atexit.register(parent.say_goodbye)
     guard_standard_output()
     try:
         status = app(prog_name="bulkstep", standalone_mode=False)
@@ -68,7 +70,7 @@ def main() -> NoReturn:
 def _fail(message: str, on_every_rank: bool = False, status: int = 1) -> NoReturn:
     if message and _should_speak(on_every_rank):
         print("bulkstep: " + "\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
-    # Open MPI's mpiexec adds two banners to an orderly failure, and none to an abort.
+    # Open MPI 4's mpiexec adds two banners to an orderly failure, and none to an abort.
     if not on_every_rank or (launch.launcher_rank() == 0 and launch.under_open_mpi()):
         library.abort_all_ranks(status)
     sys.exit(status)
@@ -81,6 +83,8 @@ def _should_speak(on_every_rank: bool) -> bool:
     if library.has_other_ranks():
         time.sleep(1)
         return True
+    if launch.launcher_size() is None:  # Then rank 0 may not know that it has company, and that anything is wrong.
+        return launch.launcher_rank() == 1
     # Before MPI starts, rank 0 may be far behind. Open MPI ends the job when any rank exits; Hydra does not.
     time.sleep(10 if launch.under_open_mpi() else 1)
     return launch.under_open_mpi()

@@ -13,11 +13,11 @@ script=$(realpath "$0")
 
 skip() { echo "cannot make hosts from network namespaces here: $1" >&2; exit 77; }
 
-# What mpiexec calls in place of ssh.
+# What mpiexec calls in place of ssh. Like ssh, it passes none of your variables on.
 if [[ ${1:-} == "$subnet".* ]]; then
     host=host${1##*.}
     shift
-    exec ip netns exec "$host" unshare --uts sh -c "hostname $host && $*"
+    exec ip netns exec "$host" env -i HOME="$HOME" PATH=/usr/bin:/bin unshare --uts sh -c "hostname $host && $*"
 fi
 
 if [[ -z ${BULKSTEP_INSIDE_NAMESPACE:-} ]]; then
@@ -60,7 +60,10 @@ if [[ $("$launcher" --version) == *HYDRA* ]]; then
     options=(-launcher rsh -launcher-exec "$script" -localhost "$subnet.1" -hosts "$list")
 else
     options=(--allow-run-as-root --bind-to none --host "$list" --mca plm_rsh_agent "$script")
-    options+=(--mca pml ob1 --mca btl tcp,vader,self)
+    options+=(--mca pml ob1 --mca btl tcp,vader,self --prefix "$(dirname "$(dirname "$launcher")")")
+    for variable in PATH PYTHONPATH LD_LIBRARY_PATH MPI4PY_LIBMPI; do # Open MPI passes on only those that are named
+        [[ -z ${!variable:-} ]] || options+=(-x "$variable")
+    done
 fi
 ip netns exec host1 unshare --uts sh -c 'hostname host1 && exec "$@"' - \
     "$launcher" "${options[@]}" -n $((hosts * ranks_per_host)) "$@"

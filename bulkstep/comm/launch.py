@@ -1,68 +1,82 @@
-"""Starting ranks, and telling whether a launcher started this process. It imports nothing heavy."""
+"""Telling whether a launcher started this process, and finding one that can start ranks. It imports nothing heavy."""
 
 import os
-import re
 import shutil
+import site
 import sys
-from contextlib import suppress
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
-from typing import NoReturn
 
-from bulkstep.comm import library
-from bulkstep.errors import LaunchError
+from bulkstep.comm import library, parent, slurm
+from bulkstep.errors import InputError, LaunchError
 
 # SLURM_NTASKS is not here: it is set in a batch script too, where one process runs alone.
 _SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
 _RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK", "PALS_RANKID", "ALPS_APP_PE")
-_STANDARD_INPUT = "BULKSTEP_STANDARD_INPUT"  # the descriptor on which `relaunch` handed it down, and its inode
+# An mpiexec sets one of these, and srun none.
+_LOCAL_SIZE_VARIABLES = (
+    "OMPI_COMM_WORLD_LOCAL_SIZE",
+    "MPI_LOCALNRANKS",
+    "MV2_COMM_WORLD_LOCAL_SIZE",
+    "PALS_LOCAL_SIZE",
+)
+_ROOT_PERMISSIONS = ("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM")
 
-# For `--ranks`: on this host whatever a batch system has allotted, and on any cores.
-_LOCAL_SETTINGS = {
-    "HYDRA_LAUNCHER": "fork",
-    "HYDRA_RMK": "user",
-    "OMPI_MCA_ras": "^slurm",
-    "OMPI_MCA_hwloc_base_binding_policy": "none",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "PRTE_MCA_ras": "^slurm",
-    "PRTE_MCA_hwloc_default_binding_policy": "none",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-}
+
+def under_launcher() -> bool:
+    if slurm.runs_alone_in_a_step():
+        return launcher_local_size() is not None
+    return _first_number(_SIZE_VARIABLES + _RANK_VARIABLES) is not None
 
 
 def launcher_size() -> int | None:
-    """The number of ranks that a launcher says it started."""
-    return next((int(os.environ[name]) for name in _SIZE_VARIABLES if name in os.environ), None)
+    """The number of ranks that a launcher says it started. Some do not say."""
+    return _first_number(_SIZE_VARIABLES)
+
+
+def launcher_local_size() -> int | None:
+    """The number of ranks that a launcher says it started on this host."""
+    return _first_number(_LOCAL_SIZE_VARIABLES)
 
 
 def launcher_rank() -> int:
     """This process's rank, as far as it can be known before MPI starts."""
     step_variables = ("SLURM_PROCID",) if "SLURM_STEP_NUM_TASKS" in os.environ else ()
-    return next((int(os.environ[name]) for name in _RANK_VARIABLES + step_variables if name in os.environ), 0)
-
-
-def under_launcher() -> bool:
-    return any(name in os.environ for name in _SIZE_VARIABLES + _RANK_VARIABLES)
+    return _first_number(_RANK_VARIABLES + step_variables) or 0
 
 
 def under_open_mpi() -> bool:
     return "OMPI_COMM_WORLD_SIZE" in os.environ
 
 
-def available_cores() -> list[int]:
-    return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
+def check_standard_input() -> None:
+    """Open MPI 5's launcher repeats parts of a pipe, or hangs on it. `--ranks` goes around the launcher."""
+    if "PRTE_LAUNCHED" in os.environ and not parent.has_joined():
+        raise InputError("Open MPI 5's mpiexec does not pass a pipe on intact. Name a file, or use --ranks instead")
+
+
+def environment_for_a_new_job() -> dict[str, str]:
+    """This process's variables, without those by which a Slurm step would lead new ranks to its own MPI service."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("PMI_", "PMIX_", "SLURM_STEP")) or name.startswith("PMIX_MCA_")
+    }
 
 
 def find_launcher() -> Path | None:
     """The `mpiexec` of the library that mpi4py loads."""
-    beside = Path(sys.executable).with_name("mpiexec")
-    if beside.exists() and not {"MPI4PY_LIBMPI", "MPI4PY_MPIABI"} & os.environ.keys():
-        return beside  # mpi4py looks in this environment first, too
+    if not {"MPI4PY_LIBMPI", "MPI4PY_MPIABI"} & os.environ.keys():
+        installed = next((prefix for prefix in _python_prefixes() if any(prefix.glob("lib/libmpi.*"))), None)
+        if installed and (installed / "bin" / "mpiexec").exists():
+            return installed / "bin" / "mpiexec"
     try:
         is_open_mpi = library.load().get_vendor()[0] == "Open MPI"
     except LaunchError:
         return None
     named = Path(os.environ.get("MPI4PY_LIBMPI", "").partition(os.pathsep)[0])
-    installation = [str(folder / "bin") for folder in named.parents[:2]] if named.is_absolute() else []
+    installation = [str(folder / "bin") for folder in [named, *named.parents[:2]]] if named.is_absolute() else []
     for folder in [*installation, *os.get_exec_path()]:
         for name in ("mpiexec.openmpi", "mpiexec.hydra", "mpiexec"):
             if (found := shutil.which(name, path=folder)) and _is_open_mpi(Path(found)) == is_open_mpi:
@@ -70,33 +84,44 @@ def find_launcher() -> Path | None:
     return None
 
 
-def relaunch(launcher: Path, ranks: int, arguments: list[str]) -> NoReturn:
-    """Replace this process by `ranks` copies of the command."""
-    settings = _LOCAL_SETTINGS | dict(os.environ)
-    if _is_open_mpi(launcher):  # it closes the pipes of `<(...)` in the ranks, which can still reach its own
-        arguments = [re.sub(r"(^|=)/(dev|proc/self)/fd/", rf"\1/proc/{os.getpid()}/fd/", word) for word in arguments]
-    elif sys.stdin and not sys.stdin.isatty():  # Hydra gives up on forwarding a large input, so go around it
-        descriptor = os.dup(0)
-        settings[_STANDARD_INPUT] = f"{descriptor} {os.fstat(0).st_ino}"
-        os.set_inheritable(descriptor, True)
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    command = [str(launcher), "-n", str(ranks), sys.executable, "-P", "-m", "bulkstep", *arguments]
-    os.execve(launcher, command, settings)
+def usable_launcher() -> Path:
+    """The launcher for ranks on this host. Raises LaunchError, with the cure, if none would start them."""
+    if not (launcher := find_launcher()):
+        vendor = library.load().get_vendor()[0]
+        raise LaunchError(f"starting ranks needs the mpiexec of the MPI library in use ({vendor}): put it on the PATH")
+    if os.geteuid() == 0 and any(os.environ.get(name) != "1" for name in _ROOT_PERMISSIONS) and _is_open_mpi(launcher):
+        raise LaunchError(f"Open MPI starts no ranks for root unless you set {'=1 and '.join(_ROOT_PERMISSIONS)}=1")
+    return launcher
 
 
-def take_standard_input() -> None:
-    """In a rank that `relaunch` started."""
-    if handed_down := os.environ.pop(_STANDARD_INPUT, None):
-        descriptor, inode = map(int, handed_down.split())
-        with suppress(OSError):  # a launcher might have closed the descriptor, or used its number again
-            if os.fstat(descriptor).st_ino == inode:
-                os.dup2(descriptor, 0)
+def can_start_ranks() -> bool:
+    try:
+        return bool(usable_launcher())
+    except LaunchError:
+        return False
 
 
-def refuses_this_user(launcher: Path) -> bool:
-    """Open MPI does not run as root, as in a container, unless it is told to."""
-    return os.geteuid() == 0 and _is_open_mpi(launcher) and "OMPI_ALLOW_RUN_AS_ROOT" not in os.environ
+def _python_prefixes() -> list[Path]:
+    """Where mpi4py looks for a library before it asks the system, in its order."""
+    prefixes = [
+        sys.exec_prefix != sys.base_exec_prefix and sys.exec_prefix,
+        site.ENABLE_USER_SITE and site.getuserbase(),
+        sys.base_exec_prefix in site.PREFIXES and sys.base_exec_prefix,
+    ]
+    return [Path(prefix) for prefix in prefixes if prefix and prefix != "/usr"]
 
 
+@cache
 def _is_open_mpi(launcher: Path) -> bool:
-    return launcher.resolve().name in ("orterun", "prterun", "prte", "mpirun", "mpirun.openmpi")
+    """Its name does not tell: Open MPI 5's is a plain `mpiexec`."""
+    import subprocess
+
+    try:
+        version = subprocess.run([launcher, "--version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
+    except OSError:
+        return False
+    return b"Open MPI" in version or b"OpenRTE" in version
+
+
+def _first_number(variables: Iterable[str]) -> int | None:
+    return next((int(os.environ[name]) for name in variables if name in os.environ), None)

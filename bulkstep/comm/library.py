@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from bulkstep.comm import parent
 from bulkstep.errors import LaunchError
 
 _NO_MPI = "no MPI library was found. Install bulkstep's `mpich` extra, or load your cluster's MPI module"
@@ -37,8 +38,12 @@ def abort_all_ranks(status: int = 1) -> None:
     if has_other_ranks():
         mpi = sys.modules["mpi4py.MPI"]
         sys.stderr.flush()
-        _let_errors_out()
+        parent.say_goodbye()
+        if not parent.has_joined():
+            _let_errors_out()
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the cause has been told, and MPI would add its own lines
+        if "PRTE_LAUNCHED" in os.environ:  # Open MPI 5 ends the job for this too, and prints one banner less.
+            os._exit(status)
         # Open MPI 4's banner comes through mpiexec. Set from the start, this would also hide why a job cannot run.
         with suppress(ValueError):
             ctypes.c_bool.in_dll(ctypes.CDLL(mpi.__file__), "orte_execute_quiet").value = True

@@ -3,6 +3,7 @@
 import atexit
 import os
 import sys
+import weakref
 from functools import cache
 from time import monotonic, sleep
 from types import TracebackType
@@ -10,7 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from bulkstep.comm import launch, library
+from bulkstep.comm import launch, library, shared_memory
 from bulkstep.comm.group import Comm
 from bulkstep.errors import LaunchError
 
@@ -24,7 +25,13 @@ def communicator(comm: Any = None) -> Comm:
     if comm is None:
         return world()
     _abort_on_uncaught_errors()
-    return Comm(comm.Dup())
+    # MPI has only about 2,000 communicators. So one private duplicate is kept with the user's, for as long as that
+    # lives, and is freed once no graph uses it either.
+    if (private := comm.Get_attr(_duplicate_key())) is None:
+        private = Comm(comm.Dup())
+        weakref.finalize(private, private.mpi.free).atexit = False
+        comm.Set_attr(_duplicate_key(), private)
+    return private
 
 
 @cache
@@ -35,7 +42,23 @@ def world() -> Comm:
     mpi = _start_mpi()
     pa.set_cpu_count(1)  # one rank a core
     _abort_on_uncaught_errors()
-    return Comm(mpi.COMM_WORLD.Dup(), _Departures(mpi).watch)
+    private = mpi.COMM_WORLD.Dup()
+    _adopt_settings_of_rank_zero(Comm(private))
+    shared_memory.unlink_mapped_files()
+    return Comm(private, _Departures(mpi).watch)
+
+
+@cache
+def _duplicate_key() -> int:
+    return library.load().Comm.Create_keyval()
+
+
+def _adopt_settings_of_rank_zero(comm: Comm) -> None:
+    """Open MPI passes the user's variables on to other hosts only if each is named with `-x`."""
+    comm.round_bytes = 1 << 24  # The ranks may not agree on this one yet.
+    own = {name: value for name, value in os.environ.items() if name.startswith("BULKSTEP_")}
+    for name, value in comm.broadcast(own).items():
+        os.environ.setdefault(name, value)
 
 
 def _start_mpi() -> Any:
@@ -44,16 +67,19 @@ def _start_mpi() -> Any:
     vendor, launched = mpi.get_vendor()[0], launch.launcher_size()
     is_foreign = launch.under_open_mpi() if vendor != "Open MPI" else _lacks_pmix()
     if not is_foreign and not mpi.Is_initialized():
+        shared_memory.avoid_if_small(launch.launcher_local_size() or min(launched or 1, os.cpu_count() or 1))
         mpi.Init_thread()
-    if mpi.Is_initialized() and (mpi.COMM_WORLD.size > 1 or not launched):
+    least_size = launched or max(launch.launcher_local_size() or 1, launch.launcher_rank() + 1)
+    if mpi.Is_initialized() and (mpi.COMM_WORLD.size > 1 or least_size == 1):
         return mpi
-    cure = f"Start bulkstep with {launch.find_launcher() or 'the mpiexec of that library'}, or with --ranks {launched}"
+    cure = f"Start bulkstep with {launch.find_launcher() or 'the mpiexec of that library'}, or with --ranks"
     if "SLURM_STEP_NUM_TASKS" in os.environ:
         cure += f", or with srun --mpi={'pmix' if vendor == 'Open MPI' else 'pmi2'}"
-    raise LaunchError(
-        f"the launcher started {launched} ranks, but it does not speak to the MPI library in use ({vendor}). "
-        f"{cure}; or name the launcher's own library in MPI4PY_LIBMPI"
-    )
+    cure += "; or name the launcher's own library in MPI4PY_LIBMPI"
+    if launch.under_open_mpi():
+        cure += ", and pass that to other hosts with -x MPI4PY_LIBMPI"
+    fault = f"the launcher started {launched or 'several'} ranks, but it does not speak to the MPI library in use"
+    raise LaunchError(f"{fault} ({vendor}). {cure}")
 
 
 def _lacks_pmix() -> bool:

@@ -3,18 +3,17 @@
 import os
 import platform
 import socket
-from collections import Counter
 from time import perf_counter
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from bulkstep import __version__
-from bulkstep.comm import launch, library
+from bulkstep.comm import launch, library, resources
 from bulkstep.commands.options import option
 from bulkstep.commands.session import session
 from bulkstep.errors import LaunchError
-from bulkstep.wording import printable
+from bulkstep.wording import counted, printable
 
 if TYPE_CHECKING:
     from bulkstep.comm.group import Comm
@@ -24,22 +23,33 @@ app = typer.Typer()
 _EXCHANGE_BYTES = 32 << 20  # from each rank
 
 
+class _Host(NamedTuple):
+    """A host as one rank sees it."""
+
+    name: str
+    cores: list[int]
+    limits: str
+    software: str
+    compile_cache: str
+
+
 @app.command(rich_help_panel="Tools")
 def doctor(ranks: Annotated[int | None, option(min=1, help="Local ranks to start. Default: 2.")] = None) -> None:
     """Show the MPI library, launcher, hosts, cores and compile cache, and try an exchange."""
-    launcher = None if launch.under_launcher() else launch.find_launcher()
-    can_launch = launcher and not launch.refuses_this_user(launcher)
+    can_launch = not launch.under_launcher() and launch.can_start_ranks()
     with session(ranks or (2 if can_launch else None), quiet=True) as comm:
-        hosts = comm.allgather((socket.gethostname(), launch.available_cores(), _installation(), _compile_cache()))
+        own = _Host(socket.gethostname(), resources.allowed_cores(), _limits(), _installation(), _compile_cache())
+        hosts = [_Host(*facts) for facts in comm.allgather(own)]
         if comm.rank == 0:
             _show("MPI library", _library())
-            _show("its launcher", str(launch.find_launcher() or "not found, so --ranks cannot start any"))
-            for host, count in Counter(host for host, *_ in hosts).items():
-                own = [facts for name, *facts in hosts if name == host]
-                cores = {core for allowed, *_ in own for core in allowed}
-                _show("host", f"{host}: {count} of {comm.size} ranks, on {len(cores)} cores")
-                _show("  software", own[0][1])
-                _show("  compile cache", own[0][2])
+            _show("its launcher", _launcher())
+            for name in dict.fromkeys(host.name for host in hosts):
+                views = [host for host in hosts if host.name == name]
+                cores = {core for view in views for core in view.cores}
+                _show("host", f"{name}: {len(views)} of {comm.size} ranks, on {len(cores)} cores")
+                _show("  limits", views[0].limits)
+                _show("  software", views[0].software)
+                _show("  compile cache", views[0].compile_cache)
         outcome = _try_exchange(comm) if comm.size > 1 else "not tried, on one rank"
         if comm.rank == 0:
             _show("exchange", outcome)
@@ -47,6 +57,19 @@ def doctor(ranks: Annotated[int | None, option(min=1, help="Local ranks to start
 
 def _show(label: str, text: str) -> None:
     print(f"{label + ':':17}{printable(text)}", flush=True)
+
+
+def _launcher() -> str:
+    try:
+        return str(launch.find_launcher() or "not found") if launch.under_launcher() else str(launch.usable_launcher())
+    except LaunchError as error:
+        return f"--ranks cannot be used: {error}"
+
+
+def _limits() -> str:
+    return (
+        f"{resources.memory_bytes() / 2**30:.1f} GiB of memory, {counted(resources.core_count(), 'core')} for --ranks"
+    )
 
 
 def _installation() -> str:

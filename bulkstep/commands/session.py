@@ -1,7 +1,5 @@
 """The life of a command on its ranks: starting them, and showing progress from one."""
 
-import os
-import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,9 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bulkstep import monitor
-from bulkstep.comm import launch, library
-from bulkstep.commands.display import TERMINAL_WIDTH, progress_display
-from bulkstep.errors import BulkstepError, LaunchError
+from bulkstep.comm import launch
+from bulkstep.comm.relaunch import relaunch
+from bulkstep.comm.resources import core_count
+from bulkstep.commands.display import progress_display
+from bulkstep.errors import BulkstepError
 from bulkstep.io.discovery import find_sources
 from bulkstep.io.paths import ARCHIVE_SUFFIXES, COMPRESSED_SUFFIXES, is_store
 
@@ -24,7 +24,7 @@ _PACKED = (*COMPRESSED_SUFFIXES, *ARCHIVE_SUFFIXES, ".parquet")
 
 @contextmanager
 def session(ranks: int | None, quiet: bool, large: bool = False) -> Iterator["Comm"]:
-    """Join the job. Where it has yet to be started on several ranks, this process becomes their launcher."""
+    """Join the job. Where it has yet to be started on several ranks, this process starts them and waits."""
     if not launch.under_launcher():
         _start_ranks(ranks, large)
     from bulkstep.comm.world import world
@@ -54,15 +54,6 @@ def is_large(graphs: Sequence[str]) -> bool:
 
 
 def _start_ranks(asked: int | None, large: bool) -> None:
-    ranks = asked or (len(launch.available_cores()) if large else 1)
-    if ranks == 1:
-        return
-    if launcher := launch.find_launcher():
-        if not asked and launch.refuses_this_user(launcher):
-            return
-        if sys.stderr.isatty():  # the ranks write to pipes, and could not tell
-            os.environ[TERMINAL_WIDTH] = str(shutil.get_terminal_size().columns)
-        launch.relaunch(launcher, ranks, sys.argv[1:])
-    if asked:
-        vendor = library.load().get_vendor()[0]
-        raise LaunchError(f"--ranks {asked} needs the mpiexec of the MPI library in use ({vendor}): put it on the PATH")
+    ranks = asked or (core_count() if large and launch.can_start_ranks() else 1)
+    if ranks > 1:
+        relaunch(launch.usable_launcher(), ranks, sys.argv[1:])

@@ -46,6 +46,13 @@ def ranks_of(job):
     return sorted(pid for pid in descendants(job.pid) if _words(pid)[1:4] == [b"-P", b"-m", b"bulkstep"])
 
 
+def shared_memory_of(pid):
+    """The files in /dev/shm that a process has mapped, and that still have a name."""
+    return {line.split()[-1] for line in Path(f"/proc/{pid}/maps").read_text().splitlines() if " /dev/shm/" in line} - {
+        "(deleted)"
+    }
+
+
 def is_running(pid):
     return any(_words(pid))  # a zombie has none
 

@@ -43,18 +43,15 @@ def test_a_killed_run_resumes_to_the_same_bytes(algorithm, kills, band, tmp_path
         assert output.read_bytes() == unbroken
 
 
-@pytest.mark.parametrize("receiver", ["launcher", "one rank"])
-def test_sigterm_saves_and_fails(receiver, band, tmp_path, monkeypatch):
-    if receiver == "launcher":  # Open MPI's one second may be too little on a busy machine
-        monkeypatch.setenv("OMPI_MCA_odls_base_sigkill_timeout", "5")
+@pytest.mark.parametrize("receiver", ["command", "one rank"])
+def test_sigterm_saves_and_fails(receiver, band, tmp_path):
     with started("pagerank", band, *ENDLESS, "--checkpoint", tmp_path, "-o", tmp_path / "result.csv") as job:
         next(line for line in job.stderr if "superstep" in line)
-        os.kill(job.pid if receiver == "launcher" else ranks_of(job)[1], signal.SIGTERM)
+        os.kill(job.pid if receiver == "command" else ranks_of(job)[1], signal.SIGTERM)
         said = job.communicate(timeout=30)[1]
     (saved,) = saved_supersteps(tmp_path)
     assert job.returncode != 0 and not (tmp_path / "result.csv").exists()
-    if receiver == "one rank" or "bulkstep:" in said:  # Open MPI stops passing output on when it is signalled
-        assert said.count(f"bulkstep: stopped by SIGTERM. Superstep {saved} is saved") == 1
+    assert said.count(f"bulkstep: stopped by SIGTERM. Superstep {saved} is saved") == 1
 
 
 def test_ctrl_c_leaves_no_rank(band):

@@ -19,14 +19,6 @@ def test_doctor(tmp_path):
     assert mpiexec() in said and "2 of 2 ranks" in said and "is not writable" in said and "ok, " in said
 
 
-@pytest.mark.parametrize("line", ['cat "$0" | "$@" -', '"$@" <(cat "$0")'])
-def test_a_large_pipe_reaches_the_ranks(line, band, tmp_path):
-    (tmp_path / "large.tsv").write_bytes(band.read_bytes() * 200)
-    words = [*COMMAND, "pagerank", "--ranks", 2, "--iterations", 1]
-    finished = execute(["bash", "-c", line, tmp_path / "large.tsv", *words])
-    assert finished.returncode == 0 and "edges: 2400000\n" in finished.stdout, finished.stderr
-
-
 @pytest.mark.parametrize(
     ("launcher", "library"),
     [("mpiexec.openmpi", f"{sys.prefix}/lib/libmpi.so.12"), (f"{sys.prefix}/bin/mpiexec.hydra", "libmpi.so.40")],
@@ -44,6 +36,32 @@ def test_another_mpis_launcher_is_refused(launcher, library, band, tmp_path):
 
 def test_srun_without_pmi_is_refused(band):
     assert "srun --mpi=" in failure("pagerank", band, env={"SLURM_STEP_NUM_TASKS": 4, "SLURM_PROCID": 0})
+
+
+@pytest.mark.parametrize("known", [{"PALS_RANKID": 1}, {"PALS_RANKID": 0, "PALS_LOCAL_SIZE": 2}])
+def test_a_launcher_that_gives_no_size_does_not_run_the_job_on_each_rank(known, band):
+    assert "the launcher started several ranks" in failure("degree", band, env=known)
+
+
+def test_open_mpi_5s_launcher_is_not_trusted_with_a_pipe():
+    assert "use --ranks" in failure("degree", "-", input="a b\n", env={"PRTE_LAUNCHED": 1})
+
+
+def make_many_graphs():
+    from mpi4py import MPI
+
+    from bulkstep.comm.world import communicator
+
+    kept = [communicator(MPI.COMM_WORLD) for _ in range(2100)]
+    for _ in range(2100):
+        own = MPI.COMM_SELF.Dup()
+        last = communicator(own)
+        own.Free()
+    assert last.mpi.allreduce(1) == 1 and kept[0].mpi.allreduce(1) == 1
+
+
+def test_communicators_do_not_run_out():
+    on_ranks(1, make_many_graphs)
 
 
 def test_without_mpi_one_rank_works(band):
@@ -66,8 +84,8 @@ def test_cold_ranks_share_a_cache_or_do_without(tmp_path):
     on_ranks(2, compile_a_kernel, env={"BULKSTEP_CACHE": entry / "below a file"})
 
 
-def on_hosts(*words):
-    finished = execute([PROJECT / "cluster" / "hosts.sh", *words], env={"PYTHON": sys.executable})
+def on_hosts(*words, **variables):
+    finished = execute([PROJECT / "cluster" / "hosts.sh", *words], env={"PYTHON": sys.executable} | variables)
     if finished.returncode == 77:
         pytest.skip(finished.stderr.strip())
     assert finished.returncode == 0, finished.stderr
@@ -75,7 +93,8 @@ def on_hosts(*words):
 
 
 def test_two_hosts_give_the_bytes_of_one(band, tmp_path):
-    said = on_hosts(*COMMAND, "doctor")
+    said = on_hosts(*COMMAND, "doctor", BULKSTEP_CACHE=tmp_path / "cache")
+    assert said.count(str(tmp_path / "cache")) == 2
     assert "host1: 1 of 2 ranks" in said and "host2: 1 of 2 ranks" in said
     outputs = ["-o", tmp_path / "far.csv", "--stats", tmp_path / "stats.json", "--checkpoint", tmp_path / "saved"]
     on_hosts("--rate", "1gbit", *COMMAND, "pagerank", band, *outputs)
