@@ -11,7 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 
 _FOLDER = "/dev/shm"
-_BYTES_A_RANK = 24 << 20  # Open MPI 5 maps 16 MiB for each rank, and MPICH with UCX over 5.
+_AMPLE_BYTES = 24 << 20  # For each rank, Open MPI 5 maps 16 MiB, and UCX over 4.
+_SCANT_BYTES = 2 << 20  # MPICH's own queue takes 64 cells of 16 KiB for each rank, and cannot be put elsewhere.
 _MPICH_FILE = re.compile(rf" ({_FOLDER}/mpich_(?:shm|vci)_\w+)$", re.MULTILINE)
 
 
@@ -19,11 +20,13 @@ def avoid_if_small(local_ranks: int) -> None:
     """Before MPI starts, turn it to memory that does not count against /dev/shm. The user's own settings stand."""
     # The size decides, and not what is free, because the ranks of a host start at different times and must agree.
     with suppress(OSError):
-        if shutil.disk_usage(_FOLDER).total < local_ranks * _BYTES_A_RANK:
+        bytes_a_rank = shutil.disk_usage(_FOLDER).total // local_ranks
+        if bytes_a_rank < _AMPLE_BYTES:
             os.environ.setdefault("UCX_TLS", "^posix")  # That leaves it System V segments.
-            os.environ.setdefault("MPIR_CVAR_NOLOCAL", "1")  # MPICH then talks through UCX on one host too.
             for transport in ("sm", "vader"):
                 os.environ.setdefault(f"OMPI_MCA_btl_{transport}_backing_directory", tempfile.gettempdir())
+        if bytes_a_rank < _SCANT_BYTES:
+            os.environ.setdefault("MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_NUM_CELLS", "8")
 
 
 def unlink_mapped_files() -> None:

@@ -63,7 +63,7 @@ def exchange_a_little():
 
 def test_ranks_fit_a_small_dev_shm():
     private = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else []), "sh", "-c"]
-    mount = "mount -t tmpfs -o size=1m shm /dev/shm"  # less for each rank than 64 MB leaves to a hundred
+    mount = "mount -t tmpfs -o size=1m shm /dev/shm"  # as much for each rank as 64 MB leaves to 128
     if execute([*private, mount]).returncode:
         pytest.skip("cannot mount a small file system here")
     finished = execute([*private, f'{mount} && "$@"', "-", mpiexec(), "-n", 2, *calling(exchange_a_little)])
