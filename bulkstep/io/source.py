@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, BinaryIO, cast
 from urllib.parse import unquote
 
+from bulkstep.comm.launch import check_standard_input
 from bulkstep.errors import InputError
 from bulkstep.io.paths import STANDARD_INPUT, shown, uncompressed
 from bulkstep.io.ranged import CHANGED, RangedFile
@@ -135,7 +136,8 @@ class Source:
         if Path(self.location) == STANDARD_INPUT:
             if sys.stdin is None:
                 raise InputError("it is closed")
-            return open(sys.stdin.fileno(), "rb", closefd=False)
+            check_standard_input()
+        return open(sys.stdin.fileno(), "rb", closefd=False)
         if not self.is_pipe:
             self._check_size(Path(self.location).stat().st_size)
         return Path(self.location).open("rb")
