@@ -5,11 +5,11 @@ from typing import Any, cast
 
 from bulkstep.api.catalog import catalog, share_out
 from bulkstep.api.graph import Graph
-from bulkstep.api.parameters import RunKeywords, for_stage
+from bulkstep.api.parameters import RunKeywords, for_stage, items_of
 from bulkstep.api.result import Result, combined
 
 
-def table(graph: Graph, of: Sequence[str], **keywords: Any) -> Result:
+def table(graph: Graph, of: Sequence[str] | str, **keywords: Any) -> Result:
     """Run several algorithms, given by name, and put their columns side by side.
 
     Each keyword goes to every algorithm that takes it. `top` goes by the first algorithm's column.
@@ -17,6 +17,6 @@ def table(graph: Graph, of: Sequence[str], **keywords: Any) -> Result:
     options = cast(RunKeywords, {name: keywords.pop(name) for name in keywords.keys() & RunKeywords.__annotations__})
     results = {
         name: catalog()[name].function(graph, **share, **for_stage(options, name))
-        for name, share in share_out([of] if isinstance(of, str) else of, keywords).items()
+        for name, share in share_out(items_of(of), keywords).items()
     }
     return combined(results)

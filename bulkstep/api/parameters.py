@@ -1,6 +1,6 @@
 """How an algorithm declares an option, and the options that several share. It imports nothing heavy."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict
@@ -50,6 +50,8 @@ DAMPING_OPTION = Option(
     "The chance that the walk follows an edge.", Rule(lambda value: 0 <= value < 1, "at least 0 and below 1")
 )
 
+Query = int | str | Iterable[int | str] | Mapping[Any, float]
+
 Epsilon = Annotated[float, Option("Stop when one update changes the scores by less than this, in all.", POSITIVE)]
 Seed = Annotated[
     int,
@@ -59,6 +61,10 @@ Seed = Annotated[
     ),
 ]
 Source = Annotated[int | str, Option("The vertex to start from.", metavar="ID", typed=str)]
+Clusters = Annotated[
+    Location | None,
+    Option("Also write a table with a row for each cluster.", metavar="PATH", typed=str, file="written"),
+]
 
 
 class RunKeywords(TypedDict, total=False):
@@ -70,6 +76,11 @@ class RunKeywords(TypedDict, total=False):
     checkpoint: Location | None
     checkpoint_every: int | None
     resume: bool
+
+
+def items_of(given: Iterable[object] | str) -> list[str]:
+    """The items of a list, or of text with commas between them as on the command line."""
+    return [str(item).strip() for item in (given.split(",") if isinstance(given, str) else given)]
 
 
 def for_stage(options: RunKeywords, stage: str) -> RunKeywords:

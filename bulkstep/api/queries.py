@@ -1,25 +1,44 @@
-"""The queries of a random walk with restart, from however they were given to one matrix of weights."""
+"""The queries of a random walk with restart, from however they were given to one table."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from bulkstep import monitor
-from bulkstep.api.graph import Graph
+from bulkstep.api.parameters import Query
+from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
+from bulkstep.io.arrays import strings
+from bulkstep.io.batches import Names
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import Locations, listed, uncompressed
 from bulkstep.io.reading import read_query
-from bulkstep.wording import and_more
-
-Query: TypeAlias = int | str | Iterable[int | str] | Mapping[Any, float]
 
 
 class WeightedNames(NamedTuple):
     names: list[Any]
     weights: np.ndarray
+
+
+class Queries(NamedTuple):
+    """Rows of a query, a vertex and a weight, spread over the ranks."""
+
+    names: pa.Array  # of all the queries, on every rank
+    numbers: np.ndarray  # for each of this rank's rows, its query's place in `names`
+    vertices: Names
+    weights: np.ndarray
+    is_table: bool = False  # They were given as a table or a folder, and their result is long.
+
+    @classmethod
+    def of(cls, named: Mapping[str, WeightedNames], comm: Comm) -> "Queries":
+        """Every rank gives the same queries, and keeps its share of them."""
+        share = comm.share_of(len(named))
+        own = list(named.values())[share.start : share.stop]
+        numbers = np.repeat(np.arange(share.start, share.stop), [len(query.names) for query in own] or 0)
+        vertices = _texts([name for query in own for name in query.names])
+        return cls(_texts(named), numbers, vertices, np.concatenate([np.empty(0), *(query.weights for query in own)]))
 
 
 def gather_queries(
@@ -43,29 +62,9 @@ def gather_queries(
     return dict(found)
 
 
-def restart_weights(
-    graph: Graph, queries: dict[str, WeightedNames], skip_missing: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted ids of all the queries' vertices, and for each its share of each query."""
-    ids = [graph.partition.placement.directory.ids_of(query.names) for query in queries.values()]
-    seeds = np.unique(np.concatenate(ids))
-    seeds = seeds[seeds >= 0]
-    matrix = np.zeros((len(seeds), len(queries)))
-    with graph.comm.agreed():
-        for column, ((name, (names, weights)), found) in enumerate(zip(queries.items(), ids, strict=True)):
-            known = np.flatnonzero(found >= 0)
-            if missing := [str(names[i]) for i in np.flatnonzero(found < 0)]:
-                listing = and_more(", ".join(map(repr, missing[:5])), len(missing) - 5)
-                if not skip_missing:
-                    raise InputError(f"the graph has no vertex {listing}; --skip-missing passes over such query ids")
-                monitor.note(f"Skipped {len(missing):,} of {len(names):,} query ids, not in the graph: {listing}")
-            if not weights[known].any():
-                raise InputError(f"the query {name} has no vertex of the graph with a weight above 0")
-            rows, shares = seeds.searchsorted(found[known]), weights[known] / weights[known].max()
-            matrix[rows, column] = shares
-            if len(clashes := known[matrix[rows, column] != shares]):
-                raise InputError(f"the query {name} lists {str(names[clashes[0]])!r} twice, with different weights")
-    return seeds, matrix / matrix.sum(axis=0)
+def _texts(names: Iterable[object]) -> pa.Array:
+    """A name from the command line may hold bytes that are no text, and is then no vertex's."""
+    return strings([str(name).encode(errors="backslashreplace").decode() for name in names])
 
 
 def _weighted(query: Query) -> WeightedNames:

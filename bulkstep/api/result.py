@@ -11,10 +11,12 @@ import pyarrow as pa
 from bulkstep.api.graph import Graph
 from bulkstep.api.result_columns import in_id_order
 from bulkstep.api.table import Table
+from bulkstep.api.table_sources import named_rows, own_rows
 from bulkstep.bsp.supersteps import Cost
 from bulkstep.defaults import Best
 from bulkstep.errors import InputError
-from bulkstep.tables.joining import free_names
+from bulkstep.io.arrays import to_arrow
+from bulkstep.tables.joining import align, free_names, side_by_side
 from bulkstep.tables.moving import fetch_rows
 
 
@@ -33,6 +35,7 @@ class Result(Table):
     best: Mapping[str, Best] = field(default_factory=dict)  # `top` goes by the first of these, else the first column
     rows: pa.Table | None = None  # this rank's, where they are more or other than `by_slot` gives
     row_ids: np.ndarray | None = None  # the vertex of each of those, unless each vertex has one row
+    is_ordered: bool = False  # The rows have an order of their own, as on a path, and `top` gives the first.
 
     def __post_init__(self) -> None:
         self.comm = self.graph.comm
@@ -53,6 +56,27 @@ class Result(Table):
         """This rank's rows, which follow those of the rank before."""
         return self._computed_rows
 
+    def join(self, other: Any, on: str | None = None) -> "Result":
+        """This result with another table's columns beside its own, empty where that table lacks the vertex.
+
+        `other` is a result of any graph, or a frame. Its ids are in the column `on`, by default `vertex`. A column
+        whose name is taken gets `_2` after it.
+        """
+        directory = self.graph.partition.placement.directory
+        table = named_rows(own_rows(other, self.comm), on or "vertex", "the joined table", self.comm)
+        at_homes, _ = align(table.rows, table.names, directory, table.source)
+        rows = side_by_side(self._computed_rows, self._for_each_row(at_homes))
+        best = {**self.best}
+        if isinstance(other, Table):
+            renamed = dict(zip(at_homes.column_names, rows.column_names[-at_homes.num_columns :], strict=False))
+            leading = {self._ranked_by: self._known_best[self._ranked_by]} if self._ranked_by else {}
+            best |= leading | {renamed[name]: end for name, end in other._known_best.items() if name in renamed}
+        return replace(self, rows=rows, best=best)
+
+    def _for_each_row(self, at_homes: pa.Table) -> pa.Table:
+        """From a row for each vertex at its home, one for each of this result's rows."""
+        return at_homes if self.row_ids is None else fetch_rows(at_homes, self.row_ids, self.comm)
+
     @cached_property
     def _computed_rows(self) -> pa.Table:
         if self.rows is not None:
@@ -65,7 +89,7 @@ class Result(Table):
 
     @property
     def _ranked_by(self) -> str | None:
-        return next(iter([*self.best, *self.by_slot]), None) if self.row_ids is None else None
+        return None if self.is_ordered else next(iter([*self.best, *self.by_slot]), None)
 
     @property
     def _known_best(self) -> Mapping[str, Best]:
@@ -84,7 +108,15 @@ def only_rows_of(ids: np.ndarray, result: Result) -> Result:
     share = result.comm.share_of(len(ids))
     own = np.asarray(ids, np.int64)[share.start : share.stop]
     rows = fetch_rows(result._computed_rows, own, result.comm)
-    return replace(result, by_slot={}, rows=rows, row_ids=own)
+    return replace(result, by_slot={}, rows=rows, row_ids=own, is_ordered=True)
+
+
+def only_rows_where(is_kept: np.ndarray, result: Result) -> Result:
+    """Without the rows of some vertices. `is_kept` is by slot."""
+    placement = result.graph.partition.placement
+    at_home = placement.to_homes(is_kept)
+    rows = result._computed_rows.filter(to_arrow(at_home))
+    return replace(result, rows=rows, row_ids=placement.directory.ids[at_home])
 
 
 def combined(results: Mapping[str, Result]) -> Result:

@@ -12,9 +12,12 @@ from bulkstep.defaults import Best
 from bulkstep.errors import InputError
 from bulkstep.io.names import plain_array
 from bulkstep.io.output import write_table
-from bulkstep.io.paths import Location
+from bulkstep.io.paths import Location, shown
 from bulkstep.tables.moving import everywhere
-from bulkstep.tables.sorting import Order, best_rows, sorted_rows
+from bulkstep.tables.sorting import Key, best_rows, sorted_rows
+from bulkstep.wording import and_more, counted
+
+_NAMED_COLUMNS = 12
 
 
 class Table:
@@ -63,16 +66,19 @@ class Table:
                 raise InputError("--top must not be negative")
         if (by := by or self._ranked_by) is None:
             return everywhere(self.local()[:count], self.comm)[:count]
-        return best_rows(self.local(), *self._sort_key(by), count, self.comm)
+        return best_rows(self.local(), [self._sort_key(by)], count, self.comm)
 
     def sort(self, by: str) -> "Table":
         """The same rows, best first and still spread over the ranks. Ties keep their order."""
-        return Table(sorted_rows(self.local(), *self._sort_key(by), self.comm), self.comm, self._known_best)
+        return Table(sorted_rows(self.local(), [self._sort_key(by)], self.comm), self.comm, self._known_best)
 
     def write(self, destination: Location) -> None:
         """Write a .csv, .tsv, .parquet or .xlsx file, standard output for `-`, or a `FOLDER/` in parallel."""
         with monitor.phase("write"):
             write_table(self.local(), destination, self.comm)
+        if destination != "-":
+            columns = and_more(", ".join(self.columns[:_NAMED_COLUMNS]), len(self.columns) - _NAMED_COLUMNS)
+            monitor.note(f"Wrote {shown(destination)}: {counted(self.num_rows, 'row')} of {columns}")
 
     @property
     def _ranked_by(self) -> str | None:
@@ -83,7 +89,7 @@ class Table:
     def _known_best(self) -> Mapping[str, Best]:
         return self.best
 
-    def _sort_key(self, by: str) -> tuple[pa.Array, Order]:
+    def _sort_key(self, by: str) -> Key:
         """Unless `best` says otherwise, numbers go from the largest, even if they are text, and words from A to Z."""
         rows = self.local()
         with self.comm.agreed():
@@ -91,10 +97,10 @@ class Table:
                 raise InputError(f"--by takes a column of single values: one of {', '.join(self.columns)}; not {by!r}")
         keys = plain_array(rows[by])
         if by in self._known_best:
-            return keys, "ascending" if self._known_best[by] == "smallest" else "descending"
+            return Key(keys, "ascending" if self._known_best[by] == "smallest" else "descending")
         if not pa.types.is_large_string(keys.type):
-            return keys, "descending"
+            return Key(keys, "descending")
         numbers = None
         with suppress(pa.ArrowInvalid):
             numbers = keys.cast(pa.float64())
-        return (keys, "ascending") if self.comm.any(numbers is None) else (numbers, "descending")
+        return Key(keys) if self.comm.any(numbers is None) else Key(numbers, "descending")

@@ -1,13 +1,15 @@
 """Handing a command's result over: checking where it will go, then writing or showing it."""
 
+import sys
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bulkstep import monitor
 from bulkstep.commands.display import show_summary, show_table
 from bulkstep.commands.options import OutputOptions, RunOptions
 from bulkstep.commands.safeguards import refuse_checkpoints_inside, refuse_to_overwrite
 from bulkstep.errors import InputError
+from bulkstep.wording import counted
 
 if TYPE_CHECKING:
     from bulkstep.api.result import Result
@@ -49,12 +51,14 @@ def write_to_file(result: "Result", writing: OutputOptions) -> None:
         _write(result, writing.output, writing)
 
 
-def deliver(result: "Result", writing: OutputOptions) -> None:
+def deliver(result: "Result", writing: OutputOptions, quiet: bool) -> None:
     """The rest, once the progress line has gone."""
-    if writing.output == "-":
-        _write(result, writing.output, writing)
-    elif writing.output is None:
+    if writing.output is None:
         _show(result, writing)
+    elif writing.output == "-":
+        _write(result, writing.output, writing)
+    if writing.output is not None and result.comm.rank == 0 and not quiet:
+        show_summary(result.summary, sys.stderr)
     if writing.stats:
         from bulkstep.api.stats import write_stats
 
@@ -62,25 +66,23 @@ def deliver(result: "Result", writing: OutputOptions) -> None:
 
 
 def _write(result: "Result", output: str, writing: OutputOptions) -> None:
-    from bulkstep.io.output import write_table
+    from bulkstep.api.table import Table
 
     with monitor.phase("write"):
-        if writing.top is None:
-            result.write(output)
-        else:
+        if writing.top is not None:
             best = result.top(writing.top, writing.by)
-            write_table(best if result.comm.rank == 0 else best[:0], output, result.comm)
+            Table(best if result.comm.rank == 0 else best[:0], result.comm).write(output)
+        else:
+            (result if writing.by is None else result.sort(writing.by)).write(output)
 
 
 def _show(result: "Result", writing: OutputOptions) -> None:
-    usual = _SHOWN_ROWS if result.row_ids is None else _SHOWN_ORDERED_ROWS
+    usual = _SHOWN_ORDERED_ROWS if result.is_ordered else _SHOWN_ROWS
     with monitor.phase("write"):
         best = result.top(usual if writing.top is None else writing.top, writing.by)
     if result.comm.rank == 0:
-        show_summary(_figures(result))
+        show_summary({"vertices": result.graph.num_vertices, "edges": result.graph.num_edges} | result.summary)
         print()
         show_table(best)
-
-
-def _figures(result: "Result") -> dict[str, Any]:
-    return {"vertices": result.graph.num_vertices, "edges": result.graph.num_edges} | result.summary
+        if result.is_ordered and writing.top is None and result.num_rows > usual:
+            print(f"... and {counted(result.num_rows - usual, 'more row')}; -o writes them all")

@@ -65,4 +65,4 @@ class Job:
             graph = bulkstep.read_graph(self.graphs, comm=comm, **reading)
             result = task.compute(graph, **keywords, **asdict(self.running))
             write_to_file(result, self.writing)
-        deliver(result, self.writing)
+        deliver(result, self.writing, self.quiet)

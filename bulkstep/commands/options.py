@@ -85,7 +85,7 @@ class OutputOptions:
         _output("--output", "-o", metavar="PATH", help=".csv, .tsv, .parquet, .xlsx, - for standard output, or DIR/."),
     ] = None
     top: Annotated[int | None, _output(min=0, metavar="K", help="Only the K best rows, best first.")] = None
-    by: Annotated[str | None, _output(metavar="COLUMN", help="The column that decides what is best.")] = None
+    by: Annotated[str | None, _output(metavar="COLUMN", help="Sort by this column, best first.")] = None
     stats: Stats = None
 
 

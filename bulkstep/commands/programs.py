@@ -43,7 +43,8 @@ def run(
 
         with setting.comm.agreed():
             loaded = load_program(program, dict(text.split("=", 1) for text in settings or ()))
-            return keywords | {"program": loaded, "start": None if start is None else read_start_values(start, loaded)}
+        values = None if start is None else read_start_values(start, setting.comm)
+        return keywords | {"program": loaded, "start": values}
 
     if interpreted:  # A debugger needs the terminal to itself.
         job.ranks = job.ranks or 1

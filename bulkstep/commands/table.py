@@ -8,6 +8,7 @@ import typer
 
 import bulkstep
 from bulkstep.api.catalog import Keywords, Parameter, Setting, catalog, share_out
+from bulkstep.api.parameters import items_of
 from bulkstep.commands.algorithms import PANEL, as_command_parameter, command_help, given, with_parameters
 from bulkstep.commands.job import Job, Task
 from bulkstep.commands.options import option
@@ -25,7 +26,7 @@ _HELP = command_help(
 def table(
     job: Job, of: Annotated[str, option(metavar="A,B,C", help=f"Of {', '.join(catalog())}.")], **keywords: Any
 ) -> None:
-    shares = share_out([name.strip() for name in of.split(",")], given(keywords))
+    shares = share_out(items_of(of), given(keywords))
     tasks = {name: Task.of(catalog()[name], share) for name, share in shares.items()}
     _refuse_unasked_weights(tasks, job)
 

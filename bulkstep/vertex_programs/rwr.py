@@ -14,14 +14,14 @@ from bulkstep.vertex_programs.pagerank import has_converged
 class RandomWalkWithRestart(VertexProgram):
     revision = 1
 
-    names: list[str]  # a column for each query
+    names: list[str]  # a column of the result for each query
     seeds: np.ndarray  # the ids of the vertices in any query, sorted
-    weights: np.ndarray  # a row for each seed and a column for each query; each column sums to 1
+    weights: np.ndarray  # a row for each seed and a column for each query; each column sums to 1, or is a spare of 0s
     damping: float = 0.85
     epsilon: float = 1e-8
 
-    state = property(lambda self: {"scores": (np.float64, len(self.names)), "seed": np.int64})
-    message = property(lambda self: Sum(np.float64, len(self.names)))
+    state = property(lambda self: {"scores": (np.float64, self.weights.shape[1]), "seed": np.int64})
+    message = property(lambda self: Sum(np.float64, self.weights.shape[1]))
     aggregators = property(lambda self: {"dangling": self.message, "change": self.message})
 
     def compute(self, vertex: Vertex, inbox: np.ndarray, step: Step) -> None:
@@ -52,7 +52,7 @@ class RandomWalkWithRestart(VertexProgram):
             step.halt()
 
     def columns(self, state: Any) -> dict[str, np.ndarray]:
-        return dict(zip(self.names, state.scores.T, strict=True))
+        return dict(zip(self.names, state.scores.T, strict=False))
 
     def summary(self) -> dict[str, Any]:
         return self.figures

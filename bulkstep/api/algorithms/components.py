@@ -1,31 +1,90 @@
 """Connected components."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
 from bulkstep.api.catalog import algorithm
-from bulkstep.api.parameters import Option, RunKeywords
+from bulkstep.api.parameters import Clusters, Option, Rule, RunKeywords, for_stage, items_of
+from bulkstep.errors import InputError
 
 if TYPE_CHECKING:
     from bulkstep.api.graph import Graph
     from bulkstep.api.result import Result
 
+Method = Literal["fast", "propagate"]
+
+
+def _are_thresholds(given: Sequence[float] | str) -> bool:
+    weights = [float(item) for item in items_of(given)]
+    return 0 < len(weights) == len(set(weights)) and all(map(math.isfinite, weights))
+
+
+_THRESHOLDS = Option(
+    "For each of these least weights X, the columns component_X and size_X.",
+    Rule(_are_thresholds, "different numbers with commas between them, as in 0.5,0.9"),
+    metavar="X,Y",
+    typed=str,
+    reading={"weighted": True, "negative_weights": True},
+    names_columns=True,
+)
+
 
 @algorithm(
     columns={"component": "the smallest id in the vertex's component", "size": "the number of vertices in it"},
-    example="pairs.csv --vertices records.csv -o clusters.csv",
+    example="pairs.csv --weight score --thresholds 0.5,0.9 -o records.csv",
     best={"size": "largest"},
     plotted=["size"],
 )
 def components(
     graph: "Graph",
     *,
-    method: Annotated[Literal["fast", "propagate"], Option("propagate is plain HCC: a hop a superstep.")] = "fast",
+    method: Annotated[Method, Option("propagate is plain HCC: a hop a superstep.")] = "fast",
+    thresholds: Annotated[Sequence[float] | str | None, _THRESHOLDS] = None,
+    clusters: Clusters = None,
     **options: Unpack[RunKeywords],
 ) -> "Result":
-    """Connected components, ignoring direction."""
+    """Connected components, ignoring direction.
+
+    `clusters` names a file for a second table, with a row for each component.
+    """
+    from bulkstep.api.clusters import cluster_table, cluster_table_by_threshold
+    from bulkstep.api.result import combined
+    from bulkstep.api.thresholds import at_threshold
+
+    if thresholds is None:
+        result = _labelled(graph, method, options)
+        if clusters is not None:
+            cluster_table(result).write(clusters)
+        return result
+
+    with graph.comm.agreed():
+        if not graph.weighted:
+            raise InputError("thresholds need weights: read the graph with weighted=True or weight=COLUMN")
+    results = {
+        threshold: _labelled(at_threshold(graph, float(threshold)), method, for_stage(options, f"at-{threshold}"))
+        for threshold in items_of(thresholds)
+    }
+    if clusters is not None:
+        cluster_table_by_threshold({float(threshold): each for threshold, each in results.items()}).write(clusters)
+    return replace(combined({name: _suffixed(result, name) for name, result in results.items()}), graph=graph)
+
+
+def _labelled(graph: "Graph", method: Method, options: RunKeywords) -> "Result":
     from bulkstep.api.result import after
     from bulkstep.api.running import run
     from bulkstep.vertex_programs.components import ComponentSizes, HookAndJump, PropagateLabels
 
     labels = run(graph, HookAndJump() if method == "fast" else PropagateLabels(), **options)
     return after([labels], run(graph, ComponentSizes(), start=labels))
+
+
+def _suffixed(result: "Result", threshold: str) -> "Result":
+    return replace(
+        result,
+        by_slot={f"{column}_{threshold}": values for column, values in result.by_slot.items()},
+        id_columns=[f"component_{threshold}"],
+        summary={f"{figure}_{threshold}": value for figure, value in result.summary.items()},
+        best={f"size_{threshold}": "largest"},
+    )

@@ -1,11 +1,11 @@
 """Random walk with restart."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from bulkstep.api.catalog import Keywords, Setting, algorithm
-from bulkstep.api.parameters import DAMPING_OPTION, Epsilon, Option, Rule, RunKeywords
+from bulkstep.api.parameters import DAMPING_OPTION, Epsilon, Option, Query, Rule, RunKeywords, whole_number
 from bulkstep.defaults import DAMPING, EPSILON
 from bulkstep.errors import InputError
 from bulkstep.io.paths import Locations
@@ -13,8 +13,6 @@ from bulkstep.io.paths import Locations
 if TYPE_CHECKING:
     from bulkstep.api.graph import Graph
     from bulkstep.api.result import Result
-
-Query = int | str | Iterable[int | str] | Mapping[Any, float]
 
 _QUERY = Option("A vertex to restart from; repeatable.", metavar="ID", typed=list[str])
 _QUERY_FILE = Option(
@@ -32,6 +30,7 @@ _RESTART = Option(
 def _check(keywords: Keywords) -> None:
     if keywords["damping"] is not None and keywords["restart"] is not None:
         raise InputError("give --damping or --restart, not both: --restart R means --damping 1-R")
+    whole_number(0).check("top", keywords["top"])
 
 
 def _read_queries(keywords: Keywords, setting: Setting) -> Keywords:
@@ -59,23 +58,27 @@ def rwr(
     restart: Annotated[float | None, _RESTART] = None,
     epsilon: Epsilon = EPSILON,
     skip_missing: Annotated[bool, Option("Pass over query ids that the graph lacks.")] = False,
+    exclude_query: Annotated[bool, Option("Leave each query's own vertices out of its result.")] = False,
+    top: int | None = None,
     encoding: str | None = None,
     **options: Unpack[RunKeywords],
 ) -> "Result":
     """Random walk with restart: how near each vertex is to a query.
 
     A query is a name, a list of names, or a mapping of names to weights. `query`, or a lone query file, gives the
-    column `score`. Each of `queries`, and each of several files, gives a column of its name.
+    column `score`. Each of `queries`, and each of several files, gives a column of its name. With `top`, the result
+    is long instead: rows of `query`, `vertex` and `score`, the best `top` for each query.
     """
-    from bulkstep.api.queries import gather_queries, restart_weights
-    from bulkstep.api.running import run
+    from bulkstep.api.queries import Queries, gather_queries
+    from bulkstep.api.seeds import Seeds
+    from bulkstep.api.walks import Walks
     from bulkstep.api.weights import check_weights
-    from bulkstep.vertex_programs.rwr import RandomWalkWithRestart
 
     damping = 1 - restart if restart is not None else DAMPING if damping is None else damping
     check_weights(graph)
     with graph.comm.agreed():
         named = gather_queries(query, queries or {}, query_file, encoding)
-    seeds, weights = restart_weights(graph, named, skip_missing)
-    program = RandomWalkWithRestart(names=list(named), seeds=seeds, weights=weights, damping=damping, epsilon=epsilon)
-    return run(graph, program, **options)
+    table = Queries.of(named, graph.comm)
+    seeds = Seeds.of(table, graph.partition.placement.directory, skip_missing)
+    walks = Walks(graph, seeds, damping, epsilon, exclude_query, options)
+    return walks.long(top) if table.is_table or top is not None else walks.wide()
