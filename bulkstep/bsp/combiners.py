@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,6 +17,8 @@ class Combiner:
     the function combines them element by element.
     """
 
+    absorbs: ClassVar[bool] = False  # whether combining a value again changes nothing, and no value cancels another
+
     def __init__(self, kind: Any, function: Callable[[Any, Any], Any], identity: Any, length: int | None = None):
         self.kind = Kind.of(kind if length is None else (kind, length))
         self.dtype = self.kind.dtype
@@ -24,6 +26,11 @@ class Combiner:
         self.identity = identity
         if not self._holds(identity):
             raise ProgramError(f"the identity {identity!r} is not a value of the combiner's type")
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the result is known not to depend on the order, as a sum of floats does."""
+        return self.absorbs
 
     def identities(self, count: int) -> np.ndarray:
         values = self.kind.empty(count)
@@ -48,18 +55,28 @@ class Sum(Combiner):
     def __init__(self, kind: Any, length: int | None = None) -> None:
         super().__init__(kind, operator.add, _number_type(kind, "iuf", "Sum").type(0), length)
 
+    @property
+    def is_exact(self) -> bool:
+        return self.dtype.kind != "f"
+
 
 class Min(Combiner):
+    absorbs = True
+
     def __init__(self, kind: Any, length: int | None = None) -> None:
-        super().__init__(kind, _smaller, _extremes(_number_type(kind, "iuf", "Min"))[1], length)
+        super().__init__(kind, _smaller, _extreme(kind, "Min", is_largest=True), length)
 
 
 class Max(Combiner):
+    absorbs = True
+
     def __init__(self, kind: Any, length: int | None = None) -> None:
-        super().__init__(kind, _larger, _extremes(_number_type(kind, "iuf", "Max"))[0], length)
+        super().__init__(kind, _larger, _extreme(kind, "Max", is_largest=False), length)
 
 
 class BitOr(Combiner):
+    absorbs = True
+
     def __init__(self, kind: Any, length: int | None = None) -> None:
         super().__init__(kind, _either, _number_type(kind, "iub", "BitOr").type(0), length)
 
@@ -82,6 +99,12 @@ def _number_type(kind: Any, allowed: str, combiner: str) -> np.dtype:
     return dtype
 
 
-def _extremes(dtype: np.dtype) -> tuple[Any, Any]:
+def _extreme(kind: Any, combiner: str, is_largest: bool) -> Any:
+    """The largest or the smallest value of a type. Records compare as tuples do, by their first field first."""
+    declared = Kind.of(kind)
+    if declared.record:
+        fields = (declared.dtype[name] for name in declared.record._fields)
+        return declared.record(*(_extreme(field, combiner, is_largest) for field in fields))
+    dtype = _number_type(kind, "iuf", combiner)
     low, high = (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return dtype.type(low), dtype.type(high)
+    return dtype.type(high if is_largest else low)

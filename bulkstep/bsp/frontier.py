@@ -1,32 +1,145 @@
-"""The vertices that run in the next superstep: those that did not vote to halt, and those that a message woke."""
+"""The vertices that run in the next superstep: those that are awake or have a message, unless they have finished.
+
+Each of these three facts is a bit for each slot, 64 to a *word*. A *summary* has a bit for each word in which a vertex
+may run. So a superstep visits its vertices in slot order without a sort, at a cost in proportion to their number.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-_DENSE = 1 / 32  # of the slots: from there on, a pass over a mask is cheaper than a sort
+from bulkstep.jit import inline, kernel
+from bulkstep.jit.intrinsics import trailing_zeros
+
+AWAKE, ARRIVED, FINISHED = range(3)
+
+u64 = np.uint64
+
+
+class Flags(NamedTuple):
+    words: np.ndarray  # a row for each 64 slots, with the columns above
+    summary: np.ndarray
 
 
 class Frontier:
     def __init__(self, count: int) -> None:
-        self._all = np.arange(count, dtype=np.uint32)
-        self.slots = self._all  # sorted
+        self.count = count
+        self.flags = _empty_flags(count)
+        self.wake_all()
 
-    def wake(self, slots: np.ndarray) -> None:
-        """In any order, with repeats. Few slots cost little, however many vertices there are."""
-        if not len(slots) or len(self.slots) == len(self._all):
-            return
-        if len(slots) + len(self.slots) > _DENSE * len(self._all):
-            mask = np.zeros(len(self._all), bool)
-            mask[slots] = True
-            self.wake_where(mask)
-        else:
-            slots = np.sort(np.concatenate([self.slots, slots], dtype=np.uint32, casting="unsafe"))
-            self.slots = slots[np.concatenate([[True], slots[1:] != slots[:-1]])]
+    def include_ghosts(self, slot_count: int) -> None:
+        """Make room to note arrivals at ghosts too. Whoever notes them takes them away before the next superstep."""
+        old, self.flags = self.flags, _empty_flags(slot_count)
+        self.flags.words[: len(old.words)] = old.words
+        self.flags.summary[: len(old.summary)] = old.summary
 
-    def wake_where(self, mask: np.ndarray) -> None:
-        if len(self.slots) < len(self._all):
-            mask = mask.copy()
-            mask[self.slots] = True
-            self.slots = np.flatnonzero(mask).astype(np.uint32)
+    @property
+    def slots(self) -> np.ndarray:
+        """Those that run next, sorted. Setting them leaves exactly these awake, and none with a message."""
+        words = self.flags.words
+        return _slots_of((words[:, AWAKE] | words[:, ARRIVED]) & ~words[:, FINISHED])
+
+    @slots.setter
+    def slots(self, slots: np.ndarray) -> None:
+        self.flags.words[:, [AWAKE, ARRIVED]] = 0
+        self.mark(AWAKE, slots)
+
+    def mask(self, flag: int) -> np.ndarray:
+        """Whether each slot has the flag."""
+        packed = np.ascontiguousarray(self.flags.words[:, flag], "<u8").view(np.uint8)
+        return np.unpackbits(packed, count=self.count, bitorder="little").view(bool)
+
+    def mark(self, flag: int, slots: np.ndarray) -> None:
+        """The slots may come in any order, with repeats."""
+        _mark_all(self.flags, flag, slots.astype(np.uint32, copy=False))
+
+    def mark_where(self, flag: int, mask: np.ndarray) -> None:
+        words = _packed(mask)
+        self.flags.words[: len(words), flag] |= words
+        summary = _packed(words != 0)
+        self.flags.summary[: len(summary)] |= summary
+
+    def clear(self, flag: int) -> None:
+        self.flags.words[:, flag] = 0
 
     def wake_all(self) -> None:
-        self.slots = self._all
+        self.mark_where(AWAKE, np.ones(self.count, bool))
+
+
+@inline
+def bit_of(number: int | np.integer) -> np.uint64:
+    """A number's bit in its word."""
+    return u64(1) << (u64(number) & u64(63))
+
+
+@inline
+def mark(flags: Flags, flag: int, slot: int) -> None:
+    word = u64(slot) >> u64(6)
+    before = flags.words[word, flag]
+    flags.words[word, flag] = before | bit_of(slot)
+    if not before:
+        flags.summary[word >> u64(6)] |= bit_of(word)
+
+
+@inline
+def is_marked(flags: Flags, flag: int, slot: int) -> bool:
+    return bool(flags.words[u64(slot) >> u64(6), flag] & bit_of(slot))
+
+
+@inline
+def next_word(flags: Flags, first: int) -> int:
+    """The first word from `first` on that is in the summary, or -1."""
+    group = u64(first) >> u64(6)
+    listed = flags.summary[group] & ~(bit_of(first) - u64(1))
+    while not listed:
+        group += u64(1)
+        if group == len(flags.summary):
+            return -1
+        listed = flags.summary[group]
+    return np.int64(group << u64(6) | trailing_zeros(listed))  # type: ignore[return-value]
+
+
+@inline
+def drop_from_summary(flags: Flags, word: int) -> None:
+    flags.summary[u64(word) >> u64(6)] &= ~bit_of(word)
+
+
+@inline
+def lowest_slot(word: int, bits: np.uint64) -> np.uint32:
+    """The first of the slots that these bits of a word stand for."""
+    return np.uint32(u64(word) << u64(6) | trailing_zeros(bits))
+
+
+def _empty_flags(slot_count: int) -> Flags:
+    """There is a word to spare, so that `next_word` can be asked for the one after the last."""
+    word_count = slot_count // 64 + 2
+    return Flags(np.zeros((word_count, 3), u64), np.zeros(word_count // 64 + 1, u64))
+
+
+def _packed(mask: np.ndarray) -> np.ndarray:
+    packed = np.zeros(-(-len(mask) // 64) * 8, np.uint8)
+    packed[: -(-len(mask) // 8)] = np.packbits(mask, bitorder="little")
+    return packed.view("<u8")
+
+
+def _slots_of(words: np.ndarray) -> np.ndarray:
+    slots = np.empty(int(np.bitwise_count(words).sum()), np.uint32)
+    _list_slots(words, slots)
+    return slots
+
+
+@kernel
+def _list_slots(words: np.ndarray, slots: np.ndarray) -> None:
+    count = 0
+    for word in range(len(words)):
+        bits = words[word]
+        while bits:
+            slots[count] = lowest_slot(word, bits)
+            bits &= bits - u64(1)
+            count += 1
+
+
+@kernel
+def _mark_all(flags: Flags, flag: int, slots: np.ndarray) -> None:
+    for i in range(len(slots)):
+        mark(flags, flag, slots[i])

@@ -40,10 +40,16 @@ class Vertex(Protocol):
     def vote_to_halt(self) -> None:
         """Sleep until a message or a response comes."""
 
+    def sleep_until(self, priority: float) -> None:
+        """Vote to halt, but wake also when the run reaches this priority. Low priorities are reached first."""
+
+    def finish(self) -> None:
+        """Never run again. Messages to this vertex are dropped, which spares the engine their delivery."""
+
 
 @dataclass
 class Step:
-    """One superstep. `halt` and `wake_all` are for `after_step`."""
+    """One superstep. `lowest_priority` and the methods are for `after_step`."""
 
     number: int
     num_vertices: int
@@ -51,6 +57,8 @@ class Step:
     totals: Any  # this superstep's: under way in `compute`, finished in `after_step`
     halted: bool = False
     woken: bool = False
+    lowest_priority: float = np.inf  # that any vertex sleeps until
+    priority_reached: float = -np.inf
 
     def halt(self) -> None:
         """End the run."""
@@ -59,6 +67,10 @@ class Step:
     def wake_all(self) -> None:
         """Run every vertex in the next superstep."""
         self.woken = True
+
+    def wake_up_to(self, priority: float) -> None:
+        """Wake the vertices that sleep until this priority or a lower one."""
+        self.priority_reached = max(self.priority_reached, float(priority))
 
 
 @dataclass_transform(kw_only_default=True)

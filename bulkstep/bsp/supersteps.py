@@ -1,15 +1,16 @@
 """The superstep loop: compute, aggregate, master, deliver; until the master halts or every vertex sleeps."""
 
 from time import perf_counter
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from bulkstep import monitor
-from bulkstep.bsp.aggregators import CURRENT, Aggregators
+from bulkstep.bsp.aggregators import Aggregators
+from bulkstep.bsp.barrier import Barrier
 from bulkstep.bsp.checkpoints.keeper import Keeper
 from bulkstep.bsp.diagnosis import explain_exception
-from bulkstep.bsp.master import run_master
+from bulkstep.bsp.master import Master
 from bulkstep.bsp.program import Step
 from bulkstep.bsp.worker import Activity, VertexError, Worker
 from bulkstep.comm.group import Comm
@@ -25,77 +26,82 @@ class Cost(NamedTuple):
     seconds_waiting: float = 0.0
 
 
-class _Meters(NamedTuple):
-    bytes_sent: int
-    seconds: float  # less those spent compiling
-    seconds_waiting: float
+class _Meters:
+    def __init__(self, comm: Comm) -> None:
+        self.comm = comm
+        self.started = self._readings()
 
-    @classmethod
-    def of(cls, comm: Comm) -> "_Meters":
-        return cls(comm.bytes_sent, perf_counter() - monitor.seconds["compile"], comm.seconds_waiting)
+    def start(self) -> None:
+        self.started = self._readings()
 
-    def cost_since(self, active: int, comm: Comm) -> Cost:
-        sent, seconds, waiting = _Meters.of(comm)
-        return Cost(active, sent - self.bytes_sent, seconds - self.seconds, waiting - self.seconds_waiting)
+    def cost(self, active: int) -> Cost:
+        sent, seconds, waiting = self._readings()
+        return Cost(active, sent - self.started[0], seconds - self.started[1], waiting - self.started[2])
+
+    def _readings(self) -> tuple[int, float, float]:
+        """The seconds leave out compiling and laying out edges, which happen when they are first needed."""
+        seconds = perf_counter() - monitor.seconds["compile"] - monitor.seconds["load"]
+        return self.comm.bytes_sent, seconds, self.comm.seconds_waiting
 
 
 def run_supersteps(worker: Worker, max_supersteps: int | None, keeper: Keeper | None = None) -> list[Cost]:
     """`keeper` keeps the run's checkpoints. The supersteps that one of them spares appear with no cost."""
     comm = worker.partition.comm
     name = monitor.request(otherwise=worker.blueprint.name)
+    num_vertices = worker.partition.num_vertices
     aggregators = Aggregators(worker.blueprint)
-    number, is_finished = _resume(worker, aggregators, keeper) if keeper else (0, False)
+    barrier = Barrier(comm, aggregators)
+    master = Master(worker)
+    meters = _Meters(comm)
+    number, is_finished = _resume(worker, master, aggregators, keeper) if keeper else (0, False)
     history = [Cost()] * number
     while not is_finished:
         if max_supersteps is not None and number >= max_supersteps:
             comm.raise_first(UnfinishedError(f"{name} did not finish in {number} supersteps; raise --max-supersteps"))
-        meters = _Meters.of(comm)
+        meters.start()
         aggregators.start_superstep()
-        step = Step(number, worker.partition.num_vertices, aggregators.previous, aggregators.current)
+        step = Step(number, num_vertices, aggregators.previous, aggregators.current)
 
-        activity = _compute_and_aggregate(worker, step, aggregators)
+        own, activity = _compute_and_aggregate(worker, step, barrier)
         if keeper:
             keeper.remember(number, aggregators.totals, activity.is_idle)
-        is_finished = run_master(worker, step, activity.is_idle)
+        step.lowest_priority = activity.lowest_priority
+        is_finished = master.run(step, activity.is_idle)
         if keeper or not is_finished:  # a last checkpoint needs the messages, so that the run can be extended
             _deliver(worker, activity, number)
 
-        history.append(meters.cost_since(int(activity.computed[comm.rank]), comm))
-        monitor.progress(name, f"superstep {number}, {activity.computed.sum():,} vertices active")
+        history.append(meters.cost(own.computed))
+        monitor.progress(name, f"superstep {number}, {activity.computed:,} vertices active")
         number += 1
         if keeper:
             keeper.save_if_due(is_last=is_finished or number == max_supersteps)
-        if step.woken:
-            worker.frontier.wake_all()
+        master.wake(step)
     return history
 
 
-def _resume(worker: Worker, aggregators: Aggregators, keeper: Keeper) -> tuple[int, bool]:
+def _resume(worker: Worker, master: Master, aggregators: Aggregators, keeper: Keeper) -> tuple[int, bool]:
     """The first superstep to run, and whether the run has finished already."""
     if not (moment := keeper.restore()):
         return 0, False
     aggregators.totals = moment.totals
     step = Step(moment.superstep, worker.partition.num_vertices, aggregators.previous, aggregators.current)
-    is_finished = run_master(worker, step, moment.is_idle)
-    if step.woken:
-        worker.frontier.wake_all()
+    step.lowest_priority = float(worker.partition.comm.stack(np.array(worker.priorities.lowest)).min())
+    is_finished = master.run(step, moment.is_idle)
+    master.wake(step)
     return step.number + 1, is_finished
 
 
-def _compute_and_aggregate(worker: Worker, step: Step, aggregators: Aggregators) -> Activity:
-    """One collective carries every rank's totals, what it has left to do, and whether it failed."""
-    report = np.zeros((), [("failed", bool), ("activity", np.int64, 4), ("totals", aggregators.totals.dtype)])
-    failure = None
+def _compute_and_aggregate(worker: Worker, step: Step, barrier: Barrier) -> tuple[Activity, Activity]:
+    """Returns this rank's activity, and that of all."""
+    own = failure = None
     try:
-        report["activity"] = worker.compute(step, aggregators.totals)
+        own = worker.compute(step, barrier.aggregators.totals)
     except Exception as error:
-        report["failed"], failure = True, error
-    report["totals"] = aggregators.totals[CURRENT]
-    reports = worker.partition.comm.stack(report)
-    if reports["failed"].any():
+        failure = error
+    activity = barrier.meet(own)
+    if own is None or activity is None:
         _raise_everywhere(failure, worker, step)
-    aggregators.combine(reports["totals"])
-    return Activity(*reports["activity"].T)
+    return own, activity
 
 
 def _deliver(worker: Worker, activity: Activity, number: int) -> None:
@@ -109,7 +115,7 @@ def _deliver(worker: Worker, activity: Activity, number: int) -> None:
         raise explain_exception(error, context) from None
 
 
-def _raise_everywhere(failure: Exception | None, worker: Worker, step: Step) -> None:
+def _raise_everywhere(failure: Exception | None, worker: Worker, step: Step) -> NoReturn:
     """Collective, since only a vertex's home knows its name."""
     placement, context = worker.partition.placement, f"{worker.blueprint.name} failed in superstep {step.number}"
     names = placement.directory.names_of(placement.ids[[failure.args[0]] if isinstance(failure, VertexError) else []])
@@ -120,3 +126,4 @@ def _raise_everywhere(failure: Exception | None, worker: Worker, step: Step) -> 
     if failure is not None and not isinstance(failure, BulkstepError):
         raise failure
     worker.partition.comm.raise_first(failure)
+    raise AssertionError("a rank failed, and none had an error")

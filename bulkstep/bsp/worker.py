@@ -1,32 +1,36 @@
 """What one rank keeps for its vertices between supersteps, whichever way their program is run."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.frontier import Frontier
+from bulkstep.bsp.needs import Needs
+from bulkstep.bsp.priorities import NO_PRIORITY, Priorities
 from bulkstep.bsp.program import Step, VertexProgram
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.partition import Partition
-from bulkstep.graph.routes import Routes
+from bulkstep.graph.routes import ByHolder, Routes
 
 NO_REQUEST = -1
 
 
 class Activity(NamedTuple):
-    """What a superstep's compute left to do. Each figure is one rank's, or an array of every rank's."""
+    """What a superstep's compute left to do, on one rank or on all."""
 
-    computed: Any
-    awake: Any
-    broadcast_edges: Any
-    letters: Any
+    computed: int
+    awake: int = 0
+    broadcast_edges: int = 0
+    letters: int = 0
+    lowest_priority: float = NO_PRIORITY
+    most_broadcast_edges: int = 0  # of any one rank
 
     @property
     def is_idle(self) -> bool:
         """Whether every vertex sleeps, with no message under way."""
-        return not (self.awake.any() or self.broadcast_edges.any() or self.letters.any())
+        return not (self.awake or self.broadcast_edges or self.letters)
 
 
 class VertexError(Exception):
@@ -39,9 +43,13 @@ class Worker(ABC):
         count = len(partition.placement.ids)
         self.state = np.zeros(count, blueprint.state_type)
         self.frontier = Frontier(count)
-        self.may_request = "request" in blueprint.mentions
+        self.needs = self._needs()
+        self.priorities = Priorities(count if self.needs.priorities else 0)
         self.requests = np.full(count if blueprint.shared else 0, NO_REQUEST)
         self.responses = np.zeros_like(self.state[blueprint.shared]) if blueprint.shared else None
+
+    def _needs(self) -> Needs:
+        return Needs.of(self.blueprint.mentions)
 
     @abstractmethod
     def compute(self, step: Step, totals: np.ndarray) -> Activity:
@@ -57,18 +65,19 @@ class Worker(ABC):
 
     @abstractmethod
     def restore_messages(self, slots: np.ndarray, messages: np.ndarray) -> None:
-        """Fill a new worker's inboxes from `waiting_messages`. It wakes nobody."""
+        """Fill a new worker's inboxes from `waiting_messages`. Their vertices are awake already."""
 
     def answer_requests(self) -> None:
         """Collective. A rank asks for each vertex once, however many of its own want it."""
-        if self.responses is None or not self.may_request:
+        if self.responses is None or not self.needs.requests:
             return
-        asking = self.frontier.slots[self.requests[self.frontier.slots] != NO_REQUEST]
+        placement, comm = self.partition.placement, self.partition.comm
+        awake = self.frontier.slots
+        asking = awake[self.requests[awake] != NO_REQUEST]
         codes = self.requests[asking]
-        addresses = self.partition.placement.addresses_of(encode([codes]))
-        order = addresses.argsort()
-        routes = Routes.to(addresses[order], self.partition.placement.starts, self.partition.comm)
-        pulled = routes.pull(self.state[str(self.blueprint.shared)])
+        addresses = Routes.to(encode([codes]), placement.directory.starts, comm).pull(placement.addresses)
+        order, counts, slots = ByHolder.of(addresses, placement.starts)
+        pulled = Routes.to_positions(slots, counts, comm).pull(self.state[str(self.blueprint.shared)])
         answers = np.empty_like(pulled)
         answers[order] = pulled
         self.responses[asking] = answers[codes]

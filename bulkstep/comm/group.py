@@ -1,7 +1,7 @@
 """The ranks of one job, and the ways in which they talk.
 
-Every method but `share_of`, `send` and `receive` is collective: all ranks call it, in the same order. Bulk data travels
-as NumPy or Arrow buffers in rounds of `round_bytes`, which keeps every count inside MPI's 32 bits.
+A method that names no peer is collective, except `share_of` and `wait`: all ranks call it, in the same order. Bulk data
+travels as NumPy or Arrow buffers in rounds of up to `round_bytes` a peer, which keeps every count inside MPI's 32 bits.
 """
 
 import os
@@ -34,6 +34,7 @@ class Comm:
         self.round_bytes = int(os.environ.get("BULKSTEP_ROUND_BYTES", 16 << 20))
         self.bytes_sent = 0
         self.seconds_waiting = 0.0
+        self.rounds = 0  # how often this rank has waited for others
 
     def share_of(self, count: int) -> range:
         """This rank's part of the numbers below `count`."""
@@ -41,18 +42,40 @@ class Comm:
 
     def barrier(self) -> None:
         if self.size > 1:
-            self._wait([self.mpi.Ibarrier()])
+            self.wait([self.mpi.Ibarrier()])
 
     def stack(self, array: np.ndarray) -> np.ndarray:
         """Every rank's small array, all of one shape, along a new first axis in rank order."""
         if self.size == 1:
             return array[np.newaxis].copy()
         stacked = np.empty((self.size, *array.shape), array.dtype)
-        self._wait([self.mpi.Iallgather(_bytes_of(np.ascontiguousarray(array)), _bytes_of(stacked))])
+        self.wait([self.mpi.Iallgather(_bytes_of(np.ascontiguousarray(array)), _bytes_of(stacked))])
         return stacked
 
+    def stack_into(self, data: np.ndarray, stacked: np.ndarray) -> None:
+        """As `stack`, between contiguous arrays of plain numbers that the caller keeps, which costs less."""
+        if self.size == 1:
+            stacked[0] = data
+        else:
+            self.wait([self.mpi.Iallgather(data, stacked)])
+
+    def all_to_all(self, outgoing: np.ndarray, incoming: np.ndarray) -> None:
+        """Give row r of a small array to rank r, and fill row r of one like it from rank r."""
+        if self.size == 1:
+            incoming[:] = outgoing
+        else:
+            self.wait([self.mpi.Ialltoall(outgoing, incoming)])
+
+    def sums(self, counts: Sequence[int] | np.ndarray) -> np.ndarray:
+        """The total over the ranks of each of some integers."""
+        own = np.array(counts, np.int64)
+        totals = own.copy()
+        if self.size > 1:
+            self.wait([self.mpi.Iallreduce(own, totals)])
+        return totals
+
     def sum(self, count: int) -> int:
-        return int(self.stack(np.array(count, np.int64)).sum())
+        return int(self.sums([count])[0])
 
     def any(self, flag: bool) -> bool:
         return self.sum(bool(flag)) > 0
@@ -80,9 +103,8 @@ class Comm:
     def exchange_counts(self, counts: np.ndarray) -> np.ndarray:
         """Give `counts[r]` to rank r; returns what each rank gave to this one."""
         counts = np.ascontiguousarray(counts, np.int64)
-        received = counts.copy()
-        if self.size > 1:
-            self._wait([self.mpi.Ialltoall(counts, received)])
+        received = np.empty_like(counts)
+        self.all_to_all(counts, received)
         return received
 
     def exchange(self, rows: np.ndarray, counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -97,7 +119,7 @@ class Comm:
             pieces = self.exchange_bytes([pack(piece.tolist()) for piece in np.split(rows, counts.cumsum()[:-1])])
             return np.fromiter(chain.from_iterable(map(unpack, pieces)), object, expected.sum())
         received = np.empty((expected.sum(), *rows.shape[1:]), rows.dtype)
-        self.transfer(_pieces(np.ascontiguousarray(rows), counts), _pieces(received, expected))
+        self.transfer(by_rank(np.ascontiguousarray(rows), counts), by_rank(received, expected))
         return received
 
     def exchange_bytes(self, messages: Sequence[Any]) -> list[np.ndarray]:
@@ -134,13 +156,23 @@ class Comm:
         receives = {rank: _bytes_of(array) for rank, array in incoming.items() if array.size}
         if self.rank in sends:
             receives.pop(self.rank)[:] = sends.pop(self.rank)
-        self.bytes_sent += sum(map(len, sends.values()))
-        step = max(1, self.round_bytes // self.size)
-        for start in range(0, max(map(len, [*sends.values(), *receives.values()]), default=0), step):
-            piece = slice(start, start + step)
-            requests = [self.mpi.Irecv(data[piece], rank) for rank, data in receives.items() if start < len(data)]
-            requests += [self.mpi.Isend(data[piece], rank) for rank, data in sends.items() if start < len(data)]
-            self._wait(requests)
+        for start in range(0, max(map(len, [*sends.values(), *receives.values()]), default=0), self.round_bytes):
+            piece = slice(start, start + self.round_bytes)
+            requests = []
+            for rank, data in receives.items():
+                requests += self.start_receiving(rank, data[piece])
+            for rank, data in sends.items():
+                requests += self.start_sending(rank, data[piece])
+            self.wait(requests)
+
+    def start_sending(self, rank: int, array: np.ndarray) -> list[Any]:
+        """Returns the requests to `wait` for. Till then the array, contiguous and under 2 GiB, must not change."""
+        self.bytes_sent += array.nbytes
+        return [self.mpi.Isend(_bytes_of(array), rank)] if array.size else []
+
+    def start_receiving(self, rank: int, array: np.ndarray) -> list[Any]:
+        """The other end of `start_sending`."""
+        return [self.mpi.Irecv(_bytes_of(array), rank)] if array.size else []
 
     @contextmanager
     def agreed(self) -> Iterator[None]:
@@ -164,8 +196,11 @@ class Comm:
         error.agreed = True
         raise error
 
-    def _wait(self, requests: list[Any]) -> None:
-        # MPI's own wait spins, which starves the awaited rank on a crowded host and holds back signal handlers.
+    def wait(self, requests: list[Any]) -> None:
+        """MPI's own wait spins, which starves the awaited rank on a crowded host and holds back signal handlers."""
+        if not requests:
+            return
+        self.rounds += 1
         started = perf_counter()
         while not type(requests[0]).Testall(requests):
             if perf_counter() - started < _PATIENCE_SECONDS:
@@ -180,7 +215,8 @@ def _bytes_of(array: np.ndarray) -> np.ndarray:
     return array.reshape(-1).view(np.uint8)
 
 
-def _pieces(rows: np.ndarray, counts: np.ndarray) -> dict[int, np.ndarray]:
+def by_rank(rows: np.ndarray, counts: np.ndarray) -> dict[int, np.ndarray]:
+    """Rows that are grouped by rank, cut into each rank's own. A rank that has none is left out."""
     ends = counts.cumsum().tolist()
     return {rank: rows[ends[rank] - count : ends[rank]] for rank, count in enumerate(counts.tolist()) if count}
 

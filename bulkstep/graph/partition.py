@@ -73,6 +73,13 @@ class Partition:
             self.blocked[key] = self._cached(self._build_blocks, *key)
         return self.blocked[key]
 
+    def has_adjacency(self, direction: Direction) -> bool:
+        """Whether it is there without being built."""
+        return self._stored_direction(direction) == "out" or direction in self.adjacencies
+
+    def has_blocks(self, direction: Direction, message_bytes: int, weighted: bool) -> bool:
+        return (self._stored_direction(direction), *cell_shape(message_bytes), weighted) in self.blocked
+
     def slot_ids(self, direction: Direction) -> np.ndarray:
         """By slot, ghosts included."""
         return self.adjacency(direction).with_ghosts(self.placement.ids)

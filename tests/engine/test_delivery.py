@@ -1,6 +1,7 @@
 """The blocked layout, and both ways of delivering broadcasts, against plain indexing."""
 
 from collections import Counter
+from itertools import product
 from unittest.mock import patch
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from harness import on_ranks
 
 import bulkstep
+from bulkstep.comm.world import world
 from bulkstep.graph.blocks import build_blocks
 from bulkstep.graph.distinct import encode
 
@@ -66,12 +68,12 @@ def deliver_every_way():
         ways = {"out": (SOURCES, TARGETS, weights), "in": (TARGETS, SOURCES, weights)}
         ways["both"] = [np.concatenate(pair) for pair in zip(*ways.values(), strict=True)]
         for direction, (senders, receivers, lengths) in ways.items():
-            for stride, walk_fraction in [(1, 0), (1, 2), (7, 0), (7, 2), (1000, 0), (1000, 2)]:
+            for stride, push_cost in product([1, 7, 1000], [0, 1e9]):
                 program, used, heard = Shout(stride=stride), senders % stride == 0, np.zeros((300, 3))
                 program.direction = direction
                 np.add.at(heard, receivers[used], np.outer(senders[used], np.arange(3)) + lengths[used, None] - 1)
                 with (
-                    patch("bulkstep.bsp.messages.combined.WALK_FRACTION", walk_fraction),
+                    patch("bulkstep.bsp.messages.broadcasts.PUSH_COST", push_cost),
                     patch.multiple("bulkstep.graph.blocks", BLOCK_BYTES=512, PIECE_BYTES=1024),
                 ):
                     found = bulkstep.run(graph, program).to_arrow().to_pydict()
@@ -79,9 +81,9 @@ def deliver_every_way():
                 assert found["woke"] == np.isin(np.arange(300), receivers[used]).tolist()
 
 
-def test_sweeping_and_walking_deliver_the_same():
+def test_sweeping_and_pushing_deliver_the_same():
     deliver_every_way()
-    on_ranks(3, deliver_every_way)
+    on_ranks(3, deliver_every_way, env={"BULKSTEP_ROUND_BYTES": 2048})
 
 
 class Greet(bulkstep.VertexProgram):
@@ -119,3 +121,40 @@ class Scribble(bulkstep.VertexProgram):
 
 def test_nothing_in_a_partition_s_inbox_carries_over():
     assert bulkstep.run(bulkstep.Graph.from_edges([1], [2]), Scribble()).to_arrow()["seen"].to_pylist() == [0, 0]
+
+
+class Talk(bulkstep.VertexProgram):
+    """Its supersteps sweep, push and send in turn. The master notes the rounds that have passed."""
+
+    state = {"heard": np.float64}
+    message = bulkstep.Sum(np.float64)
+
+    def __init__(self):
+        self.rounds = []
+
+    def compute(self, vertex, inbox, step):
+        vertex.state.heard += inbox
+        if step.number % 3 == 0 or (step.number % 3 == 1 and vertex.id % 100 == 0):
+            vertex.broadcast(1.0)
+        elif step.number % 3 == 2 and vertex.id % 100 == 0:
+            vertex.send(vertex.id // 2, 1.0)
+
+    def after_step(self, step):
+        self.rounds.append(world().rounds)
+        if step.number == 6:
+            step.halt()
+
+    def summary(self):
+        return {"rounds": np.diff(self.rounds)[3:].tolist()}  # the first sweep also lays the edges out
+
+
+def count_rounds():
+    sources, targets = np.random.default_rng(0).integers(0, 1000, (2, 8000))
+    result = bulkstep.run(bulkstep.Graph.from_edges(sources, targets), Talk())
+    assert result.summary["rounds"] == [3, 3, 4]
+    assert sum(result.to_arrow()["heard"].to_pylist()) == 2 * (8000 + np.count_nonzero(sources % 100 == 0) + 10)
+
+
+@pytest.mark.parametrize("ranks", [4, 16])
+def test_the_rounds_of_a_superstep_do_not_depend_on_the_rank_count(ranks):
+    on_ranks(ranks, count_rounds)

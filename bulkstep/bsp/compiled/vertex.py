@@ -13,11 +13,12 @@ from bulkstep.bsp.compiled.strict.storing import message_conformer
 from bulkstep.bsp.messages.letters import add_letter
 from bulkstep.bsp.messages.operations import Operations
 from bulkstep.bsp.mistakes import NO_MESSAGE_TYPE, NOTHING_IS_SHARED, NoSuchVertexError
+from bulkstep.bsp.priorities import PRIORITY_IS_NAN
 from bulkstep.jit import inline
 from bulkstep.jit.methods import with_members
 
 # What a vertex has done in this call of `compute`.
-HALTED, REQUESTED, BROADCAST, SENT = 1, 2, 4, 8
+HALTED, REQUESTED, BROADCAST, SENT, DONE = 1, 2, 4, 8, 16
 
 
 class Facts(NamedTuple):
@@ -38,7 +39,6 @@ class Post(NamedTuple):
     num_vertices: int
     parameters: Any  # their values
     outbox: np.ndarray
-    sent: np.ndarray
     log: np.ndarray  # the header of a LetterLog
     requests: Any
     edges: Any  # (starts, slots, weights), for a broadcast that must become a letter for each edge
@@ -56,10 +56,22 @@ def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
         facts: Facts
         post: Post
         marks: np.ndarray
+        new_priority: np.ndarray
 
         @inline
         def vote_to_halt(self) -> None:
             self.marks[0] |= HALTED
+
+        @inline
+        def sleep_until(self, priority: float) -> None:
+            if priority != priority:
+                raise ValueError(PRIORITY_IS_NAN)
+            self.marks[0] |= HALTED
+            self.new_priority[0] = priority
+
+        @inline
+        def finish(self) -> None:
+            self.marks[0] |= DONE
 
         @inline
         def broadcast(self, message: Any) -> None:

@@ -10,20 +10,24 @@ import numpy as np
 
 from bulkstep.bsp.aggregators import CURRENT, PREVIOUS
 from bulkstep.bsp.blueprint import Blueprint
-from bulkstep.bsp.compiled.vertex import BROADCAST, HALTED, REQUESTED, Facts, Post, vertex_class
+from bulkstep.bsp.compiled.vertex import BROADCAST, DONE, HALTED, REQUESTED, Facts, Post, vertex_class
+from bulkstep.bsp.frontier import ARRIVED, AWAKE, FINISHED, Flags, bit_of, drop_from_summary, lowest_slot, next_word
 from bulkstep.bsp.messages.operations import Operations
+from bulkstep.bsp.needs import Needs
+from bulkstep.bsp.priorities import NO_PRIORITY, Tree, set_priority
 from bulkstep.jit.intrinsics import borrow, stack_row
+
+u64 = np.uint64
 
 
 class Inboxes(NamedTuple):
     messages: np.ndarray
-    has_messages: np.ndarray
     bounds: Any  # without a combiner
 
 
 class Slots(NamedTuple):
-    active: np.ndarray
-    awake: np.ndarray  # filled with those that did not vote to halt
+    flags: Flags
+    priorities: Tree
     senders: np.ndarray  # filled with those whose broadcast is in the outbox
     starts: np.ndarray  # of their edges in the program's direction
     current: np.ndarray  # the slot being computed, for the message when it raises
@@ -37,42 +41,62 @@ class CompiledStep(NamedTuple):
 
 
 def compile_vertex_loop(
-    blueprint: Blueprint, compute: Any, parameters_class: Any, ops: Operations, weighted: bool
-) -> Callable[..., tuple[int, int, int]]:
+    blueprint: Blueprint, needs: Needs, compute: Any, parameters_class: Any, ops: Operations, weighted: bool
+) -> Callable[..., tuple[int, int, int, int]]:
     Vertex = vertex_class(blueprint, ops, weighted)
     combined = blueprint.combiner is not None
+    has_priorities = needs.priorities
     read, clear, merge_along = ops.read, ops.clear, ops.merge_along
 
     @ops.kernel
     def vertex_loop(
         state: Any, facts: Facts, post: Post, inboxes: Inboxes, slots: Slots, number: int, totals: Any
-    ) -> tuple[int, int, int]:
-        """Returns the number of vertices still awake, of senders, and of their edges."""
+    ) -> tuple[int, int, int, int]:
+        """Returns the number of vertices computed, of those still awake, of senders, and of their edges."""
         state, facts, post, inboxes, slots = borrow((state, facts, post, inboxes, slots))
-        program, marks = parameters_class(*post.parameters), stack_row(slots.current, 1)
+        program = parameters_class(*post.parameters)
+        marks = stack_row(slots.current, 1)
+        priority = stack_row(slots.priorities.nodes, 1)
         previous, running = stack_row(totals, 1), stack_row(totals, 1)
         previous[0], running[0] = totals[PREVIOUS], totals[CURRENT]
         step = CompiledStep(number, post.num_vertices, previous[0], running[0])
-        awake = senders = edges = 0
-        for slot in slots.active:
-            slots.current[0], marks[0], has_messages = slot, 0, inboxes.has_messages[slot]
-            vertex = Vertex(slot, state[slot], has_messages, facts, post, marks)
-            if combined:
-                compute(program, vertex, read(inboxes.messages, slot), step)
-                clear(inboxes.messages, slot)
-            else:
-                stop = inboxes.bounds[slot, 1] if has_messages else 0
-                compute(program, vertex, inboxes.messages[inboxes.bounds[slot, 0] : stop], step)
-            inboxes.has_messages[slot] = False
-            if marks[0] & (HALTED | REQUESTED) != HALTED:
-                slots.awake[awake] = slot
-                awake += 1
-            if marks[0] & BROADCAST:
-                slots.senders[senders], post.sent[slot] = slot, True
-                senders, edges = senders + 1, edges + slots.starts[slot + 1] - slots.starts[slot]
+        computed = awake_count = senders = edges = 0
+        word = next_word(slots.flags, 0)
+        while word >= 0:
+            flags = slots.flags.words[u64(word)]
+            arrived, finished, awake = flags[ARRIVED], flags[FINISHED], u64(0)
+            active = (flags[AWAKE] | arrived) & ~finished
+            while active:
+                slot = lowest_slot(word, active)
+                active &= active - u64(1)
+                slots.current[0], marks[0], priority[0] = slot, 0, NO_PRIORITY
+                has_messages = bool(arrived & bit_of(slot))
+                vertex = Vertex(slot, state[slot], has_messages, facts, post, marks, priority)
+                if combined:
+                    compute(program, vertex, read(inboxes.messages, slot), step)
+                    clear(inboxes.messages, slot)
+                else:
+                    stop = inboxes.bounds[slot, 1] if has_messages else 0
+                    compute(program, vertex, inboxes.messages[inboxes.bounds[slot, 0] : stop], step)
+                computed += 1
+                if marks[0] & DONE:
+                    finished |= bit_of(slot)
+                elif marks[0] & (HALTED | REQUESTED) != HALTED:
+                    awake |= bit_of(slot)
+                    awake_count += 1
+                if has_priorities:
+                    set_priority(slots.priorities, slot, NO_PRIORITY if marks[0] & (DONE | REQUESTED) else priority[0])
+                if marks[0] & BROADCAST:
+                    slots.senders[u64(senders)] = slot
+                    senders += 1
+                    edges += slots.starts[slot + 1] - slots.starts[slot]
+            flags[AWAKE], flags[ARRIVED], flags[FINISHED] = awake, 0, finished
+            if not awake:
+                drop_from_summary(slots.flags, word)
+            word = next_word(slots.flags, word + 1)
         totals[CURRENT] = running[0]
         if number < 0:  # never; it makes an error in the combiner or `along_edge` show now, not in mid-delivery
             merge_along(post.outbox, 0, read(post.outbox, 0), (post.parameters, 1.0))
-        return awake, senders, edges
+        return computed, awake_count, senders, edges
 
     return vertex_loop

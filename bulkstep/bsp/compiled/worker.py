@@ -25,43 +25,42 @@ class CompiledWorker(Worker):
         ops = compiled_operations(blueprint, self.translator, self.parameters.cls)
         weighted = partition.weighted and blueprint.has_along_edge
         compute = self.translator.function(type(program).compute)
-        self.loop = compile_vertex_loop(blueprint, compute, self.parameters.cls, ops, weighted)
+        self.loop = compile_vertex_loop(blueprint, self.needs, compute, self.parameters.cls, ops, weighted)
 
+        direction = blueprint.direction
         self.mail: CombinedMail | UncombinedMail = (
-            CombinedMail(partition, blueprint.direction, blueprint.combiner, ops, weighted)
+            CombinedMail(partition, self.frontier, direction, blueprint.combiner, ops, self.needs, weighted)
             if blueprint.combiner
-            else UncombinedMail(partition, blueprint.direction, blueprint.message)
+            else UncombinedMail(partition, self.frontier, direction, blueprint.message, self.needs)
         )
-        rows = partition.out.rows
-        if "broadcast" in blueprint.mentions:
-            self.mail.prepare_broadcasts(track_arrivals=bool(blueprint.mentions & {"vote_to_halt", "has_messages"}))
-            rows = self.mail.adjacency.rows
+        rows = partition.adjacency(direction if self.needs.broadcasts else "out").rows
         self.log = LetterLog(blueprint.message)
         edges = rows.starts, rows.targets, rows.weights if weighted else NO_WEIGHTS
         requests = self.requests if blueprint.shared else None
-        self.post = Post(partition.num_vertices, (), self.mail.outbox, self.mail.sent, self.log.header, requests, edges)
+        self.post = Post(partition.num_vertices, (), self.mail.outbox, self.log.header, requests, edges)
         self.facts = self._facts()
-        awake, senders = np.empty((2, len(self.state)), np.uint32)
-        self.slots = Slots(self.frontier.slots, awake, senders, rows.starts, current=np.zeros(1, np.int64))
+        senders = np.empty(len(self.state), np.uint32)
+        self.slots = Slots(self.frontier.flags, self.priorities.tree, senders, rows.starts, np.zeros(1, np.int64))
         self.senders = senders[:0]
 
     def compute(self, step: Step, totals: np.ndarray) -> Activity:
-        inboxes = Inboxes(self.mail.inbox, self.mail.has_messages, self.mail.bounds)
-        slots = self.slots._replace(active=self.frontier.slots)
+        inboxes = Inboxes(self.mail.inbox, self.mail.bounds)
+        slots = self.slots
         slots.current[0] = -1
         self.post = self.post._replace(parameters=self.parameters.values())
         try:
-            awake, senders, edges = self.loop(self.state, self.facts, self.post, inboxes, slots, step.number, totals)
+            counts = self.loop(self.state, self.facts, self.post, inboxes, slots, step.number, totals)
         except Exception as error:
             if slots.current[0] >= 0:
                 raise VertexError(slots.current[0]) from error
             raise explain_compile_error(error, self.blueprint.name) from None
-        self.frontier.slots, self.senders = slots.awake[:awake], slots.senders[:senders]
-        return Activity(len(slots.active), awake, edges, len(self.log))
+        computed, awake, senders, edges = counts
+        self.senders = slots.senders[:senders]
+        return Activity(computed, awake, edges, len(self.log), self.priorities.lowest)
 
     def deliver(self, activity: Activity) -> None:
-        letters = self.log.view() if activity.letters.any() else None
-        self.mail.deliver(self.senders, activity.broadcast_edges, letters, self.post.parameters, self.frontier)
+        letters = self.log.view() if activity.letters else None
+        self.mail.deliver(self.senders, letters, self.post.parameters, activity)
         if letters is not None:
             self.log.clear()
 
@@ -72,19 +71,18 @@ class CompiledWorker(Worker):
         self.mail.restore(slots, messages)
 
     def _facts(self) -> Facts:
-        partition, mentions = self.partition, self.blueprint.mentions
+        partition, needs = self.partition, self.needs
         return Facts(
             ids=partition.placement.ids,
             out_starts=partition.out.rows.starts,
             responses=self.responses,
-            in_degrees=partition.in_degrees if "in_degree" in mentions else None,
-            out_weight=partition.total_out_weights if "out_weight" in mentions else None,
-            out_edges=self._edges("out") if mentions & {"out_neighbors", "out_weights"} else None,
-            in_edges=self._edges("in") if mentions & {"in_neighbors", "in_weights"} else None,
+            in_degrees=partition.in_degrees if needs.in_degrees else None,
+            out_weight=partition.total_out_weights if needs.out_weight else None,
+            out_edges=self._edges("out", needs.out_weights) if needs.out_edges else None,
+            in_edges=self._edges("in", needs.in_weights) if needs.in_edges else None,
         )
 
-    def _edges(self, direction: Direction) -> tuple[np.ndarray, ...]:
-        starts, ids, weights = self.partition.neighbors(direction)
-        if weights is None:
-            weights = np.ones(len(ids) if f"{direction}_weights" in self.blueprint.mentions else 0)
-        return starts, read_only(ids), read_only(weights)
+    def _edges(self, direction: Direction, needs_weights: bool) -> tuple[np.ndarray, ...]:
+        rows = self.partition.neighbors(direction)
+        weights = np.ones(len(rows.targets) if needs_weights else 0) if rows.weights is None else rows.weights
+        return rows.starts, read_only(rows.targets), read_only(weights)

@@ -6,6 +6,7 @@ import numpy as np
 
 from bulkstep.bsp.fields import Fields, read_only, widening
 from bulkstep.bsp.mistakes import CANNOT_BE_SET, NOTHING_IS_SHARED, PREVIOUS_IS_FINAL, NoSuchVertexError
+from bulkstep.bsp.priorities import NO_PRIORITY, PRIORITY_IS_NAN
 from bulkstep.bsp.program import VertexProgram
 from bulkstep.errors import ProgramError
 from bulkstep.graph.partition import Direction
@@ -42,6 +43,9 @@ class Step(NamedTuple):
     def wake_all(self) -> NoReturn:
         raise ProgramError("only after_step can call step.wake_all()")
 
+    def wake_up_to(self, priority: float) -> NoReturn:
+        raise ProgramError("only after_step can call step.wake_up_to()")
+
 
 class Vertex:
     """See `program.Vertex`."""
@@ -50,7 +54,8 @@ class Vertex:
     state: Fields
     _worker: "InterpretedWorker"
     _slot: int
-    has_voted = False
+    has_voted = has_finished = False
+    new_priority = NO_PRIORITY
 
     def __init__(self, worker: "InterpretedWorker", slot: int) -> None:
         vars(self).update(_worker=worker, _slot=slot)
@@ -92,6 +97,14 @@ class Vertex:
 
     def vote_to_halt(self) -> None:
         vars(self)["has_voted"] = True
+
+    def sleep_until(self, priority: float) -> None:
+        if np.isnan(priority):
+            raise ValueError(PRIORITY_IS_NAN)
+        vars(self).update(has_voted=True, new_priority=float(priority))
+
+    def finish(self) -> None:
+        vars(self)["has_finished"] = True
 
     def _along_edge(self, sealed: Any, weight: float) -> Any:
         worker = self._worker

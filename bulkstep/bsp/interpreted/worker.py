@@ -11,8 +11,11 @@ from bulkstep.bsp.aggregators import PREVIOUS
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.combiners import Sum
 from bulkstep.bsp.fields import read_only, store, widening
+from bulkstep.bsp.frontier import AWAKE, FINISHED
 from bulkstep.bsp.interpreted import vertex as views
 from bulkstep.bsp.mistakes import FLOAT_CUT_SHORT, NO_MESSAGE_TYPE
+from bulkstep.bsp.needs import Needs
+from bulkstep.bsp.priorities import NO_PRIORITY
 from bulkstep.bsp.program import Step, VertexProgram
 from bulkstep.bsp.worker import NO_REQUEST, Activity, VertexError, Worker
 from bulkstep.comm.packing import pack, unpack
@@ -31,7 +34,6 @@ class _DivisionWatch:
 class InterpretedWorker(Worker):
     def __init__(self, partition: Partition, program: VertexProgram, blueprint: Blueprint) -> None:
         super().__init__(partition, program, blueprint)
-        self.may_request = True  # ordinary Python can call what it does not mention
         for name, declared in program.state.items():
             if self.state.dtype[name].hasobject:
                 empty = (None if declared is object else declared() for _ in self.state)
@@ -40,23 +42,35 @@ class InterpretedWorker(Worker):
         self.inboxes: dict[int, list[Any]] = {}  # by slot; each message as a msgpack value
         self.letters: dict[int, list[tuple[int, Any]]] = {}  # by target id: (sender id, message)
 
+    def _needs(self) -> Needs:
+        """Ordinary Python can call what it does not mention."""
+        return super()._needs()._replace(requests=True, priorities=True)
+
     @np.errstate(all="log", under="ignore", call=_DivisionWatch())
     def compute(self, step: Step, totals: np.ndarray) -> Activity:
         program = views.frozen(self.program)
         seen = views.Step(
             step.number, step.num_vertices, views.PreviousTotals(read_only(totals), PREVIOUS), step.totals
         )
-        computed, awake = self.frontier.slots.tolist(), []
-        for slot in computed:
+        computed = self.frontier.slots
+        awake, finished, priorities = [], [], []
+        for slot in computed.tolist():
             vertex = views.Vertex(self, slot)
             try:
                 program.compute(vertex, self._open(self.inboxes.pop(slot, [])), seen)
             except Exception as error:
                 raise VertexError(slot) from error
-            if not vertex.has_voted or (self.blueprint.shared and self.requests[slot] != NO_REQUEST):
+            has_requested = bool(self.blueprint.shared) and self.requests[slot] != NO_REQUEST
+            priorities.append(NO_PRIORITY if vertex.has_finished or has_requested else vertex.new_priority)
+            if vertex.has_finished:
+                finished.append(slot)
+            elif has_requested or not vertex.has_voted:
                 awake.append(slot)
+        self.inboxes.clear()  # those of the vertices that have finished
         self.frontier.slots = np.array(awake, np.uint32)
-        return Activity(len(computed), len(awake), 0, len(self.letters))
+        self.frontier.mark(FINISHED, np.array(finished, np.uint32))
+        self.priorities.assign(computed, np.array(priorities, np.float64))
+        return Activity(len(computed), len(awake), 0, len(self.letters), self.priorities.lowest)
 
     def deliver(self, activity: Activity) -> None:
         comm, placement = self.partition.comm, self.partition.placement
@@ -69,7 +83,7 @@ class InterpretedWorker(Worker):
         arrived = [letter for packed in comm.exchange_bytes(list(map(pack, outgoing))) for letter in unpack(packed)]
         for _, slot, message in sorted(arrived, key=operator.itemgetter(0)):
             self.inboxes.setdefault(slot, []).append(message)
-        self.frontier.wake(np.fromiter(self.inboxes, np.uint32))
+        self.frontier.mark(AWAKE, np.fromiter(self.inboxes, np.uint32))
 
     def answer_requests(self) -> None:
         super().answer_requests()

@@ -1,15 +1,17 @@
-"""Dense delivery: when many vertices broadcast, every edge is read once, and no message is made for any.
+"""Sweeping: when many vertices broadcast, every edge is read once, and no message is made for any.
 
 A rank combines its outbox into one partial for each target. Those for its own vertices go straight to the inbox.
-The others travel as bare values, a piece at a time, to each rank in turn round a ring.
+The others travel as bare values, a piece at a time, to each rank in turn round a ring. A piece leaves as soon as it is
+ready, and a rank waits only when it has filled a round, however many ranks that round serves.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bulkstep.bsp.combiners import Combiner
+from bulkstep.bsp.messages.inbox import merge_kernel
 from bulkstep.bsp.messages.operations import Operations
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.blocks import FULL_BUNDLE, Blocks
@@ -20,48 +22,77 @@ from bulkstep.jit.intrinsics import borrow, call_with_constant, stack_row
 u64 = np.uint64
 
 
+class _Piece(NamedTuple):
+    """What a rank sends and receives at one point of the ring. Either may be empty."""
+
+    receiver: int
+    ghosts: range  # the slots whose partials it sends
+    sender: int
+    slots: np.ndarray  # the own slots whose partials it receives
+    offset: int  # of both, in the round's buffers
+
+
 class Sweep:
     def __init__(
         self, adjacency: Adjacency, blocks: Blocks, piece: int, combiner: Combiner, ops: Operations, weighted: bool
     ) -> None:
-        self.adjacency, self.blocks, self.piece, self.combiner = adjacency, blocks, piece, combiner
+        """Collective. `piece` is the number of targets in a piece of the `blocks`."""
+        self.comm = adjacency.comm
+        self.blocks = blocks
+        self.identity = combiner.identity
         self.piece_starts = np.ascontiguousarray(blocks.runs["piece_start"])
-        self.partials = combiner.kind.empty(min(piece, adjacency.ghosts.wanted.max()))
-        self.arrivals = combiner.kind.empty(min(piece, adjacency.ghosts.held.max()))
-        self.gather, self.merge_into = _gather_kernel(ops, weighted), merge_kernel(ops)
+        room = max(piece, self.comm.round_bytes // combiner.kind.size)
+        self.rounds = _rounds(adjacency, piece, room)
+        self.partials = combiner.kind.empty(room if self.comm.size > 1 else 0)
+        self.arrivals = np.empty_like(self.partials)
+        self.gather = _gather_kernel(ops, weighted)
+        self.merge_into = merge_kernel(ops)
 
     def deliver(self, outbox: np.ndarray, sent: np.ndarray, inbox: np.ndarray, parameters: Any = ()) -> None:
-        """Combine into `inbox`. Where `sent` is false, `outbox` holds the identity."""
-        ghosts, own_count = self.adjacency.ghosts, self.adjacency.own_count
-        comm, first_ghosts, first_held = ghosts.comm, group_starts(ghosts.wanted) + own_count, group_starts(ghosts.held)
+        """Combine into `inbox`. With weights, `sent` says who broadcast; without, the others' outboxes are blank."""
         source = outbox, sent, parameters
-        self._gather(source, 0, inbox)
-        for turn in range(1, comm.size):
-            receiver, sender = (comm.rank + turn) % comm.size, (comm.rank - turn) % comm.size
-            held = ghosts.positions[first_held[sender] : first_held[sender + 1]]
-            for start in range(0, max(ghosts.wanted[receiver], len(held)), self.piece):
-                partials = self.partials[: max(ghosts.wanted[receiver] - start, 0)]
-                partials.fill(self.combiner.identity)
-                self._gather(source, first_ghosts[receiver] + start, partials)
-                arrivals = self.arrivals[: len(slots := held[start : start + self.piece])]
-                comm.transfer({receiver: partials}, {sender: arrivals})
-                self.merge_into(inbox, slots, arrivals)
+        for pieces in self.rounds:
+            arrivals = [self.arrivals[piece.offset :][: len(piece.slots)] for piece in pieces]
+            under_way = []
+            for piece, arrived in zip(pieces, arrivals, strict=True):
+                under_way += self.comm.start_receiving(piece.sender, arrived)
+            for piece in pieces:
+                partials = self.partials[piece.offset :][: len(piece.ghosts)]
+                partials.fill(self.identity)
+                self._gather(source, piece.ghosts.start, partials)
+                under_way += self.comm.start_sending(piece.receiver, partials)
+            if pieces is self.rounds[0]:  # while the first round travels
+                self._gather(source, 0, inbox)
+            self.comm.wait(under_way)
+            for piece, arrived in zip(pieces, arrivals, strict=True):
+                self.merge_into(inbox, piece.slots, arrived)
 
     def _gather(self, source: tuple[Any, ...], first_slot: int, partials: np.ndarray) -> None:
         start, stop = self.piece_starts.searchsorted([first_slot, first_slot + len(partials)])
-        self.gather(self.blocks._replace(runs=self.blocks.runs[start:stop]), source, int(first_slot), partials)
+        self.gather(self.blocks._replace(runs=self.blocks.runs[start:stop]), source, first_slot, partials)
 
 
-def merge_kernel(ops: Operations) -> Callable[..., None]:
-    read, merge = ops.read, ops.merge
-
-    @ops.kernel
-    def merge_into(box: np.ndarray, slots: np.ndarray, messages: np.ndarray) -> None:
-        box, messages = borrow((box, messages))
-        for i in range(len(slots)):
-            merge(box, slots[i], read(messages, i))
-
-    return merge_into
+def _rounds(adjacency: Adjacency, piece: int, room: int) -> list[list[_Piece]]:
+    """The pieces in ring order, in rounds of up to `room` partials. Every rank cuts the rounds at the same points."""
+    ghosts, comm = adjacency.ghosts, adjacency.comm
+    first_ghosts = (group_starts(ghosts.wanted) + adjacency.own_count).tolist()
+    first_held = group_starts(ghosts.held)
+    longest_by_turn = comm.stack(np.roll(ghosts.wanted, -comm.rank)).max(axis=0).tolist()
+    rounds: list[list[_Piece]] = [[]]
+    used = 0
+    for turn, longest in enumerate(longest_by_turn):
+        receiver = (comm.rank + turn) % comm.size
+        sender = (comm.rank - turn) % comm.size
+        wanted = range(first_ghosts[receiver], first_ghosts[receiver + 1])
+        held = ghosts.positions[first_held[sender] : first_held[sender + 1]]
+        for start in range(0, longest, piece):
+            stop = min(start + piece, longest)
+            if used + stop - start > room:
+                rounds.append([])
+                used = 0
+            rounds[-1].append(_Piece(receiver, wanted[start:stop], sender, held[start:stop], used))
+            used += stop - start
+    return rounds
 
 
 def _gather_kernel(ops: Operations, weighted: bool) -> Callable[..., None]:

@@ -8,61 +8,64 @@ from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp.frontier import Frontier
+from bulkstep.bsp.frontier import ARRIVED, Frontier
 from bulkstep.bsp.kinds import Kind
+from bulkstep.bsp.messages.broadcasts import OPPOSITE
 from bulkstep.bsp.messages.letters import Letters, addresses_of_targets
-from bulkstep.bsp.messages.walk import WALK_FRACTION
+from bulkstep.bsp.needs import Needs
+from bulkstep.bsp.worker import Activity
 from bulkstep.graph.indexing import group_starts, tally
 from bulkstep.graph.partition import Direction, Partition
+from bulkstep.graph.routes import ByHolder
 from bulkstep.graph.rows import BATCH_EDGES, relabelled_in_order
 from bulkstep.jit import kernel
 
-_OPPOSITE: dict[Direction, Direction] = {"out": "in", "in": "out", "both": "both"}
+FETCH_FRACTION = 1 / 20  # of the edges: a letter costs about twenty times as much as a copy along a reversed edge
 
 
 class UncombinedMail:
-    def __init__(self, partition: Partition, direction: Direction, kind: Kind) -> None:
-        self.partition, self.direction, self.kind = partition, direction, kind
+    def __init__(
+        self, partition: Partition, frontier: Frontier, direction: Direction, kind: Kind, needs: Needs
+    ) -> None:
+        """Collective."""
+        self.partition = partition
+        self.frontier = frontier
+        self.direction = direction
+        self.kind = kind
         self.inbox = kind.empty(0)  # each receiver's messages, one receiver after another
-        self.has_messages = np.zeros(len(partition.placement.ids), bool)
-        self.bounds = np.zeros((len(self.has_messages), 2), np.int64)  # of each slot's, where it has any
-        self.outbox, self.sent = kind.empty(0), np.zeros(0, bool)
+        self.bounds = np.zeros((frontier.count, 2), np.int64)  # of each slot's, where it has any
+        self.outbox = kind.empty(frontier.count if needs.broadcasts else 0)
+        if needs.broadcasts:
+            self._prepare_broadcasts()
 
-    def prepare_broadcasts(self, track_arrivals: bool) -> None:
-        """Arrivals are tracked in any case: `bounds` needs them."""
+    def _prepare_broadcasts(self) -> None:
         self.adjacency = self.partition.adjacency(self.direction)
-        self.outbox, self.sent = self.kind.empty(len(self.bounds)), np.zeros(len(self.bounds), bool)
         self.edge_count = self.partition.comm.sum(len(self.adjacency.rows.targets))
-        self._reverse = self.partition.adjacency(_OPPOSITE[self.direction])
-        self._in_id_order = self.partition.slot_ids(_OPPOSITE[self.direction]).argsort()
+        self._reverse = self.partition.adjacency(OPPOSITE[self.direction])
+        self._in_id_order = self.partition.slot_ids(OPPOSITE[self.direction]).argsort()
         rows = self._reverse.rows._replace(payload=None)
         self._senders = relabelled_in_order(rows, self._in_id_order.argsort(), np.uint32)  # places in `_in_id_order`
 
-    def deliver(
-        self,
-        senders: np.ndarray,
-        edges_by_rank: np.ndarray,
-        letters: Letters | None,
-        parameters: Any,
-        frontier: Frontier,
-    ) -> None:
+    def deliver(self, senders: np.ndarray, letters: Letters | None, parameters: Any, activity: Activity) -> None:
         """As `CombinedMail.deliver`."""
-        self.inbox, edges = self.kind.empty(0), edges_by_rank.sum()
-        if edges and letters is None and edges >= self.edge_count * WALK_FRACTION:
-            frontier.wake_where(self._fetch_broadcasts(from_all=edges == self.edge_count))
+        self.inbox = self.kind.empty(0)
+        edges = activity.broadcast_edges
+        if edges and letters is None and edges >= self.edge_count * FETCH_FRACTION:
+            self._fetch_broadcasts(senders, from_all=edges == self.edge_count)
         elif edges or letters is not None:
             lists = [self._as_letters(senders)] if edges else []
-            frontier.wake(self._deliver_letters(lists if letters is None else [*lists, letters]))
-        self.sent[senders] = False
+            self._deliver_letters(lists if letters is None else [*lists, letters])
 
-    def _fetch_broadcasts(self, from_all: bool) -> np.ndarray:
+    def _fetch_broadcasts(self, senders: np.ndarray, from_all: bool) -> None:
         starts, places, _ = self._senders
         if not from_all:
-            used = np.flatnonzero(self._reverse.with_ghosts(self.sent)[self._in_id_order][places])
+            sent = np.zeros(len(self.outbox), bool)
+            sent[senders] = True
+            used = np.flatnonzero(self._reverse.with_ghosts(sent)[self._in_id_order][places])
             starts, places = used.searchsorted(starts), places[used]
         self.inbox = self._reverse.with_ghosts(self.outbox)[self._in_id_order][places]
         self.bounds[:, 0], self.bounds[:, 1] = starts[:-1], starts[1:]
-        return np.less(starts[:-1], starts[1:], out=self.has_messages)
+        self.frontier.mark_where(ARRIVED, starts[:-1] < starts[1:])
 
     def _as_letters(self, senders: np.ndarray) -> Letters:
         starts, targets, _ = self.adjacency.rows
@@ -71,7 +74,7 @@ class UncombinedMail:
         slots = senders.repeat(degrees)
         return Letters(-1 - targets[edges].astype(np.int64), self.partition.placement.ids[slots], self.outbox[slots])
 
-    def _deliver_letters(self, lists: list[Letters]) -> np.ndarray:
+    def _deliver_letters(self, lists: list[Letters]) -> None:
         comm, arrived = self.partition.comm, []
         for letters in lists:
             longest = comm.stack(np.array(len(letters.targets))).max()
@@ -84,28 +87,26 @@ class UncombinedMail:
         senders.clear()
         receivers, order = self._by_receiver(np.concatenate(slots)[by_sender])
         self.inbox = np.concatenate(messages).take(by_sender[order], axis=0)
-        self.has_messages[receivers] = True
-        return receivers
+        self.frontier.mark(ARRIVED, receivers)
 
     def waiting(self) -> tuple[np.ndarray, np.ndarray]:
-        receivers = np.flatnonzero(self.has_messages)
+        receivers = np.flatnonzero(self.frontier.mask(ARRIVED))
         slots = receivers.repeat(np.diff(self.bounds[receivers]).ravel())
         return slots, self.inbox[: len(slots)]
 
     def restore(self, slots: np.ndarray, messages: np.ndarray) -> None:
         receivers, order = self._by_receiver(slots.astype(np.uint32))
-        self.inbox, self.has_messages[receivers] = messages[order], True
+        self.inbox = messages[order]
+        self.frontier.mark(ARRIVED, receivers)
 
     def _exchange(self, letters: Letters) -> Letters:
-        comm, starts = self.partition.comm, self.partition.placement.starts
+        comm, placement = self.partition.comm, self.partition.placement
         addresses = addresses_of_targets(letters.targets, self.partition, self.direction)
-        owners = starts.searchsorted(addresses, "right") - 1
-        order = owners.astype(np.min_scalar_type(comm.size)).argsort(kind="stable")
-        counts = np.bincount(owners, minlength=comm.size)
+        order, counts, slots = ByHolder.of(addresses, placement.starts)
         expected = comm.exchange_counts(counts)
-        senders = letters.senders.astype(self.partition.placement.addresses.dtype)
-        columns = (addresses - starts[owners]).astype(np.uint32), senders, letters.messages
-        return Letters(*(comm.exchange(column.take(order, axis=0), counts, expected) for column in columns))
+        senders = letters.senders.astype(placement.addresses.dtype)
+        columns = slots, senders.take(order), letters.messages.take(order, axis=0)
+        return Letters(*(comm.exchange(column, counts, expected) for column in columns))
 
     def _by_receiver(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Sets `bounds`. Returns the distinct slots, and the stable order that groups the letters by slot."""

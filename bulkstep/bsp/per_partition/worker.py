@@ -7,8 +7,10 @@ import numpy as np
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.compiled.translation import Translator, compiled_operations
 from bulkstep.bsp.fields import Fields
+from bulkstep.bsp.frontier import ARRIVED
 from bulkstep.bsp.messages.combined import CombinedMail
 from bulkstep.bsp.messages.letters import Letters
+from bulkstep.bsp.needs import Needs
 from bulkstep.bsp.per_partition.lockstep import Lockstep
 from bulkstep.bsp.per_partition.part import Part
 from bulkstep.bsp.program import Step, VertexProgram
@@ -21,7 +23,6 @@ class PartitionWorker(Worker):
         super().__init__(partition, program, blueprint)
         self.letters: list[tuple[np.ndarray, np.ndarray]] = []
         self.has_voted = self.has_requests = False
-        self.may_request = True  # ordinary Python can call what it does not mention
         self.adjacency = partition.adjacency(blueprint.direction)
         self.lockstep = Lockstep(partition.comm)
         part = self.part = Part(self)
@@ -29,28 +30,34 @@ class PartitionWorker(Worker):
         if self.responses is not None:
             part.responses = self.responses
         if blueprint.combiner:
-            part.inbox, part.has_messages = self.mail.inbox, self.mail.has_messages
+            part.inbox = self.mail.inbox
+
+    def _needs(self) -> Needs:
+        """Ordinary Python can call what it does not mention, and a part can neither broadcast nor sleep."""
+        return Needs.of(frozenset({"request", "has_messages"}))
 
     @cached_property
     def mail(self) -> CombinedMail:
         assert self.blueprint.combiner
         ops = compiled_operations(self.blueprint, Translator())
-        return CombinedMail(self.partition, self.blueprint.direction, self.blueprint.combiner, ops, weighted=False)
+        direction = self.blueprint.direction
+        return CombinedMail(self.partition, self.frontier, direction, self.blueprint.combiner, ops, self.needs)
 
     def compute(self, step: Step, totals: np.ndarray) -> Activity:
         if self.blueprint.shared and "shared" in self.blueprint.mentions:
             self.part.shared = self.adjacency.with_ghosts(self.state[self.blueprint.shared])
         self.has_voted = self.has_requests = False
+        self.part.has_messages = self.frontier.mask(ARRIVED)
         with self.lockstep.guarding():
             self.program.compute_partition(self.part, step)
         if self.blueprint.combiner:
             self.mail.inbox.fill(self.blueprint.combiner.identity)
-            self.mail.has_messages[:] = False
+            self.frontier.clear(ARRIVED)
         is_awake = self.has_requests or not self.has_voted
         return Activity(len(self.state), is_awake, 0, sum(len(targets) for targets, _ in self.letters))
 
     def deliver(self, activity: Activity) -> None:
-        if activity.letters.any():
+        if activity.letters:
             self.letters.append((np.empty(0, np.int64), self.blueprint.message.empty(0)))
             targets, messages = (np.concatenate(column) for column in zip(*self.letters, strict=True))
             self.mail.deliver_letters(Letters(targets, targets[:0], messages))

@@ -1,0 +1,104 @@
+"""Handing messages to any ranks, when no rank knows beforehand how many it will get.
+
+One all-to-all gives each rank a small *packet* from every other. It holds a count and, if they fit, the messages too.
+So a sparse superstep exchanges in one round. Larger loads follow, between only the ranks that have them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bulkstep.bsp.kinds import Kind
+from bulkstep.comm.group import Comm, by_rank
+from bulkstep.jit import inline, kernel
+
+PACKET_WORDS = 128  # of four bytes: the count, the places, and then the messages
+
+
+class Parcel(NamedTuple):
+    """Messages grouped by the rank that they go to, or came from."""
+
+    counts: np.ndarray  # for each rank
+    places: np.ndarray  # each message's index in an array on the receiving rank
+    messages: np.ndarray
+
+
+class Exchange:
+    def __init__(self, comm: Comm, kind: Kind) -> None:
+        self.comm = comm
+        self.message_bytes = kind.size
+        self.message_type = np.dtype((kind.dtype, kind.shape))
+        self.capacity = 4 * (PACKET_WORDS - 1) // (4 + kind.size)  # of a packet, in messages
+        self.outgoing = np.zeros((comm.size, PACKET_WORDS), np.uint32)
+        self.incoming = np.zeros_like(self.outgoing)
+
+    def swap(self, parcel: Parcel) -> Parcel:
+        """Collective. Returns what the ranks had for this one. The parcel's arrays may be longer than its counts."""
+        comm, capacity, size = self.comm, self.capacity, self.message_bytes
+        counts, places, messages = parcel
+        data = np.frombuffer(messages, np.uint8)
+        packed, has_more = _pack(counts, places, data, size, capacity, comm.rank, self.outgoing)
+        comm.all_to_all(self.outgoing, self.incoming)
+        comm.bytes_sent += packed * (4 + size)
+        expected, new_places, new_data, expects_more = _unpack(self.incoming, size, capacity)
+        received = Parcel(expected, new_places, np.frombuffer(new_data, self.message_type))
+        if has_more or expects_more:
+            comm.transfer(self._unpacked(places, counts), self._unpacked(received.places, expected))
+            comm.transfer(self._unpacked(messages, counts), self._unpacked(received.messages, expected))
+        return received
+
+    def _unpacked(self, column: np.ndarray, counts: np.ndarray) -> dict[int, np.ndarray]:
+        return {rank: rows for rank, rows in by_rank(column, counts).items() if len(rows) > self.capacity}
+
+
+@inline
+def _copy(source: np.ndarray, start: int, target: np.ndarray, target_start: int, count: int) -> None:
+    for i in range(count):
+        target[np.uint64(target_start + i)] = source[np.uint64(start + i)]
+
+
+@kernel
+def _pack(
+    counts: np.ndarray,
+    places: np.ndarray,
+    data: np.ndarray,
+    size: int,
+    capacity: int,
+    own_rank: int,
+    packets: np.ndarray,
+) -> tuple[int, bool]:
+    """Returns how many messages it packed for other ranks, and whether any did not fit."""
+    first = packed = 0
+    has_more = False
+    for rank, count in enumerate(counts):
+        packet = packets[rank]
+        packet[0] = count
+        if count <= capacity:
+            _copy(places, first, packet, 1, count)
+            _copy(data, first * size, packet.view(np.uint8), 4 * (1 + count), count * size)
+            packed += count * (rank != own_rank)
+        has_more |= count > capacity
+        first += count
+    return packed, has_more
+
+
+@kernel
+def _unpack(packets: np.ndarray, size: int, capacity: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+    """The counts, places and messages' bytes, with gaps for what did not fit; and whether there are any gaps."""
+    counts = np.empty(len(packets), np.int64)
+    total = 0
+    for rank in range(len(packets)):
+        counts[rank] = packets[rank, 0]
+        total += counts[rank]
+    places = np.empty(total, np.uint32)
+    data = np.empty(total * size, np.uint8)
+    first = 0
+    has_gaps = False
+    for rank in range(len(packets)):
+        packet, count = packets[rank], counts[rank]
+        if count <= capacity:
+            _copy(packet, 1, places, first, count)
+            _copy(packet.view(np.uint8), 4 * (1 + count), data, first * size, count * size)
+        has_gaps |= count > capacity
+        first += count
+    return counts, places, data, has_gaps

@@ -1,0 +1,85 @@
+"""The inboxes of a program with a combiner: one message for each slot, and the identity where none has come."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from bulkstep.bsp.combiners import Combiner
+from bulkstep.bsp.frontier import ARRIVED, Flags, Frontier, mark
+from bulkstep.bsp.messages.exchange import Exchange, Parcel
+from bulkstep.bsp.messages.operations import Operations
+from bulkstep.comm.group import Comm
+from bulkstep.jit.intrinsics import borrow
+
+
+class Outbox(NamedTuple):
+    """One superstep's broadcasts on one rank."""
+
+    messages: np.ndarray  # by slot; only the senders' mean anything
+    senders: np.ndarray  # sorted slots
+    parameters: tuple[object, ...]  # the program's, where `along_edge` has yet to be applied
+
+
+class Inbox:
+    def __init__(self, frontier: Frontier, combiner: Combiner, ops: Operations, comm: Comm, spare_rows: int) -> None:
+        """The `spare_rows` follow the own slots', for a push's partials. They take no memory until they are used."""
+        self.frontier = frontier
+        self.combiner = combiner
+        self.ops = ops
+        self.comm = comm
+        self.with_spare_rows = combiner.kind.empty(frontier.count + spare_rows)
+        self.messages = self.with_spare_rows[: frontier.count]
+        self.messages.fill(combiner.identity)
+        self.exchange = Exchange(comm, combiner.kind)
+        self._receive = _receive_kernel(ops)
+
+    def send(self, parcel: Parcel) -> None:
+        """Collective. Hand partials to their owners, which combine them into the inboxes in rank order."""
+        _, slots, partials = self.exchange.swap(parcel)
+        if len(slots):
+            self._receive(self.messages, slots, partials, *self.frontier.flags)
+
+
+def merge_kernel(ops: Operations) -> Callable[..., None]:
+    read, merge = ops.read, ops.merge
+
+    @ops.kernel
+    def merge_into(box: np.ndarray, places: np.ndarray, messages: np.ndarray) -> None:
+        box, messages = borrow((box, messages))
+        for i in range(len(places)):
+            merge(box, places[i], read(messages, i))
+
+    return merge_into
+
+
+def blank_kernel(ops: Operations) -> Callable[..., None]:
+    clear = ops.clear
+
+    @ops.kernel
+    def blank_others(outbox: np.ndarray, senders: np.ndarray) -> None:
+        """Put the identity in the outbox of every vertex that is not a sender."""
+        outbox = borrow(outbox)
+        first = 0
+        for i in range(len(senders) + 1):
+            stop = senders[i] if i < len(senders) else len(outbox)
+            for slot in range(first, stop):
+                clear(outbox, np.uint64(slot))
+            first = stop + 1
+
+    return blank_others
+
+
+def _receive_kernel(ops: Operations) -> Callable[..., None]:
+    read, merge = ops.read, ops.merge
+
+    @ops.kernel
+    def receive(
+        box: np.ndarray, slots: np.ndarray, partials: np.ndarray, words: np.ndarray, summary: np.ndarray
+    ) -> None:
+        box, partials, flags = borrow((box, partials, Flags(words, summary)))
+        for i in range(len(slots)):
+            merge(box, slots[i], read(partials, i))
+            mark(flags, ARRIVED, slots[i])
+
+    return receive

@@ -1,0 +1,116 @@
+"""Pushing: only the senders' edges are read, so a superstep costs what its vertices do.
+
+A message for one of the rank's own vertices goes straight to its inbox. Those for a ghost are combined in a spare row
+of the same array, so that the inner loop need not tell the two apart. The ghosts' partials then go to their owners.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bulkstep.bsp.frontier import ARRIVED, Flags, bit_of, drop_from_summary, is_marked, lowest_slot, mark, next_word
+from bulkstep.bsp.kinds import Kind
+from bulkstep.bsp.messages.exchange import Parcel
+from bulkstep.bsp.messages.inbox import Inbox, Outbox
+from bulkstep.bsp.messages.operations import Operations
+from bulkstep.graph.adjacency import Adjacency
+from bulkstep.jit import inline
+from bulkstep.jit.intrinsics import borrow
+
+NARROW_BYTES = 16  # a message up to this size has a row for each ghost; wider ones take rows as they reach ghosts
+WIDE_ROOM_BYTES = 64 << 20  # and may take no more than this
+
+u64 = np.uint64
+
+
+def most_ghosts_reached(kind: Kind) -> float:
+    """A push holds all its partials at once, so it can serve only a superstep that reaches no more ghosts."""
+    return np.inf if kind.size <= NARROW_BYTES else WIDE_ROOM_BYTES // kind.size
+
+
+class Push:
+    def __init__(self, adjacency: Adjacency, inbox: Inbox, weighted: bool) -> None:
+        kind = inbox.combiner.kind
+        is_wide = kind.size > NARROW_BYTES
+        spare_rows = inbox.with_spare_rows[adjacency.own_count :]
+        if not is_wide:
+            spare_rows.fill(inbox.combiner.identity)
+        self.inbox = inbox
+        self.parcel = Parcel(
+            counts=np.zeros(inbox.comm.size, np.int64),
+            places=np.empty(len(spare_rows), np.uint32),
+            messages=kind.empty(len(spare_rows)),
+        )
+        edges = adjacency.rows.starts, adjacency.rows.targets, adjacency.rows.weights_or_empty
+        ghost_rows = np.empty(len(adjacency.ghost_addresses) if is_wide else 0, np.uint32)
+        self._push = _push_kernel(inbox.ops, weighted, is_wide)
+        ghosts = ghost_rows, adjacency.ghost_addresses, adjacency.placement.starts
+        self._arrays = edges, inbox.with_spare_rows, inbox.frontier.flags, ghosts, self.parcel
+
+    def deliver(self, outbox: Outbox) -> None:
+        self._push(*outbox, self._arrays)
+        if self.inbox.comm.size > 1:
+            self.inbox.send(self.parcel)
+
+
+def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[..., None]:
+    read, clear, write = ops.read, ops.clear, ops.write
+    merge = ops.merge_along if weighted else ops.merge
+
+    @inline
+    def along_edges(outbox: Any, edges: Any, box: np.ndarray, flags: Flags, ghost_rows: np.ndarray) -> None:
+        messages, senders, parameters = outbox
+        starts, targets, weights = edges
+        own_count = free_row = len(starts) - 1
+        for sender in senders:
+            message = read(messages, sender)
+            for edge in range(u64(starts[sender]), u64(starts[sender + 1])):
+                row = target = targets[edge]
+                if is_wide and target >= own_count:
+                    if not is_marked(flags, ARRIVED, target):
+                        ghost_rows[target - own_count] = free_row
+                        clear(box, free_row)
+                        free_row += 1
+                    row = ghost_rows[target - own_count]
+                merge(box, row, message, (parameters, weights[edge] if weighted else 1.0))
+                mark(flags, ARRIVED, target)
+
+    @inline
+    def collect_ghosts(own_count: int, box: np.ndarray, flags: Flags, ghosts: Any, parcel: Parcel) -> None:
+        """Ghosts are in the order of their addresses, and so come out grouped by owner."""
+        ghost_rows, addresses, first_addresses = ghosts
+        for rank in range(len(parcel.counts)):
+            parcel.counts[rank] = 0
+        count = owner = 0
+        shared_word = own_count >> 6  # it may hold own slots as well as ghosts
+        word = next_word(flags, shared_word)
+        while word >= 0:
+            reached = flags.words[word, ARRIVED]
+            if word == shared_word:
+                reached &= ~(bit_of(own_count) - u64(1))
+            else:
+                drop_from_summary(flags, word)
+            flags.words[word, ARRIVED] ^= reached
+            while reached:
+                slot = lowest_slot(word, reached)
+                reached &= reached - u64(1)
+                ghost = slot - u64(own_count)
+                while addresses[ghost] >= first_addresses[owner + 1]:
+                    owner += 1
+                row = ghost_rows[ghost] if is_wide else slot
+                write(parcel.messages, count, read(box, row))
+                clear(box, row)
+                parcel.places[count] = addresses[ghost] - first_addresses[owner]
+                parcel.counts[owner] += 1
+                count += 1
+            word = next_word(flags, word + 1)
+
+    @ops.kernel
+    def push(messages: np.ndarray, senders: np.ndarray, parameters: Any, arrays: Any) -> None:
+        outbox = borrow((messages, senders, parameters))
+        edges, box, flags, ghosts, parcel = borrow(arrays)
+        along_edges(outbox, edges, box, flags, ghosts[0])
+        collect_ghosts(len(edges[0]) - 1, box, flags, ghosts, parcel)
+
+    return push
