@@ -4,6 +4,7 @@ import json
 import runpy
 from collections import Counter
 
+import igraph
 from harness import on_ranks
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -51,6 +52,19 @@ def arcs(graph, direction="out"):
         for edge in range(starts[slot], starts[slot + 1])
     ]
     return Counter(tuple(arc) for part in graph.comm.allgather(own) for arc in part)
+
+
+def as_igraph(graph):
+    """The same graph, with the vertex attribute `name` and the edge attribute `weight`."""
+    names = [
+        name for part in graph.comm.allgather(graph.partition.placement.directory.names.to_pylist()) for name in part
+    ]
+    edges = [edge for edge in sorted(arcs(graph).elements()) if edge[0] <= edge[1] or not graph.undirected]
+    ends = [(names.index(source), names.index(target)) for source, target, _ in edges]
+    weights = [weight for *_, weight in edges]
+    return igraph.Graph(
+        len(names), ends, not graph.undirected, vertex_attrs={"name": names}, edge_attrs={"weight": weights}
+    )
 
 
 def holds_on_any_ranks(check, tmp_path, examples=40):

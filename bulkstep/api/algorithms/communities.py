@@ -1,27 +1,60 @@
 """Communities."""
 
-from typing import TYPE_CHECKING, Annotated, Unpack
+from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
-from bulkstep.api.catalog import algorithm
-from bulkstep.api.parameters import Option, RunKeywords, whole_number
+from bulkstep.api.catalog import Keywords, algorithm
+from bulkstep.api.parameters import Option, Rule, RunKeywords, Seed, whole_number
+from bulkstep.errors import InputError
 
 if TYPE_CHECKING:
     from bulkstep.api.graph import Graph
     from bulkstep.api.result import Result
 
+_ITERATIONS = 10
+
+Method = Annotated[
+    Literal["leiden", "propagate"] | None,
+    Option("propagate is label propagation, as LDBC Graphalytics defines it.", shown_default="leiden"),
+]
+Resolution = Annotated[
+    float,
+    Option("Above 1 gives more and smaller communities.", Rule(lambda value: 0 <= value <= 1e100, "from 0 to 1e100")),
+]
+Iterations = Annotated[
+    int | None,
+    Option(f"Rounds of label propagation, by default {_ITERATIONS}. It implies --method propagate.", whole_number(0)),
+]
+
+
+def _check(keywords: Keywords) -> None:
+    has_iterations = keywords["iterations"] is not None
+    if has_iterations and keywords["method"] == "leiden":
+        raise InputError("--iterations is for --method propagate. Leiden goes on for as long as it gains")
+    if (has_iterations or keywords["method"] == "propagate") and (keywords["resolution"] != 1 or keywords["seed"]):
+        raise InputError("--resolution and --seed are for Leiden, and have no meaning for label propagation")
+
 
 @algorithm(
-    columns={"community": "the id of the vertex that the community's label came from"},
+    columns={"community": "the smallest id in the vertex's community; with propagate, the id that its label came from"},
     example="friends.txt --undirected -o communities.csv",
+    check=_check,
 )
 def communities(
     graph: "Graph",
     *,
-    iterations: Annotated[int, Option("Rounds of label propagation.", whole_number(0))] = 10,
+    method: Method = None,
+    resolution: Resolution = 1.0,
+    seed: Seed = 0,
+    iterations: Iterations = None,
     **options: Unpack[RunKeywords],
 ) -> "Result":
-    """Communities by label propagation."""
+    """Communities by the Leiden method, ignoring direction."""
     from bulkstep.api.running import run
+    from bulkstep.api.weights import check_weights
     from bulkstep.vertex_programs.communities import Communities
+    from bulkstep.vertex_programs.leiden import Leiden
 
-    return run(graph, Communities(iterations=iterations), **options)
+    if method == "propagate" or iterations is not None:
+        return run(graph, Communities(iterations=_ITERATIONS if iterations is None else iterations), **options)
+    check_weights(graph, tiny_is_fine=True)
+    return run(graph, Leiden(resolution=resolution, seed=int(seed)), **options)
