@@ -15,11 +15,12 @@ from bulkstep.errors import OutputError
 from bulkstep.io.arrays import strings
 from bulkstep.io.output.atomic import atomic_file
 from bulkstep.io.output.funnel import Write
-from bulkstep.io.output.text import flattened, is_text
+from bulkstep.io.output.text import TEXT, flattened, is_text
 from bulkstep.io.paths import Location
 
 CELL_CHARACTERS = 32_767
-EXACT_INTEGERS = 10**15  # Excel keeps 15 digits
+_DIGITS = 15  # Excel keeps no more.
+EXACT_INTEGERS = 10**_DIGITS
 
 # XML has no room for most control codes and turns a carriage return into a line feed; Excel reads _x0041_ as A.
 _UNFIT_TEXT = r"[\x00-\x08\x0b-\x1f\x{fffe}\x{ffff}]|_x[0-9A-Fa-f]{4}_"
@@ -50,6 +51,9 @@ def excel_sink(path: Location, schema: pa.Schema) -> Iterator[Write]:
 
 def _values(column: pa.Array, path: Location) -> list[Any]:
     column = flattened(column)
+    # Excel has no time zones, and would round a time or a long decimal.
+    if pa.types.is_temporal(column.type) or (pa.types.is_decimal(column.type) and column.type.precision > _DIGITS):
+        column = column.cast(TEXT)
     if is_text(column):
         if (longest := pc.max(pc.utf8_length(column)).as_py() or 0) > CELL_CHARACTERS:
             raise OutputError(

@@ -1,6 +1,7 @@
 """Rows as lines of text."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Callable, Iterable
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -28,8 +29,37 @@ def is_text(column: pa.Array) -> bool:
 
 
 def flattened(column: pa.Array) -> pa.Array:
-    """The column itself, or for lists their JSON text, which fits one cell."""
-    return _json(column) if pa.types.is_nested(column.type) else column
+    """The column itself, or text for values that would not fit a cell: JSON for lists and records."""
+    if isinstance(column, pa.ExtensionArray) and column.type != pa.uuid():
+        return flattened(column.storage)
+    if pa.types.is_nested(column.type) and _is_plain_list(column.type):
+        return _json(column)
+    if pa.types.is_nested(column.type):
+        return _each(column, lambda value: json.dumps(value, ensure_ascii=False, default=_spelled))
+    if "binary" in str(column.type) or column.type in (pa.uuid(), pa.month_day_nano_interval()):
+        return _each(column, _spelled)
+    return column
+
+
+def _is_plain_list(kind: pa.DataType) -> bool:
+    """Whether it is lists of numbers, truths or text, to any depth. Arrow alone can write those, and much faster."""
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        return _is_plain_list(kind.value_type)
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind in (pa.bool_(), pa.null(), pa.string(), TEXT)
+
+
+def _each(column: pa.Array, spell: Callable[[object], str]) -> pa.Array:
+    return pa.array([None if value is None else spell(value) for value in column.to_pylist()], TEXT)
+
+
+def _spelled(value: object) -> str:
+    """Bytes that are not UTF-8 are written in hexadecimal after `\\x`, as PostgreSQL writes them."""
+    if not isinstance(value, bytes):
+        return str(value)
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        return f"\\x{value.hex()}"
 
 
 def _field(column: pa.Array, delimiter: str) -> pa.Array:
