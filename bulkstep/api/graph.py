@@ -17,6 +17,7 @@ from bulkstep.io.batches import Batch, Edges, ReadReport
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import Location, Locations
 from bulkstep.io.reading import read_edges, read_vertices
+from bulkstep.io.vertex_files import KnownIds
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.load import checked_cleaning, load_batches
 from bulkstep.loading.store.opening import find_store, open_store
@@ -144,7 +145,7 @@ class Graph:
     ) -> "Graph":
         with (comm := communicator(comm)).agreed():
             edges, vertices = convert()
-        graph = cls.from_edges(*edges, comm=comm, **{"vertices": vertices, **options})
+        graph = cls.from_edges(*edges[:3], comm=comm, **{"vertices": vertices, **options})
         graph.report.bipartite = bipartite
         return graph
 
@@ -160,7 +161,7 @@ def read_graph(
     """Read edge files, or a stored graph. The keywords mirror the command's options.
 
     How to read: `format`, `columns`, `vertex_column`, `header`, `delimiter`, `comments`, `encoding`, `bipartite`,
-    `weighted`, `weight`, `negative_weights`, `skip_bad_rows`.
+    `weighted`, `weight`, `negative_weights`, `skip_bad_rows`, `where`, `missing`, `sheet`, `directed`.
     What to make of the edges: `min_weight`, `undirected`, `mirror`, `duplicates`, `keep_lightest`, `self_loops`.
     """
     comm, report = communicator(comm), ReadReport()
@@ -171,7 +172,8 @@ def read_graph(
             return Graph(*open_store(store, vertices, reading, cleaning, weighted, partitioner, comm))
         batches: Iterable[Batch] = read_edges(graphs, reading, comm, report)
         if vertices:
-            batches = chain(batches, read_vertices(vertices, reading, comm))
+            known = KnownIds()
+            batches = chain(known.watching(batches), read_vertices(vertices, reading, comm, known))
         return Graph(*load_batches(batches, report, cleaning, weighted, partitioner, comm))
 
 
@@ -181,7 +183,7 @@ def _no_negative_will_count(threshold: float | None, weighted: bool) -> bool:
 
 def _reading_options(options: dict[str, Any]) -> tuple[ReadOptions, bool, dict[str, Any]]:
     """How to read, whether the weights count, and the other options. A threshold reads weights that need not count."""
-    names = {field.name for field in fields(ReadOptions)} - {"is_query"}
+    names = {field.name for field in fields(ReadOptions)}
     reading = ReadOptions(**{name: options[name] for name in options.keys() & names})
     weighted, threshold = bool(reading.weighted) or reading.weight is not None, options.get("min_weight")
     reading = replace(reading, weighted=weighted or threshold is not None)

@@ -39,17 +39,29 @@ class GraphOptions:
     format: Annotated[
         Format | None, _reading(metavar="NAME", help="Default: by banner, then extension, else edges.")
     ] = None
-    columns: Annotated[str | None, _reading(metavar="A,B", help="The two ends, by name or 1-based position.")] = None
+    columns: Annotated[
+        str | None, _reading(metavar="A,B", help="The two ends, by name or position. A+B is one id.")
+    ] = None
     header: Annotated[bool | None, _reading("--header/--no-header", help="Whether the first row is names.")] = None
     delimiter: Annotated[str | None, _reading(metavar="CHAR", help="Default: tab, semicolon, comma or blanks.")] = None
     comments: Annotated[str | None, _reading(metavar="CHARS", help="What starts a comment. Default: # or %.")] = None
     encoding: Annotated[str | None, _reading(metavar="NAME", help="For text that is not UTF-8, such as cp1252.")] = None
     bipartite: Annotated[bool, _reading("--bipartite", help="Keep the two columns' ids apart.")] = False
     skip_bad_rows: Annotated[bool, _reading("--skip-bad-rows", help="Count bad rows and go on.")] = False
-    vertices: Annotated[list[str] | None, _reading(metavar="FILE", help="More vertices, one id a row.")] = None
+    sheet: Annotated[str | None, _reading(metavar="NAME", help="A workbook's sheet, by name or position.")] = None
+    where: Annotated[
+        list[str] | None, _reading(metavar="'COLUMN OP VALUE'", help="Keep the rows that pass: = != < <= > >= or ~.")
+    ] = None
+    missing: Annotated[
+        list[str] | None, _reading(metavar="WORD", help="A word that means no id, or '' for an empty cell.")
+    ] = None
+    vertices: Annotated[
+        list[str] | None, _reading(metavar="FILE", help="More vertices. NAME=FILE makes ids NAME:ID.")
+    ] = None
     vertex_column: Annotated[str | None, _reading(metavar="COLUMN", help="The ids in --vertices.")] = None
 
     undirected: Annotated[bool, _edges("--undirected", help="Every edge counts both ways.")] = False
+    directed: Annotated[bool, _edges("--directed", help="Overrule a file that says it is undirected.")] = False
     weighted: Annotated[bool, _edges("--weighted", help="Use the column named weight, else the third.")] = False
     weight: Annotated[str | None, _edges(metavar="COLUMN", help="Use this column as the weight.")] = None
     min_weight: Annotated[float | None, _edges(help="Drop lighter edges, but not their vertices.")] = None
@@ -63,7 +75,8 @@ class GraphOptions:
         columns = None if self.columns is None else tuple(name.strip() for name in self.columns.split(","))
         if columns and len(columns) != 2:
             raise InputError(f"--columns takes the two ends of an edge, as in source,target; not {self.columns!r}")
-        return asdict(self) | {"columns": columns, "vertices": self.vertices or ()}
+        lists = {name: getattr(self, name) or () for name in ("vertices", "where", "missing")}
+        return asdict(self) | lists | {"columns": columns}
 
 
 @dataclass

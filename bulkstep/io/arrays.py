@@ -62,5 +62,14 @@ def matches(column: pa.Array, pattern: str) -> np.ndarray:
     return to_numpy(compute("match_substring_regex", column, pattern=f"^(?:{pattern})$"))
 
 
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string())
+
+
+def among(column: pa.Array, texts: Sequence[str]) -> np.ndarray:
+    """Which strings are one of the given texts."""
+    return to_numpy(compute("is_in", column, value_set=strings(texts).cast(column.type)))
+
+
 def equals(column: pa.Array, text: str) -> np.ndarray:
     return to_numpy(compute("equal", column, strings([text])[0]))

@@ -1,6 +1,6 @@
 """What every reader produces."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -16,30 +16,31 @@ class Edges(NamedTuple):
     sources: Names
     targets: Names
     weights: np.ndarray | None = None  # finite float64, when they were asked for
+    columns: "pa.RecordBatch | None" = None  # the other columns that were asked for, as the file has them
 
 
 class Vertices(NamedTuple):
     """Vertices that exist whether or not an edge touches them. Repeats are fine."""
 
     names: Names
+    weights: np.ndarray | None = None  # those of a query
+    columns: "pa.RecordBatch | None" = None
+    side: int = 1  # which side they are on, if the file is bipartite
 
 
 Batch: TypeAlias = Edges | Vertices
 
 
-def batch_of(names: Sequence[Names], weights: np.ndarray | None) -> Batch:
-    """One column of names is vertices, and two are edges. A weighted vertex, as in a query, travels as a loop."""
-    return Vertices(names[0]) if len(names) == 1 and weights is None else Edges(names[0], names[-1], weights)
-
-
 class Parsed(NamedTuple):
     """What one block of a file held."""
 
-    batches: Iterable[Batch]
+    batches: Iterable["Batch | pa.RecordBatch"]  # plain records where no ids were asked for
     rows: int  # the good ones
     comments: int = 0
     skipped_rows: int = 0
     entries: int = 0  # to compare with the count that the file declares
+    dropped_rows: int = 0  # by --where
+    incomplete_rows: int = 0  # those with an id that --missing names
 
 
 @dataclass
@@ -51,5 +52,6 @@ class ReadReport:
     rows: int = 0
     comments: int = 0
     skipped_rows: int = 0
+    dropped_rows: int = 0  # by --where
     undirected: bool = False  # the format says so
     bipartite: bool = False  # the names are `1:ID` and `2:ID`

@@ -1,163 +1,183 @@
-"""Which columns hold the names and the weight: by the user's word, by the usual headings, or by position."""
+"""Which of a table's columns are used, and for what: by the user's word, by the first part, or by evidence."""
 
-import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from bulkstep.errors import InputError
-from bulkstep.io.options import ReadOptions
+from bulkstep.io import cells, headings, ids
+from bulkstep.io.conditions import parse_condition
+from bulkstep.io.ends import choose_ends
+from bulkstep.io.headings import headed, is_position
+from bulkstep.io.layout import FileLayout
+from bulkstep.io.preview import Preview
+from bulkstep.io.request import Request
+from bulkstep.io.weights import uses_decimal_comma
 from bulkstep.wording import counted, quoted
 
-# Compared in lower case, without spaces and punctuation. Where a header holds several pairs, the first here wins.
-END_HEADINGS = [
-    ("source", "target"),
-    ("source", "destination"),
-    ("source", "dest"),
-    ("src", "dst"),
-    ("src", "dest"),
-    ("src", "tgt"),
-    ("src", "trg"),
-    ("from", "to"),
-    ("origin", "destination"),
-    ("origin", "dest"),
-    ("parent", "child"),
-    ("node1", "node2"),
-    ("node_a", "node_b"),
-    ("vertex1", "vertex2"),
-    ("id1", "id2"),
-    ("id_l", "id_r"),
-    ("left_id", "right_id"),
-    ("unique_id_l", "unique_id_r"),
-    ("start_id", "end_id"),
-    ("start_node", "end_node"),
-    ("sender", "receiver"),
-    ("sender", "recipient"),
-    ("follower", "followee"),
-    ("citing", "cited"),
-    ("referring_page", "target"),
-    ("protein1", "protein2"),
-]
-VERTEX_HEADINGS = [
-    ("unique_id",),
-    ("id",),
-    ("vertex",),
-    ("node",),
-    ("record_id",),
-    ("uuid",),
-    ("guid",),
-    ("uid",),
-    ("name",),
-]
-SUFFIXES = ["", "id", "node", "node_id", "vertex", "name", "url", "page"]
+DATASET = "source_dataset"  # Splink's name for the table that a record came from
+DIRECTIONS = {"directed": False, "undirected": True, "mutual": True}  # Gephi's words, and which go both ways
 
 
-def _bare(heading: str) -> str:
-    return re.sub(r"[ _.:-]", "", heading.lower())
+def table_layout(format: str, preview: Preview, request: Request) -> FileLayout:
+    """Choose the columns. The format adds what it knows about the file itself."""
+    options = request.options
+    layout = FileLayout(format=format, is_table=True, header=preview.header, width=preview.width)
+    layout.constants = {key: value for key, value in request.constants.items() if key not in preview.header}
+
+    def find(heading: str, option: str) -> int:
+        return find_column(layout, heading, option, preview)
+
+    weight_option = "--query-weight" if request.kind == "query" else "--weight"
+    weight = find(options.weight, weight_option) if options.weight else headed(layout.headings, "weight")
+    layout.ids = _given_ids(layout, preview, request) or _ids_by_evidence(layout, preview, request, weight)
+    if options.weighted or options.weight:
+        layout.weight = _default_weight(layout, preview, request) if weight is None else weight
+    elif request.kind == "query":
+        layout.weight = weight
+    layout.tested = [find(parse_condition(condition).heading, "--where") for condition in options.where]
+    layout.carried = {heading: find(heading, "--edge-columns") for heading in options.edge_columns}
+    layout.spellings = ids.spellings(preview, layout, request)
+    numbers = [column for column in (layout.weight, *layout.tested) if _is_stored_text(preview, column)]
+    samples = (cell for column in numbers if column is not None for cell in preview.column(column))
+    layout.decimal_comma = bool(preview.delimiter) and uses_decimal_comma(samples, preview.delimiter)
+    if request.kind == "edges" and not options.directed and not options.undirected:
+        _obey_direction_column(layout, preview)
+    layout.description = describe(layout)
+    return layout
 
 
-_USUAL = [[_bare(word + suffix) for word in words] for words in END_HEADINGS + VERTEX_HEADINGS for suffix in SUFFIXES]
-_USUAL_FIRST = {headings[0] for headings in _USUAL}
+def given_headings(request: Request) -> list[str]:
+    """List the columns that the user asks for by name."""
+    options = request.options
+    tested = [parse_condition(condition).heading for condition in options.where]
+    given = *request.given_ids, options.weight, *tested, *options.edge_columns, *request.headings
+    return [heading for heading in given if heading and not all(map(is_position, heading.split("+")))]
 
 
-class Columns(NamedTuple):
-    name_columns: list[int]  # an edge's two ends, or a vertex
-    weight: int | None
+def find_column(layout: FileLayout, heading: str, option: str, preview: Preview | None = None) -> int:
+    """Find a column by its 1-based position or its name."""
+    if is_position(heading) and 1 <= int(heading) <= layout.width:
+        return int(heading) - 1
+    if (column := headed(layout.headings, heading)) is not None and heading:
+        return column
+    names = ", ".join(map(quoted, [name for name in layout.headings if name][:30]))
+    known = names if layout.header else f"1 to {layout.width}" + f", and {names}" * bool(names)
+    problem = f"there is no column {quoted(heading)} for {option}; the columns are {known}"
+    if layout.header or preview is None:
+        raise InputError(problem)
+    raise preview.refusal(problem, "No header was found in them, so give the column's number")
 
 
-def given_headings(name_count: int, options: ReadOptions) -> list[str]:
-    """The columns that the user asks for by heading."""
-    given = *_given_columns(name_count, options), options.weight
-    return [heading for heading in given if heading and not _is_position(heading)]
+def describe(layout: FileLayout) -> str:
+    names = layout.headings
 
-
-def is_header(row: Sequence[str], name_count: int, options: ReadOptions) -> bool:
-    """Whether the row holds the headings that the user gave, or else the usual ones."""
-    given = given_headings(name_count, options)
-    if given and all(_headed(row, heading) is not None for heading in given):
-        return True
-    return _usual(row, name_count) is not None
-
-
-def choose(header: Sequence[str], width: int, name_count: int, options: ReadOptions) -> Columns:
-    """`header` is empty where there is none."""
-    weight = _find(header, width, options.weight, "--weight") if options.weight else _headed(header, "weight")
-    if given := _given_columns(name_count, options):
-        option = "--columns" if name_count == 2 else "--vertex-column"
-        name_columns = [_find(header, width, heading, option) for heading in given]
-        if len(set(name_columns)) != name_count:
-            raise InputError("--columns takes two different columns, as in --columns source,target")
-    else:
-        # A column without a heading is a data frame's index.
-        free = [column for column, heading in enumerate(header) if heading and column != weight]
-        first = free[:name_count] if len(free) >= name_count else list(range(name_count))
-        name_columns = _usual(header, name_count) or first
-    if max(name_columns) >= width:
-        raise InputError(f"it has {counted(width, 'column')}, and needs {name_count}")
-    if not (options.weighted or options.weight):
-        return Columns(name_columns, None)
-    if weight is None and name_count in name_columns:
-        raise InputError("no column is named weight, and the usual place holds ids: name the weights with --weight")
-    return Columns(name_columns, name_count if weight is None else weight)
-
-
-def describe(header: Sequence[str], width: int, columns: Columns) -> str:
     def label(column: int) -> str:
-        return quoted(header[column]) if column < len(header) else f"column {column + 1}"
+        return quoted(names[column]) if column < len(names) and names[column] else f"column {column + 1}"
 
-    text = " -> ".join(map(label, columns.name_columns))
-    if columns.weight is not None:
-        return f"{text}, weights from {label(columns.weight)}"
-    unused = [label(column) for column in range(min(width, 100)) if column not in columns.name_columns]
+    text = " -> ".join("+".join(map(label, parts)) for parts in layout.ids)
+    if layout.weight is not None:
+        return f"{text}, weights from {label(layout.weight)}"
+    used = layout.stored_columns
+    unused = [label(column) for column in range(min(layout.width, 100)) if column not in used]
     if len(unused) > 3:
         unused[3:] = ["..."]
-    unweighted = ", unweighted" if len(columns.name_columns) == 2 else ""
+    unweighted = ", unweighted" if len(layout.ids) == 2 else ""
     return f"{text}{unweighted} ({', '.join(unused)} not used)" if unused else text
 
 
-def query_weight(header: Sequence[str], name_columns: list[int], second_is_numeric: bool) -> int | None:
-    """A query's column of weights. Under a header, a second column of words is a remark."""
-    if (named := _headed(header, "weight")) is not None:
-        return named
-    return 1 if name_columns == [0] and (second_is_numeric or not header) else None
+def _is_stored_text(preview: Preview, column: int | None) -> bool:
+    return column is not None and column < preview.width and column not in preview.typed
 
 
-def _given_columns(name_count: int, options: ReadOptions) -> tuple[str, ...]:
-    if name_count == 2:
-        return options.columns or ()
-    return (options.vertex_column,) if options.vertex_column else ()
+def _given_ids(layout: FileLayout, preview: Preview, request: Request) -> list[list[int]]:
+    option = "--columns" if request.kind == "edges" else "--vertex-column"
+    chosen = [
+        [find_column(layout, part, option, preview) for part in headings.parts_of(layout.headings, given)]
+        for given in request.given_ids
+    ]
+    if len(chosen) == 2 and chosen[0] == chosen[1]:
+        raise InputError("--columns takes two different columns, as in --columns source,target")
+    return chosen
 
 
-def _usual(header: Sequence[str], name_count: int) -> list[int] | None:
-    bare = list(map(_bare, _unmarked(header)))
-    if _USUAL_FIRST.isdisjoint(bare):
+def _ids_by_evidence(layout: FileLayout, preview: Preview, request: Request, weight: int | None) -> list[list[int]]:
+    names = layout.headings
+    if inherited := _ids_of_first_part(layout, request):
+        return inherited
+    if request.kind != "edges":
+        named = [column for column, name in enumerate(layout.header) if not headings.names_index(name)]
+        free = [column for column in [*preview.index, *named] if column in named and column != weight]
+        return [(headings.usual_ids(names) or free or [0])[:1]]
+    ends = headings.usual_ends(names)
+    if ends is None and layout.width < 2:
+        raise preview.refusal(f"it has {counted(layout.width, 'column')}, and needs 2", "An edge has two ends")
+    return _with_datasets(names, ends or choose_ends(preview, weight))
+
+
+def _ids_of_first_part(layout: FileLayout, request: Request) -> list[list[int]] | None:
+    """The files of one table have the same ends, matched by name if they have names."""
+    first = request.first
+    if first is None or not first.is_table:
         return None
-    present = (headings for headings in _USUAL if len(headings) == name_count and set(headings) <= set(bare))
-    found = [list(map(bare.index, headings)) for headings in present]
-    # A crawler writes Source and Destination together and, further on, the link's Target window.
-    rivals = [ends for ends in found if ends[0] == found[0][0]]
-    return min(rivals, key=lambda ends: abs(ends[-1] - ends[0]), default=None)
+    if first.headings == layout.headings:
+        return first.ids
+    if not first.header or not layout.header:
+        return None
+    wanted = [[first.headings[column] for column in parts] for parts in first.ids]
+    found = [[column for name in names if (column := headed(layout.headings, name)) is not None] for names in wanted]
+    if list(map(len, found)) == list(map(len, wanted)) and (len(found) < 2 or found[0] != found[1]):
+        return found
+    if (
+        request.is_part
+        and request.kind == "edges"
+        and not all(headings.usual_ends(x.headings) for x in (first, layout))
+    ):
+        raise InputError(
+            f"it does not fit the files before it: its columns are {_listed(layout.header)}, and theirs are "
+            f"{_listed(first.header)}. Name only the files that hold edges"
+        )
+    return None
 
 
-def _headed(header: Sequence[str], heading: str) -> int | None:
-    if heading in header:
-        return header.index(heading)
-    wanted = heading.strip().lower()
-    return next((column for column, text in enumerate(_unmarked(header)) if text.strip().lower() == wanted), None)
+def _listed(header: Sequence[str]) -> str:
+    return ", ".join(map(quoted, header[:8])) + ", ..." * (len(header) > 8)
 
 
-def _unmarked(header: Sequence[str]) -> list[str]:
-    """Some programs write their header as a comment: `#node1 node2`."""
-    return [text if column else text.lstrip("#%") for column, text in enumerate(header)]
+def _with_datasets(names: list[str], ends: list[int]) -> list[list[int]]:
+    """A record linker's ids are unique only within the table that each came from."""
+    sides = [names[end][-2:].lower() if end < len(names) else "" for end in ends]
+    datasets = [column for side in sides if (column := headed(names, DATASET + side)) is not None]
+    if sides == ["_l", "_r"] and len(datasets) == 2:
+        return [list(parts) for parts in zip(datasets, ends, strict=True)]
+    return [[end] for end in ends]
 
 
-def _is_position(heading: str) -> bool:
-    return bool(re.fullmatch(r" *[0-9]{1,9} *", heading))
+def _default_weight(layout: FileLayout, preview: Preview, request: Request) -> int:
+    """Without a name, the weights are in the third column, or wherever the first part has that one."""
+    first = request.first
+    if first and first.header and layout.header and first.weight is not None and first.weight < first.width:
+        named = headed(layout.headings, first.headings[first.weight])
+        if named is not None and named not in layout.name_columns:
+            return named
+    indexes = next((number for number, name in enumerate(layout.header) if not headings.names_index(name)), 0)
+    third = 2 + (indexes if min(layout.name_columns) >= indexes else 0)
+    if third in layout.name_columns:
+        numeric = [
+            n for n in range(layout.width) if n not in layout.name_columns and cells.are_numbers(preview.column(n))
+        ]
+        example = f", as in --weight {preview.option_value(numeric[-1:])}" if numeric else ""
+        raise preview.refusal(
+            "no column is named weight, and the usual place holds ids", f"Name the weights with --weight{example}"
+        )
+    if third >= layout.width and (layout.constants or not preview.delimiter):
+        raise InputError("weights were asked for, and there is no column for them")
+    return third
 
 
-def _find(header: Sequence[str], width: int, heading: str, option: str) -> int:
-    if _is_position(heading) and 1 <= int(heading) <= width:
-        return int(heading) - 1
-    if (column := _headed(header, heading)) is not None:
-        return column
-    known = f"the columns are {', '.join(map(quoted, header[:30]))}" if header else f"the columns are 1 to {width}"
-    raise InputError(f"there is no column {quoted(heading)} for {option}; {known}")
+def _obey_direction_column(layout: FileLayout, preview: Preview) -> None:
+    column = headed(layout.header, "type")
+    if column is None or column in layout.name_columns or not _is_stored_text(preview, column):
+        return
+    stated = [cell.lower() for cell in preview.column(column) if cell]
+    if stated and set(stated) <= DIRECTIONS.keys():
+        layout.direction_column = column
+        layout.undirected = DIRECTIONS[stated[0]]

@@ -1,10 +1,11 @@
 """A set of files, judged and then read by all the ranks together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from math import inf
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +16,16 @@ from bulkstep.io import inputs, shares
 from bulkstep.io.batches import Parsed
 from bulkstep.io.blame import Blame, Origin
 from bulkstep.io.discovery import find_readable_sources
-from bulkstep.io.formats import PARSERS, ROW_COUNTERS, parquet
+from bulkstep.io.formats import typed
+from bulkstep.io.formats.record import TextFormat, TypedFormat, WholeFormat
 from bulkstep.io.inputs import Input
+from bulkstep.io.layout import FileLayout
 from bulkstep.io.lookout import Lookout
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import Locations
+from bulkstep.io.parts import fit_together
+from bulkstep.io.paths import Locations, listed
 from bulkstep.io.remote.urls import is_url
+from bulkstep.io.request import Request
 from bulkstep.io.source import Source
 from bulkstep.io.text import blocks
 from bulkstep.io.text.stream import Stream, as_utf8
@@ -43,20 +48,46 @@ def find_files(locations: Locations, comm: Comm) -> list[Source]:
 
 
 @contextmanager
-def judged(sources: list[Source], name_count: int, options: ReadOptions, comm: Comm) -> Iterator["FileSet"]:
-    """Each file is judged by one rank, which tells the others. Only rank 0 is sure to have the pipes."""
-    blame, own = Blame(sources, comm), {}
+def judged_files(locations: Locations, request: Request, comm: Comm) -> Iterator["FileSet"]:
+    """Find and judge the files that the user's paths, folders and globs stand for."""
+    with comm.agreed():
+        request = replace(request, options=inputs.checked(request.options))
+    named = {PurePath(location).name for location in listed(locations)}
+    sources = find_files(locations, comm)
+    with judged(sources, request, comm, [source.name not in named for source in sources]) as file_set:
+        yield file_set
+
+
+@contextmanager
+def judged(sources: list[Source], request: Request, comm: Comm, are_parts: Sequence[bool] = ()) -> Iterator["FileSet"]:
+    """Rank 0 judges the first file, by which the others go. Then each is judged by one rank, which tells the rest."""
+    blame = Blame(sources, comm)
+    own: dict[int, Input] = {}
     with ExitStack() as kept_open:
-        for number, source in enumerate(sources):
-            if comm.rank == (0 if source.is_pipe else number % comm.size) and not blame.fault:
-                with blame.noting(number):
-                    own[number] = inputs.judge(source, name_count, options, comm.rank, kept_open)
+
+        def judge(number: int, first: FileLayout | None) -> None:
+            with blame.noting(number):
+                own_request = replace(request, first=first, is_part=bool(are_parts) and are_parts[number])
+                own[number] = inputs.judge(sources[number], own_request, comm.rank, kept_open)
+
+        leading = None
+        while comm.rank == 0 and len(own) < len(sources) and not blame.fault and not leading:
+            judge(len(own), None)
+            layout = own[len(own) - 1].layout if not blame.fault else None
+            leading = vars(layout) if layout and (layout.header or not layout.empty) else None
+        blame.raise_first()
+        done, leading = comm.allgather([len(own), leading])[0]
+        first = FileLayout(**leading) if leading else None
+        for number in range(done, len(sources)):  # Only rank 0 is sure to have the pipes.
+            if comm.rank == (0 if sources[number].is_pipe else number % comm.size) and not blame.fault:
+                judge(number, first)
         blame.raise_first()
         by_rank = comm.allgather({number: input.packed() for number, input in own.items()})
         packed = {number: input for verdicts in by_rank for number, input in verdicts.items()}
-        yield FileSet(
-            [own.get(n) or Input.unpacked(source, packed[n]) for n, source in enumerate(sources)], options, blame, comm
-        )
+        files = [own.get(number) or Input.unpacked(source, packed[number]) for number, source in enumerate(sources)]
+        with comm.agreed():
+            fit_together(files)
+        yield FileSet(files, request.options, blame, comm)
 
 
 @dataclass
@@ -102,8 +133,8 @@ class FileSet:
         input = self.inputs[piece.file]
         if self.blame.fault:
             return
-        if input.layout.format == "parquet":
-            yield from self._read_parquet(piece, input)
+        if isinstance(input.format, TypedFormat):
+            yield from self._read_rows(piece, input, input.format)
         elif input.seekable:
             yield from self._read_range(piece, input)
         else:
@@ -112,11 +143,11 @@ class FileSet:
                 if self.blame.fault:
                     return
 
-    def _read_parquet(self, piece: shares.Piece, input: Input) -> Iterator[Parsed]:
+    def _read_rows(self, piece: shares.Piece, input: Input, format: TypedFormat) -> Iterator[Parsed]:
         rows = input.layout.entries or 0
         start, stop = rows * piece.start // input.size, rows * piece.stop // input.size
         with self.blame.noting(piece.file, unit="row"):
-            for parsed in parquet.read(input.source, start, stop, input.layout, self.options):
+            for parsed in typed.read(format, input.source, start, stop, input.layout, self.options):
                 self.bytes_read += input.size * parsed.entries // rows
                 yield parsed
 
@@ -130,12 +161,15 @@ class FileSet:
             chunks = blocks.chunks_between(input.source, piece.start, piece.stop)
             for data in blocks.whole_rows(chunks, syntax_of(layout.delimiter, layout.marks)):
                 self.bytes_read += len(data)
-                yield PARSERS[layout.format](data, 0, layout, self.options)
+                yield _text_format(input).parse(data, 0, layout, self.options)
                 offset += len(data)
 
     def _read_dealt(self, file: int, lookout: Lookout) -> Iterator[Parsed]:
         """In each round, one rank reads a block for every rank."""
         comm, dealer = self.comm, self.inputs[file].holder or 0
+        if isinstance(self.inputs[file].format, WholeFormat):
+            yield from self._read_document(file)
+            return
         waiting = self._blocks_in_order(file)
         while not comm.any(self._has_fault_up_to(file)) and not comm.any(lookout.is_out_of_time()):
             block = self._deal(waiting) if comm.rank == dealer else self._receive(dealer)
@@ -143,6 +177,13 @@ class FileSet:
                 return
             if block.data:
                 yield from self._parse(file, block)
+
+    def _read_document(self, file: int) -> Iterator[Parsed]:
+        """The rank that loaded it gives all its rows."""
+        input = self.inputs[file]
+        if input.document and not self._has_fault_up_to(file):
+            with self.blame.noting(file, unit="row"):
+                yield from typed.read_document(input.document, input.layout, self.options)
 
     def _has_fault_up_to(self, file: int) -> bool:
         return self.blame.fault is not None and self.blame.fault.file <= file
@@ -163,7 +204,7 @@ class FileSet:
 
     def _blocks_in_order(self, file: int) -> Iterator[_Block]:
         input, lines, rows = self.inputs[file], 0, 0
-        layout, count_rows = input.layout, ROW_COUNTERS.get(input.layout.format)
+        layout, count_rows = input.layout, _text_format(input).count_rows
         with self.blame.noting(file, lambda: Origin(lines)), ExitStack() as stack:
             stored = None if input.stream else stack.enter_context(input.source.open())
             stream = input.stream or as_utf8(Stream(stored), self.options.encoding, input.source.name)
@@ -173,9 +214,14 @@ class FileSet:
                 self.bytes_read = read_before + (stored.tell() if stored else 0)
                 yield _Block(data, lines, rows)
                 lines += count_lines(data)
-                rows += count_rows(data) if count_rows else 0
+                rows += count_rows(data, layout) if count_rows else 0
 
     def _parse(self, file: int, block: _Block) -> Iterator[Parsed]:
-        layout = self.inputs[file].layout
+        input = self.inputs[file]
         with self.blame.noting(file, lambda: Origin(block.lines_before)):
-            yield PARSERS[layout.format](block.data, block.rows_before, layout, self.options)
+            yield _text_format(input).parse(block.data, block.rows_before, input.layout, self.options)
+
+
+def _text_format(input: Input) -> TextFormat:
+    assert isinstance(input.format, TextFormat)
+    return input.format

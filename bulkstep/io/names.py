@@ -1,6 +1,7 @@
 """The rule for names: they are integers where every one is spelled as an integer is written, and otherwise text."""
 
 import uuid
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow as pa
 
 from bulkstep.errors import InputError
 from bulkstep.io import limits
-from bulkstep.io.arrays import compute, lengths, matches, string_buffers, to_arrow, to_numpy
+from bulkstep.io.arrays import compute, lengths, matches, string_buffers, strings, to_arrow, to_numpy
 from bulkstep.io.batches import Names
 from bulkstep.io.faults import Faults
 
@@ -27,6 +28,32 @@ def as_names(column: Any) -> Names:
     return typed_names(names)
 
 
+def names_of(*columns: Any) -> Names:
+    """Make one id from each row of one or more columns, by the rule for the ends of edges."""
+    faults = Faults(len(columns[0]))
+    names = joined_names([checked_names(column, faults) for column in columns], faults)
+    faults.raise_first_row()
+    return typed_names(names)
+
+
+def joined_names(parts: Sequence[pa.Array], faults: Faults) -> pa.Array:
+    """Join the parts of each id as `a:b`. A `:` or `\\` inside a part is escaped, so that two ids never merge."""
+    if len(parts) == 1:
+        return parts[0]
+    texts = [_escaped(part.cast(pa.large_string())) for part in parts]
+    colon = strings([":"]).cast(pa.large_string())[0]
+    names = _as_text(compute("binary_join_element_wise", *texts, colon))
+    faults.add(lengths(names) > limits.ID_BYTES, limits.LONG_ID)
+    return names
+
+
+def _escaped(part: pa.Array) -> pa.Array:
+    for special in "\\:":
+        if (string_buffers(part)[1] == ord(special)).any():
+            part = compute("replace_substring", part, pattern=special, replacement=f"\\{special}")
+    return part
+
+
 def checked_names(column: Any, faults: Faults) -> pa.Array:
     """The column as integers or strings, with a fault for each row that holds no usable name."""
     names = plain_array(column)
@@ -36,6 +63,8 @@ def checked_names(column: Any, faults: Faults) -> pa.Array:
         return _whole_numbers(names, faults)
     if pa.types.is_integer(names.type):
         return names
+    if pa.types.is_decimal(names.type):
+        return _plain_decimals(names)
     names = _as_text(names)
     sizes = lengths(names)
     faults.add(sizes == 0, "an id is empty")
@@ -75,6 +104,8 @@ def plain_array(column: Any) -> pa.Array:
     """One Arrow array that holds its values directly."""
     if not isinstance(column, pa.Array | pa.ChunkedArray):
         column = _from_python(column)
+    if isinstance(column, pa.StringArray):
+        return column
     if pa.types.is_run_end_encoded(column.type):
         column = compute("run_end_decode", column)
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
@@ -116,7 +147,18 @@ def _whole_numbers(names: pa.Array, faults: Faults) -> pa.Array:
     return to_arrow(np.where(exact, values, 0).astype(np.int64))
 
 
+def _plain_decimals(names: pa.Array) -> pa.Array:
+    """A database may keep whole numbers in a decimal column, with zeros after the point."""
+    try:
+        return names.cast(pa.int64())
+    except pa.ArrowException:
+        text = compute("replace_substring_regex", _as_text(names), pattern=r"^0E-\d+$", replacement="0")
+        return compute("replace_substring_regex", text, pattern=r"\.0+$", replacement="")
+
+
 def _as_text(names: pa.Array) -> pa.Array:
+    if names.type == pa.string():
+        return names
     if names.type in (pa.uuid(), pa.binary(16)):
         return _uuid_text(getattr(names, "storage", names))
     try:

@@ -1,9 +1,21 @@
 """What the user says about the input. It imports nothing heavy, so that the command line can use it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Format = Literal["edges", "adjacency", "counted-adjacency", "matrix-market", "metis", "dimacs", "parquet", "excel"]
+Format = Literal[
+    "edges",
+    "adjacency",
+    "counted-adjacency",
+    "sif",
+    "matrix",
+    "matrix-market",
+    "metis",
+    "dimacs",
+    "parquet",
+    "excel",
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,8 +23,12 @@ class ReadOptions:
     """None leaves a choice to the file."""
 
     format: Format | None = None
-    columns: tuple[str, str] | None = None  # the two ends, by name or 1-based position
+    columns: tuple[str, str] | None = None  # the two ends, by name or 1-based position; `A+B` is an id of two columns
     vertex_column: str | None = None  # the names in a list of vertices, likewise
+    edge_columns: Sequence[str] = ()  # the columns that travel with the edges
+    where: Sequence[str] = ()  # the conditions that a row must pass, as `COLUMN OP VALUE`
+    missing: Sequence[str] = ()  # all the words that mean no id
+    sheet: str | None = None  # of a workbook, by name or 1-based position
     header: bool | None = None
     delimiter: str | None = None
     comments: str | None = None  # the characters that start a comment line
@@ -22,5 +38,5 @@ class ReadOptions:
     weight: str | None = None  # a column, by name or 1-based position
     negative_weights: bool = False  # allow them
     skip_bad_rows: bool = False
-    is_query: bool = False  # a list of vertices, which may have weights
+    directed: bool = False  # a symmetry that the file declares is overruled
     undirected: bool = False  # every edge will count both ways, so directed and undirected files may be mixed

@@ -7,6 +7,7 @@ rank or, if it is larger than a share, is dealt out block by block.
 from typing import NamedTuple
 
 from bulkstep.comm.group import Comm
+from bulkstep.io.formats.record import TextFormat
 from bulkstep.io.inputs import Input
 from bulkstep.io.text import blocks
 from bulkstep.io.text.stream import read_errors
@@ -49,7 +50,7 @@ def own_pieces(inputs: list[Input], dealt: list[int], comm: Comm) -> list[Piece]
 
 
 def _is_cut_text(input: Input) -> bool:
-    return input.seekable and input.layout.format != "parquet"
+    return input.seekable and isinstance(input.format, TextFormat)
 
 
 def _syntax(input: Input) -> Syntax:

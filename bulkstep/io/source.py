@@ -137,7 +137,7 @@ class Source:
             if sys.stdin is None:
                 raise InputError("it is closed")
             check_standard_input()
-        return open(sys.stdin.fileno(), "rb", closefd=False)
+            return open(sys.stdin.fileno(), "rb", closefd=False)
         if not self.is_pipe:
             self._check_size(Path(self.location).stat().st_size)
         return Path(self.location).open("rb")

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep.errors import InputError
-from bulkstep.io.arrays import compute, matches, string_buffers, to_numpy
+from bulkstep.io.arrays import compute, is_text, matches, string_buffers, to_numpy
 from bulkstep.io.faults import Faults
 from bulkstep.io.options import ReadOptions
 from bulkstep.wording import quoted
@@ -35,8 +35,8 @@ def checked_weights(
     """
     if column.null_count:
         faults.add(to_numpy(column.is_null()), "the weight is missing")
-    if column.type in (pa.string(), pa.large_string()):
-        weights = _parsed(column, faults, decimal_comma)
+    if is_text(column.type):
+        weights = parsed_numbers(column, faults, decimal_comma)
     else:
         try:
             weights = to_numpy(column.cast(pa.float64(), safe=False)).copy()
@@ -50,12 +50,27 @@ def checked_weights(
         return f"{reason}. If another column holds the weights, say --weight" if may_be_elsewhere else reason
 
     faults.add(~np.isfinite(weights), describe)
+    _check_exact(column, weights, faults)
     if not options.negative_weights:
         faults.add(weights < 0, lambda row: f"the weight {weights[row]:g} is negative")
     return weights
 
 
-def _parsed(column: pa.Array, faults: Faults, decimal_comma: bool) -> np.ndarray:
+def _check_exact(column: pa.Array, weights: np.ndarray, faults: Faults) -> None:
+    """Past 2^53 a float merges neighbouring integers, which would reorder times in nanoseconds."""
+    if pa.types.is_floating(column.type) or not (large := np.abs(weights) >= 2.0**53).any():
+        return
+    text = column.cast(pa.large_string()).fill_null("")
+    faults.add(
+        large & matches(text, "[-+]?[0-9]+") & ~matches(text, f"[-+]?{2**53}"),
+        lambda row: (
+            f"the weight {text[row].as_py()} is beyond 2^53, and would lose digits. "
+            "A program can keep such a column exactly as an edge field, with --edge-columns"
+        ),
+    )
+
+
+def parsed_numbers(column: pa.Array, faults: Faults, decimal_comma: bool) -> np.ndarray:
     """NaN where the text is no number."""
     if column.null_count:
         column = column.fill_null("")
@@ -66,7 +81,7 @@ def _parsed(column: pa.Array, faults: Faults, decimal_comma: bool) -> np.ndarray
     column = compute("replace_substring_regex", column, pattern=_NETWORKX_WEIGHT, replacement=r"\1")
     faults.add(
         matches(column, _THOUSANDS % ("." if decimal_comma else ",")),
-        lambda row: f"the weight {quoted(column[row].as_py())} is ambiguous: write it without a thousands separator",
+        lambda row: f"the number {quoted(column[row].as_py())} is ambiguous: write it without a thousands separator",
     )
     numeric = matches(column, NUMBER)
     numbers = compute("replace_substring", compute("filter", column, numeric), pattern=",", replacement=".")

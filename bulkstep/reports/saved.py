@@ -13,6 +13,7 @@ from bulkstep.io.batches import Edges
 from bulkstep.io.file_set import find_files, judged
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import Locations
+from bulkstep.io.request import Request
 from bulkstep.io.source import Source
 from bulkstep.loading.encoding import encode_batches
 from bulkstep.loading.numbering import number_names
@@ -40,7 +41,7 @@ class Saved:
         headers: dict[Source, list[str]] = {file: [] for file in files if file.name.lower().endswith(_STATS)}
         paths = [file for file in files if file not in headers]
         try:
-            with judged(paths, 1, options, comm) as file_set:
+            with judged(paths, Request(options, "table"), comm) as file_set:
                 tables = file_set.inputs
         except InputError:  # not even a list of vertices; if it is no graph either, that reader will say why
             return None
@@ -76,11 +77,12 @@ class Saved:
         )
 
     def _read(self, paths: list[Source], column: str) -> list[Edges]:
-        with judged(paths, 1, self.options, self.comm) as file_set:
+        with judged(paths, Request(self.options, "table"), self.comm) as file_set:
             for layout in (table.layout for table in file_set.inputs):
-                layout.name_columns, layout.weight = [layout.header.index("vertex")], layout.header.index(column)
+                layout.ids, layout.weight = [[layout.header.index("vertex")]], layout.header.index(column)
                 layout.decimal_comma = layout.delimiter == ";"
-            batches = [batch for _, parsed in file_set.read() for batch in parsed.batches if isinstance(batch, Edges)]
+            read = [batch for _, parsed in file_set.read() for batch in parsed.batches]
+        batches = [Edges(batch[0], batch[0], batch.weights) for batch in read]
         with self.comm.agreed():
             if (largest := _numbers(batches).max(initial=0)) > 2**53:
                 raise InputError(

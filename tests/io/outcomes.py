@@ -24,7 +24,7 @@ def outcome(paths, block=1 << 22, comm=None, **options):
             for batch in read_edges(paths, ReadOptions(**options), comm, report):
                 arrays = [array for array in batch if isinstance(array, np.ndarray)]
                 assert all(array.flags.writeable and array.flags.c_contiguous for array in arrays)
-                names = [list(map(str, column.tolist())) for column in batch[:2]]
+                names = [list(map(str, column.tolist())) for column in batch[: 1 + isinstance(batch, Edges)]]
                 vertices.update(*names)
                 if isinstance(batch, Edges):
                     weights = [] if batch.weights is None else [batch.weights.tolist()]

@@ -180,6 +180,6 @@ def test_limits(tmp_path, outcome, monkeypatch, options):
         assert f"line {rows + 1}: the row is longer" in outcome([path], block=1 << 12, **options)["error"]
 
 
-@pytest.mark.parametrize("option", [{"delimiter": "::"}, {"comments": "é"}, {"format": "gml"}])
+@pytest.mark.parametrize("option", [{"delimiter": "->"}, {"comments": "é"}, {"format": "dot"}])
 def test_bad_options_are_named(read_file, option):
     assert f"--{next(iter(option))}" in read_file("p q\n", **option)["error"]

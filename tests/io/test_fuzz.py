@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from bulkstep.io.formats import edge_list
+from bulkstep.io.text import delimited
 
 SAMPLES = {
     "integers.txt": b"# c\n1 2 3\n10 200 3\n12345678 4294967295 0\n7 123456789 1\n",
@@ -52,8 +52,8 @@ def test_damaged_files(name, tmp_path, outcome, monkeypatch):
         whole = outcome([path], **options)
         assert outcome([path], block=rng.randint(1, 20), **options) == whole, (content, options)
         with monkeypatch.context() as patch:
-            patch.setattr(edge_list, "integer_columns", lambda *_: None)
-            patch.setattr(edge_list, "regular_columns", lambda *_: None)
+            patch.setattr(delimited, "integer_columns", lambda *_: None)
+            patch.setattr(delimited, "regular_columns", lambda *_: None)
             assert outcome([path], **options) == whole, (content, options)
         answers += "error" not in whole
     assert answers

@@ -66,7 +66,7 @@ def test_what_is_no_id(column):
 def test_a_table_follows_the_header_rules():
     table = pa.table({"Weight": [2, -1], "To": ["a", "b"], "From": [1, 2]})
     edges = edges_of_table(table, ReadOptions(weighted=True, negative_weights=True))
-    assert [column.tolist() for column in edges] == [[1, 2], ["a", "b"], [2, -1]]
+    assert [column.tolist() for column in edges[:3]] == [[1, 2], ["a", "b"], [2, -1]]
     assert edges_of_table(table, ReadOptions(columns=("2", "1"), bipartite=True)).targets.tolist() == ["2:2", "2:-1"]
     with pytest.raises(InputError, match=r"row 2: .*negative"):
         edges_of_table(table, ReadOptions(weighted=True))

@@ -60,7 +60,7 @@ def test_vertices(tmp_path, text, names):
         ("New York\nSan Jose\n", {"New York": 1, "San Jose": 1}),
         ("weight;id\n0,5;p\n", {"p": 0.5}),
         ("id\np\n", {"p": 1}),
-        ("id,score\np,3\n", {"p": 3}),
+        ("id,score\np,3\n", {"p": 1}),
         ("id,note\np,a hit\nq,\n", {"p": 1, "q": 1}),
         ("gene,id,fold\nx,p,-3\n", {"p": 1}),
         ("", {}),
@@ -87,7 +87,7 @@ def test_vertices_and_queries_from_parquet(tmp_path):
 
 @pytest.mark.parametrize(
     ("table", "weight"),
-    [({"id": ["p"], "note": ["x"]}, 1), ({"n": [3], "id": ["p"]}, 1), ({"id": ["p"], "score": [3]}, 3)],
+    [({"id": ["p"], "note": ["x"]}, 1), ({"id": ["p"], "n": [3]}, 1), ({"id": ["p"], "weight": [3]}, 3)],
 )
 def test_the_weights_of_a_parquet_query(tmp_path, table, weight):
     parquet.write_table(pa.table(table), tmp_path / "q")

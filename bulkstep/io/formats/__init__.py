@@ -1,37 +1,49 @@
-"""One module for each format. A text format has `judge`, which makes a FileLayout from a file's head, and a parser."""
+"""The formats, by the names that `--format` and a FileLayout use. Banners are tried in this order."""
 
-from collections.abc import Callable
+from bulkstep.io.formats import adjacency, dimacs, edge_list, excel, konect, matrix, matrix_market, metis, parquet
+from bulkstep.io.formats.record import FileFormat, SheetFormat, TextFormat, TypedFormat
+from bulkstep.io.text import delimited
 
-from bulkstep.io.batches import Parsed
-from bulkstep.io.formats import adjacency, dimacs, edge_list, konect, matrix_market, metis
-from bulkstep.io.layout import FileLayout
-from bulkstep.io.options import ReadOptions
-from bulkstep.io.text.head import Head
-
-JUDGES: dict[str, Callable[[Head, ReadOptions], FileLayout]] = {
-    "edges": edge_list.judge,
-    "adjacency": adjacency.judge,
-    "counted-adjacency": adjacency.judge,
-    "matrix-market": matrix_market.judge,
-    "metis": metis.judge,
-    "dimacs": dimacs.judge,
-    "konect": konect.judge,
-}
-
-# Each takes a block of whole rows and the number of rows before it.
-PARSERS: dict[str, Callable[[bytearray, int, FileLayout, ReadOptions], Parsed]] = {
-    "edges": edge_list.parse,
-    "vertices": edge_list.parse,
-    "query": edge_list.parse,
-    "dimacs": edge_list.parse,
-    "adjacency": adjacency.parse,
-    "matrix-market": matrix_market.parse,
-    "matrix-market-array": matrix_market.parse_array,
-    "metis": metis.parse,
-}
-
-# Where a row's meaning depends on its number, one rank reads the file in order and counts for the others.
-ROW_COUNTERS: dict[str, Callable[[bytearray], int]] = {
-    "matrix-market-array": matrix_market.count_array_rows,
-    "metis": metis.count_rows,
+FORMATS: dict[str, FileFormat] = {
+    "parquet": TypedFormat(
+        title="Parquet", extensions=(".parquet", ".pq"), banner=parquet.BANNER, open=parquet.open_parquet
+    ),
+    "excel": SheetFormat(title="Excel", extensions=(".xlsx", ".xlsm"), banner=excel.BANNER, as_csv=excel.sheet_as_csv),
+    "edges": TextFormat(title="edge list", holds_tables=True, judge=edge_list.judge, parse=delimited.parse),
+    "konect": TextFormat(title="KONECT", banner=konect.BANNER, judge=konect.judge, parse=delimited.parse),
+    "adjacency": TextFormat(
+        title="adjacency list", extensions=(".adj", ".adjlist"), judge=adjacency.judge, parse=adjacency.parse
+    ),
+    "counted-adjacency": TextFormat(
+        title="counted adjacency list", judge=adjacency.judge_counted, parse=adjacency.parse
+    ),
+    "sif": TextFormat(title="SIF", extensions=(".sif",), judge=adjacency.judge_sif, parse=adjacency.parse),
+    "matrix": TextFormat(title="matrix", judge=edge_list.judge, parse=matrix.parse, count_rows=matrix.count_rows),
+    "matrix-market": TextFormat(
+        title="MatrixMarket",
+        extensions=(".mtx", ".mm"),
+        banner=matrix_market.BANNER,
+        judge=matrix_market.judge,
+        parse=matrix_market.parse,
+    ),
+    "matrix-market-array": TextFormat(
+        title="MatrixMarket",
+        judge=matrix_market.judge,
+        parse=matrix_market.parse_array,
+        count_rows=matrix_market.count_array_rows,
+    ),
+    "metis": TextFormat(
+        title="METIS",
+        extensions=(".graph", ".metis"),
+        judge=metis.judge,
+        parse=metis.parse,
+        count_rows=metis.count_rows,
+    ),
+    "dimacs": TextFormat(
+        title="DIMACS",
+        extensions=(".gr", ".dimacs", ".col", ".clq"),
+        banner=dimacs.BANNER,
+        judge=dimacs.judge,
+        parse=delimited.parse,
+    ),
 }

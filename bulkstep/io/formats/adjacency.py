@@ -1,68 +1,84 @@
-"""Adjacency lists: a vertex and its neighbours in each row. GraphChi's counted kind has their number between."""
+"""Adjacency lists: a vertex and its neighbours in each row.
+
+GraphChi's counted kind has their number in between, and Cytoscape's SIF has the name of the relation there.
+"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from bulkstep.errors import InputError
-from bulkstep.io import limits
+from bulkstep.io import cells, headings, limits
 from bulkstep.io.arrays import compute, lengths
 from bulkstep.io.batches import Batch, Edges, Parsed, Vertices
-from bulkstep.io.formats.edge_list import refuse_marked
+from bulkstep.io.faults import Faults
+from bulkstep.io.formats import edge_list
+from bulkstep.io.formats.declared import refuse_table_options
+from bulkstep.io.ids import NEVER_INTEGERS, absent_ids
 from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import counts_in, typed_names
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.text import dialect
+from bulkstep.io.request import Request
+from bulkstep.io.text.delimited import ambiguous_comment
+from bulkstep.io.text.dialect import start_of_rows
 from bulkstep.io.text.head import Head
 from bulkstep.io.text.rows import TextRows, split
-from bulkstep.io.text.syntax import MARKED, syntax_of
+from bulkstep.io.text.sample import Sample, candidates, sample_of, separated
+from bulkstep.io.text.syntax import MARKED, syntax_of, with_delimiter_byte
 from bulkstep.wording import quoted
 
 _BATCH_EDGES = 1 << 20
 _BATCH_BYTES = 1 << 26
 
 
-def judge(head: Head, options: ReadOptions) -> FileLayout:
-    if options.weighted:
-        raise InputError("weights were asked for, and an adjacency list has none")
-    if options.columns or options.header:
-        raise InputError("an adjacency list has no header or columns: leave out --header and --columns")
-    sample = _best_sample(head, options)
-    if options.delimiter is None and sample.texts and all(row[0].endswith(":") for row in sample.texts):
-        raise sample.rows.error(0, "every vertex ends in a colon: remove them, or give --delimiter to keep them in ids")
-    counted = options.format == "counted-adjacency"
-    integers = bool(sample.texts) and _all_integers(sample)
-    return FileLayout(
-        format="adjacency",
-        description=f"{'counted adjacency' if counted else 'adjacency'} list, {dialect.separated(sample.delimiter)}",
-        start=dialect.start_of_rows(head, sample, integers),
-        delimiter=sample.delimiter,
-        marks=options.comments,
-        integers=integers,
-        skipped_fields=1 + counted,
-    )
+def judge(head: Head, request: Request) -> FileLayout:
+    return _layout(head, _best_sample(head, request.options), request.options, "adjacency", "adjacency list")
+
+
+def judge_counted(head: Head, request: Request) -> FileLayout:
+    sample = _best_sample(head, request.options)
+    return _layout(head, sample, request.options, "counted-adjacency", "counted adjacency list")
+
+
+def judge_sif(head: Head, request: Request) -> FileLayout:
+    """If a file has any tab, spaces belong to the names. With columns to choose or to test, it is read as a table."""
+    options = request.options
+    sample = sample_of(head, options.delimiter or ("\t" if b"\t" in head.data else " "), options)
+    widths = set(map(len, sample.texts))
+    if options.columns or widths == {2} or (sample.texts and headings.usual_ends(sample.texts[0])):
+        return edge_list.judge(head, request)
+    if widths == {3} and (options.where or options.edge_columns or options.weight or options.header):
+        layout = edge_list.judge(head, request.with_options(columns=("1", "3"), delimiter=sample.delimiter))
+        return replace(layout, open_ended=False)
+    return _layout(head, sample, options, "sif", "SIF")
 
 
 def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOptions) -> Parsed:
-    rows = split(data, syntax_of(layout.delimiter, layout.marks))
+    rows = split(with_delimiter_byte(data, layout.delimiter), syntax_of(layout.delimiter, layout.marks))
     comments = (rows.kinds == MARKED) & layout.integers
     rows = rows.where((rows.counts > 0) & ~comments)
     faults = rows.faults()
-    sizes = lengths(rows.fields)
-    faults.add(rows_holding(rows, sizes == 0), "an id is empty")
-    faults.add(rows_holding(rows, sizes > limits.ID_BYTES), limits.LONG_ID)
-    if layout.skipped_fields == 2:
+    absent = _check_ids(rows, layout, options, faults)
+    if layout.format == "sif":
+        faults.add(rows.counts == 2, "a row of SIF is a vertex alone, or a vertex, a relation and its targets")
+    if layout.format == "counted-adjacency":
         stated, found = rows.column(1), rows.counts - 2
         faults.add(found < 0, "the number of neighbours is missing")
         faults.add(
             counts_in(stated) != found,
             lambda row: f"the row counts {quoted(stated[row].as_py())} neighbours, and lists {found[row]}",
         )
-    refuse_marked(rows, faults, options)
+    ambiguous = ambiguous_comment(rows)
+    if ambiguous and (
+        options.skip_bad_rows or not faults.first or ambiguous.lines_before <= rows.lines_before(faults.first[0])
+    ):
+        raise ambiguous
     rows.settle(faults, options.skip_bad_rows)
     good = rows.where(~faults.bad)
-    batches = _batches(good, layout, min(_BATCH_EDGES, _BATCH_BYTES // max(int(sizes.max()), 1) + 1))
-    return Parsed(batches, len(good), rows.comments + int(comments.sum()), len(rows) - len(good))
+    step = min(_BATCH_EDGES, _BATCH_BYTES // max(int(lengths(rows.fields).max()), 1) + 1)
+    comment_count = rows.comments + int(comments.sum())
+    return Parsed(_batches(good, absent, layout, step), len(good), comment_count, len(rows) - len(good))
 
 
 def rows_holding(rows: TextRows, fields: np.ndarray) -> np.ndarray:
@@ -79,20 +95,62 @@ def neighbor_fields(rows: TextRows, layout: FileLayout) -> tuple[np.ndarray, np.
     return owners, first[owners] + np.arange(len(owners)) * layout.fields_a_neighbor
 
 
-def _batches(rows: TextRows, layout: FileLayout, step: int) -> Iterator[Batch]:
+def _layout(head: Head, sample: Sample, options: ReadOptions, format: str, title: str) -> FileLayout:
+    if options.weighted:
+        raise InputError("weights were asked for, and an adjacency list has none")
+    if options.columns or options.header:
+        raise InputError("an adjacency list has no header or columns: leave out --header and --columns")
+    refuse_table_options("an adjacency list", options)
+    if options.delimiter is None and sample.texts and all(row[0].endswith(":") for row in sample.texts):
+        raise sample.rows.error(0, "every vertex ends in a colon: remove them, or give --delimiter to keep them in ids")
+    skipped_fields = 1 if format == "adjacency" else 2
+    integers = bool(sample.texts) and _all_integers(sample, skipped_fields)
+    return FileLayout(
+        format=format,
+        description=f"{title}, {separated(sample.delimiter)}",
+        start=start_of_rows(head, sample, integers),
+        delimiter=sample.delimiter,
+        marks=options.comments,
+        integers=integers,
+        skipped_fields=skipped_fields,
+    )
+
+
+def _check_ids(rows: TextRows, layout: FileLayout, options: ReadOptions, faults: Faults) -> np.ndarray:
+    """Find the bad ids, and give the fields that mean no id."""
+    field_faults = Faults(len(rows.fields))
+    is_id = np.zeros(len(rows.fields), bool)
+    is_id[rows.table["first"]] = is_id[neighbor_fields(rows, layout)[1]] = True
+    with field_faults.excusing(~is_id):
+        absent = absent_ids(rows.fields, "integer" if layout.integers else "text", options, field_faults)
+        sizes = lengths(rows.fields)
+        field_faults.add((sizes == 0) & ~absent, "an id is empty")
+        field_faults.add(sizes > limits.ID_BYTES, limits.LONG_ID)
+    if field_faults.first:
+        faults.add(rows_holding(rows, field_faults.bad), field_faults.first[1])
+    return absent & is_id
+
+
+def _batches(rows: TextRows, absent: np.ndarray, layout: FileLayout, step: int) -> Iterator[Batch]:
     """A row's vertex is repeated for each neighbour, so one block may be many times its size as edges."""
-    yield Vertices(typed_names(rows.where(rows.counts == layout.skipped_fields).column(0)))
-    vertices = typed_names(rows.column(0))
+    first = rows.table["first"]
     owners, places = neighbor_fields(rows, layout)
+    alone = first[rows.counts <= layout.skipped_fields]
+    if absent.any():
+        is_incomplete = absent[places] | absent[first][owners]
+        alone = np.concatenate([alone, first[owners[is_incomplete]], places[is_incomplete]])
+        owners, places, alone = owners[~is_incomplete], places[~is_incomplete], alone[~absent[alone]]
+    yield Vertices(typed_names(compute("take", rows.fields, alone)))
+    vertices = typed_names(rows.column(0)) if not absent.any() else rows.column(0)
     for start in range(0, len(owners), step):
         own = owners[start : start + step]
         sources = vertices[own] if isinstance(vertices, np.ndarray) else typed_names(compute("take", vertices, own))
         yield Edges(sources, typed_names(compute("take", rows.fields, places[start : start + step])))
 
 
-def _best_sample(head: Head, options: ReadOptions) -> dialect.Sample:
+def _best_sample(head: Head, options: ReadOptions) -> Sample:
     """Rows of any length are consistent, so the delimiter is the one that splits most of them."""
-    samples = [dialect.sample_of(head, delimiter, options) for delimiter in dialect.candidates(head, options)]
+    samples = [sample_of(head, delimiter, options) for delimiter in candidates(head, options)]
     first, blanks = samples[0], samples[-1]
     if first.delimiter == "\t" and (first.rows.counts > 1).any():
         # Hama writes `id<TAB>a b c`; elsewhere a space between tabs is part of a name.
@@ -103,5 +161,6 @@ def _best_sample(head: Head, options: ReadOptions) -> dialect.Sample:
     return max(splitting or [blanks], key=lambda sample: (sample.rows.counts > 1).sum())
 
 
-def _all_integers(sample: dialect.Sample) -> bool:
-    return all(dialect.is_integer(text) for row in sample.texts for text in row[:100] if text)
+def _all_integers(sample: Sample, skipped_fields: int = 1) -> bool:
+    ids = [text for row in sample.texts for text in (row[0], *row[skipped_fields:100]) if text]
+    return any(map(cells.is_integer, ids)) and all(cells.is_integer(text) or text in NEVER_INTEGERS for text in ids)

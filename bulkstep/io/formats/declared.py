@@ -18,8 +18,14 @@ def counts_in_first_row(rows: TextRows, pattern: str, meaning: str) -> list[int]
 
 
 def refuse_other_columns(format: str, options: ReadOptions) -> None:
+    refuse_table_options(format, options)
     if options.columns or options.weight not in (None, "weight", "3"):
         raise InputError(f"{format} fixes its columns: leave out --columns, and say --weighted instead of --weight")
+
+
+def refuse_table_options(format: str, options: ReadOptions) -> None:
+    if options.where or options.edge_columns:
+        raise InputError(f"{format} has no columns for {'--where' if options.where else '--edge-columns'}")
 
 
 def weights_note(has_weights: bool, options: ReadOptions) -> str:

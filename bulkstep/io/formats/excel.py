@@ -2,53 +2,120 @@
 
 import csv
 import io
+import re
 import warnings
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from bulkstep.errors import InputError
-from bulkstep.io import limits
+from bulkstep.io import headings, limits
+from bulkstep.io.faults import BadLineError
+from bulkstep.io.request import Request
+from bulkstep.io.text.header import TITLE_LINES
+from bulkstep.wording import quoted
 
-BANNER = b"PK\x03\x04"
+if TYPE_CHECKING:
+    from openpyxl import Workbook
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet._read_only import ReadOnlyWorksheet
+
+BANNER = re.compile(rb"PK\x03\x04")
 
 
-def sheet_as_csv(file: BinaryIO, name_count: int) -> tuple[str, io.BytesIO]:
-    """The name and rows of the first visible sheet that has enough columns."""
+class Sheet(NamedTuple):
+    title: str
+    text: io.BytesIO
+    width: int
+    error_row: int | None  # the first that holds errors and nothing else
+    valueless: dict[int, list[int]]  # for each blank row, the cells that are stored without a value
+
+
+def sheet_as_csv(file: BinaryIO, request: Request) -> tuple[str, BinaryIO]:
+    """Give the name and rows of the sheet that was asked for, or else of the first visible one with enough columns."""
     try:
         import openpyxl
     except ImportError:
         raise InputError("reading Excel needs openpyxl: pip install 'bulkstep[excel]'") from None
     try:
-        with warnings.catch_warnings(action="ignore"):  # they are about styles and extensions
-            workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
-            for sheet in sheets:
-                text, width = _as_csv(sheet)
-                if width >= name_count:
-                    return sheet.title, text
-            return sheets[0].title, _as_csv(sheets[0])[0]
-    except InputError:
+        with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions.
+            sheet = _chosen_sheet(openpyxl.load_workbook(file, read_only=True, data_only=True), request)
+            if sheet.error_row is not None:
+                raise BadLineError(sheet.error_row, "the row holds only errors, such as #N/A or #REF!")
+            if sheet.valueless:
+                _refuse_formulas(openpyxl.load_workbook(file, read_only=True)[sheet.title], sheet.valueless)
+            return sheet.title, sheet.text
+    except (InputError, MemoryError):
         raise
-    except Exception as error:  # openpyxl passes on whatever zipfile and the XML parser raise
-        raise InputError(f"it is not a readable .xlsx workbook ({error}); unpack a zip archive first") from None
+    except Exception as error:  # openpyxl passes on whatever zipfile and the XML parser raise.
+        raise InputError(f"it is not a readable .xlsx workbook ({error})") from None
 
 
-def _as_csv(sheet: Any) -> tuple[io.BytesIO, int]:
+def _chosen_sheet(workbook: "Workbook", request: Request) -> Sheet:
+    sheets = workbook.worksheets
+    if (wanted := request.options.sheet) is not None:
+        titles = [sheet.title for sheet in sheets]
+        number = headings.headed(titles, wanted)
+        if number is None and headings.is_position(wanted) and 1 <= int(wanted) <= len(sheets):
+            number = int(wanted) - 1
+        if number is None:
+            raise InputError(f"there is no sheet {quoted(wanted)}; the sheets are {', '.join(map(quoted, titles))}")
+        return _as_csv(sheets[number])
+    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    # A workbook may have its sheet of vertices before or after that of its edges.
+    listed = {sheet.title: _lists(sheet) for sheet in visible}
+    wanted, other = ("edges", "vertices") if request.kind == "edges" else ("vertices", "edges")
+    if wanted in listed.values():
+        visible = [sheet for sheet in visible if listed[sheet.title] != other]
+    wide_enough = (sheet for sheet in map(_as_csv, visible) if sheet.width >= request.id_count)
+    return next(wide_enough, None) or _as_csv(visible[0])
+
+
+def _lists(sheet: "ReadOnlyWorksheet") -> str | None:
+    """Say what a sheet lists, if its header has usual names."""
+    sheet.reset_dimensions()
+    rows = [list(map(_cell_text, cells)) for cells in sheet.iter_rows(max_row=TITLE_LINES + 1)]
+    if any(map(headings.usual_ends, rows)):
+        return "edges"
+    return "vertices" if any(map(headings.usual_ids, rows)) else None
+
+
+def _as_csv(sheet: "ReadOnlyWorksheet") -> Sheet:
     text = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
-    plain, quoting, width = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_ALL), 0
-    sheet.reset_dimensions()  # some programs state them wrongly
-    for cells in sheet.iter_rows():
+    plain = csv.writer(text)
+    quoting = csv.writer(text, quoting=csv.QUOTE_ALL)
+    width, error_row, valueless = 0, None, {}
+    sheet.reset_dimensions()  # Some programs state them wrongly.
+    for number, cells in enumerate(sheet.iter_rows()):
         row = list(map(_cell_text, cells))
         filled = sum(map(bool, row))
-        width = max(width, filled)
-        (quoting if filled > 1 else plain).writerow(row)  # only a lone cell can be a comment
+        errors = sum(cell.data_type == "e" for cell in cells)
+        if errors and not filled and error_row is None:
+            error_row = number
+        if not filled and (stored := [column for column, cell in enumerate(cells) if _is_valueless(cell)]):
+            valueless[number] = stored
+        width = max(width, filled + errors)
+        (quoting if filled > 1 else plain).writerow(row)  # Only a lone cell can be a comment.
         if text.buffer.tell() > limits.SHEET_BYTES:
             raise InputError(f"the sheet holds more than the limit of {limits.SHEET_BYTES >> 30} GiB of text")
     rows = text.detach()
     rows.seek(0)
-    return rows, width
+    return Sheet(sheet.title, rows, width, error_row, valueless)
 
 
-def _cell_text(cell: Any) -> str:
+def _is_valueless(cell: "ReadOnlyCell") -> bool:
+    """Such a cell is only formatted, or is a formula that was never computed. Unlike a gap, it knows its row."""
+    return cell.value is None and cell.data_type == "n" and hasattr(cell, "row")
+
+
+def _refuse_formulas(sheet: "ReadOnlyWorksheet", valueless: dict[int, list[int]]) -> None:
+    """Refuse a row whose cells are all formulas without values, which would pass for a blank one."""
+    sheet.reset_dimensions()
+    for number, cells in enumerate(sheet.iter_rows(max_row=max(valueless) + 1)):
+        if any(cells[column].data_type == "f" for column in valueless.get(number, ())):
+            reason = "its formulas were never computed: open the workbook in a spreadsheet program, and save it"
+            raise BadLineError(number, reason)
+
+
+def _cell_text(cell: "ReadOnlyCell") -> str:
     if cell.value is None or cell.data_type == "e":  # `#N/A` is no id
         return ""
     if isinstance(cell.value, float) and cell.value.is_integer() and abs(cell.value) < 1e15:

@@ -1,26 +1,43 @@
 """KONECT: an edge list below `% sym|asym|bip WEIGHTS` and, in most files, `% EDGES VERTICES VERTICES`."""
 
 import re
-from dataclasses import replace
 
-from bulkstep.io.formats import edge_list
+from bulkstep.errors import InputError
 from bulkstep.io.layout import FileLayout
-from bulkstep.io.options import ReadOptions
+from bulkstep.io.request import Request
+from bulkstep.io.text import dialect
 from bulkstep.io.text.head import Head
 
 BANNER = re.compile(
-    rb"% ?(?P<kind>sym|asym|bip)(?:[ \t]+[a-z]+)?[ \t]*[\r\n]+"
-    rb"(?:% ?\d+[ \t]+(?P<left>\d{1,18})[ \t]+(?P<right>\d{1,18})[ \t]*[\r\n])?"
+    rb"% ?(?P<kind>sym|asym|bip)(?:[ \t]+(?P<weights>[a-z]+))?[ \t]*[\r\n]+"
+    rb"(?:% ?(?P<edges>\d{1,18})[ \t]+(?P<left>\d{1,18})[ \t]+(?P<right>\d{1,18})[ \t]*[\r\n])?"
 )
 
+_WITH_REPEATS = (b"positive", b"multisigned", b"multiweighted", b"multiposweighted")
 
-def judge(head: Head, options: ReadOptions) -> FileLayout:
+
+def judge(head: Head, request: Request) -> FileLayout:
     banner = BANNER.match(head.data)
     assert banner
-    layout = edge_list.judge(head, replace(options, header=False, comments="%", delimiter=options.delimiter or " "))
-    layout.description = f"KONECT {banner['kind'].decode()} {layout.description}"
-    layout.undirected, layout.bipartite = banner["kind"] == b"sym", banner["kind"] == b"bip"
-    if banner["left"] and layout.name_columns == [0, 1]:
+    options = request.options
+    if banner["weights"] == b"dynamic" and not options.where:
+        raise InputError(
+            "it is a dynamic KONECT network, whose rows add and remove edges over time, and so it is not one graph. "
+            "For every edge that was ever added, say --where '3>0'"
+        )
+    # The format fixes the ends, so the rows are not asked for evidence.
+    fixed = request.with_options(
+        header=False, comments="%", delimiter=options.delimiter or " ", columns=options.columns or ("1", "2")
+    )
+    layout = dialect.layout_of(head, dialect.best_sample(head, fixed), fixed)
+    layout.description = f"KONECT {banner['kind'].decode()} edge list, {layout.description}"
+    layout.undirected = banner["kind"] == b"sym"
+    layout.bipartite = banner["kind"] == b"bip"
+    layout.unordered_repeats = layout.undirected and banner["weights"] in _WITH_REPEATS
+    if banner["edges"]:
+        layout.entries = int(banner["edges"])
+    if banner["edges"] and layout.ids == [[0], [1]]:
         sides = [int(banner["left"]), int(banner["right"])]
-        layout.shape, layout.empty = sides if layout.bipartite else [max(sides)] * 2, False
+        layout.shape = sides if layout.bipartite else [max(sides)] * 2
+        layout.empty = False
     return layout

@@ -13,18 +13,21 @@ from bulkstep.io.formats.declared import counts_in_first_row, refuse_other_colum
 from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import as_names
 from bulkstep.io.options import ReadOptions
+from bulkstep.io.request import Request
+from bulkstep.io.text import delimited
 from bulkstep.io.text.head import Head
 from bulkstep.io.text.rows import split
 from bulkstep.io.text.syntax import syntax_of
 from bulkstep.io.weights import checked_weights
 
-BANNER = re.compile(rb"%%?MatrixMarket\b", re.IGNORECASE)
+BANNER = re.compile(rb"\s*%%?MatrixMarket\b", re.IGNORECASE)
 
 _VALUES = {"pattern": 0, "integer": 1, "unsigned-integer": 1, "real": 1, "double": 1, "complex": 2}
 _SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
 
 
-def judge(head: Head, options: ReadOptions) -> FileLayout:
+def judge(head: Head, request: Request) -> FileLayout:
+    options = request.options
     refuse_other_columns("MatrixMarket", options)
     rows = head.rows(" ", "%")
     storage, field, symmetry = _banner(head) or ("coordinate", _field_of(rows.counts[1:]), "general")
@@ -59,7 +62,7 @@ def judge(head: Head, options: ReadOptions) -> FileLayout:
 
 
 def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOptions) -> Parsed:
-    return _completed(edge_list.parse(data, rows_before, layout, options), layout)
+    return _completed(delimited.parse(data, rows_before, layout, options), layout, options)
 
 
 def parse_array(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOptions) -> Parsed:
@@ -76,10 +79,10 @@ def parse_array(data: bytearray, rows_before: int, layout: FileLayout, options: 
     sources, targets = _places(numbers[kept], layout)
     edges = Edges(as_names(sources + 1), as_names(targets + 1), parts[0][kept] if options.weighted else None)
     skipped = int(faults.bad.sum())
-    return _completed(Parsed([edges], len(rows) - skipped, rows.comments, skipped, len(rows)), layout)
+    return _completed(Parsed([edges], len(rows) - skipped, rows.comments, skipped, len(rows)), layout, options)
 
 
-def count_array_rows(data: bytearray) -> int:
+def count_array_rows(data: bytearray, layout: FileLayout) -> int:
     return int(np.count_nonzero(split(data, syntax_of(" ", "%")).counts))
 
 
@@ -112,13 +115,13 @@ def _places(numbers: np.ndarray, layout: FileLayout) -> tuple[np.ndarray, np.nda
     return size - 1 - (remaining - later * (later + 1) // 2), last_column - later
 
 
-def _completed(parsed: Parsed, layout: FileLayout) -> Parsed:
+def _completed(parsed: Parsed, layout: FileLayout, options: ReadOptions) -> Parsed:
     """Add the upper triangle where it is not the same undirected edges as the lower."""
-    if layout.symmetry == "general" or (layout.undirected and not layout.bipartite):
+    if layout.symmetry == "general" or options.directed or (layout.undirected and not layout.bipartite):
         return parsed
-    (edges,) = parsed.batches
+    edges, *others = parsed.batches
     assert isinstance(edges, Edges)
     off = edges.sources != edges.targets
     sign = -1 if layout.symmetry == "skew-symmetric" else 1
     upper = Edges(edges.targets[off], edges.sources[off], None if edges.weights is None else sign * edges.weights[off])
-    return parsed._replace(batches=[edges, upper])
+    return parsed._replace(batches=[edges, upper, *others])

@@ -9,17 +9,19 @@ from bulkstep.io.batches import Edges, Parsed
 from bulkstep.io.faults import Faults
 from bulkstep.io.formats.adjacency import neighbor_fields
 from bulkstep.io.formats.declared import counts_in_first_row, refuse_other_columns, weights_note
-from bulkstep.io.formats.edge_list import numbered
 from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import as_names
 from bulkstep.io.options import ReadOptions
+from bulkstep.io.projection import numbered
+from bulkstep.io.request import Request
 from bulkstep.io.text.head import Head
 from bulkstep.io.text.rows import split
 from bulkstep.io.text.syntax import count_lines, syntax_of
 from bulkstep.io.weights import checked_weights
 
 
-def judge(head: Head, options: ReadOptions) -> FileLayout:
+def judge(head: Head, request: Request) -> FileLayout:
+    options = request.options
     refuse_other_columns("METIS", options)
     rows = head.rows(" ", "%")
     meaning = "VERTICES EDGES [FORMAT [CONSTRAINTS]]"
@@ -66,6 +68,6 @@ def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOp
     return Parsed([edges], int(((vertices <= last) & ~faults.bad).sum()), rows.comments, int(faults.bad.sum()), ends)
 
 
-def count_rows(data: bytearray) -> int:
+def count_rows(data: bytearray, layout: FileLayout) -> int:
     comments = re.findall(rb"(?<![^\r\n])(?:\xef\xbb\xbf)?[ \t]*+%", data) if b"%" in data else []
     return count_lines(data) - len(comments)

@@ -1,60 +1,64 @@
-"""Lists of vertices: an id in each row, and in a query perhaps a weight after it."""
+"""Judging delimited text that is not a graph: a list of vertices, a query, or any other table."""
 
-from dataclasses import replace
-
-from bulkstep.io import columns
+from bulkstep.io import cells, columns
 from bulkstep.io.layout import FileLayout
-from bulkstep.io.options import ReadOptions
+from bulkstep.io.request import Request
 from bulkstep.io.text import dialect
 from bulkstep.io.text.head import Head
+from bulkstep.io.text.header import holds_expected_names, holds_usual_names
+from bulkstep.io.text.sample import DELIMITERS, Sample, candidates
+from bulkstep.io.weights import uses_decimal_comma
 
 
-def judge(head: Head, options: ReadOptions) -> FileLayout:
-    sample = _best_sample(head, options)
-    layout = dialect.layout_of(head, sample, 1, options, "vertices")
-    if not options.is_query:
+def judge(head: Head, request: Request) -> FileLayout:
+    sample = _best_sample(head, request)
+    layout = dialect.layout_of(head, sample, request)
+    if request.kind != "query":
         return layout
-    width = layout.width if layout.header else 2
-    seconds = _weights(sample, 1)
-    are_words = any(seconds) and not any(map(dialect.is_number, seconds))
-    weight = columns.query_weight(layout.header, layout.name_columns, second_is_numeric=not are_words)
-    if weight is None:
-        return layout
-    weights = _weights(sample, weight)
-    comma = dialect.uses_decimal_comma(weights, sample.delimiter)
-    if any(weights):
-        chosen = columns.Columns(layout.name_columns, weight)
-        layout.description = dialect.describe(sample, columns.describe(layout.header, width, chosen))
-    return replace(layout, format="query", width=width, ragged=True, weight=weight, decimal_comma=comma)
+    if not layout.header and layout.weight is None:  # Its rows are `id [weight]`.
+        chosen = columns.describe(layout)
+        layout.weight = 1
+        layout.width = 2
+        if any(_weights(sample, 1)):
+            layout.description = layout.description.replace(chosen, columns.describe(layout))
+    if layout.weight is not None:
+        layout.ragged = layout.default_weight = True
+        layout.decimal_comma = uses_decimal_comma(_weights(sample, layout.weight), sample.delimiter)
+    return layout
 
 
-def _weights(sample: dialect.Sample, column: int) -> list[str]:
-    return [row[column].removeprefix("v") for row in sample.texts[sample.body.start :] if column < len(row)]
+def _weights(sample: Sample, column: int) -> list[str]:
+    return [row[column].removeprefix("v") for row in sample.body if column < len(row)]
 
 
-def _best_sample(head: Head, options: ReadOptions) -> dialect.Sample:
+def _best_sample(head: Head, request: Request) -> Sample:
     """One column needs no delimiter, and then its spaces belong to the names."""
-    for delimiter in dialect.candidates(head, options):
-        sample = _sample(head, delimiter, options)
+    options = request.options
+    for delimiter in candidates(head, options, ["\t", "|", "::", *list(DELIMITERS)[1:]]):
+        sample = _sample(head, delimiter, request)
         seconds = _weights(sample, 1)
         if sample.header is not None and sample.width(1) == 1:
             continue
-        if options.is_query and delimiter == " ":
-            splits = any(map(dialect.is_number, seconds))
+        if delimiter not in DELIMITERS:  # It may well be inside the ids.
+            are_numbered = all(cells.is_integer(row[0]) for row in sample.texts)
+            splits = sample.consistency() == 1 and (sample.header is not None or are_numbered)
+        elif request.kind == "query" and delimiter == " ":
+            splits = any(map(cells.is_number, seconds))
+        elif delimiter == " ":
+            splits = sample.consistency() == 1 and not any(" ".join(row) in request.known_ids for row in sample.texts)
         else:
-            splits = sample.consistency() == 1 or (delimiter != " " and 2 * len(seconds) >= max(len(sample.body), 1))
+            splits = sample.consistency() == 1 or 2 * len(seconds) >= max(len(sample.body), 1)
         if splits or options.delimiter:
             return sample
-    return _sample(head, options.delimiter or "\t", options)
+    return _sample(head, options.delimiter or "\t", request)
 
 
-def _sample(head: Head, delimiter: str, options: ReadOptions) -> dialect.Sample:
-    sample = dialect.sample_of(head, delimiter, options)
-    sample.header = dialect.find_header(sample.texts, 1, options)
-    if options.is_query and sample.header is not None:
-        header = sample.texts[sample.header]
+def _sample(head: Head, delimiter: str, request: Request) -> Sample:
+    sample = dialect.headed_sample(head, delimiter, request)
+    if request.kind == "query" and sample.header is not None:
+        header = sample.headings
         # In a query, `a` or `a v2` above `b 1` is a row.
-        weighs = len(header) > 1 and dialect.is_number(header[1].removeprefix("v"))
-        if weighs and not columns.is_header(header, 1, options):
+        weighs = len(header) > 1 and cells.is_number(header[1].removeprefix("v"))
+        if weighs and not holds_expected_names(header, request) and not holds_usual_names(header, [], request):
             sample.header = None
     return sample

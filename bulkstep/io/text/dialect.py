@@ -1,231 +1,222 @@
-"""Judging a table's delimiter, header and columns from its first rows."""
+"""Judging a text table's delimiter, header and columns from its first rows."""
 
 import re
-from collections import Counter
+import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from bulkstep.errors import InputError
-from bulkstep.io import columns
+from bulkstep.io import cells, columns, headings
+from bulkstep.io.faults import BadLineError
 from bulkstep.io.layout import FileLayout
-from bulkstep.io.names import INTEGER
-from bulkstep.io.options import ReadOptions
-from bulkstep.io.text.head import SAMPLE_ROWS, Head
-from bulkstep.io.text.rows import TextRows
-from bulkstep.io.text.syntax import BROKEN, MARKED
-from bulkstep.io.weights import NUMBER, uses_decimal_comma
+from bulkstep.io.preview import Preview
+from bulkstep.io.request import Request
+from bulkstep.io.text.head import Head
+from bulkstep.io.text.header import find_header, holds_expected_names, is_unlike
+from bulkstep.io.text.rows import split
+from bulkstep.io.text.sample import (
+    DELIMITERS,
+    RARE_DELIMITERS,
+    Sample,
+    after_preamble,
+    candidates,
+    sample_of,
+    separated,
+)
+from bulkstep.io.text.syntax import MARKED, QUOTE, count_lines, syntax_of
 from bulkstep.wording import counted, quoted
 
-DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", " ": "blank"}
-TITLE_LINES = 10
 CELL_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"  # a spreadsheet's failed formula, which was not meant as a comment
 
-is_integer = re.compile(INTEGER).fullmatch
-is_number = re.compile(NUMBER).fullmatch
 
-_NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "-inf", "-"}
-_EXCEL_HINT = re.compile(rb'"?sep=([\t,;|])"?(?:\r\n|\r|\n)')
-
-
-@dataclass
-class Sample:
-    """The first rows under one delimiter, without those that may be comments."""
-
-    delimiter: str
-    rows: TextRows
-    texts: list[list[str]]
-    header: int | None = None  # which row
-
-    @classmethod
-    def of(cls, delimiter: str, rows: TextRows, header: int | None = None) -> "Sample":
-        rows = rows.where(slice(SAMPLE_ROWS))
-        return cls(delimiter, rows, [rows.texts(row) for row in range(len(rows))], header)
-
-    @property
-    def body(self) -> range:
-        return range(0 if self.header is None else self.header + 1, len(self.texts))
-
-    def width(self, least: int) -> int:
-        if self.header is not None:
-            return len(self.texts[self.header])
-        counts = Counter(count for count in self.rows.counts.tolist() if count >= least)
-        return counts.most_common(1)[0][0] if counts else least
-
-    def consistency(self) -> float:
-        """The share of the rows that it splits alike."""
-        table, width = self.rows.table[self.body.start :], self.width(2)
-        if width < 2 or not self.texts:
-            return 0
-        if self.delimiter == "," and self.header is None and all(map(_is_cut_row, self.texts)):
-            return 0
-        if self.header is not None:  # the header vouches for the delimiter, whatever is wrong below it
-            return (1 + ((table["count"] > 1) & (table["count"] <= width)).sum()) / (1 + len(table))
-        intact = table["kind"] != BROKEN
-        if intact.all() and (table["listed"] == table["listed"][0]).all() and table["count"].max() > 1:
-            return 1
-        return (intact & (table["count"] == width)).mean()
-
-
-def sample_of(head: Head, delimiter: str, options: ReadOptions) -> Sample:
-    rows = head.rows(delimiter, options.comments)
-    rows = rows.where(rows.table["start"] >= _after_hint(head))
-    return Sample.of(delimiter, rows.where(rows.kinds != MARKED))
-
-
-def candidates(head: Head, options: ReadOptions, among: Iterable[str] = DELIMITERS) -> list[str]:
-    """The delimiters worth trying, in order."""
-    if options.delimiter is not None:
-        return [options.delimiter]
-    if hint := _EXCEL_HINT.match(head.data):
-        return [hint[1].decode()]
-    return [delimiter for delimiter in among if delimiter == " " or ord(delimiter) in head.data]
-
-
-def best_sample(head: Head, name_count: int, options: ReadOptions, among: Iterable[str] = DELIMITERS) -> Sample:
-    """Under the first delimiter that splits the rows alike, or else the one that comes nearest."""
+def best_sample(head: Head, request: Request, among: Iterable[str] = (*DELIMITERS, *RARE_DELIMITERS)) -> Sample:
+    """Split by the first delimiter that splits the rows alike, or else by the one that comes nearest."""
+    delimiters = candidates(head, request.options, among)
+    rare = [headed_sample(head, delimiter, request) for delimiter in delimiters if delimiter in RARE_DELIMITERS]
     tried = []
-    for delimiter in candidates(head, options, among):
-        sample = sample_of(head, delimiter, options)
-        sample.header = find_header(sample.texts, name_count, options)
-        sample = _under_marked_header(head, sample, name_count, options) or sample
+    for delimiter in (delimiter for delimiter in delimiters if delimiter not in RARE_DELIMITERS):
+        tried.append(sample := headed_sample(head, delimiter, request))
         if sample.consistency() == 1:
-            return sample
-        tried.append(sample)
-    return max(tried, key=Sample.consistency)
+            break
+    best = max([*tried, *rare], key=Sample.consistency)
+    return next((sample for sample in rare if best.delimiter != "\t" and _is_convincing(sample, best)), best)
 
 
-def find_header(texts: list[list[str]], name_count: int, options: ReadOptions) -> int | None:
-    if options.header is False:
-        return None
-    first = [(number, row) for number, row in enumerate(texts[: TITLE_LINES + 1]) if len(row) >= name_count]
-    for number, row in first:
-        if columns.is_header(row, name_count, options):
-            return number
-    for number, row in first:
-        if not _could_be_rows(texts[:number], row) and _stands_over_numbers(row, texts[number + 1 :]):
-            return number
-    if options.header and first:
-        width = Counter(map(len, texts)).most_common(1)[0][0]
-        return next((number for number, row in first if len(row) >= width), first[0][0])
-    return None
+def headed_sample(head: Head, delimiter: str, request: Request) -> Sample:
+    sample = sample_of(head, delimiter, request.options)
+    sample.header = find_header(sample.texts, request)
+    if _has_row_names(sample):
+        sample.headings.insert(0, "")
+    return _under_marked_header(head, sample, request) or sample
 
 
-def layout_of(head: Head, sample: Sample, name_count: int, options: ReadOptions, format: str) -> FileLayout:
-    header = [] if sample.header is None else sample.texts[sample.header]
-    body = [row for row in sample.texts[sample.body.start :] if row != header]
-    width = sample.width(name_count)
-    try:
-        chosen = columns.choose(header, width, name_count, options)
-    except InputError as error:
-        if not sample.texts:
-            chosen = columns.Columns(list(range(name_count)), name_count if options.weighted else None)
-        elif header:
-            raise
-        else:
-            raise InputError(f"{error} (no header was found in its first rows)") from None
-    integers = bool(body) and _all_integers(body, chosen.name_columns)
+def layout_of(head: Head, sample: Sample, request: Request) -> FileLayout:
+    options, body = request.options, sample.body
+    header = sample.headings or _borrowed_header(sample, request)
+    width = len(header) or sample.width(request.id_count)
+    if sample.texts:
+        preview = Preview.of_text(header, width, body, sample.delimiter)
+        _refuse_doubtful_first_row(sample, preview, request)
+        layout = columns.table_layout("edges", preview, request)
+    else:
+        layout = _layout_without_rows(request)
+    layout.integers = bool(body) and all(layout.spellings[column] == "integer" for column in layout.name_columns)
     if sample.header and not options.header:
-        _refuse_doubtful_titles(sample, sample.header, chosen.name_columns, integers)
-    weights = [row[chosen.weight] for row in body if chosen.weight is not None and chosen.weight < len(row)]
-    first_row = body[0] if body and not header else []
-    return FileLayout(
-        format=format,
-        description=describe(sample, columns.describe(header, width, chosen)),
-        empty=head.whole_file and not body and MARKED not in head.rows(sample.delimiter, options.comments).kinds,
-        first_edge=" -> ".join(quoted(first_row[column]) for column in chosen.name_columns if column < len(first_row)),
-        start=start_of_rows(head, sample, integers),
-        delimiter=sample.delimiter,
-        marks=options.comments,
-        header=header,
-        width=width,
-        ragged=bool(header),
-        name_columns=chosen.name_columns,
-        weight=chosen.weight,
-        integers=integers,
-        decimal_comma=uses_decimal_comma(weights, sample.delimiter),
-    )
+        _refuse_doubtful_titles(sample, sample.header, layout)
+    if body and not header:
+        firsts = [":".join(body[0][n] for n in parts if n < len(body[0])) for parts in layout.ids]
+        layout.first_edge = " -> ".join(quoted(first) for first in firsts if first)
+    layout.borrows_header = bool(header) and sample.header is None
+    layout.description = f"{separated(sample.delimiter)}, {_header_note(sample, layout)}, {layout.description}"
+    layout.empty = head.whole_file and not body and MARKED not in head.rows(sample.delimiter, options.comments).kinds
+    layout.start = start_of_rows(head, sample, layout.integers)
+    layout.delimiter = sample.delimiter
+    layout.marks = options.comments
+    layout.open_ended = not header and bool(options.columns)
+    layout.ragged = bool(header) or layout.open_ended
+    layout.may_be_adjacency = request.kind == "edges" and not header and _may_be_adjacency(sample)
+    return layout
 
 
 def start_of_rows(head: Head, sample: Sample, integers: bool) -> int:
     if sample.header is not None:
         return sample.rows.table["stop"][sample.header]
-    if integers and sample.texts and not re.search(CELL_ERROR.encode(), head.data):  # no line above can be an edge
+    if integers and sample.texts and not re.search(CELL_ERROR.encode(), head.data):  # No line above can be an edge.
         return sample.rows.table["start"][0]
-    return _after_hint(head)
+    return after_preamble(head)
 
 
-def separated(delimiter: str) -> str:
-    return f"{DELIMITERS.get(delimiter) or quoted(delimiter)}-separated"
+def _is_convincing(rare: Sample, usual: Sample) -> bool:
+    """`1|2|a,b` is split by pipes, and `sp|P1|X,sp|P2|Y` by commas."""
+    if rare.consistency() < 1 or usual.header is not None:
+        return False
+    return rare.header is not None or all(len(row) > 1 and all(map(cells.is_integer, row[:2])) for row in rare.texts)
 
 
-def _under_marked_header(head: Head, sample: Sample, name_count: int, options: ReadOptions) -> Sample | None:
-    """Where the user says that there is a header and no plain row looks like one, it may be `#node1 node2`."""
-    is_promised = options.header or (options.header is None and columns.given_headings(name_count, options))
-    if not is_promised or find_header(sample.texts, name_count, replace(options, header=None)) is not None:
+def _has_row_names(sample: Sample) -> bool:
+    """R's `write.table` starts each row with its number, and gives that column no place in the header."""
+    if sample.header is None or not (body := sample.body) or {len(row) for row in body} != {len(sample.headings) + 1}:
+        return False
+    names = [row[0] for row in body]
+    if len(set(names)) < len(names) or not all(map(cells.is_integer, names)):
+        return False
+    is_quoted = sample.rows.data[sample.rows.table["start"][sample.body_start]] == QUOTE
+    return is_quoted or (cells.are_row_numbers(names) and not cells.are_numbers([row[1] for row in body]))
+
+
+def _borrowed_header(sample: Sample, request: Request) -> list[str]:
+    """The header of a file that was split stays in its first part."""
+    first = request.first
+    if first is None or first.format != "edges" or first.delimiter != sample.delimiter or not sample.texts:
+        return []
+    listed = sample.rows.counts if sample.delimiter == " " else sample.rows.table["listed"]
+    return first.header if sample.rows.counts.max() <= first.width <= listed.max() else []
+
+
+def _layout_without_rows(request: Request) -> FileLayout:
+    """There is nothing to look up the user's columns in. Any line that follows is ambiguous, or a comment."""
+    options = replace(request.options, columns=None, vertex_column=None, weight=None, where=(), edge_columns=())
+    layout = columns.table_layout(
+        "edges", Preview.of_text([], request.id_count, [], " "), Request(options, request.kind)
+    )
+    layout.tested = [0] * len(request.options.where)
+    return layout
+
+
+def _under_marked_header(head: Head, sample: Sample, request: Request) -> Sample | None:
+    """Where no plain row is a header, the last comment above the rows may be one, as in `#node1 node2`."""
+    options = request.options
+    comments = head.leading_comments
+    if not comments or options.header is False or options.comments is not None:
         return None
-    rows = head.rows(sample.delimiter, options.comments)
-    last_marked = int(np.append(rows.kinds != MARKED, True).argmax()) - 1
-    if last_marked < 0 or rows.counts[last_marked] < max(sample.width(name_count), name_count):
+    if sample.header is not None and find_header(sample.texts, request.with_options(header=None)) is not None:
         return None
-    if columns.is_header(rows.texts(last_marked), name_count, options):
-        return Sample.of(sample.delimiter, rows.where(slice(last_marked, None)), header=0)
-    if options.header and rows.counts[last_marked] == sample.width(name_count):
-        mark = rows.texts(last_marked)[0][0]
-        raise rows.error(last_marked, f"say --comments '' if this is the header, or --comments '{mark}' if a comment")
+    start = max(comments.rfind(b"\n"), comments.rfind(b"\r")) + 1
+    line = bytearray(comments[start:].lstrip().lstrip(b"#%").lstrip(b" ") + b"\n")
+    if (marked := split(line, syntax_of(sample.delimiter, ""))).unreadable is not None or not marked.counts[0]:
+        return None
+    names, plain = marked.texts(0), replace(sample, header=None)
+    width = plain.width(request.id_count)
+    is_glued = bool(re.match(rb"\s*[#%]+[^#% \t]", comments[start:]))
+    fits = len(names) == width or (len(names) > width and sample.delimiter != " ")
+    if fits and _is_marked_header(names, plain, is_glued, request):
+        rows = head.rows(sample.delimiter, "")
+        top = int(rows.table["start"].searchsorted(start))
+        below = Sample.of(sample.delimiter, rows.where(rows.table["start"] >= start), header=0)
+        if is_glued:
+            names[0] = rows.texts(top, 1)[0]
+        is_kept = np.isin(below.rows.table["start"], sample.rows.table["start"]) | (np.arange(len(below.rows)) == 0)
+        below = Sample.of(sample.delimiter, below.rows.where(is_kept), header=0)
+        below.texts[0] = names
+        return below
+    if options.header and is_glued and len(names) == width:
+        mark = chr(comments[start:].lstrip()[0])
+        reason = f"say --comments '' if this is the header, or --comments '{mark}' if a comment"
+        raise BadLineError(count_lines(comments[:start]), reason)
     return None
 
 
-def _is_cut_row(row: list[str]) -> bool:
-    """Whether a comma, if it splits the row at all, stands in NetworkX's attributes or in a weight after blanks."""
-    return len(row) == 1 or bool(re.search(r"\s\{'[^']*': |^[0-9]+ +[0-9]+ +-?[0-9]+$", row[0]))
-
-
-def _after_hint(head: Head) -> int:
-    hint = _EXCEL_HINT.match(head.data)
-    return hint.end() if hint else 0
-
-
-def _all_integers(body: list[list[str]], name_columns: list[int]) -> bool:
-    """Rows that lack an id are bad whatever the others are, so they have no say."""
-    return all(
-        is_integer(row[column])
-        for row in body
-        if len(row) > max(name_columns)
-        for column in name_columns
-        if row[column]
-    )
-
-
-def _could_be_rows(above: list[list[str]], header: list[str]) -> bool:
-    return any(len(row) == len(header) for row in above)
-
-
-def _stands_over_numbers(row: list[str], below: list[list[str]]) -> bool:
-    if any(map(is_number, row)):
+def _is_marked_header(names: list[str], sample: Sample, is_glued: bool, request: Request) -> bool:
+    if holds_expected_names(names, request) or holds_expected_names(["#" + names[0], *names[1:]], request):
+        return True
+    plain = request.with_options(header=None)
+    if find_header([names, *sample.texts], plain) != 0:
         return False
-    below = [other for other in below if other != row and len(other) >= min(2, len(row))]
-    for column in range(len(row)):
-        values = [other[column] for other in below if column < len(other) and other[column].lower() not in _NO_VALUE]
-        is_name = row[column].lower() not in _NO_VALUE or (column == 0 and not row[0] and len(row) > 2)  # an index
-        if is_name and values and all(map(is_number, values)):
-            return True
-    return False
+    if request.kind != "edges":
+        return len(names) > 1 and (is_glued or bool(headings.usual_ids(names)))
+    ends = headings.usual_ends(names) or next((pair.columns for pair in headings.stem_pairs(names) if pair.stem), None)
+    if ends is None:
+        return False
+    if request.options.header:
+        return is_glued
+    # A comment that only confirms the first two columns stays a comment, unless it could be taken for an edge.
+    are_integers = all(cells.is_integer(cell) for row in sample.texts for cell in row[:2])
+    names_weight = request.options.weighted and headings.headed(names, "weight") not in (None, 2)
+    return ends != [0, 1] or names_weight or (is_glued and not are_integers)
 
 
-def _refuse_doubtful_titles(sample: Sample, header: int, name_columns: list[int], integers: bool) -> None:
+def _refuse_doubtful_first_row(sample: Sample, preview: Preview, request: Request) -> None:
+    if preview.header or request.options.header is False or (request.is_part and request.first):
+        return
+    if request.kind != "edges" and request.given_ids:
+        return
+    row, *below = sample.texts
+    if is_unlike(row, below, request):
+        cure = "Say --header if it names the columns, or --no-header if it is an edge"
+        if request.kind == "query":  # If it is a name, the graph has no such vertex, and that is reported.
+            return
+        if request.kind == "table":
+            cure = f"Say --vertex-column {shlex.quote(row[0])} if it is a header, or --vertex-column 1 if it is an id"
+        raise sample.whole_preview().refusal("its first row is unlike the others, and may be a header", cure)
+
+
+def _refuse_doubtful_titles(sample: Sample, header: int, layout: FileLayout) -> None:
     """In a graph of words, `from,to` may be the fifth edge."""
     titles = sample.texts[:header]
-    if all(len(row) == len(sample.texts[header]) for row in titles) and (
-        _all_integers(titles, name_columns) or not integers
-    ):
-        cure = "say --header or --no-header" if len(name_columns) == 2 else "start the file with a header"
+    if any(len(row) != len(sample.texts[header]) for row in titles):
+        return
+    ids = [row[column] for row in titles for column in layout.name_columns if column < len(row) and row[column]]
+    if not layout.integers or all(map(cells.is_integer, ids)):
+        cure = "say --header or --no-header" if len(layout.ids) == 2 else "start the file with a header"
         raise sample.rows.error(header, f"this looks like a header, but the lines above it look like data: {cure}")
 
 
-def describe(sample: Sample, chosen: str) -> str:
-    header = "no header" if sample.header is None else "a header"
-    if sample.header:
-        header += f" below {counted(sample.header, 'title line')}"
-    return f"{separated(sample.delimiter)}, {header}, {chosen}"
+def _may_be_adjacency(sample: Sample) -> bool:
+    """Whether each vertex has one row, and the fields past the second are ids like the others."""
+    vertices = [row[0] for row in sample.texts]
+    others = [cell for row in sample.texts for cell in row[2:100]]
+    if len(set(vertices)) < len(vertices):
+        return False
+    if all(map(cells.is_integer, vertices)):
+        return all(map(cells.is_integer, others))
+    known = {cell for row in sample.texts for cell in row[:2]}
+    return not known.isdisjoint(others) or (sample.delimiter != " " and cells.look_alike(vertices, others))
+
+
+def _header_note(sample: Sample, layout: FileLayout) -> str:
+    if layout.borrows_header:
+        return "the first part's header"
+    if sample.header is None:
+        return "no header"
+    return f"a header below {counted(sample.header, 'title line')}" if sample.header else "a header"

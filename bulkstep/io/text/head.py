@@ -6,15 +6,15 @@ from itertools import islice
 
 from bulkstep.io import limits
 from bulkstep.io.faults import BadLineError
+from bulkstep.io.preview import SAMPLE_ROWS
 from bulkstep.io.source import Source
 from bulkstep.io.text.rows import TextRows, split
 from bulkstep.io.text.stream import Stream
-from bulkstep.io.text.syntax import BROKEN, count_lines, syntax_of
-
-SAMPLE_ROWS = 100
+from bulkstep.io.text.syntax import BROKEN, count_lines, syntax_of, with_delimiter_byte
 
 _DATA_LINE = re.compile(rb"(?<![^\r\n])[ \t]*+(?:[^#%c\r\n]|c\S|%[0-9A-F]{2})")
 _COMMENT_LINE = re.compile(rb"(?<![^\r\n])[ \t]*+(?:[#%]|c\s)")
+_LEADING_COMMENTS = re.compile(rb"(?:\s*+[#%][^\r\n]*+)*+")
 
 
 class Head:
@@ -26,13 +26,18 @@ class Head:
 
     def rows(self, delimiter: str, marks: str | None) -> TextRows:
         """Those that are not blank."""
-        rows = split(self.data, syntax_of(delimiter, marks))
+        rows = split(with_delimiter_byte(self.data, delimiter, keep_offsets=True), syntax_of(delimiter, marks))
         rows = rows.where(rows.counts > 0)
         if len(rows) < SAMPLE_ROWS:
             rows.refuse_unreadable()
         if not self.whole_file and len(rows) and rows.kinds[-1] == BROKEN:  # it was cut inside quotes
             rows = rows.where(slice(-1))
         return rows
+
+    @property
+    def leading_comments(self) -> bytes:
+        """The lines at the top that start with `#` or `%`."""
+        return bytes(_LEADING_COMMENTS.match(self.data)[0])  # type: ignore[index]  # It matches even nothing.
 
     def comments_before(self, offset: int) -> int:
         return len(_COMMENT_LINE.findall(self.data, 0, offset))

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from bulkstep.io.layout import FileLayout
-from bulkstep.io.text.syntax import LINE_FEED, PLAIN, QUOTE, RETURN, syntax_of
+from bulkstep.io.text.syntax import LINE_FEED, PLAIN, QUOTE, RETURN, delimiter_byte, syntax_of
 from bulkstep.jit import inline, kernel
 from bulkstep.jit.intrinsics import load_word, trailing_zeros
 
@@ -22,7 +22,7 @@ def integer_columns(data: bytearray, layout: FileLayout) -> list[np.ndarray] | N
     places = np.full(layout.width, -1)
     places[wanted] = range(len(wanted))
     columns = np.empty((len(wanted), len(data) // (2 * len(wanted)) + 1), np.uint32)
-    delimiters = (_SPACE, _TAB) if layout.delimiter == " " else (ord(layout.delimiter),) * 2
+    delimiters = (_SPACE, _TAB) if layout.delimiter == " " else (delimiter_byte(layout.delimiter),) * 2
     starts = _starts_of_unused_fields(layout.delimiter, layout.marks, layout.tag)
     rows = _scan(np.frombuffer(data, np.uint8), *delimiters, starts, places, columns)
     return None if rows < 0 else [column[:rows].copy() for column in columns]

@@ -6,14 +6,13 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from bulkstep.io import limits
-from bulkstep.io.arrays import string_buffers
+from bulkstep.io.arrays import lengths, string_buffers
 from bulkstep.io.layout import FileLayout
-from bulkstep.io.text.syntax import PADDING, PLAIN, QUOTE, Syntax, follow_quotes, syntax_of
+from bulkstep.io.text.syntax import PADDING, PLAIN, QUOTE, Syntax, delimiter_byte, follow_quotes, syntax_of
 
 
-def regular_columns(data: bytearray, layout: FileLayout) -> list[pa.Array] | None:
-    """Every column, as strings."""
+def regular_columns(data: bytearray, layout: FileLayout, wanted: list[int]) -> dict[int, pa.Array] | None:
+    """Read the wanted columns as strings."""
     syntax = syntax_of(layout.delimiter, layout.marks)
     if layout.delimiter == " " or not _means_the_same_to_arrow(data, syntax):
         return None
@@ -22,21 +21,32 @@ def regular_columns(data: bytearray, layout: FileLayout) -> list[pa.Array] | Non
         table = csv.read_csv(
             pa.py_buffer(data),
             csv.ReadOptions(use_threads=False, block_size=len(data) + 1, autogenerate_column_names=True),
-            csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=QUOTE in data),
+            csv.ParseOptions(delimiter=chr(delimiter_byte(layout.delimiter)), newlines_in_values=QUOTE in data),
             csv.ConvertOptions(column_types=as_text, null_values=[""], check_utf8=not data.isascii()),
         )
     except pa.ArrowInvalid:
         return None
-    used = {*layout.name_columns, layout.weight or 0, 0, 0 if layout.ragged else layout.width - 1}
+    used = {0, *wanted}
     if table.num_columns < layout.width or max(used) >= layout.width:
         return None
-    if any(column.null_count < len(column) for column in table.columns[layout.width :]):
+    if not layout.open_ended and any(column.null_count < len(column) for column in table.columns[layout.width :]):
         return None
-    columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
-    if not all(_is_bare(columns[number], syntax) for number in used):
+    columns = {number: _whole(table.column(number)) for number in used}
+    if any(_is_padded(column, syntax) for column in columns.values()):
         return None
     offsets, text = string_buffers(columns[0])
-    return columns if (syntax.marks.take(text.take(offsets[:-1])) == PLAIN).all() else None
+    filled = np.diff(offsets) > 0
+    if not (syntax.marks.take(text.take(offsets[:-1][filled])) == PLAIN).all():
+        return None
+    if (
+        not filled.all() and not np.sum([lengths(column) for column in columns.values()], axis=0).all()
+    ):  # A blank row does not count.
+        return None
+    return columns
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def _means_the_same_to_arrow(data: bytearray, syntax: Syntax) -> bool:
@@ -45,12 +55,11 @@ def _means_the_same_to_arrow(data: bytearray, syntax: Syntax) -> bool:
     return QUOTE not in data or (syntax.multiline and follow_quotes(data, syntax, inside=False).tidy)
 
 
-def _is_bare(column: pa.Array, syntax: Syntax) -> bool:
-    """Whether no field is empty, overlong or padded. Arrow does not say whether the padding stood in quotes."""
+def _is_padded(column: pa.Array, syntax: Syntax) -> bool:
+    """Whether any field is. Arrow does not say whether the padding stood in quotes."""
     offsets, text = string_buffers(column)
-    sizes = np.diff(offsets)
-    if not 0 < sizes.min(initial=1) <= sizes.max(initial=1) <= limits.ID_BYTES:
-        return False
     if text.min(initial=255) > ord(" "):
-        return True
-    return not ((syntax.roles[text[offsets[:-1]]] | syntax.roles[text[offsets[1:] - 1]]) & PADDING).any()
+        return False
+    filled = np.diff(offsets) > 0
+    first, last = text[offsets[:-1][filled]], text[offsets[1:][filled] - 1]
+    return bool(((syntax.roles[first] | syntax.roles[last]) & PADDING).any())

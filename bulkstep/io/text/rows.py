@@ -71,8 +71,11 @@ class TextRows:
     def line(self, row: int) -> str:
         return self.data[self.table["start"][row] : self.table["stop"][row]].decode().strip()
 
+    def lines_before(self, row: int) -> int:
+        return count_lines(self.data[: self.table["start"][row]])
+
     def error(self, row: int, reason: str) -> BadLineError:
-        return BadLineError(count_lines(self.data[: self.table["start"][row]]), reason)
+        return BadLineError(self.lines_before(row), reason)
 
     def faults(self) -> Faults:
         faults = Faults(len(self))
@@ -86,8 +89,11 @@ class TextRows:
         self.refuse_unreadable()
 
     def refuse_unreadable(self) -> None:
-        if self.unreadable is not None:
-            raise BadLineError(count_lines(self.data[: self.unreadable]), NOT_UTF8)
+        if error := self.unreadable_error():
+            raise error
+
+    def unreadable_error(self) -> BadLineError | None:
+        return None if self.unreadable is None else BadLineError(count_lines(self.data[: self.unreadable]), NOT_UTF8)
 
 
 def split(data: bytearray, syntax: Syntax) -> TextRows:

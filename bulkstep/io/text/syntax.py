@@ -11,6 +11,10 @@ from bulkstep.jit.intrinsics import borrow
 QUOTE, LINE_FEED, RETURN, SPACE = b'"\n\r '
 _ZERO, _NINE, _A, _F, _PERCENT = b"09AF%"
 
+# The kernels know only delimiters of one byte, so `::` is replaced by ASCII's unit separator before they run.
+DOUBLE_COLON = "::"
+UNIT_SEPARATOR = b"\x1f"
+
 # A byte's roles.
 PADDING, ENDS_FIELD, ENDS_LINE = 1, 2, 4
 
@@ -29,11 +33,21 @@ def syntax_of(delimiter: str, marks: str | None) -> Syntax:
     roles = np.zeros(256, np.uint8)
     roles[list(b" \t")] = PADDING | ENDS_FIELD if delimiter == " " else PADDING
     if delimiter != " ":
-        roles[ord(delimiter)] = ENDS_FIELD
+        roles[delimiter_byte(delimiter)] = ENDS_FIELD
     roles[[LINE_FEED, RETURN]] = ENDS_FIELD | ENDS_LINE
     kinds = np.zeros(256, np.uint8)
     kinds[list(b"#%" if marks is None else marks.encode())] = MARKED if marks is None else COMMENT
-    return Syntax(roles, kinds, multiline=delimiter not in " \t")
+    return Syntax(roles, kinds, multiline=delimiter not in (" ", "\t", DOUBLE_COLON))
+
+
+def delimiter_byte(delimiter: str) -> int:
+    return ord(UNIT_SEPARATOR if delimiter == DOUBLE_COLON else delimiter)
+
+
+def with_delimiter_byte(data: bytearray, delimiter: str, keep_offsets: bool = False) -> bytearray:
+    if delimiter != DOUBLE_COLON:
+        return data
+    return data.replace(DOUBLE_COLON.encode(), UNIT_SEPARATOR + b" " * keep_offsets)
 
 
 def count_lines(data: bytes | bytearray) -> int:

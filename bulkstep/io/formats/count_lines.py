@@ -1,0 +1,125 @@
+"""Numbers above an edge list, as textbooks and contests write them: `VERTICES EDGES`, on one line or two.
+
+Nothing marks them as counts, and `4 3` could as well be an edge. So they are set aside while the file is read, and
+count only if its rows bear them out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bulkstep.errors import InputError
+from bulkstep.io import cells
+from bulkstep.io.batches import Batch, Edges
+from bulkstep.io.layout import FileLayout
+from bulkstep.io.names import as_names
+from bulkstep.io.request import Request
+from bulkstep.io.text import dialect
+from bulkstep.io.text.head import Head
+from bulkstep.io.text.sample import Sample
+
+_NO_ID = np.iinfo(np.int64).max
+_MANY_ROWS = 10  # In a file of fewer, a first edge may match the counts by chance.
+
+
+def judge(head: Head, sample: Sample, request: Request) -> FileLayout | None:
+    """Judge the rows below the counts, if the file may start with counts."""
+    options, texts = request.options, sample.texts
+    if sample.header is not None or options.header is not None or len(texts) < 2 or (request.is_part and request.first):
+        return None
+    lines = 2 if len(texts) > 2 and len(texts[0]) == len(texts[1]) == 1 else 1
+    above = [cell for row in texts[:lines] for cell in row]
+    if len(above) > 3 or not all(cells.is_integer(cell) and len(cell) < 19 and cell[0] != "-" for cell in above):
+        return None
+    counts, below = list(map(int, above)), Sample.of(sample.delimiter, sample.rows.where(slice(lines, None)))
+    width = below.width(2)
+    is_short = len(texts[0]) < width
+    if (is_short and options.skip_bad_rows) or len(texts[0]) > max(width, 3) or not _may_hold(counts, below, is_short):
+        return None
+    if not is_short and (options.columns or options.where or options.edge_columns or options.weight or options.missing):
+        return None
+    layout = dialect.layout_of(head, below, request)
+    layout.counts = counts
+    layout.counts_may_be_edge = len(texts[0]) == width or (len(texts[0]) == 2 and options.columns == ("1", "2"))
+    layout.start = sample.rows.table["stop"][lines - 1]
+    if layout.counts_may_be_edge:
+        if layout.ids != [[0], [1]] or layout.weight not in (None, *range(2, len(counts))):
+            return None
+        layout.first_edge = f"'{counts[0]}' -> '{counts[1]}'"
+    return layout
+
+
+def _may_hold(counts: list[int], below: Sample, is_short: bool) -> bool:
+    """Whether the first rows leave it possible."""
+    ids = [cell for row in below.texts for cell in row[:2]]
+    are_integers = all(cells.is_integer(cell) and len(cell) < 19 for cell in ids)
+    fit_vertices = are_integers and 0 <= min(map(int, ids)) <= max(map(int, ids)) <= max(counts[:-1] or counts)
+    fit_edges = max(counts if is_short else counts[-1:]) >= len(below.texts)
+    if len(counts) == 1:
+        return fit_vertices or fit_edges
+    return fit_edges and (fit_vertices or is_short or not any(map(cells.is_number, ids)))
+
+
+@dataclass
+class IdRange:
+    """The least and greatest id of a file's edges. The greatest is `_NO_ID` once any is text."""
+
+    least: int = _NO_ID
+    greatest: int = -1
+
+    def include(self, batch: Batch) -> None:
+        for names in batch[:2] if isinstance(batch, Edges) else ():
+            if not isinstance(names, np.ndarray):
+                self.greatest = _NO_ID
+            elif len(names):
+                self.least = min(self.least, int(names.min()))
+                self.greatest = max(self.greatest, int(names.max()))
+
+
+def counted_vertices(layout: FileLayout, rows: int, ids: IdRange) -> range | None:
+    """Give the vertices that the counts declare, or None if the first line turns out to be an edge."""
+    counts = layout.counts
+    if len(counts) == 1:
+        vertices = counts[0]
+        is_borne_out = vertices == rows or ids.greatest <= vertices <= 2 * ids.greatest + 1
+        if vertices == rows:  # It counts the edges.
+            vertices = 0
+    else:
+        vertices, edges = counts[0], counts[-1]
+        if vertices == rows != edges and not layout.counts_may_be_edge:
+            vertices, edges = edges, vertices
+        is_borne_out = edges == rows or (2 * edges == rows and not layout.counts_may_be_edge)
+    if layout.counts_may_be_edge and not (is_borne_out and _is_no_edge(counts, rows, ids)):
+        return None
+    if not is_borne_out:
+        raise InputError(
+            f"it starts with {' and '.join(map(str, counts))}, which the {rows:,} rows below do not bear out as "
+            "counts. It may be cut short. To read the rows all the same, say --skip-bad-rows"
+        )
+    first = min(ids.least, 1)
+    return range(first, first + vertices) if ids.least >= 0 and ids.greatest < first + vertices else range(0)
+
+
+def first_line_as_edge(layout: FileLayout) -> Edges:
+    sources, targets, *others = (np.array([count]) for count in layout.counts)
+    return Edges(as_names(sources), as_names(targets), None if layout.weight is None else others[0].astype(np.float64))
+
+
+def _is_no_edge(counts: list[int], rows: int, ids: IdRange) -> bool:
+    """The last number equals the number of rows. Decide whether that is chance, or raise an error if it may be."""
+    vertices = max(counts[:-1])
+    if ids.greatest == _NO_ID:
+        return True
+    if not vertices - max(1, vertices // 10) <= ids.greatest <= vertices:
+        return False
+    is_square = len(set(counts[:-1])) == 1
+    names_no_vertex = counts[-1] > vertices if len(counts) == 2 else is_square
+    if names_no_vertex and 2 * rows >= _MANY_ROWS:
+        return True
+    if rows < _MANY_ROWS and (len(counts) == 3 or (ids.greatest == vertices and not names_no_vertex) or rows < 3):
+        return False
+    cure = "--header" if is_square else "--format matrix-market"
+    raise InputError(
+        f"its first line, {' '.join(map(str, counts))}, may count the vertices and the {rows:,} edges below it. "
+        f"Say {cure} if it does, or --no-header if it is an edge"
+    )

@@ -1,0 +1,168 @@
+"""Adjacency matrices as spreadsheets, R and pandas write them. A cell other than 0 is an edge from row to column."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from bulkstep.errors import InputError
+from bulkstep.io import cells, headings
+from bulkstep.io.arrays import among, compute, lengths, strings
+from bulkstep.io.batches import Batch, Edges, Parsed, Vertices
+from bulkstep.io.faults import Faults
+from bulkstep.io.formats.declared import refuse_other_columns, weights_note
+from bulkstep.io.layout import FileLayout
+from bulkstep.io.names import as_names, checked_names, typed_names
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.request import Request
+from bulkstep.io.text.head import Head
+from bulkstep.io.text.rows import TextRows, split
+from bulkstep.io.text.sample import Sample, separated
+from bulkstep.io.text.syntax import syntax_of, with_delimiter_byte
+from bulkstep.io.weights import checked_weights, uses_decimal_comma
+
+_NO_EDGE = ["", "0", "NA", "nan", "NaN", "-"]
+
+
+def judge(head: Head, sample: Sample, request: Request) -> FileLayout | None:
+    """Give None unless the user or the labels say that the table is a matrix."""
+    options = request.options
+    is_said = options.format == "matrix"
+    if not is_said and (options.format or options.columns or options.header is False):
+        return None
+    if not sample.texts or (len(sample.texts) < 3 and not is_said):
+        return None
+    top, body = sample.rows.texts(0, most=len(head.data)), sample.texts[1:]
+    width = int(sample.rows.counts.max())
+    row_labels = [row[0] for row in body]
+    labels = top if len(top) < width else top[1:]
+    is_whole = head.whole_file and len(sample.rows) == len(head.rows(sample.delimiter, options.comments))
+    has_corner = len(top) < width or not top[0]
+    is_square = _are_same_labels(row_labels, labels, is_whole, has_corner or not cells.is_number(top[0]))
+    if not is_said and not (_holds_numbers(body, labels) and (is_square or (has_corner and _is_two_sided(top, body)))):
+        return None
+    refuse_other_columns("a matrix", options)
+
+    layout = FileLayout(format="matrix", delimiter=sample.delimiter, marks=options.comments, width=width, ids=[])
+    has_header = options.header if options.header is not None else has_corner or not cells.are_numbers(top[1:])
+    has_header = has_header or is_square
+    rows = body if has_header else sample.texts
+    has_row_labels = is_square or (has_header and has_corner) or not cells.are_numbers([row[0] for row in rows])
+    layout.skipped_fields = int(has_row_labels)
+    layout.start = sample.rows.table["stop" if has_header else "start"][0]
+    count = width - layout.skipped_fields
+    layout.header = (labels if has_row_labels else top) if has_header else []
+    if layout.header and (len(set(layout.header)) < count or not all(layout.header)):
+        raise InputError("each column of a matrix needs a label of its own")
+    if has_header and has_row_labels:
+        layout.bipartite = not is_square
+        _refuse_altered_labels(row_labels, labels, is_square, options)
+    else:
+        layout.bipartite = is_whole and len(rows) != count
+    layout.bipartite |= options.bipartite or (has_row_labels and not has_header)
+    layout.entries = None if layout.bipartite else count
+    layout.decimal_comma = uses_decimal_comma((cell for row in rows for cell in row[1:100]), sample.delimiter)
+    layout.description = f"matrix, {separated(sample.delimiter)}{weights_note(True, options)}"
+    return layout
+
+
+def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOptions) -> Parsed:
+    rows = _rows(data, layout)
+    faults = rows.faults()
+    listed = rows.counts if layout.delimiter == " " else rows.table["listed"]
+    is_cut = listed < (layout.skipped_fields if layout.ragged else layout.width)
+    faults.add((rows.counts > layout.width) | is_cut, f"each row of this matrix has {layout.width} fields")
+    count = layout.width - layout.skipped_fields
+    labels = strings(layout.header or [str(number + 1) for number in range(count)])
+    if layout.skipped_fields:
+        row_labels = checked_names(rows.column(0), faults)
+        if not layout.bipartite:
+            faults.add(~among(row_labels, layout.header), "no column has this row's label: say --bipartite")
+    else:
+        numbers = rows_before + np.arange(len(rows))
+        if not layout.bipartite:
+            faults.add(numbers >= count, "the matrix has more rows than columns: say --bipartite")
+        is_named = not layout.bipartite
+        row_labels = compute("take", labels, numbers % count) if is_named else strings([str(n + 1) for n in numbers])
+
+    owners, columns, weights = _entries(rows, layout, options, faults)
+    rows.settle(faults, options.skip_bad_rows)
+    kept = (weights != 0) & ~faults.bad[owners]
+    sources = typed_names(compute("take", row_labels, owners[kept]))
+    targets = typed_names(compute("take", labels, columns[kept]))
+    batches: list[Batch] = [Edges(sources, targets, weights[kept] if options.weighted else None)]
+    batches.append(Vertices(typed_names(compute("filter", row_labels, ~faults.bad))))
+    if not rows_before:
+        batches.append(Vertices(as_names(labels), side=2))
+    skipped = int(faults.bad.sum())
+    return Parsed(batches, len(rows) - skipped, rows.comments, skipped, len(rows))
+
+
+def count_rows(data: bytearray, layout: FileLayout) -> int:
+    return len(_rows(data, layout))
+
+
+def _rows(data: bytearray, layout: FileLayout) -> TextRows:
+    rows = split(with_delimiter_byte(data, layout.delimiter), syntax_of(layout.delimiter, layout.marks))
+    return rows.where(rows.counts > 0)
+
+
+def _entries(
+    rows: TextRows, layout: FileLayout, options: ReadOptions, faults: Faults
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Give the row, column and value of each cell that is not plainly zero."""
+    places = np.flatnonzero(~among(rows.fields, _NO_EDGE) & (lengths(rows.fields) > 0))
+    places = places[places >= rows.table["first"][0]] if len(rows) else places[:0]
+    owners = rows.table["first"].searchsorted(places, side="right") - 1
+    columns = places - rows.table["first"][owners] - layout.skipped_fields
+    inside = (columns >= 0) & (columns < np.minimum(rows.counts[owners], layout.width) - layout.skipped_fields)
+    places, owners, columns = places[inside], owners[inside], columns[inside]
+    cell_faults = Faults(len(places))
+    checks = options if options.weighted else replace(options, negative_weights=True)
+    weights = checked_weights(compute("take", rows.fields, places), checks, cell_faults, layout.decimal_comma)
+    if cell_faults.first:
+        faults.add(np.bincount(owners[cell_faults.bad], minlength=len(rows)) > 0, cell_faults.first[1])
+    return owners, columns, weights
+
+
+def _holds_numbers(body: list[list[str]], labels: list[str]) -> bool:
+    are_distinct = len(set(labels)) == len(labels) > 1 and len({row[0] for row in body}) == len(body)
+    return are_distinct and cells.are_numbers([cell for row in body for cell in row[1:100]])
+
+
+def _are_same_labels(row_labels: list[str], labels: list[str], is_whole: bool, is_header: bool) -> bool:
+    """Any edge list of a few numbers could pass by chance, so numbers must also be in the same order."""
+    if not is_header or not row_labels or (is_whole and len(row_labels) != len(labels)):
+        return False
+    return row_labels == labels[: len(row_labels)] or (not cells.are_numbers(labels) and set(row_labels) <= set(labels))
+
+
+def _is_two_sided(top: list[str], body: list[list[str]]) -> bool:
+    """A data frame of edges has an empty corner too, above its index. But it has few columns, and seldom a zero."""
+    labels = [label for label in top if label]
+    if headings.usual_ends(top) or any(not pair.in_series for pair in headings.stem_pairs(top[:100]) if len(top) < 6):
+        return False
+    entries = [cell for row in body for cell in (row + [""] * len(labels))[1 : min(len(labels), 100) + 1]]
+    if cells.are_numbers([row[0] for row in body]):
+        return len(labels) > 3 and 2 * sum(not cell.strip("0.") for cell in entries) >= len(entries)
+    return len(labels) > 3 or 4 * sum(not cell.strip("0.") for cell in entries) >= len(entries)
+
+
+def _refuse_altered_labels(row_labels: list[str], labels: list[str], is_square: bool, options: ReadOptions) -> None:
+    """R writes the column for `New York` as `New.York`, and that for `1` as `X1`, which would make two sides of one."""
+
+    def plain(texts: list[str]) -> list[str]:
+        return [re.sub(r"^[XV](?=\d)|[\W_]", "", text).lower() for text in texts[: len(row_labels)]]
+
+    if (
+        not is_square
+        and not options.bipartite
+        and len(row_labels) <= len(labels)
+        and plain(row_labels) == plain(labels)
+    ):
+        row, column = next((pair for pair in zip(row_labels, labels, strict=False) if pair[0] != pair[1]), ("", ""))
+        if row:
+            raise InputError(
+                f"the rows and columns of this matrix have nearly the same labels, such as {row!r} and {column!r}. "
+                "Spell them alike, or say --bipartite if they are different vertices"
+            )

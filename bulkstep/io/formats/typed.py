@@ -1,0 +1,78 @@
+"""Judging and reading the formats whose columns have types, whether read by ranges of rows or loaded whole."""
+
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+
+from bulkstep.errors import InputError
+from bulkstep.io.batches import Parsed, Vertices
+from bulkstep.io.columns import table_layout
+from bulkstep.io.faults import Faults
+from bulkstep.io.formats.record import Document, TypedFormat
+from bulkstep.io.layout import FileLayout
+from bulkstep.io.names import as_names
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.preview import SAMPLE_ROWS, Preview
+from bulkstep.io.projection import ColumnBlock, project
+from bulkstep.io.request import Request
+from bulkstep.io.source import Source
+
+BATCH_ROWS = 1 << 18
+
+
+def judge(name: str, format: TypedFormat, source: Source, request: Request) -> FileLayout:
+    with format.open(source) as file:
+
+        def first_rows(column: int) -> pa.ChunkedArray:
+            heading = file.schema.names[column]
+            if file.schema.names.count(heading) > 1:
+                raise InputError("two of its columns have the same name")
+            batches = file.batches(0, min(SAMPLE_ROWS, file.rows), [heading])
+            return pa.chunked_array([batch.column(0) for batch in batches], file.schema.types[column])
+
+        layout = _layout(name, format.title, file.schema, Preview.of_typed(file.schema, first_rows), request)
+        layout.entries = file.rows
+    if any(layout.header.count(layout.header[column]) > 1 for column in layout.stored_columns):
+        raise InputError("two of its columns have the same name")
+    layout.empty = not layout.entries
+    return layout
+
+
+def read(
+    format: TypedFormat, source: Source, start: int, stop: int, layout: FileLayout, options: ReadOptions
+) -> Iterator[Parsed]:
+    headings = [layout.header[column] for column in layout.stored_columns] or layout.header[:1]
+    with format.open(source) as file:
+        yield from _projected(file.batches(start, stop, headings), start, layout, options)
+
+
+def judge_document(name: str, title: str, document: Document, request: Request) -> FileLayout:
+    table = document.table
+    layout = _layout(name, title, table.schema, Preview.of_typed(table.schema, table.column), request)
+    layout.undirected |= document.undirected
+    layout.empty = not table.num_rows and not len(document.vertices or ())
+    return layout
+
+
+def read_document(document: Document, layout: FileLayout, options: ReadOptions) -> Iterator[Parsed]:
+    table = document.table.select(layout.stored_columns or [0])
+    yield from _projected(table.to_batches(BATCH_ROWS), 0, layout, options)
+    if document.vertices is not None and len(layout.ids) == 2:
+        yield Parsed([Vertices(as_names(document.vertices))], 0)
+
+
+def _layout(name: str, title: str, schema: pa.Schema, preview: Preview, request: Request) -> FileLayout:
+    layout = table_layout(name, preview, request)
+    layout.description = f"{title}, {layout.description}"
+    if request.kind == "table":
+        layout.schema = schema.remove_metadata().serialize().to_pybytes()
+    return layout
+
+
+def _projected(
+    batches: Iterable[pa.RecordBatch], start: int, layout: FileLayout, options: ReadOptions
+) -> Iterator[Parsed]:
+    for batch in batches:
+        columns = dict(zip(layout.stored_columns, batch.columns, strict=False))
+        yield project(ColumnBlock(columns, Faults(len(batch)), start.__add__), layout, options)
+        start += len(batch)

@@ -1,0 +1,164 @@
+"""What the names of a table's columns say about them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+# These are compared in lower case, without spaces and punctuation. Where a header holds several, the first here wins.
+END_HEADINGS = [
+    ("source", "target"),
+    ("source", "destination"),
+    ("source", "dest"),
+    ("src", "dst"),
+    ("src", "dest"),
+    ("src", "tgt"),
+    ("src", "trg"),
+    ("from", "to"),
+    ("origin", "destination"),
+    ("origin", "dest"),
+    ("parent", "child"),
+    ("node1", "node2"),
+    ("node_a", "node_b"),
+    ("vertex1", "vertex2"),
+    ("id1", "id2"),
+    ("id_l", "id_r"),
+    ("left_id", "right_id"),
+    ("unique_id_l", "unique_id_r"),
+    ("start_id", "end_id"),
+    ("start_node", "end_node"),
+    ("sender", "receiver"),
+    ("sender", "recipient"),
+    ("follower", "followee"),
+    ("citing", "cited"),
+    ("referring_page", "target"),
+    ("protein1", "protein2"),
+    ("subject", "object"),
+]
+VERTEX_HEADINGS = ["unique_id", "id", "vertex", "node", "record_id", "uuid", "guid", "uid", "name"]
+SUFFIXES = ["", "id", "node", "node_id", "vertex", "name", "url", "page"]
+
+# Two headings have one stem if they differ only in one of these pairs of words.
+_ORDERED_MARKS = [
+    *(pair for pair in END_HEADINGS if "".join(pair).isalpha()),
+    *[("1", "2"), ("0", "1"), ("a", "b"), ("l", "r"), ("u", "v"), ("i", "j"), ("x", "y")],
+    *[("left", "right"), ("first", "second"), ("start", "end"), ("init", "term"), ("pre", "post")],
+]
+_UNORDERED_MARKS = [("head", "tail")]  # Knowledge graphs and graph theory mean opposite directions by them.
+_THIRD_MARKS = {"2": "3", "1": "2", "b": "c", "v": "w", "y": "z", "second": "third"}
+
+# A column whose name ends in one of these describes an edge or its ends.
+_ATTRIBUTE = re.compile(
+    "weight|score|value|val|count|rating|rank|cost|price|amount|length|size|distance|dist|capacity|degree|age|bytes"
+    "|prob|probability|frequency|freq|similarity|sign|time|timestamp|ts|date|datetime|year|month|day|hour|at|duration"
+    "|lat|latitude|lon|lng|long|longitude|pos|position|coord|port|type|kind|label|class|feature|dataset|layer"
+    "|relation|relationship|rel|predicate|interaction"
+)
+# People call a column of ids by such a word, and seldom a vertex.
+_ENTITY = re.compile(
+    "id|name|node|vertex|user|person|member|friend|author|actor|character|player|team|gene|protein|symbol|drug|word"
+    "|term|item|product|customer|account|page|url|address|domain|city|country|station|entity|col|column|var|field|v|x"
+)
+
+
+class StemPair(NamedTuple):
+    """Two columns with names like `gene1` and `gene2`."""
+
+    columns: list[int]
+    stem: list[str]  # the words that the names share
+    in_series: bool  # A third follows, as in `V1,V2,V3`, so the names only number the columns.
+
+
+def bare(heading: str) -> str:
+    """Neo4j's `:START_ID(Person)` and Neptune's `~from` are usual names too."""
+    return re.sub(r"\(.*\)$|[ _.:~-]", "", heading.lower().lstrip("#%"))
+
+
+def words(heading: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+", heading)]
+
+
+_USUAL_PAIRS = [[bare(word + suffix) for word in pair] for pair in END_HEADINGS for suffix in SUFFIXES]
+_USUAL_IDS = [bare(word + suffix) for word in VERTEX_HEADINGS for suffix in SUFFIXES]
+_USUAL_SOURCES = {source for source, _ in _USUAL_PAIRS}
+
+
+def usual_ends(header: Sequence[str]) -> list[int] | None:
+    """Find the columns with a usual pair of names."""
+    names = list(map(bare, header))
+    if _USUAL_SOURCES.isdisjoint(names):
+        return None
+    found = [list(map(names.index, pair)) for pair in _USUAL_PAIRS if set(pair) <= set(names)]
+    # A crawler writes Source and Destination together and, further on, the link's Target window.
+    rivals = [ends for ends in found if ends[0] == found[0][0]]
+    return min(rivals, key=lambda ends: abs(ends[1] - ends[0]), default=None)
+
+
+def usual_ids(header: Sequence[str]) -> list[int]:
+    """Find the columns with a usual name for a vertex's id, the likeliest first."""
+    places = {bare(heading): column for column, heading in reversed(list(enumerate(header)))}
+    return list(dict.fromkeys(places[name] for name in _USUAL_IDS if name in places))
+
+
+def stem_pairs(header: Sequence[str]) -> list[StemPair]:
+    """Find the pairs of names with one stem, from left to right."""
+    families: dict[tuple[tuple[str, ...], ...], dict[str, int]] = defaultdict(dict)
+    for column, heading in enumerate(header):
+        own = words(heading)
+        if len(own) == 1 and len(own[0]) > 3 and own[0][-1] in "ab":  # as in `genea`
+            families[(own[0][:-1],), ()].setdefault(own[0][-1], column)
+        for place, word in enumerate(own[:10]):
+            families[tuple(own[:place]), tuple(own[place + 1 :])].setdefault(word, column)
+    pairs = []
+    for (before, after), members in families.items():
+        stem = [*before, *after]
+        for first, second in _ORDERED_MARKS + _UNORDERED_MARKS if len(members) > 1 else []:
+            if first in members and second in members:
+                columns = [members[first], members[second]]
+                is_ordered = (first, second) in _ORDERED_MARKS and bool(stem or len(first) > 1)
+                in_series = _THIRD_MARKS.get(second) in members or (first == "1" and "0" in members)
+                if stem or not (first.isdigit() or first == "x"):
+                    pairs.append(StemPair(columns if is_ordered else sorted(columns), stem, in_series))
+    return sorted(pairs, key=lambda pair: sorted(pair.columns))
+
+
+def names_attribute(heading: str) -> bool:
+    return any(_ATTRIBUTE.fullmatch(word) for word in words(heading)[-1:])
+
+
+def names_entity(heading: str) -> bool:
+    return any(_ENTITY.fullmatch(word) for word in words(heading)[-1:])
+
+
+def names_index(heading: str) -> bool:
+    """Whether it is what pandas calls an index that had no name."""
+    return bool(re.fullmatch(r"|Unnamed: 0(\.\d+)*|__index_level_\d+__|__null_dask_index__", heading))
+
+
+def headed(header: Sequence[str], heading: str) -> int | None:
+    """Find a column by its name. If none matches exactly, letter case and a header's comment mark do not count."""
+    if heading in header:
+        return header.index(heading)
+    wanted = heading.strip().lower()
+    plain = [(text if column else text.lstrip("#%")).strip().lower() for column, text in enumerate(header)]
+    return plain.index(wanted) if wanted in plain else None
+
+
+def is_position(heading: str) -> bool:
+    return bool(re.fullmatch(r" *[0-9]{1,9} *", heading))
+
+
+def parts_of(header: Sequence[str], given: str) -> list[str]:
+    """Split `A+B`, unless a column has that very name."""
+    return [given] if headed(header, given) is not None else [part.strip() for part in given.split("+")]
+
+
+def distinct(headings: Sequence[str]) -> list[str]:
+    """Give every column a name of its own."""
+    names: dict[str, None] = {}
+    for number, heading in enumerate(headings, 1):
+        name = heading or f"column{number}"
+        while name in names:
+            name = f"{name}_{number}"
+        names[name] = None
+    return list(names)

@@ -1,0 +1,131 @@
+"""Any table in files, read by all the ranks together as Arrow columns."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import pyarrow as pa
+
+from bulkstep.comm.group import Comm
+from bulkstep.errors import InputError
+from bulkstep.io import headings
+from bulkstep.io.batches import Parsed, ReadReport, Vertices
+from bulkstep.io.columns import find_column
+from bulkstep.io.file_set import FileSet, judged_files
+from bulkstep.io.inputs import Input
+from bulkstep.io.layout import FileLayout
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.paths import Locations
+from bulkstep.io.request import Request
+from bulkstep.io.tallies import Tallies, describe_files
+
+
+@contextmanager
+def open_table(
+    locations: Locations, options: ReadOptions, comm: Comm, headings: Sequence[str] = ()
+) -> Iterator["TableFiles"]:
+    """Collective. `headings` are the columns that will be asked for by name, which help to find the header."""
+    with judged_files(locations, Request(options, "table", tuple(headings)), comm) as file_set:
+        yield TableFiles(file_set)
+
+
+class TableFiles:
+    """Its columns are those of the first file, and the other files are matched to them by name.
+
+    Text cells are strings, spelled as in the file. A column without a name is called `column3`, by its position.
+    The rows can be read once. Every method is collective, and a rank drains an iterator before its next collective.
+    """
+
+    def __init__(self, file_set: FileSet) -> None:
+        self.file_set = file_set
+        self.files = [file for file in file_set.inputs if file.layout.header or not file.layout.empty]
+        self.schema = _common_schema([file.layout for file in self.files])
+        self.report = ReadReport()  # It is complete once the rows have been read.
+
+    @property
+    def id_headings(self) -> list[str]:
+        """The columns that the first file's ids are made of."""
+        layout = self.files[0].layout if self.files else None
+        names = [_column_names(layout)[column] for column in layout.name_columns] if layout else []
+        return [name for name in names if name in self.schema.names]
+
+    def heading(self, given: str, option: str) -> str:
+        """Give the name in `schema` of a column that the user gave by name or position."""
+        if not self.files:
+            return given
+        with self.file_set.comm.agreed():
+            return _column_names(self.files[0].layout)[self._find(self.files[0], given, option)]
+
+    def batches(self, headings: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+        """Read this rank's share of the given columns, or of all."""
+        self._carry(self.schema.names if headings is None else headings)
+        for file in self.files:
+            file.layout.ids = []
+        yield from (self._cast(batch) for parsed in self._read() for batch in parsed.batches if len(batch))
+
+    def vertices(self, headings: Sequence[str] = (), id: str | None = None, option: str = "--id") -> Iterator[Vertices]:
+        """Read this rank's share as ids, each with the given columns. `id` is a column or `A+B`, if not the usual."""
+        self._carry(headings)
+        with self.file_set.comm.agreed():
+            for file in self.files if id else ():
+                parts = _id_parts(file.layout, id or "")
+                file.layout.ids = [[self._find(file, part, option) for part in parts]]
+        for batch in (batch for parsed in self._read() for batch in parsed.batches if len(batch[0])):
+            assert isinstance(batch, Vertices)
+            yield batch if batch.columns is None else batch._replace(columns=self._cast(batch.columns))
+
+    def _read(self) -> Iterator[Parsed]:
+        tallies = Tallies(self.file_set.inputs)
+        for number, parsed in self.file_set.read():
+            tallies.add(number, parsed)
+            yield parsed
+        self.report.descriptions = describe_files(self.file_set.inputs)
+        tallies.settle(self.report, self.file_set.comm)
+
+    def _carry(self, given: Sequence[str]) -> None:
+        names = [name if name in self.schema.names else self.heading(name, "this table") for name in given]
+        with self.file_set.comm.agreed():
+            for file in self.files:
+                file.layout.carried = {name: self._find(file, name, "this table") for name in names}
+
+    def _find(self, file: Input, heading: str, option: str) -> int:
+        if heading in (names := _column_names(file.layout)) and not headings.is_position(heading):
+            return names.index(heading)
+        if heading in file.layout.header and heading in self.schema.names:
+            return file.layout.header.index(heading)
+        try:
+            return find_column(file.layout, heading, option)
+        except InputError as error:
+            raise InputError(f"{file.source}: {error}") from None
+
+    def _cast(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        schema = pa.schema([self.schema.field(name) for name in batch.schema.names])
+        return batch if batch.schema == schema else batch.cast(schema, safe=False)
+
+
+def _id_parts(layout: FileLayout, id: str) -> list[str]:
+    return headings.parts_of(layout.headings, id)
+
+
+def _column_names(layout: FileLayout) -> list[str]:
+    """A header that was written as a comment loses its mark."""
+    first, *others = layout.headings
+    return headings.distinct([first if layout.schema else first.lstrip("#%") or first, *others])
+
+
+def _own_types(layout: FileLayout) -> dict[str, pa.DataType]:
+    stored = pa.ipc.read_schema(pa.py_buffer(layout.schema)).types if layout.schema else [pa.string()] * layout.width
+    return dict(zip(_column_names(layout), [*stored, *[pa.string()] * len(layout.constants)], strict=True))
+
+
+def _common_schema(layouts: list[FileLayout]) -> pa.Schema:
+    """Where the files disagree on a column's type, it takes one that holds them all, or else is text."""
+    kinds = {(layout.schema, *layout.headings): layout for layout in layouts}
+    types = [_own_types(layout) for layout in kinds.values()]
+    fields = []
+    for name in types[0] if types else ():
+        schemas = [pa.schema([(name, own[name])]) for own in types if name in own]
+        try:
+            fields.append(pa.unify_schemas(schemas, promote_options="permissive").field(0))
+        except pa.ArrowException:
+            fields.append(pa.field(name, pa.string()))
+    return pa.schema(fields)

@@ -1,0 +1,160 @@
+"""A block of delimited text as columns.
+
+A block goes to the fastest reader that will take it: the integer scanner, Arrow's CSV reader, or the splitter that
+takes anything. All three give the same rows, and only the last finds fault with how a row is split.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.io import cells, headings
+from bulkstep.io.arrays import compute, equals, lengths, matches
+from bulkstep.io.batches import Edges, Parsed, Vertices
+from bulkstep.io.faults import BadLineError, Faults
+from bulkstep.io.layout import FileLayout
+from bulkstep.io.names import INTEGER
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.projection import ColumnBlock, project
+from bulkstep.io.spans import Spans
+from bulkstep.io.text.dialect import CELL_ERROR
+from bulkstep.io.text.integers import integer_columns
+from bulkstep.io.text.regular import regular_columns
+from bulkstep.io.text.rows import TextRows, split
+from bulkstep.io.text.syntax import DOUBLE_COLON, MARKED, QUOTE, UNIT_SEPARATOR, syntax_of, with_delimiter_byte
+from bulkstep.wording import counted, quoted
+
+AMBIGUOUS_COMMENT = "this may be a comment or data: say --comments '{}' if it is a comment, or --comments '' if not"
+CUT_FIELD = "a quoted field does not end on its line. Between tabs or blanks it must: save the file with commas"
+
+
+def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOptions) -> Parsed:
+    data = with_delimiter_byte(data, layout.delimiter)
+    if scanned := _scanned(data, layout, options):
+        return scanned
+    block = _read_by_arrow(data, layout) or _split_and_checked(data, layout, options)
+    if layout.delimiter == DOUBLE_COLON and QUOTE in data:  # Inside quotes it was no delimiter.
+        restore = {"pattern": UNIT_SEPARATOR.decode(), "replacement": DOUBLE_COLON}
+        block.columns = {n: compute("replace_substring", column, **restore) for n, column in block.columns.items()}
+    return project(block, layout, options)
+
+
+def ambiguous_comment(rows: TextRows) -> BadLineError | None:
+    """Find a line that could be a comment or data. Those are never skipped as bad: they may be half of the graph."""
+    if not (marked := rows.kinds == MARKED).any():
+        return None
+    row = int(marked.argmax())
+    return rows.error(row, AMBIGUOUS_COMMENT.format(rows.texts(row, 1)[0][0]))
+
+
+def _scanned(data: bytearray, layout: FileLayout, options: ReadOptions) -> Parsed | None:
+    """The scanner gives ids and weights directly, so it serves only where nothing else is asked of a row."""
+    asks_more = layout.tested or layout.carried or layout.direction_column is not None or options.missing
+    if asks_more or not layout.integers or {len(parts) for parts in layout.ids} != {1}:
+        return None
+    if (columns := integer_columns(data, layout)) is None:
+        return None
+    names = columns[: len(layout.ids)]
+    if not all(1 <= c.min(initial=1) <= c.max(initial=1) <= last for c, last in zip(names, layout.shape, strict=False)):
+        return None
+    weights = None if layout.weight is None else columns[-1].astype(np.float64)
+    batch = Edges(names[0], names[1], weights) if len(names) == 2 else Vertices(names[0], weights)
+    return Parsed([batch], len(names[0]), entries=len(names[0]))
+
+
+def _read_by_arrow(data: bytearray, layout: FileLayout) -> ColumnBlock | None:
+    echoed = _echoed_columns(layout)
+    if layout.tag or (columns := regular_columns(data, layout, [*layout.stored_columns, *echoed])) is None:
+        return None
+    if echoed and _repeats_header([columns[column] for column in echoed], layout).any():
+        return None
+
+    def lines_before(row: int) -> int:
+        rows = split(data, syntax_of(layout.delimiter, layout.marks))
+        return rows.where(rows.counts > 0).lines_before(row)
+
+    return ColumnBlock(columns, Faults(len(columns[0])), lines_before)
+
+
+def _split_and_checked(data: bytearray, layout: FileLayout, options: ReadOptions) -> ColumnBlock:
+    rows = split(data, syntax_of(layout.delimiter, layout.marks))
+    comments = _marked_comments(rows, layout, options)
+    rows = rows.where((rows.counts > 0) & ~comments)
+    if echoed := _echoed_columns(layout):
+        rows = rows.where(~_repeats_header([rows.column(column) for column in echoed], layout))
+
+    faults = rows.faults()
+    if layout.tag:
+        faults.add(~matches(rows.column(0), f"{layout.tag}.*"), f"the line does not start with {layout.tag!r}")
+    faults.add(~_has_right_width(rows, layout, options), lambda row: _wrong_width(rows, row, layout))
+    fatal = _cut_field(rows, layout) if layout.header else ambiguous_comment(rows)
+    columns = {column: rows.column(column) for column in layout.stored_columns}
+    comment_count = rows.comments + int(comments.sum())
+    return ColumnBlock(columns, faults, rows.lines_before, comment_count, fatal or rows.unreadable_error())
+
+
+def _cut_field(rows: TextRows, layout: FileLayout) -> BadLineError | None:
+    """A short row that ends inside quotes goes on in the next line, which might pass for an edge."""
+    if layout.delimiter not in ("\t", " ") or QUOTE not in rows.data:
+        return None
+    short = np.flatnonzero(rows.table["listed"] < layout.width)
+    lines = Spans(np.frombuffer(rows.data, np.uint8), rows.table["start"][short], rows.table["stop"][short])
+    if len(short) and (cut := lines.matches(f'(.*[\t{layout.delimiter}])?"([^"]|"")*')).any():
+        return rows.error(int(short[cut.argmax()]), CUT_FIELD)
+    return None
+
+
+def _marked_comments(rows: TextRows, layout: FileLayout, options: ReadOptions) -> np.ndarray:
+    """Find the lines like `#text` that would not pass as rows."""
+    comments = rows.kinds == MARKED
+    if comments.any():
+        marked = rows.where(comments.copy())
+        passes = _has_right_width(marked, layout, options)
+        needs_integer = layout.integers and not layout.header
+        for column in layout.name_columns:
+            if column < layout.width and not (options.missing and column):
+                passes &= matches(marked.column(column), f"{INTEGER}|{CELL_ERROR}" if needs_integer else "(?s).+")
+        comments[comments.copy()] = ~(passes & (marked.counts >= min(2, layout.width)))
+    return comments
+
+
+def _echoed_columns(layout: FileLayout) -> list[int]:
+    """Pick the columns by which a repeat of the header is known. Below the header `0,1`, the row `0,1` is an edge."""
+    ends = [column for column in layout.name_columns if column < layout.width]
+    echoed = ends if len(layout.ids) == 2 and len(ends) > 1 else sorted({0, layout.width - 1})
+    return echoed if layout.header and not all(cells.is_integer(layout.header[n]) for n in echoed) else []
+
+
+def _repeats_header(columns: list[pa.Array], layout: FileLayout) -> np.ndarray:
+    names = [layout.header[column] for column in _echoed_columns(layout)]
+    is_usual = headings.usual_ends(names) or headings.usual_ids(names)  # These count in any letter case.
+    repeats = np.all([lengths(own) == len(name.encode()) for own, name in zip(columns, names, strict=True)], axis=0)
+    for column, name in zip(columns, names, strict=True):
+        if repeats.any():
+            own = compute("filter", column, repeats)
+            repeats[repeats.copy()] = (
+                equals(compute("ascii_lower", own), name.lower()) if is_usual else equals(own, name)
+            )
+    return repeats
+
+
+def _has_right_width(rows: TextRows, layout: FileLayout, options: ReadOptions) -> np.ndarray:
+    least = layout.width
+    if layout.ragged:
+        needed = [column + 1 for column in layout.name_columns if column < layout.width]
+        least = 1 if "" in options.missing else max(needed, default=1)
+    listed = rows.counts if layout.delimiter == " " else rows.table["listed"]
+    return ((rows.counts <= layout.width) | layout.open_ended) & (listed >= least)
+
+
+def _wrong_width(rows: TextRows, row: int, layout: FileLayout) -> str:
+    """A hint is given only where following it yields a sound graph."""
+    line = rows.line(row).replace(UNIT_SEPARATOR.decode(), DOUBLE_COLON)
+    reason = f"the row has {counted(rows.counts[row], 'field')}, not {layout.width}: {quoted(line)}"
+    if layout.header or layout.shape or len(layout.ids) != 2 or not layout.is_table:
+        return reason
+    fields = rows.texts(row, 100)
+    if layout.may_be_adjacency and (not layout.integers or all(map(cells.is_integer, fields))):
+        reason += ". If each row is a vertex and its neighbours, say --format adjacency"
+    if layout.integers and layout.ids == [[0], [1]] and 2 <= len(fields) <= 3 and layout.width <= 3:
+        reason += ". If only some rows have a weight, and it is not needed, say --columns 1,2"
+    return reason

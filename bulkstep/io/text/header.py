@@ -1,0 +1,154 @@
+"""Whether a row of text is the header. A first row is neither a header nor data by default alone."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from bulkstep.io import cells, headings
+from bulkstep.io.columns import given_headings
+from bulkstep.io.request import Request
+
+TITLE_LINES = 10
+
+Row = list[str]
+
+_LEAST_ROWS = 2  # Fewer rows than this have no pattern that the first could break.
+
+
+def find_header(texts: list[Row], request: Request) -> int | None:
+    """Find which of the first rows is the header."""
+    if request.options.header is False:
+        return None
+    first = [(number, row) for number, row in enumerate(texts[: TITLE_LINES + 1]) if len(row) >= request.id_count]
+    for number, row in first:
+        if holds_expected_names(row, request) or holds_usual_names(row, texts[number + 1 :], request):
+            return number
+    for number, row in first:
+        if not any(len(above) == len(row) for above in texts[:number]) and _stands_over(row, texts[number + 1 :]):
+            return number
+    if not first or _continues_first_part(texts, request):
+        return None
+    width = Counter(map(len, texts)).most_common(1)[0][0]
+    number, row = next(((number, row) for number, row in first if len(row) >= width), first[0])
+    below = texts[number + 1 :]
+    if request.options.header or _names_columns(row, below, request):
+        return number
+    # A table of several columns nearly always has a header, while a list of edges or of names often has none.
+    return number if request.kind != "edges" and width > 1 and is_unlike(row, below, request) else None
+
+
+def holds_expected_names(row: Row, request: Request) -> bool:
+    """Whether the row holds the names that the user gave, or those that the first part has."""
+    names = [*row, *request.constants]
+    given = [part for heading in given_headings(request) for part in headings.parts_of(names, heading)]
+    given = [heading for heading in given if heading not in request.constants and not headings.is_position(heading)]
+    found = [heading for heading in given if headings.headed(row, heading) is not None]
+    if found and (len(found) == len(given) or len(found) > 1):  # If one is mistyped, the error can list the columns.
+        return True
+    first = request.first
+    if first is None or not first.header or not first.is_table:
+        return False
+    ends = [first.header[column] for column in first.name_columns if column < len(first.header)]
+    is_by_name = any(ends) and not all(map(cells.is_number, ends))
+    return row == first.header or (is_by_name and all(headings.headed(row, end) is not None for end in ends))
+
+
+def holds_usual_names(row: Row, below: Sequence[Row], request: Request) -> bool:
+    if request.kind != "edges":
+        return any(row[column] not in request.known_ids for column in headings.usual_ids(row))
+    ends = headings.usual_ends([*row, *request.constants])
+    if ends is None or min(ends) >= len(row):
+        return False
+    return max(ends) >= len(row) or not _stem_recurs(row, below, ends)
+
+
+def is_unlike(row: Row, below: Sequence[Row], request: Request) -> bool:
+    """Whether the row's ids break a pattern that all the rows below keep, and are not among their ids."""
+    below = [other for other in below if other != row]
+    ids = range(min(request.id_count, len(row)))
+    if not below or any(_recurs(row[column], below) or row[column] in request.known_ids for column in ids):
+        return False
+    if any(map(cells.is_number, row)):
+        return False
+    if all(headings.names_entity(row[column]) for column in ids):
+        return True
+    if len(below) < _LEAST_ROWS:
+        return False
+    broken = [_broken_traits(cell, _column(below, column)) for column, cell in enumerate(row[:100])]
+    if request.kind != "edges" and len(row) > 1:
+        return any(broken) or sum(headings.names_entity(cell) or headings.names_attribute(cell) for cell in row) > 1
+    names_more = any(headings.names_attribute(cell) and not _recurs(cell, below) for cell in row[2:])
+    return names_more or all(broken[column] for column in ids)
+
+
+def _continues_first_part(texts: list[Row], request: Request) -> bool:
+    """Whether this is a later part of a file that was split, so that `--header` was meant for the first alone."""
+    first = request.first
+    if first is None or not first.header or len(texts[0]) > first.width:
+        return False
+    return request.is_part or any(cells.is_number(cell) or _recurs(cell, texts[1:]) for cell in texts[0])
+
+
+def _column(rows: Sequence[Row], column: int) -> list[str]:
+    return [row[column] for row in rows if column < len(row)]
+
+
+def _recurs(cell: str, below: Sequence[Row]) -> bool:
+    return any(cell in row for row in below)
+
+
+def _stands_over(row: Row, below: list[Row]) -> bool:
+    """Whether a row without numbers stands over a column of numbers or of times."""
+    numbered = row[1:] if row[:1] == [""] else row
+    if len(numbered) > 1 and numbered == list(map(str, range(len(numbered)))):  # pandas' names where a frame has none
+        return len(numbered) < len(row) or (len(below) > 1 and not any(map(cells.is_number, _column(below, 0))))
+    if any(cells.is_number(cell) or cells.is_time(cell) for cell in row):
+        return False
+    below = [other for other in below if other != row and len(other) >= min(2, len(row))]
+    for column, cell in enumerate(row):
+        is_name = cell.lower() not in cells.NO_VALUE or (column == 0 and not cell and len(row) > 2)  # an index
+        if is_name and (cells.are_numbers(own := _column(below, column)) or cells.are_measures(own)):
+            return True
+    return False
+
+
+def _names_columns(row: Row, below: Sequence[Row], request: Request) -> bool:
+    """Whether it holds two names with one stem that are not ids further down, or names that end in `id`."""
+    below = [other for other in below if other != row]
+    if not below or any(cells.is_number(cell) or cell in request.known_ids for cell in row):
+        return False
+    says_id = [cell for cell in row if headings.words(cell)[-1:] == ["id"] and not _recurs(cell, below)]
+    if len(says_id) >= request.id_count and not any("id" in headings.words(cell) for cell in below[0]):
+        return True
+    if request.kind != "edges":
+        return False
+    for columns, stem, _ in headings.stem_pairs(row):
+        names = [row[column] for column in columns]
+        if min(map(len, names)) < 2 or any(_recurs(name, below) for name in names) or _stem_recurs(row, below, columns):
+            continue
+        ids = [cell for column in columns for cell in _column(below, column)]
+        # `BRCA1,BRCA2` above other genes is an edge.
+        is_alike = any(cells.shape(cell) == cells.shape(names[0]) for cell in ids) or (
+            names[0].isupper() and any(map(str.isupper, ids))
+        )
+        if not is_alike or headings.names_entity(" ".join(stem)):
+            return True
+    return False
+
+
+def _stem_recurs(row: Row, below: Sequence[Row], columns: list[int]) -> bool:
+    """Whether the names are like `node1` and `node2` above `node3`, and so are ids themselves."""
+    stems = {re.sub(r"(?:\d+|(?<=[ _.a-z])[A-Z]|(?<=[ _.-])[a-z])$", "", row[column]) for column in columns}
+    if len(stems) > 1 or stems == {""}:
+        return False
+    is_sibling = re.compile(re.escape(stems.pop()) + r"(?:\d+|[A-Za-z])").fullmatch
+    others = [other for other in below if other != row]
+    return any(is_sibling(cell) for column in columns for cell in _column(others, column))
+
+
+def _broken_traits(cell: str, column: list[str]) -> bool:
+    """Whether a cell that could be a name lacks something that every cell below it has."""
+    below = cells.values(column)
+    if not below or not re.fullmatch(r"[^\W\d][\w .()/-]*", cell):
+        return False
+    return bool(set.intersection(*map(cells.traits, below)) - cells.traits(cell))
