@@ -30,6 +30,17 @@ def listening(listener: Listener) -> Iterator[None]:
         _listeners.remove(listener)
 
 
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Nobody hears the notes inside, for which the caller has one of its own."""
+    listeners = _listeners.copy()
+    _listeners.clear()
+    try:
+        yield
+    finally:
+        _listeners.extend(listeners)
+
+
 def note(text: str) -> None:
     """Tell the user a fact, once."""
     for listener in _listeners:

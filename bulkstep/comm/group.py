@@ -131,7 +131,7 @@ class Comm:
 
     def exchange_tables(self, tables: Sequence[pa.Table]) -> list[pa.Table]:
         """Give `tables[r]` to rank r; returns what each rank gave to this one."""
-        messages = [b"" if rank == self.rank else _serialized(table) for rank, table in enumerate(tables)]
+        messages = [b"" if rank == self.rank else serialized(table) for rank, table in enumerate(tables)]
         return [
             tables[rank] if rank == self.rank else pa.ipc.open_stream(pa.py_buffer(message)).read_all()
             for rank, message in enumerate(self.exchange_bytes(messages))
@@ -221,7 +221,7 @@ def by_rank(rows: np.ndarray, counts: np.ndarray) -> dict[int, np.ndarray]:
     return {rank: rows[ends[rank] - count : ends[rank]] for rank, count in enumerate(counts.tolist()) if count}
 
 
-def _serialized(table: pa.Table) -> pa.Buffer:
+def serialized(table: pa.Table) -> pa.Buffer:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)

@@ -62,13 +62,21 @@ class TableFiles:
             file.layout.ids = []
         yield from (self._cast(batch) for parsed in self._read() for batch in parsed.batches if len(batch))
 
-    def vertices(self, headings: Sequence[str] = (), id: str | None = None, option: str = "--id") -> Iterator[Vertices]:
-        """Read this rank's share as ids, each with the given columns. `id` is a column or `A+B`, if not the usual."""
+    def vertices(
+        self, headings: Sequence[str] = (), id: str | None = None, option: str = "--id", weight: str | None = None
+    ) -> Iterator[Vertices]:
+        """Read this rank's share as ids, each with the given columns. `id` is a column or `A+B`, if not the usual.
+
+        `weight` is a column of numbers, which are checked as the weights of edges are.
+        """
         self._carry(headings)
         with self.file_set.comm.agreed():
             for file in self.files if id else ():
                 parts = _id_parts(file.layout, id or "")
                 file.layout.ids = [[self._find(file, part, option) for part in parts]]
+            for file in self.files if weight else ():
+                file.layout.weight = self._find(file, weight or "", option)
+                file.layout.decimal_comma |= file.layout.delimiter == ";"
         for batch in (batch for parsed in self._read() for batch in parsed.batches if len(batch[0])):
             assert isinstance(batch, Vertices)
             yield batch if batch.columns is None else batch._replace(columns=self._cast(batch.columns))

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -62,14 +62,14 @@ class KnownIds:
 
 
 def vertex_tables(
-    locations: Locations, options: ReadOptions, comm: Comm, known: KnownIds | None = None
+    locations: Locations, options: ReadOptions, comm: Comm, known: KnownIds | None = None, headings: Sequence[str] = ()
 ) -> Iterator[TableFiles]:
     """Collective. Open each `NAME=FILE` in turn, and all the other files as one table."""
     named = comm.on_first(lambda: [bool(_name_of(location)) for location in listed(locations)])
     groups = [[location] for location, is_named in zip(listed(locations), named, strict=True) if is_named]
     others = [location for location, is_named in zip(listed(locations), named, strict=True) if not is_named]
     for group in [others, *groups] if others else groups:
-        with open_vertices(group, options, comm, known) as table:
+        with open_vertices(group, options, comm, known, headings) as table:
             yield table
 
 
