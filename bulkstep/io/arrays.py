@@ -44,6 +44,11 @@ def strings(texts: Sequence[str]) -> pa.Array:
     return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
+def large_strings(offsets: np.ndarray, text: np.ndarray) -> pa.Array:
+    """Wrap int64 offsets and UTF-8 bytes, without a copy."""
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(text))
+
+
 def string_buffers(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Offsets and bytes: string i is `text[offsets[i] : offsets[i + 1]]`."""
     _, offsets, text = column.buffers()

@@ -1,12 +1,14 @@
 """Consecutive numbers for names, in order of first appearance.
 
-Each name is a *record* in one array: its number, its length, and its bytes, padded to whole words. A hash table with
-linear probing finds it. Cache misses are nearly all that a look-up costs, so the table's *entry* of two words holds a
-short name whole. For a longer one it holds some bits of the hash, which only narrow the search: the record decides.
+Each name is a record in one array (see `name_records`), and a hash table with linear probing finds it. Cache misses
+are nearly all that a look-up costs, so the table's *entry* of two words holds a short name whole. For a longer one it
+holds bits of the hash, which only narrow the search: the record decides.
 
-         first word                      second word
-short    the first eight bytes           the next four bytes, 0, the number
-long     hash bits, the record's place   0, 1, the number
+         first word                          second word
+short    the first eight bytes               the next four bytes, 0, the number
+long     low hash bits, the record's place   the high half of the hash, 1, the number
+
+The highest bits of the hash choose an entry's index. So the table grows in one pass in order, which reads no record.
 """
 
 import os
@@ -17,19 +19,22 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep.errors import InputError
-from bulkstep.io.arrays import compute, to_arrow, to_numpy
-from bulkstep.io.spans import Spans, byte_at, same_bytes, word_at
+from bulkstep.io import name_records
+from bulkstep.io.name_records import LENGTH_SHIFT, NUMBER_MASK, extent_of
+from bulkstep.io.spans import Spans, byte_at, copy_bytes, same_bytes, word_at
 from bulkstep.jit import inline, kernel
 from bulkstep.jit.intrinsics import borrow, prefetch
 
-MAX_NAMES = 2**31 - 1
-BATCH_NAMES = 1 << 13  # so many stay in the cache while they are looked up or sorted
+MAX_NAMES = int(NUMBER_MASK)
+BATCH_NAMES = 1 << 13  # So many stay in the cache while they are looked up.
 
 u64 = np.uint64
 
-_HALF, _NUMBER = u64(32), u64(MAX_NAMES)  # a record's first word is its length above its number
-_SHORT_BYTES, _IS_LONG = 12, u64(1 << 31)
-_PLACE = u64(2**36 - 1)  # in words
+_HALF = u64(32)
+_SHORT_BYTES = 12
+_IS_LONG = u64(1 << 31)
+_PLACE_BITS = u64(36)
+_PLACE = u64(2**36 - 1)
 _MULTIPLIER = u64(0x9E3779B97F4A7C15)
 _AHEAD = 16
 
@@ -39,144 +44,177 @@ class Dictionary:
         self._count = 0
         self._table = np.zeros((2, 2), u64)
         self._records = np.zeros(2, u64)
-        self._places = np.ones(1, np.int64)  # of each record, and of the next. None is at 0, which means no guess
-        self._seed = np.frombuffer(os.urandom(8), u64)[0]  # so that no file is slow every time
+        self._places = np.ones(1, np.int64)  # of each record, and of the next. None is at 0, which means no guess.
+        self._mixing = np.frombuffer(os.urandom(8), u64)[0], _MULTIPLIER  # With a seed, no file is slow every time.
 
     def __len__(self) -> int:
         return self._count
 
     def number(self, names: Spans) -> np.ndarray:
-        """Each name's number, from 1. A new name gets the next."""
+        """Give each name's number, from 1. A new name gets the next."""
         self._reserve(self._count + len(names), self._places[self._count] + names.lengths.sum() // 8 + 2 * len(names))
-        return self._look_up(names)
+        hashes = np.empty(BATCH_NAMES, u64)
+        numbers = np.empty(len(names), np.int64)
+        for start in range(0, len(names), BATCH_NAMES):
+            batch = names[start : start + BATCH_NAMES]
+            wanted = batch.data, batch.starts, batch.ends
+            known = self._table, self._records, self._places
+            _hash(*wanted, self._mixing, hashes)
+            self._count = _find_or_add(wanted, hashes, known, _shift_of(self._table), self._count, numbers[start:])
+        return numbers
 
     def names(self) -> Spans:
-        """In the order of their numbers."""
+        """Give the names in the order of their numbers."""
         places = self._places[: self._count]
-        starts, lengths = 8 * (places + 1), (self._records[places] >> _HALF).view(np.int64)
-        return Spans(self._records.view(np.uint8), starts, starts + lengths)
+        starts = 8 * (places + 1)
+        return Spans(self._records.view(np.uint8), starts, starts + self._lengths(places))
 
     def in_byte_order(self) -> Iterator[tuple[np.ndarray, pa.Array]]:
-        """Batches of numbers and their names."""
-        spans = self.names()
-        names = spans.to_arrow()
-        for positions in _consecutive_batches(spans, names) if self._count else ():
-            batch = names.take(to_arrow(positions))
-            order = compute("sort_indices", batch)
-            yield positions[to_numpy(order)] + 1, batch.take(order)
+        """Give batches of numbers and their names."""
+        places = name_records.in_byte_order(self._records, self._places[: self._count])
+        for start in range(0, len(places), BATCH_NAMES):
+            batch = places[start : start + BATCH_NAMES]
+            numbers, names = name_records.gather(self._records, batch, self._lengths(batch).sum())
+            yield numbers.astype(np.int64), names
+
+    def into_byte_order(self) -> tuple[np.ndarray, pa.Array]:
+        """Give all the numbers and their names at once. The dictionary is used up, so that its memory serves them."""
+        del self._table
+        most_bytes = 8 * (self._places[self._count] - self._count)
+        places = name_records.in_byte_order(self._records, self._places[: self._count])
+        del self._places
+        in_order = name_records.gather(self._records, places, most_bytes)
+        del self._records
+        return in_order
+
+    def _lengths(self, places: np.ndarray) -> np.ndarray:
+        return (self._records[places] >> LENGTH_SHIFT).view(np.int64)
 
     def _reserve(self, names: int, words: int) -> None:
         if names > MAX_NAMES:
             raise InputError(f"the input has more distinct names than the {MAX_NAMES:,} that one rank can number")
-        self._places = _at_least(self._places, names + 1)
-        self._records = _at_least(self._records, words + 1)
-        if 3 * names > 2 * len(self._table):
-            known = self.names()
-            self._table, self._count = np.zeros((1 << (2 * names).bit_length(), 2), u64), 0
-            self._look_up(known)  # in the same order, so each gets its number again and is copied onto itself
-
-    def _look_up(self, names: Spans) -> np.ndarray:
-        hashes, numbers = np.empty(BATCH_NAMES, u64), np.empty(len(names), np.int64)
-        for start in range(0, len(names), BATCH_NAMES):
-            batch = names[start : start + BATCH_NAMES]
-            wanted, known = (batch.data, batch.starts, batch.ends), (self._table, self._records, self._places)
-            _hash(*wanted, self._seed, hashes)
-            self._count = _find_or_add(wanted, hashes, known, self._count, numbers[start:])
-        return numbers
+        self._places = _with_room(self._places, self._count + 1, names + 1)
+        self._records = _with_room(self._records, self._places[self._count], words + 1)
+        if 4 * names > 3 * len(self._table):
+            larger = np.zeros((1 << (3 * names // 2).bit_length(), 2), u64)
+            _move_entries(self._table, larger, _shift_of(larger), self._mixing)
+            self._table = larger
 
 
-def _consecutive_batches(spans: Spans, names: pa.Array) -> list[np.ndarray]:
-    """The names' positions, in batches that follow each other in order but are not sorted within.
-
-    One sort of all the names would miss the cache at every comparison. This sorts integers instead: the first four
-    bytes in which names differ, above each one's position.
-    """
-    extremes = compute("min_max", names.cast(pa.large_binary())).as_py()
-    shared = len(os.path.commonprefix([*extremes.values()]))  # noqa: RUF071 - bytes are meant
-    keys = np.arange(len(spans))
-    for byte in range(4):
-        places = spans.starts + shared + byte
-        keys |= np.where(places < spans.ends, spans.data[places], 0).astype(np.int64) << 55 - 8 * byte
-    keys.sort()
-    cuts = np.unique(keys.searchsorted(keys[::BATCH_NAMES] >> 31 << 31))
-    return np.split(keys & MAX_NAMES, cuts[1:])
-
-
-def _at_least(array: np.ndarray, size: int) -> np.ndarray:
+def _with_room(array: np.ndarray, used: int, size: int) -> np.ndarray:
+    """Growing fourfold saves copies. What is never touched takes no memory, though a system may refuse too much."""
     if len(array) >= size:
         return array
-    larger = np.zeros(2 * size, array.dtype)
-    larger[: len(array)] = array
+    larger = np.zeros(size * (4 if size < 1 << 26 else 2), array.dtype)
+    larger[:used] = array[:used]
     return larger
 
 
+def _shift_of(table: np.ndarray) -> np.uint64:
+    """Shifting a hash right by so many bits gives its index in the table."""
+    return u64(65 - len(table).bit_length())
+
+
+@inline
+def _mixed(state: np.uint64, word: np.uint64, multiplier: np.uint64) -> np.uint64:
+    state = (state ^ word) * multiplier
+    return (state ^ state >> _HALF) * multiplier
+
+
 @kernel
-def _hash(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, seed: np.uint64, hashes: np.ndarray) -> None:
+def _hash(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, mixing: tuple[Any, Any], hashes: np.ndarray) -> None:
+    seed, multiplier = mixing
     for i in range(len(starts)):
-        mixed = seed
+        state = seed
         for position in range(starts[i], ends[i], 8):
-            mixed = (mixed ^ word_at(data, position, ends[i])) * _MULTIPLIER
-            mixed = (mixed ^ mixed >> _HALF) * _MULTIPLIER
-        hashes[i] = mixed ^ mixed >> _HALF
+            state = _mixed(state, word_at(data, position, ends[i]), multiplier)
+        hashes[i] = state
+
+
+@kernel
+def _move_entries(table: np.ndarray, larger: np.ndarray, shift: np.uint64, mixing: tuple[Any, Any]) -> None:
+    seed, multiplier = mixing
+    for i in range(len(table)):
+        first, second = table[i, 0], table[i, 1]
+        if not second:
+            continue
+        hashed = second
+        if not second & _IS_LONG:
+            hashed = _mixed(seed, first, multiplier)
+            if second >> _HALF:
+                hashed = _mixed(hashed, second & ~NUMBER_MASK, multiplier)
+        at = hashed >> shift
+        while larger[at, 1]:
+            at = (at + u64(1)) & u64(len(larger) - 1)
+        larger[at, 0], larger[at, 1] = first, second
 
 
 @kernel
 def _find_or_add(
-    wanted: tuple[np.ndarray, ...], hashes: np.ndarray, known: tuple[np.ndarray, ...], count: int, numbers: np.ndarray
+    wanted: tuple[np.ndarray, ...],
+    hashes: np.ndarray,
+    known: tuple[np.ndarray, ...],
+    shift: np.uint64,
+    count: int,
+    numbers: np.ndarray,
 ) -> int:
     """First settle the short names that are known, and guess the long ones' records. Each pass fetches ahead."""
     (data, starts, ends), (table, records, places) = borrow((wanted, known))
-    text, last = borrow(records.view(np.uint8)), len(starts) - 1
+    text = borrow(records.view(np.uint8))
+    last = len(starts) - 1
     for i in range(len(starts)):
-        prefetch(table, 2 * (np.int64(hashes[min(i + _AHEAD, last)]) & (len(table) - 1)))
-        entry = u64(_probe(table, _key(data, starts[i], ends[i], hashes[i]), np.int64(hashes[i])))
+        prefetch(table, 2 * np.int64(hashes[min(i + _AHEAD, last)] >> shift))
+        entry = u64(_probe(table, _key(data, starts[i], ends[i], hashes[i]), np.int64(hashes[i] >> shift)))
         is_long = table[entry, 1] & _IS_LONG
-        numbers[i] = -np.int64(table[entry, 0] & _PLACE) if is_long else np.int64(table[entry, 1] & _NUMBER)
+        numbers[i] = -np.int64(table[entry, 0] & _PLACE) if is_long else np.int64(table[entry, 1] & NUMBER_MASK)
     for i in range(len(starts)):
         if numbers[i] > 0:
             continue
+        start, end = starts[i], ends[i]
         soon = max(-numbers[min(i + _AHEAD, last)], 0)
         prefetch(records, soon)
-        prefetch(records, soon + 1 + (ends[i] - starts[i] >> 3))
-        if numbers[i] and _holds(records, text, -numbers[i], data, starts[i], ends[i]):
-            numbers[i] = records[-numbers[i]] & _NUMBER
+        prefetch(records, soon + 1 + (end - start >> 3))
+        if numbers[i] and _holds(records, text, -numbers[i], data, start, end):
+            numbers[i] = records[-numbers[i]] & NUMBER_MASK
             continue
-        key = _key(data, starts[i], ends[i], hashes[i])
-        at = _probe(table, key, np.int64(hashes[i]))
-        while table[at, 1] & _IS_LONG and not _holds(records, text, table[at, 0] & _PLACE, data, starts[i], ends[i]):
+        key = _key(data, start, end, hashes[i])
+        at = _probe(table, key, np.int64(hashes[i] >> shift))
+        while table[at, 1] & _IS_LONG and not _holds(records, text, table[at, 0] & _PLACE, data, start, end):
             at = _probe(table, key, at + 1)
         if not table[at, 1]:
-            place, count, length = places[count], count + 1, ends[i] - starts[i]
-            table[at, 0], table[at, 1] = key[0] | u64(place if key[1] & _IS_LONG else 0), key[1] | u64(count)
-            records[place], places[count] = length << 32 | count, place + 1 + (length + 7 >> 3)
-            for step in range(length):
-                text[8 * place + 8 + step] = data[starts[i] + step]
-        numbers[i] = table[at, 1] & _NUMBER
+            place = places[count]
+            count += 1
+            table[at, 0] = key[0] | u64(place if key[1] & _IS_LONG else 0)
+            table[at, 1] = key[1] | u64(count)
+            records[place] = u64(end - start) << LENGTH_SHIFT | u64(count)
+            copy_bytes(data, start, end, text, 8 * place + 8)
+            places[count] = place + 1 + (end - start + 7 >> 3)
+        numbers[i] = table[at, 1] & NUMBER_MASK
     return count
 
 
 @inline
 def _key(data: np.ndarray, start: int, end: int, hashed: np.uint64) -> tuple[np.uint64, np.uint64]:
-    """A name's entry, less its place and number. A word is padded with zero bytes, so it must not start with one."""
+    """Give a name's entry, less its place and number. A word is padded with zero bytes, so must not start with one."""
     length = end - start
     if not 0 < length <= _SHORT_BYTES or not byte_at(data, start) or (length > 8 and not byte_at(data, start + 8)):
-        return hashed & ~_PLACE, _IS_LONG
+        return hashed << _PLACE_BITS, hashed >> _HALF << _HALF | _IS_LONG
     return word_at(data, start, end), word_at(data, start + 8, end) if length > 8 else u64(0)
 
 
 @inline
 def _probe(table: np.ndarray, key: tuple[np.uint64, np.uint64], at: np.int64) -> np.int64:
-    """The first entry from `at` on that is empty or has this key."""
+    """Find the first entry from `at` on that is empty or has this key."""
     compared = ~_PLACE if key[1] & _IS_LONG else ~u64(0)
     while True:
         at &= len(table) - 1
         first, second = table[u64(at), 0], table[u64(at), 1]
-        if not second or not ((first ^ key[0]) & compared | (second ^ key[1]) & ~_NUMBER):
+        if not second or not ((first ^ key[0]) & compared | (second ^ key[1]) & ~NUMBER_MASK):
             return at
         at += 1
 
 
 @inline
 def _holds(records: np.ndarray, text: np.ndarray, place: Any, data: np.ndarray, start: int, end: int) -> bool:
-    first = 8 * int(place) + 8
-    return same_bytes(text, first, first + int(records[place] >> _HALF), data, start, end)
+    first, stop = extent_of(records, place)
+    return same_bytes(text, first, stop, data, start, end)

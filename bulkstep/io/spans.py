@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from bulkstep.io import arrays
 from bulkstep.jit import inline, kernel
-from bulkstep.jit.intrinsics import load_word
+from bulkstep.jit.intrinsics import load_word, store_word
 
+SPARE_BYTES = 8  # Kernels read and write whole words, and so run past the end of a text.
 MAX_DIGITS = 18  # always fit int64
 DECIMAL = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _MINUS, _PLUS, _ZERO = b"-+0"
@@ -16,7 +17,7 @@ _MINUS, _PLUS, _ZERO = b"-+0"
 
 @dataclass(frozen=True)
 class Spans:
-    data: np.ndarray  # for a kernel, with eight bytes to spare at its end
+    data: np.ndarray  # for a kernel, with `SPARE_BYTES` at its end
     starts: np.ndarray
     ends: np.ndarray
 
@@ -27,7 +28,7 @@ class Spans:
             offsets, data = np.arange(len(values) + 1) * 8, values.astype(np.int64).view(np.uint8)
         else:
             offsets, data = arrays.string_buffers(values)
-        data = np.concatenate([data[offsets[0] : offsets[-1]], np.zeros(8, np.uint8)])
+        data = np.concatenate([data[offsets[0] : offsets[-1]], np.zeros(SPARE_BYTES, np.uint8)])
         offsets = np.subtract(offsets, offsets[0], dtype=np.int64)
         return cls(data, offsets[:-1], offsets[1:])
 
@@ -89,6 +90,13 @@ def same_bytes(one: np.ndarray, start: int, end: int, other: np.ndarray, other_s
     for step in range(0, min(end - start, other_end - other_start), 8):
         differences |= word_at(one, start + step, end) ^ word_at(other, other_start + step, other_end)
     return differences == 0
+
+
+@inline
+def copy_bytes(source: np.ndarray, start: int, end: int, target: np.ndarray, target_start: int) -> None:
+    """Copy whole words, and so overwrite up to seven bytes past the copy's end."""
+    for step in range(0, end - start, 8):
+        store_word(target, target_start + step, load_word(source, start + step))
 
 
 @kernel

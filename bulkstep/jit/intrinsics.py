@@ -39,6 +39,19 @@ def load_word(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def store_word(typing: Any, array: Any, offset: Any, word: Any) -> Any:
+    """Write a uint64 as the eight bytes that start `offset` bytes into a contiguous array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
+        builder.store(arguments[2], builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp, types.uint64), generate
+
+
+@intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start to fetch `array.flat[index]` of a contiguous array. An index out of bounds does no harm."""
 

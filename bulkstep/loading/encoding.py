@@ -50,7 +50,7 @@ def encode_batches(batches: Iterable[Batch], comm: Comm) -> Encoded:
         else:
             for i in integers:
                 columns[i] = _codes(to_arrow(columns[i]).cast(pa.large_string()) if is_text else columns[i], dictionary)
-            numbers, names = _sorted_texts(dictionary) if is_text else _sorted_integers(dictionary)
+            numbers, names = dictionary.into_byte_order() if is_text else _sorted_integers(dictionary)
             _recode(columns, numbers)
         check_slot_count(len(names))
     for i in integers:
@@ -60,11 +60,6 @@ def encode_batches(batches: Iterable[Batch], comm: Comm) -> Encoded:
 
 def _codes(names: Names, dictionary: Dictionary) -> np.ndarray:
     return dictionary.number(Spans.of(names)).astype(np.uint32)
-
-
-def _sorted_texts(dictionary: Dictionary) -> tuple[np.ndarray, pa.Array]:
-    batches = [(np.empty(0, np.int64), pa.nulls(0, pa.large_string())), *dictionary.in_byte_order()]
-    return np.concatenate([numbers for numbers, _ in batches]), pa.concat_arrays([names for _, names in batches])
 
 
 def _sorted_integers(dictionary: Dictionary) -> tuple[np.ndarray, np.ndarray]:

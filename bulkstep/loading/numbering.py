@@ -1,7 +1,7 @@
 """Giving every name its id, by a distributed sample sort of the names that each rank saw."""
 
 import bisect
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,9 @@ from bulkstep.graph.directory import Directory
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.routes import Routes
-from bulkstep.io.arrays import compute, to_arrow, to_numpy
+from bulkstep.io.arrays import string_buffers, to_arrow
+from bulkstep.io.byte_order import merge_distinct
+from bulkstep.io.spans import SPARE_BYTES
 
 _SAMPLES_PER_RANK = 128
 
@@ -24,11 +26,11 @@ def number_names(names: "np.ndarray | pa.Array", comm: Comm) -> tuple[Directory,
         positions = comm.exchange(names, wanted, held)
         distinct = encode([positions])
         home_names = to_arrow(distinct)
+    elif comm.size == 1:
+        home_names, positions = names, np.arange(len(names), dtype=np.uint32)
     else:
-        table = pa.table({"name": names})
-        pieces = [table.slice(start, count) for start, count in zip(group_starts(wanted), wanted, strict=False)]
-        home_names, positions = _merge(pa.concat_tables(comm.exchange_tables(pieces))["name"])
-    return Directory.of(home_names, comm), Routes(comm, wanted, held, positions.astype(np.uint32))
+        home_names, positions = merge_distinct(*_sent_home(names, wanted, held, comm), group_starts(held))
+    return Directory.of(home_names, comm), Routes(comm, wanted, held, positions.astype(np.uint32, copy=False))
 
 
 def _counts_by_home(names: "np.ndarray | pa.Array", comm: Comm) -> np.ndarray:
@@ -41,10 +43,16 @@ def _counts_by_home(names: "np.ndarray | pa.Array", comm: Comm) -> np.ndarray:
     return np.diff([0, *(bisect.bisect_left(names, splitter, key=plain) for splitter in splitters), len(names)])
 
 
-def _merge(received: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
-    """The distinct names, sorted, and the position among them of each one received."""
-    names = received.combine_chunks()
-    positions = to_numpy(compute("rank", names, tiebreaker="dense")).astype(np.int64) - 1
-    examples = np.empty(positions.max(initial=-1) + 1, np.int64)
-    examples[positions] = np.arange(len(names))
-    return names.take(to_arrow(examples)), positions
+def _sent_home(names: pa.Array, wanted: np.ndarray, held: np.ndarray, comm: Comm) -> tuple[np.ndarray, np.ndarray]:
+    """Send each name to its home. Give the text and offsets of those that came here: a sorted run from each rank."""
+    offsets, text = string_buffers(names)
+    arrived_offsets = group_starts(comm.exchange(np.diff(offsets).astype(np.uint32), wanted, held))
+    arrived_text = np.empty(arrived_offsets[-1] + SPARE_BYTES, np.uint8)
+    comm.transfer(
+        _by_rank(text, offsets[group_starts(wanted)]), _by_rank(arrived_text, arrived_offsets[group_starts(held)])
+    )
+    return arrived_text, arrived_offsets
+
+
+def _by_rank(text: np.ndarray, cuts: np.ndarray) -> dict[int, np.ndarray]:
+    return {rank: text[start:stop] for rank, (start, stop) in enumerate(pairwise(cuts))}

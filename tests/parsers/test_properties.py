@@ -62,7 +62,7 @@ def test_aggregate_agrees_with_groupby(folder, rows):
 @pytest.mark.parametrize(("count", "hashes_collide"), [(30_000, False), (300, True)])
 def test_numbering_survives_growth_and_collisions(monkeypatch, count, hashes_collide):
     if hashes_collide:
-        monkeypatch.setattr(dictionary, "_hash", lambda *arguments: arguments[-1].fill(2**32 - 1))
+        monkeypatch.setattr(dictionary, "_MULTIPLIER", np.uint64(0))
     names = [b"n" * (value % 20) + b"%d" % value for value in np.random.default_rng(0).integers(count, size=2 * count)]
     numbered, known = dictionary.Dictionary(), {}
     numbers = np.concatenate([numbered.number(spans_of(names[at : at + 100])) for at in range(0, len(names), 100)])
@@ -77,7 +77,7 @@ def test_numbering_survives_growth_and_collisions(monkeypatch, count, hashes_col
 @pytest.mark.parametrize("hashes_collide", [False, True])
 def test_names_that_differ_only_in_zero_bytes_stay_apart(monkeypatch, hashes_collide):
     if hashes_collide:
-        monkeypatch.setattr(dictionary, "_hash", lambda *arguments: arguments[-1].fill(0))
+        monkeypatch.setattr(dictionary, "_MULTIPLIER", np.uint64(0))
     names = [
         b"\0" * a + b"x" * b + b"\0" * c + b"y" * d for a, b, c, d in product((0, 1), range(10), range(4), range(3))
     ]
