@@ -22,6 +22,11 @@ def values(cells: Sequence[str]) -> list[str]:
     return [cell for cell in cells if cell.lower() not in NO_VALUE]
 
 
+def is_zero(cell: str) -> bool:
+    """Whether a cell of a matrix means no edge."""
+    return not cell.strip("0.") or cell.lower() in NO_VALUE
+
+
 def are_numbers(cells: Sequence[str]) -> bool:
     return bool(present := values(cells)) and all(map(is_number, present))
 
@@ -63,15 +68,19 @@ def traits(cell: str) -> set[str]:
     return found | ({"capital"} if cell[:1].isupper() else set())
 
 
-def look_alike(one: Sequence[str], other: Sequence[str]) -> bool:
-    """Whether two columns may hold one kind of id: numbers of about the same length, or text of common shapes."""
+def likeness(one: Sequence[str], other: Sequence[str]) -> float:
+    """Rate from 0 to 1 how alike two columns' ids are: numbers by their length, and text by its shapes."""
     one, other = values(one), values(other)
     if not one or not other or are_measures(one) or are_measures(other):
-        return False
+        return 0
     if are_numbers(one) or are_numbers(other):
         return are_numbers(one) and are_numbers(other) and abs(max(map(len, one)) - max(map(len, other))) <= 1
     shapes, other_shapes = Counter(map(_outline, one)), Counter(map(_outline, other))
-    return sum(min(count / len(one), other_shapes[key] / len(other)) for key, count in shapes.items()) >= 0.5
+    return sum(min(count / len(one), other_shapes[key] / len(other)) for key, count in shapes.items())
+
+
+def look_alike(one: Sequence[str], other: Sequence[str]) -> bool:
+    return likeness(one, other) >= 0.5
 
 
 def share_ids(one: Sequence[str], other: Sequence[str]) -> bool:

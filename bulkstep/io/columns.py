@@ -108,6 +108,8 @@ def _ids_by_evidence(layout: FileLayout, preview: Preview, request: Request, wei
         free = [column for column in [*preview.index, *named] if column in named and column != weight]
         return [(headings.usual_ids(names) or free or [0])[:1]]
     ends = headings.usual_ends(names)
+    if ends and headings.starts_series(layout.header, ends[0]):  # `id1,id2,id3` only number the columns.
+        ends = None
     if ends is None and layout.width < 2:
         raise preview.refusal(f"it has {counted(layout.width, 'column')}, and needs 2", "An edge has two ends")
     return _with_datasets(names, ends or choose_ends(preview, weight))

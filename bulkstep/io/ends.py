@@ -20,20 +20,18 @@ def choose_ends(preview: Preview, weight: int | None) -> list[int]:
     free = _free_columns(preview, weight)
     if len(free) < 2:
         return [0, 1]
-    pair = next((pair.columns for pair in headings.stem_pairs(preview.header) if _may_be_ends(preview, pair)), None)
     first = free[:2]
-    if len(free) == 2 or (pair and set(pair) & set(first)):
-        return pair or first
-    if _is_matrix(preview, free):
-        cure = "If each number says whether its row has an edge to its column, say --format matrix. " * bool(
-            preview.delimiter
-        )
-        raise preview.refusal("it looks like a matrix", f"{cure}If two columns are the ends, name them with --columns")
-    if pair and not _are_one_kind(preview, first):
-        return pair
+    pairs = [pair.columns for pair in headings.stem_pairs(preview.header) if _may_be_ends(preview, pair)]
+    if len(free) == 2 or any(sorted(pair) == first for pair in pairs):
+        return next((pair for pair in pairs if sorted(pair) == first), first)
+    _refuse_other_shapes(preview, free)
+    varied = [pair for pair in pairs if not cells.are_few([*preview.column(pair[0]), *preview.column(pair[1])])]
+    if varied and (set(varied[0]) & set(first) or not _are_one_kind(preview, first)):
+        return varied[0]
     if _share_words(preview, *first):
         return first
-    doubt = Doubt("two later columns have names with one stem", pair) if pair else _doubt_about(preview, free)
+    rivals = varied or [pair for pair in pairs if set(pair) & set(first)]
+    doubt = Doubt("two other columns have names with one stem", rivals[0]) if rivals else _doubt_about(preview, free)
     if doubt is None:
         return first
     likely = " and ".join(str(column + 1) for column in doubt.ends)
@@ -41,6 +39,19 @@ def choose_ends(preview: Preview, weight: int | None) -> list[int]:
         f"it is not clear which columns are the two ends of an edge: {doubt.reason}",
         f"If they are columns {likely}, say --columns {preview.option_value(doubt.ends)}",
     )
+
+
+def _refuse_other_shapes(preview: Preview, free: list[int]) -> None:
+    """Refuse a table whose rows each hold many edges."""
+    if _is_matrix(preview, free):
+        shape, meaning, options = "a matrix", "each number says whether its row has an edge to its column", "matrix"
+    elif _lists_neighbors(preview, free):
+        shape, meaning, options = "an adjacency list", "each row is a vertex and its neighbours", "adjacency --header"
+    else:
+        return
+    is_readable = preview.delimiter and len(free) >= preview.width - (options == "matrix")
+    cure = f"If {meaning}, say --format {options}. " if is_readable else ""
+    raise preview.refusal(f"it looks like {shape}", f"{cure}If two columns are the ends, name them with --columns")
 
 
 def _free_columns(preview: Preview, weight: int | None) -> list[int]:
@@ -54,10 +65,7 @@ def _free_columns(preview: Preview, weight: int | None) -> list[int]:
 def _may_be_ends(preview: Preview, pair: headings.StemPair) -> bool:
     if pair.in_series or headings.names_attribute(" ".join(pair.stem)):
         return False
-    if preview.width == 2:
-        return True
-    one, other = map(preview.column, pair.columns)
-    return not (cells.are_measures(one) or cells.are_measures(other) or cells.are_few([*one, *other]))
+    return preview.width == 2 or not any(cells.are_measures(preview.column(column)) for column in pair.columns)
 
 
 def _may_hold_ids(preview: Preview, column: int) -> bool:
@@ -96,15 +104,26 @@ def _doubt_about(preview: Preview, free: list[int]) -> Doubt | None:
     sharing = next((list(pair) for pair in combinations(candidates, 2) if _share_words(preview, *pair)), None)
     for column in first, second:
         if column not in candidates and not _is_plain(preview):
-            return Doubt(f"column {column + 1} does not seem to hold ids", sharing or candidates[:2])
+            return Doubt(
+                f"column {column + 1} does not seem to hold ids", sharing or _likeliest_pair(preview, candidates)
+            )
     if len(candidates) > 2 and _numbers_the_rows(preview, candidates):
-        return Doubt(f"column {first + 1} only numbers the rows", sharing or candidates[1:3])
+        return Doubt(
+            f"column {first + 1} only numbers the rows", sharing or _likeliest_pair(preview, [*candidates[1:], first])
+        )
     if later := next((column for column in candidates[2:] if _is_relation(preview, first, second, column)), None):
         reason = f"column {second + 1} holds a few words, and column {later + 1} holds ids like column {first + 1}'s"
         return Doubt(reason, [first, later])
     if sharing and (sharing[0] in (first, second) or not _are_one_kind(preview, [first, second])):
         return Doubt(f"the first two share no id, and columns {sharing[0] + 1} and {sharing[1] + 1} do", sharing)
     return None
+
+
+def _likeliest_pair(preview: Preview, candidates: list[int]) -> list[int]:
+    """Pick the two columns to suggest where none share words."""
+    varied = [column for column in candidates if not cells.are_few(preview.column(column))]
+    pairs = list(combinations(varied if len(varied) > 1 else candidates, 2))
+    return sorted(next((pair for pair in pairs if cells.share_ids(*map(preview.column, pair))), pairs[0]))
 
 
 def _is_plain(preview: Preview) -> bool:
@@ -130,17 +149,28 @@ def _is_relation(preview: Preview, first: int, second: int, later: int) -> bool:
     subjects, relations, objects = map(preview.column, (first, second, later))
     if cells.are_numbers(relations) or not len(set(relations)) < len(set(objects)):
         return False
-    return cells.look_alike(subjects, objects) and not cells.look_alike(subjects, relations)
+    with_objects = cells.likeness(subjects, objects)
+    margin = with_objects - cells.likeness(subjects, relations)
+    if 4 * len(set(relations)) > len(set(objects)):
+        return margin > 0.25
+    return margin > 0.1 or (with_objects >= 0.5 and 4 * len(set(relations)) <= len(set(subjects)))
+
+
+def _lists_neighbors(preview: Preview, free: list[int]) -> bool:
+    """Whether the header is like `id,friend1,friend2,friend3`, above ids."""
+    if not headings.starts_series(preview.header, free[1]) or headings.starts_series(preview.header, free[0]):
+        return False
+    return _may_hold_ids(preview, free[1]) and not headings.names_attribute(preview.heading(free[1]).rstrip("_1"))
 
 
 def _is_matrix(preview: Preview, free: list[int]) -> bool:
-    """In a matrix, zeros fill the columns that would be ids, or run down the diagonal."""
-    has_labels = not cells.are_numbers(preview.column(free[0]))
+    """In a matrix, zeros or gaps fill the columns that would be ids, or run down the diagonal."""
+    has_labels = not all(map(cells.is_number, cells.values(preview.column(free[0]))))
     entries = free[has_labels:]
-    if len(entries) < 4 - has_labels or not all(cells.are_numbers(preview.column(n)) for n in entries[:_MOST_COLUMNS]):
-        return False
     columns = [preview.column(column) for column in entries[:_MOST_COLUMNS]]
-    zeros = [[not cell.strip("0.") for cell in column] for column in columns]
+    if len(entries) < 4 - has_labels or not cells.are_numbers([cell for column in columns for cell in column]):
+        return False
+    zeros = [list(map(cells.is_zero, column)) for column in columns]
     rows = len(zeros[0])
     if has_labels:
         is_sparse = all(4 * sum(column) >= rows for column in zeros[:3])

@@ -43,6 +43,7 @@ _ORDERED_MARKS = [
     *(pair for pair in END_HEADINGS if "".join(pair).isalpha()),
     *[("1", "2"), ("0", "1"), ("a", "b"), ("l", "r"), ("u", "v"), ("i", "j"), ("x", "y")],
     *[("left", "right"), ("first", "second"), ("start", "end"), ("init", "term"), ("pre", "post")],
+    *[("send", "receive"), ("ego", "alter")],
 ]
 _UNORDERED_MARKS = [("head", "tail")]  # Knowledge graphs and graph theory mean opposite directions by them.
 _THIRD_MARKS = {"2": "3", "1": "2", "b": "c", "v": "w", "y": "z", "second": "third"}
@@ -57,7 +58,7 @@ _ATTRIBUTE = re.compile(
 # People call a column of ids by such a word, and seldom a vertex.
 _ENTITY = re.compile(
     "id|name|node|vertex|user|person|member|friend|author|actor|character|player|team|gene|protein|symbol|drug|word"
-    "|term|item|product|customer|account|page|url|address|domain|city|country|station|entity|col|column|var|field|v|x"
+    "|term|item|product|customer|account|page|url|address|domain|city|country|station|entity|col|column|var|field"
 )
 
 
@@ -120,6 +121,11 @@ def stem_pairs(header: Sequence[str]) -> list[StemPair]:
                 if stem or not (first.isdigit() or first == "x"):
                     pairs.append(StemPair(columns if is_ordered else sorted(columns), stem, in_series))
     return sorted(pairs, key=lambda pair: sorted(pair.columns))
+
+
+def starts_series(header: Sequence[str], column: int) -> bool:
+    """Whether it and the next two are named like `V1,V2,V3`."""
+    return any(pair.in_series and pair.stem and pair.columns == [0, 1] for pair in stem_pairs(header[column:][:3]))
 
 
 def names_attribute(heading: str) -> bool:

@@ -98,8 +98,10 @@ def neighbor_fields(rows: TextRows, layout: FileLayout) -> tuple[np.ndarray, np.
 def _layout(head: Head, sample: Sample, options: ReadOptions, format: str, title: str) -> FileLayout:
     if options.weighted:
         raise InputError("weights were asked for, and an adjacency list has none")
-    if options.columns or options.header:
-        raise InputError("an adjacency list has no header or columns: leave out --header and --columns")
+    if options.columns:
+        raise InputError("an adjacency list has no columns: leave out --columns")
+    if options.header and sample.texts:
+        sample.header = 0
     refuse_table_options("an adjacency list", options)
     if options.delimiter is None and sample.texts and all(row[0].endswith(":") for row in sample.texts):
         raise sample.rows.error(0, "every vertex ends in a colon: remove them, or give --delimiter to keep them in ids")
@@ -162,5 +164,5 @@ def _best_sample(head: Head, options: ReadOptions) -> Sample:
 
 
 def _all_integers(sample: Sample, skipped_fields: int = 1) -> bool:
-    ids = [text for row in sample.texts for text in (row[0], *row[skipped_fields:100]) if text]
+    ids = [text for row in sample.body for text in (row[0], *row[skipped_fields:100]) if text]
     return any(map(cells.is_integer, ids)) and all(cells.is_integer(text) or text in NEVER_INTEGERS for text in ids)

@@ -54,10 +54,11 @@ def _may_hold(counts: list[int], below: Sample, is_short: bool) -> bool:
     ids = [cell for row in below.texts for cell in row[:2]]
     are_integers = all(cells.is_integer(cell) and len(cell) < 19 for cell in ids)
     fit_vertices = are_integers and 0 <= min(map(int, ids)) <= max(map(int, ids)) <= max(counts[:-1] or counts)
-    fit_edges = max(counts if is_short else counts[-1:]) >= len(below.texts)
+    fit_edges = counts[-1] * (1 + is_short) >= len(below.texts)  # Each edge may be listed both ways.
     if len(counts) == 1:
         return fit_vertices or fit_edges
-    return fit_edges and (fit_vertices or is_short or not any(map(cells.is_number, ids)))
+    are_few_enough = len(set(ids)) <= counts[0]
+    return fit_edges and (fit_vertices or (are_few_enough and (is_short or not any(map(cells.is_number, ids)))))
 
 
 @dataclass
@@ -86,8 +87,6 @@ def counted_vertices(layout: FileLayout, rows: int, ids: IdRange) -> range | Non
             vertices = 0
     else:
         vertices, edges = counts[0], counts[-1]
-        if vertices == rows != edges and not layout.counts_may_be_edge:
-            vertices, edges = edges, vertices
         is_borne_out = edges == rows or (2 * edges == rows and not layout.counts_may_be_edge)
     if layout.counts_may_be_edge and not (is_borne_out and _is_no_edge(counts, rows, ids)):
         return None

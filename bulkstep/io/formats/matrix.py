@@ -39,15 +39,17 @@ def judge(head: Head, sample: Sample, request: Request) -> FileLayout | None:
     is_whole = head.whole_file and len(sample.rows) == len(head.rows(sample.delimiter, options.comments))
     has_corner = len(top) < width or not top[0]
     is_square = _are_same_labels(row_labels, labels, is_whole, has_corner or not cells.is_number(top[0]))
-    if not is_said and not (_holds_numbers(body, labels) and (is_square or (has_corner and _is_two_sided(top, body)))):
+    is_one_sided = is_square or _are_mostly_same_words(row_labels, labels)
+    is_labelled = is_one_sided or (has_corner and _is_two_sided(top, body))
+    if not is_said and not (is_labelled and _holds_numbers(body, labels)):
         return None
     refuse_other_columns("a matrix", options)
 
     layout = FileLayout(format="matrix", delimiter=sample.delimiter, marks=options.comments, width=width, ids=[])
     has_header = options.header if options.header is not None else has_corner or not cells.are_numbers(top[1:])
-    has_header = has_header or is_square
+    has_header = has_header or is_one_sided
     rows = body if has_header else sample.texts
-    has_row_labels = is_square or (has_header and has_corner) or not cells.are_numbers([row[0] for row in rows])
+    has_row_labels = is_one_sided or (has_header and has_corner) or not cells.are_numbers([row[0] for row in rows])
     layout.skipped_fields = int(has_row_labels)
     layout.start = sample.rows.table["stop" if has_header else "start"][0]
     count = width - layout.skipped_fields
@@ -55,12 +57,13 @@ def judge(head: Head, sample: Sample, request: Request) -> FileLayout | None:
     if layout.header and (len(set(layout.header)) < count or not all(layout.header)):
         raise InputError("each column of a matrix needs a label of its own")
     if has_header and has_row_labels:
-        layout.bipartite = not is_square
-        _refuse_altered_labels(row_labels, labels, is_square, options)
+        layout.bipartite = not is_one_sided
+        if not options.bipartite:
+            _refuse_altered_labels(row_labels, labels)
     else:
         layout.bipartite = is_whole and len(rows) != count
     layout.bipartite |= options.bipartite or (has_row_labels and not has_header)
-    layout.entries = None if layout.bipartite else count
+    layout.entries = None if layout.bipartite or is_one_sided != is_square else count
     layout.decimal_comma = uses_decimal_comma((cell for row in rows for cell in row[1:100]), sample.delimiter)
     layout.description = f"matrix, {separated(sample.delimiter)}{weights_note(True, options)}"
     return layout
@@ -76,8 +79,6 @@ def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOp
     labels = strings(layout.header or [str(number + 1) for number in range(count)])
     if layout.skipped_fields:
         row_labels = checked_names(rows.column(0), faults)
-        if not layout.bipartite:
-            faults.add(~among(row_labels, layout.header), "no column has this row's label: say --bipartite")
     else:
         numbers = rows_before + np.arange(len(rows))
         if not layout.bipartite:
@@ -134,7 +135,13 @@ def _are_same_labels(row_labels: list[str], labels: list[str], is_whole: bool, i
     """Any edge list of a few numbers could pass by chance, so numbers must also be in the same order."""
     if not is_header or not row_labels or (is_whole and len(row_labels) != len(labels)):
         return False
-    return row_labels == labels[: len(row_labels)] or (not cells.are_numbers(labels) and set(row_labels) <= set(labels))
+    are_shuffled = is_whole and not cells.are_numbers(labels) and set(row_labels) == set(labels)
+    return are_shuffled or row_labels == labels[: len(row_labels)]
+
+
+def _are_mostly_same_words(row_labels: list[str], labels: list[str]) -> bool:
+    """A matrix of one kind of vertex may leave out the rows and the columns that would be empty."""
+    return not cells.are_numbers(labels) and 2 * len(set(row_labels) & set(labels)) > max(len(row_labels), 2)
 
 
 def _is_two_sided(top: list[str], body: list[list[str]]) -> bool:
@@ -144,25 +151,20 @@ def _is_two_sided(top: list[str], body: list[list[str]]) -> bool:
         return False
     entries = [cell for row in body for cell in (row + [""] * len(labels))[1 : min(len(labels), 100) + 1]]
     if cells.are_numbers([row[0] for row in body]):
-        return len(labels) > 3 and 2 * sum(not cell.strip("0.") for cell in entries) >= len(entries)
-    return len(labels) > 3 or 4 * sum(not cell.strip("0.") for cell in entries) >= len(entries)
+        return len(labels) > 3 and 2 * sum(map(cells.is_zero, entries)) >= len(entries)
+    return len(labels) > 3 or 4 * sum(map(cells.is_zero, entries)) >= len(entries)
 
 
-def _refuse_altered_labels(row_labels: list[str], labels: list[str], is_square: bool, options: ReadOptions) -> None:
-    """R writes the column for `New York` as `New.York`, and that for `1` as `X1`, which would make two sides of one."""
+def _refuse_altered_labels(row_labels: list[str], labels: list[str]) -> None:
+    """R writes the column for `New York` as `New.York`, and that for `1` as `X1`. Each would become two vertices."""
 
-    def plain(texts: list[str]) -> list[str]:
-        return [re.sub(r"^[XV](?=\d)|[\W_]", "", text).lower() for text in texts[: len(row_labels)]]
+    def plain(text: str) -> str:
+        return re.sub(r"^[XV](?=\d)|[\W_]", "", text).lower()
 
-    if (
-        not is_square
-        and not options.bipartite
-        and len(row_labels) <= len(labels)
-        and plain(row_labels) == plain(labels)
-    ):
-        row, column = next((pair for pair in zip(row_labels, labels, strict=False) if pair[0] != pair[1]), ("", ""))
-        if row:
-            raise InputError(
-                f"the rows and columns of this matrix have nearly the same labels, such as {row!r} and {column!r}. "
-                "Spell them alike, or say --bipartite if they are different vertices"
-            )
+    pairs = list(zip(row_labels, labels, strict=False))
+    altered = [(row, column) for row, column in pairs if row not in labels and column not in row_labels]
+    if altered and 4 * sum(plain(row) == plain(column) for row, column in pairs) >= 3 * len(row_labels):
+        raise InputError(
+            "the rows and columns of this matrix have nearly the same labels, but for such as {!r} and {!r}. "
+            "Spell them alike, or say --bipartite if rows and columns are different vertices".format(*altered[0])
+        )

@@ -155,6 +155,9 @@ def _wrong_width(rows: TextRows, row: int, layout: FileLayout) -> str:
     fields = rows.texts(row, 100)
     if layout.may_be_adjacency and (not layout.integers or all(map(cells.is_integer, fields))):
         reason += ". If each row is a vertex and its neighbours, say --format adjacency"
-    if layout.integers and layout.ids == [[0], [1]] and 2 <= len(fields) <= 3 and layout.width <= 3:
-        reason += ". If only some rows have a weight, and it is not needed, say --columns 1,2"
+    # Among blanks or commas, a longer row of text may be an id that was split.
+    has_sure_ends = len(fields) > 1 and (layout.delimiter == "\t" or all(map(cells.is_integer, fields[:2])))
+    has_neighbors = max(len(fields), layout.width) > 3 and cells.look_alike(fields[:2], fields[2:])
+    if has_sure_ends and not has_neighbors and layout.ids == [[0], [1]]:
+        reason += ". If the fields after the second are not needed, say --columns 1,2"
     return reason

@@ -46,6 +46,8 @@ def best_sample(head: Head, request: Request, among: Iterable[str] = (*DELIMITER
 def headed_sample(head: Head, delimiter: str, request: Request) -> Sample:
     sample = sample_of(head, delimiter, request.options)
     sample.header = find_header(sample.texts, request)
+    if delimiter == " " and len(sample.headings) > 2 and not re.search(r"\w", sample.headings[0]):
+        del sample.headings[0]  # It is a mark, as in `~ tail head`, and has no column.
     if _has_row_names(sample):
         sample.headings.insert(0, "")
     return _under_marked_header(head, sample, request) or sample
@@ -59,6 +61,7 @@ def layout_of(head: Head, sample: Sample, request: Request) -> FileLayout:
         preview = Preview.of_text(header, width, body, sample.delimiter)
         _refuse_doubtful_first_row(sample, preview, request)
         layout = columns.table_layout("edges", preview, request)
+        _refuse_split_headings(sample, layout, request)
     else:
         layout = _layout_without_rows(request)
     layout.integers = bool(body) and all(layout.spellings[column] == "integer" for column in layout.name_columns)
@@ -189,6 +192,19 @@ def _refuse_doubtful_first_row(sample: Sample, preview: Preview, request: Reques
         if request.kind == "table":
             cure = f"Say --vertex-column {shlex.quote(row[0])} if it is a header, or --vertex-column 1 if it is an id"
         raise sample.whole_preview().refusal("its first row is unlike the others, and may be a header", cure)
+
+
+def _refuse_split_headings(sample: Sample, layout: FileLayout, request: Request) -> None:
+    """Between blanks, a name with a space in it shifts all the later names away from their columns."""
+    width = max(map(len, sample.body), default=layout.width)
+    if sample.delimiter != " " or width >= len(sample.headings) or request.kind != "edges":
+        return
+    by_name = columns.given_headings(request) or (not request.options.columns and layout.ids != [[0], [1]])
+    if by_name and max(layout.stored_columns) > 1:
+        raise sample.whole_preview().refusal(
+            f"its header has {len(sample.headings)} words above {width} columns, so they cannot be told by name",
+            "Give the ends by their numbers, as in --columns 1,2",
+        )
 
 
 def _refuse_doubtful_titles(sample: Sample, header: int, layout: FileLayout) -> None:

@@ -19,8 +19,9 @@ def find_header(texts: list[Row], request: Request) -> int | None:
     """Find which of the first rows is the header."""
     if request.options.header is False:
         return None
-    first = [(number, row) for number, row in enumerate(texts[: TITLE_LINES + 1]) if len(row) >= request.id_count]
-    for number, row in first:
+    top = list(enumerate(texts[: TITLE_LINES + 1]))
+    first = [(number, row) for number, row in top if len(row) >= request.id_count]
+    for number, row in top if request.constants else first:  # A folder's name may be one of the ends.
         if holds_expected_names(row, request) or holds_usual_names(row, texts[number + 1 :], request):
             return number
     for number, row in first:
@@ -102,9 +103,11 @@ def _stands_over(row: Row, below: list[Row]) -> bool:
     numbered = row[1:] if row[:1] == [""] else row
     if len(numbered) > 1 and numbered == list(map(str, range(len(numbered)))):  # pandas' names where a frame has none
         return len(numbered) < len(row) or (len(below) > 1 and not any(map(cells.is_number, _column(below, 0))))
+    below = [other for other in below if other != row and len(other) >= min(2, len(row))]
     if any(cells.is_number(cell) or cells.is_time(cell) for cell in row):
         return False
-    below = [other for other in below if other != row and len(other) >= min(2, len(row))]
+    if len(row) > 2 and all(cell and _recurs(cell, below) for cell in row[:2]):  # It is an edge with an odd weight.
+        return False
     for column, cell in enumerate(row):
         is_name = cell.lower() not in cells.NO_VALUE or (column == 0 and not cell and len(row) > 2)  # an index
         if is_name and (cells.are_numbers(own := _column(below, column)) or cells.are_measures(own)):
@@ -131,7 +134,7 @@ def _names_columns(row: Row, below: Sequence[Row], request: Request) -> bool:
         is_alike = any(cells.shape(cell) == cells.shape(names[0]) for cell in ids) or (
             names[0].isupper() and any(map(str.isupper, ids))
         )
-        if not is_alike or headings.names_entity(" ".join(stem)):
+        if not is_alike or headings.names_entity(" ".join(stem)) or names == ["V1", "V2"]:  # Those are R's.
             return True
     return False
 

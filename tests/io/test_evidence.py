@@ -1,0 +1,274 @@
+"""Ends and headers are chosen by evidence. Where there is too little, following the refusal's hint gives the graph."""
+
+import io
+import re
+import shlex
+
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+PQR = [["p", "q"], ["q", "r"]]
+NUMBERS = [["1", "2"], ["2", "3"]]
+PATH = [[str(number), str(number + 1)] for number in range(10, 30)]
+
+
+def lines(rows):
+    return "".join(" ".join(map(str, row)) + "\n" for row in rows)
+
+
+READ = {
+    "a knowledge graph's names": ("subject\tpredicate\tobject\np\tis\tq\nq\tis\tr\n", PQR),
+    "Neptune's names": ("~id,~from,~to,~label\n7,1,2,x\n8,2,3,x\n", NUMBERS),
+    "Neo4j's names": (":TYPE,:END_ID(User),:START_ID(User)\nx,q,p\nx,r,q\n", PQR),
+    "one stem": ("gene1,gene2\np,q\nq,r\n", PQR),
+    "one stem, further on": ("Year,Team B,Team A\n1990,q,p\n1991,r,q\n", PQR),
+    "one stem with directions": ("start_time,end_time,to_dock,from_dock\n5,6,q,p\n7,8,r,q\n", PQR),
+    "one stem above ids of its shape": ("Gene1,Gene2\nTrp53,Mdm2\n", [["Trp53", "Mdm2"]]),
+    "ids with one stem": ("user1,user2\nuser3,user4\n", [["user1", "user2"], ["user3", "user4"]]),
+    "ids like usual names": ("node1,node2\nnode2,node3\n", [["node1", "node2"], ["node2", "node3"]]),
+    "genes with one stem": ("BRCA1,BRCA2\nATM,MYC\n", [["ATM", "MYC"], ["BRCA1", "BRCA2"]]),
+    "attributes with one stem": ("a,b,score1,score2\np,q,1,2\nq,r,3,4\n", PQR),
+    "R's default names": ('"V1","V2"\nATL,JFK\n', [["ATL", "JFK"]]),
+    "pandas' default names": (",0,1\n0,p,q\n1,q,r\n", PQR),
+    "names of ids": ("owner_id,itemId\np,q\nq,r\n", PQR),
+    "names over dates": ("a,b,c\np,q,2020-01-01\nq,r,2020-01-02 10:00:00\n", PQR),
+    "an odd weight in the first row": ("p q ?x\nq p 1\n", [["p", "q"], ["q", "p"]]),
+    "a header behind a mark": ("#Entry\tGene A\tGene B\n8\t1\t2\n9\t2\t3\n", NUMBERS),
+    "a header in a comment": ("# time, target, source\n5,2,1\n6,3,2\n", NUMBERS),
+    "a mark before the header": ("~ tail head ;\n1 2 ;\n2 3 ;\n", NUMBERS),
+    "an index saved twice": (",Unnamed: 0,a,b\n0,0,1,2\n1,1,2,3\n", NUMBERS),
+    "R's row names": ('"a" "b" "w"\n"1" "p" "q" 1\n"2" "q" "r" 2\n', PQR),
+    "a path with weights": (lines([*edge, 5 + n % 9] for n, edge in enumerate(PATH)), PATH),
+    "a path with weights and times": (lines([*edge, 1, 900 + n] for n, edge in enumerate(PATH)), PATH),
+    "a table of parents": ("id,boss,name\n1,2,Ann\n2,3,Bo\n", NUMBERS),
+    "ratings": ("user,genre,rating\n1,x,2\n2,x,1\n3,y,3\n", [["1", "x"], ["2", "x"], ["3", "y"]]),
+    "a kind after the ends": ("p q x\nq r x\n", PQR),
+    "pipes": ("Person.id|Person.id|since\n1|2|2001\n2|3|2002\n", NUMBERS),
+    "pipes before other delimiters": ("1|2|a, b\n2|3|c, d\n", NUMBERS),
+    "pipes inside ids": ("sp|1|a sp|2|b\n", [["sp|1|a", "sp|2|b"]]),
+    "double colons": ("1::2::5::978\n2::3::4::979\n", NUMBERS),
+    "double colons around text": ('a:b::"c::d"\n', [["a:b", "c::d"]]),
+    "double colons inside ids": ("std::a std::b\n", [["std::a", "std::b"]]),
+    "an empty last field": ("p,q,\nq,r,x\n", PQR),
+    "whole numbers": ("1,2.0\n2,3.00\n", NUMBERS),
+    "NumPy's whole numbers": (f"{1:.18e} {2:.18e}\n{2:.18e} {3:.18e}\n", NUMBERS),
+    "versions": ("1.0,1.1\n2.0,1.0\n", [["1.0", "1.1"], ["2.0", "1.0"]]),
+    "Namibia": ("NA,US\nUS,None\n", [["NA", "US"], ["US", "None"]]),
+    "counts on two lines": ("3\n2\n1 2\n2 3\n", NUMBERS),
+    "counts on one line": ("3 2\n1 2 5\n2 3 5\n", NUMBERS),
+    "counts as wide as the rows": ("3 6\n" + "1 2\n2 3\n" * 3, sorted(NUMBERS * 3)),
+    "an edge that is no counts": ("3 7\n" + "1 2\n2 3\n" * 3, sorted([*NUMBERS * 3, ["3", "7"]])),
+    "an edge that matches by chance": ("3 2\n1 2\n2 3\n", [*NUMBERS, ["3", "2"]]),
+    "a labelled matrix": (",p,q,r\np,0,1,0\nq,0,,2.5\nr,0,NA,0.0\n", PQR),
+    "a matrix with a named corner": ("who,r,q,p\np,0,1,0\nq,1,0,0\nr,0,0,0\n", PQR),
+    "a matrix without its empty rows": ("who\tq\tr\tz\nq\t\t1\t\nr\t\t\t\np\t1\t\t\n", PQR),
+    "R's matrix": ('"1" "2" "3"\n"1" 0 1 0\n"2" 0 0 1\n"3" 0 0 0\n', NUMBERS),
+    "a matrix of two sides": (",x,y,z\np,1,0,0\nq,0,0,1\n", [["1:p", "2:x"], ["1:q", "2:z"]]),
+}
+
+# The content, a phrase of the refusal, and the edges that its first hint gives.
+ASKED = {
+    "a relation": ("p\tis\tq\nq\tis\tr\n", "share no id", PQR),
+    "a relation between strangers": (
+        lines([f"Al_{a}", "livesIn", f"Los_{b}"] for a, b in ["AB", "CD"]),
+        "a few words",
+        [["Al_A", "Los_B"], ["Al_C", "Los_D"]],
+    ),
+    "row numbers": ("1,p,q\n2,q,r\n", "numbers the rows", PQR),
+    "numbered edges": ("edge,one,other\n0,1,2\n1,2,3\n", "numbers the rows", NUMBERS),
+    "numbered roads": (lines([n, *edge, 0.5] for n, edge in enumerate(PATH)), "numbers the rows", PATH),
+    "a time first": ("2020-01-01,p,q\n2020-01-02,q,r\n", "column 1 does not seem", PQR),
+    "a kind first": ("friend,p,q\nfriend,q,r\n", "share no id", PQR),
+    "names with spaces": ("the year,the payer,the payee\n1990,p,q\n1990,q,r\n", "column 1", PQR),
+    "a first row unlike the rest": ("buyer,good\nC-1,P-7\nC-2,P-7\n", "unlike", [["C-1", "P-7"], ["C-2", "P-7"]]),
+    "a first row of names for things": ("Person,Friend\nAnn,Bo\n", "unlike", [["Ann", "Bo"]]),
+    "a matrix without labels": ("0 1 0 0\n0 0 1 0\n0 0 0 0\n0 0 0 0\n", "like a matrix", NUMBERS),
+    "a matrix under numbered names": (
+        "id1,id2,id3,id4\n0,1,0,0\n" + "0,0,0,0\n" * 3,
+        "like a matrix",
+        [["id1", "id2"]],
+    ),
+    "a table of counts": ("plant,x,y,z\np,1,0,0\nq,0,0,4\n", "like a matrix", [["1:p", "2:x"], ["1:q", "2:z"]]),
+    "columns of neighbours": ("id,pal1,pal2,pal3\n1,2,,\n2,3,,\n", "like an adjacency list", NUMBERS),
+    "counts or an edge": ("4 3\n0 1\n1 2\n2 3\n", "may count", [["0", "1"], *NUMBERS]),
+    "counts that are wrong": ("3\n9\n1 2\n2 3\n", "do not bear out", NUMBERS),
+    "weights on some rows": ("1 2\n2 3 0.5\n2 3\n", "3 fields", [*NUMBERS, ["2", "3"]]),
+    "a database's null": ("p\tq\nq\tr\nr\t\\N\n", "line 3", PQR),
+    "NA among integers": ("1,2\nNA,3\n2,3\n", "line 2", NUMBERS),
+    "an empty end": ("p,q\nq,r\n,r\n", "line 3", PQR),
+    "a mixed graph": ("Source,Target,Type\np,q,Directed\nq,r,Undirected\n", "line 3", PQR),
+    "a dynamic network": ("% asym dynamic\n1 2 +1 5\n2 3 +1 6\n1 2 -1 7\n", "dynamic", NUMBERS),
+}
+
+FLAGS = {"--header": {"header": True}, "--directed": {"directed": True}, "--skip-bad-rows": {"skip_bad_rows": True}}
+
+
+def hinted_options(message):
+    """Turn the first `say --option value` into the library's keywords."""
+    typed = re.search(r"[Ss]ay ((?:--[-a-z]+(?: (?:'[^']*'|(?!if\b|or\b|--)[^\s.]+))? ?)+)", message)[1]
+    words, options = shlex.split(typed), {}
+    while words:
+        if (flag := words.pop(0)) in FLAGS:
+            options |= FLAGS[flag]
+        else:
+            value = words.pop(0)
+            options[flag[2:]] = tuple(value.split(",")) if flag == "--columns" else value
+    return options
+
+
+@pytest.mark.parametrize(("content", "edges"), READ.values(), ids=READ)
+def test_read_without_options(read_file, content, edges):
+    result = read_file(content)
+    assert result.get("edges") == edges, result
+
+
+@pytest.mark.parametrize(("content", "words", "edges"), ASKED.values(), ids=ASKED)
+def test_the_hint_of_a_refusal_gives_the_graph(read_file, content, words, edges):
+    message = read_file(content)["error"]
+    assert words in message, message
+    assert read_file(content, **hinted_options(message)).get("edges") == edges, message
+
+
+def test_the_rank_count_changes_no_verdict(tmp_path, outcome, read_on_ranks):
+    cases = []
+    for number, (content, *_) in enumerate([*READ.values(), *ASKED.values()]):
+        (tmp_path / f"{number}.txt").write_text(content)
+        cases.append({"paths": [tmp_path / f"{number}.txt"], "block": max(5, len(content) // 7)})
+    for case, result in zip(cases, read_on_ranks(3, cases), strict=True):
+        assert result | {"shares": None} == outcome(**case) | {"shares": None}
+
+
+def test_a_refusal_shows_the_rows_under_their_numbers(read_file):
+    assert read_file("oak,is_a,tree\ntree,is_a,\x1b[0m\n")["error"].split("\n")[1:] == [
+        "  1     2     3",
+        "  oak   is_a  tree",
+        "  tree  is_a  \\x1b[0m",
+        "If they are columns 1 and 3, say --columns 1,3",
+    ]
+
+
+@pytest.mark.parametrize(
+    "content", ["1 2\n1 3\n2 3 4\n", "1 2\n2 3 0.5\n3 4\n", "Rome Oslo\nNew York Pune\nLima Bern\n"]
+)
+def test_adjacency_is_not_suggested_where_it_would_be_wrong(read_file, content):
+    assert "--format adjacency" not in read_file(content)["error"]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("the day user id friend id\n5 1 2\n", "6 words above 3 columns"),
+        (",New.York,Rome,Oslo\nNew York,0,1,0\nRome,0,0,1\nOslo,0,0,0\n", "'New York' and 'New.York'"),
+        ("1.0,2.0\n" * 200 + "2.5,3.0\n", "line 201: the id '2.5'"),
+        ("% asym unweighted\n% 3 3 3\n1 2\n2 3\n", "cut short"),
+        ("p cnf 2 1\n1 -2 0\n", "'p cnf'"),
+    ],
+)
+def test_refused(read_file, content, words):
+    options = {"columns": ("user", "friend")} if "friend" in content else {}
+    assert words in read_file(content, **options)["error"]
+
+
+def test_a_missing_end_leaves_the_other_a_vertex(read_file):
+    result = read_file("child,parent,weight\n1,NULL,\n2,1,5\n,3,\n0,,\n", missing=["NULL", "", "0"], weighted=True)
+    assert (result["edges"], result["vertices"]) == ([["1", "2", 5]], ["1", "2", "3"])
+    assert read_file("1,NA\nNA,1\n", missing="NA", bipartite=True)["vertices"] == ["1:1", "2:1"]
+    assert read_file("1,NULL\n", missing="")["edges"] == [["1", "NULL"]]
+    lists = read_file("1 NA 2\nNA 3\n4 NA\n", format="adjacency", missing="NA")
+    assert (lists["edges"], lists["vertices"]) == ([["1", "2"]], ["1", "2", "3", "4"])
+    assert "line 2: NA" in read_file("1 2\n2 NA\n", format="adjacency")["error"]
+
+
+def as_parquet(table):
+    file = io.BytesIO()
+    parquet.write_table(pa.table(table), file)
+    return file.getvalue()
+
+
+def test_typed_ids_and_weights(read_file):
+    table = as_parquet({"src": pa.array([0, 2**63], pa.decimal128(38, 9)), "dst": [1.0, None]})
+    result = read_file(table, missing="")
+    assert (result["edges"], result["vertices"]) == ([["0", "1"]], ["0", "1", str(2**63)])
+    for content in as_parquet({"src": [1], "dst": [2], "t": [2**53 + 1]}), f"1 2 {2**53 + 1}\n":
+        assert "--edge-columns" in read_file(content, weighted=True)["error"]
+    assert read_file("1 2 1e30\n", weighted=True)["edges"] == [["1", "2", 1e30]]
+
+
+def test_the_index_of_a_data_frame(read_file):
+    frame = pd.DataFrame({"payer": ["p", "q"], "payee": ["q", "r"], "n": [5, 7]}, index=[3, 1])
+    assert read_file(frame[["payer", "payee"]].to_parquet())["edges"] == PQR
+    assert read_file(frame.set_index("payer")[["payee"]].to_parquet())["edges"] == PQR
+    assert read_file(frame.set_index(["payer", "payee"]).to_parquet())["edges"] == PQR
+    assert read_file(frame.to_csv(), weighted=True)["edges"] == [["p", "q", 5], ["q", "r", 7]]
+    assert "--columns payer,payee" in read_file(frame.rename_axis("row").to_parquet())["error"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["Source,Target,Type\n1,2,Undirected\n", "# Undirected graph: g.txt\n1\t2\n", "p td 2 1\n1 2\n", "% sym\n1 2\n"],
+)
+def test_a_declared_symmetry_is_obeyed_unless_overruled(read_file, content):
+    for directed in False, True:
+        result = read_file(content, directed=directed)
+        assert (result["undirected"], result["edges"]) == (not directed, [["1", "2"]])
+
+
+def test_what_else_files_declare(read_file):
+    assert read_file("% sym positive\n1 2\n2 1\n")["edges"] == [["1", "2"]] * 2
+    assert read_file("p min 2 1\nn 1 4\na 1 2 0 9 7\n", weighted=True)["edges"] == [["1", "2", 7]]
+    assert read_file("4\n1\n0 1\n")["vertices"] == list("0123")
+    assert read_file(",p,q,z\np,0,2,0\nq,0,0,0\nz,0,0,0\n", weighted=True)["vertices"] == list("pqz")
+
+
+def test_sif(read_file):
+    result = read_file("z\np pp q r\n", "g.sif")
+    assert (result["edges"], result["vertices"]) == ([["p", "q"], ["p", "r"]], list("pqrz"))
+    assert read_file("p a\tis in\tq\n", "g.sif")["edges"] == [["p a", "q"]]
+    assert read_file("p pp q\nq pd r\n", "g.sif", where="2=pd")["edges"] == [["q", "r"]]
+
+
+def test_sheets(read_file):
+    def saved(**sheets):
+        workbook, file = openpyxl.Workbook(), io.BytesIO()
+        for title, rows in sheets.items():
+            sheet = workbook.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        workbook.save(file)
+        return file.getvalue()
+
+    book = saved(Nodes=[("id", "label"), ("p", "x")], Edges=[("from", "to"), *PQR], Old=[(1, 2), (2, 3)])
+    assert read_file(book, "g.xlsx")["edges"] == PQR
+    assert read_file(book, "g.xlsx", sheet="old")["edges"] == read_file(book, "g.xlsx", sheet=4)["edges"] == NUMBERS
+    assert "'Nodes', 'Edges', 'Old'" in read_file(book, "g.xlsx", sheet="New")["error"]
+    assert "--sheet" in read_file("1 2\n", sheet="Old")["error"]
+    assert "line 2: the row holds only errors" in read_file(saved(S=[(1, 2), ("#N/A", "#REF!")]), "g.xlsx")["error"]
+    assert "line 2: its formulas" in read_file(saved(S=[(1, 2), ("=A1", "=B1")]), "g.xlsx")["error"]
+    assert read_file(saved(S=[(None, "p", "q", "r"), ("p", None, 1), ("q", 0, 0, 1), ("r",)]), "g.xlsx")["edges"] == PQR
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "edges"),
+    [
+        ({"xaa": "w,target,source\n9,2,1\n", "xab": "8,3,2\n"}, {}, NUMBERS),
+        ({"xaa": "b,a\n", "xab": "q,p\n", "xac": "r,q\n"}, {"columns": ("a", "b")}, PQR),
+        ({"xaa": "one,two\np,q\n", "xab": "q,r\n"}, {"header": True}, PQR),
+        ({"a/1": "to,from\n", "a/2": "q,p\n", "b/1": "from,to\n", "b/2": "q,r\n"}, {}, PQR),
+        ({"1.csv": "payer,payee,n\np,q,1\n", "2.csv": "n,payee,payer\n1,r,q\n"}, {}, PQR),
+        ({"1.csv": "from,to\np,q\n", "2.csv": "dst,src\nr,q\n"}, {}, PQR),
+        ({"src=p/0.csv": "dst\nq\n", "src=q/0.csv": "dst\nr\n"}, {}, PQR),
+        ({"day=1/0": "1 2\n2 3\n", "day=2/0": "5 6\n"}, {"where": "day<2"}, NUMBERS),
+        ({"1.csv": "1.0,2.0\n", "2.csv": "2.0,2.5\n"}, {}, [["1.0", "2.0"], ["2.0", "2.5"]]),
+        ({"edges.csv": "from,to\np,q\n", "nodes.csv": "id,age\np,3\n"}, {}, "nodes.csv: it does not fit"),
+        ({"MD5SUMS": "f303b7d2  a.txt\n", "a.txt": "1 2\n"}, {}, "MD5SUMS and"),
+    ],
+)
+def test_a_folder_is_one_table(tmp_path, outcome, files, options, edges):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    result = outcome([tmp_path], **options)
+    assert edges in result["error"] if isinstance(edges, str) else result.get("edges") == edges, result
