@@ -24,10 +24,9 @@ _BANNER_BYTES = 1 << 12
 _UNREADABLE = {
     rb"\xd0\xcf\x11\xe0": "it is an old or encrypted Excel file: save it as .xlsx or CSV",
     rb"(?s).{257}ustar[\x00 ]": "it is a tar archive, which is read only from a file named like `.tar` or `.tar.gz`",
-    rb"\s*<(\?xml|!DOCTYPE|!doctype|html[ >]|graphml|gexf)": "it is XML or HTML, which is not among the formats",
+    rb"\s*<(\?xml|!DOCTYPE|!doctype|html[ >])": "it is HTML, or XML that is neither GraphML nor GEXF",
     rb"(Weighted)?AdjacencyGraph\s": "it is Ligra's AdjacencyGraph, which is not among the formats",
     rb"version https://git-lfs": "it is a Git LFS pointer: fetch the file itself with `git lfs pull`",
-    rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:': "it is JSON, which is not among the formats",
 }
 _DELIMITER_NAMES = {name: delimiter for delimiter, name in DELIMITERS.items()} | {"\\t": "\t", "space": " "}
 

@@ -5,6 +5,7 @@ from bulkstep.errors import InputError
 
 ID_BYTES = 1 << 16
 ROW_BYTES = 1 << 28
+DOCUMENT_BYTES = 1 << 30  # of a file that one rank loads whole
 SHEET_BYTES = 1 << 30
 VERTICES_A_RANK = (1 << 31) - 1
 

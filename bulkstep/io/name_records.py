@@ -55,7 +55,7 @@ def gather(records: np.ndarray, places: np.ndarray, most_bytes: int) -> tuple[np
 
 
 @inline
-def extent_of(records: np.ndarray, place: Any) -> tuple[int, int]:
+def extent_of(records: np.ndarray, place: Any) -> tuple[Any, Any]:
     """Give where a record's name starts and ends, in bytes."""
     start = 8 * np.int64(place) + 8
     return start, start + np.int64(records[u64(place)] >> LENGTH_SHIFT)

@@ -13,7 +13,15 @@ Format = Literal[
     "matrix-market",
     "metis",
     "dimacs",
+    "graphml",
+    "gexf",
+    "gml",
+    "pajek",
+    "json",
+    "jsonl",
     "parquet",
+    "arrow",
+    "arrow-stream",
     "excel",
 ]
 

@@ -1,12 +1,30 @@
 """The formats, by the names that `--format` and a FileLayout use. Banners are tried in this order."""
 
-from bulkstep.io.formats import adjacency, dimacs, edge_list, excel, konect, matrix, matrix_market, metis, parquet
-from bulkstep.io.formats.record import FileFormat, SheetFormat, TextFormat, TypedFormat
+from bulkstep.io.formats import (
+    adjacency,
+    arrow_ipc,
+    dimacs,
+    edge_list,
+    excel,
+    json_documents,
+    json_lines,
+    konect,
+    matrix,
+    matrix_market,
+    metis,
+    networkx_files,
+    pajek,
+    parquet,
+)
+from bulkstep.io.formats.record import FileFormat, SheetFormat, TextFormat, TypedFormat, WholeFormat
 from bulkstep.io.text import delimited
 
 FORMATS: dict[str, FileFormat] = {
     "parquet": TypedFormat(
         title="Parquet", extensions=(".parquet", ".pq"), banner=parquet.BANNER, open=parquet.open_parquet
+    ),
+    "arrow": TypedFormat(
+        title="Arrow", extensions=(".feather",), banner=arrow_ipc.FILE_BANNER, open=arrow_ipc.open_file
     ),
     "excel": SheetFormat(title="Excel", extensions=(".xlsx", ".xlsm"), banner=excel.BANNER, as_csv=excel.sheet_as_csv),
     "edges": TextFormat(title="edge list", holds_tables=True, judge=edge_list.judge, parse=delimited.parse),
@@ -45,5 +63,33 @@ FORMATS: dict[str, FileFormat] = {
         banner=dimacs.BANNER,
         judge=dimacs.judge,
         parse=delimited.parse,
+    ),
+    "arrow-stream": WholeFormat(
+        title="Arrow stream",
+        extensions=(".arrow", ".arrows"),
+        banner=arrow_ipc.STREAM_BANNER,
+        load=arrow_ipc.load_stream,
+    ),
+    "graphml": WholeFormat(
+        title="GraphML",
+        extensions=(".graphml",),
+        banner=networkx_files.GRAPHML_BANNER,
+        load=networkx_files.load_graphml,
+    ),
+    "gexf": WholeFormat(
+        title="GEXF", extensions=(".gexf",), banner=networkx_files.GEXF_BANNER, load=networkx_files.load_gexf
+    ),
+    "gml": WholeFormat(
+        title="GML", extensions=(".gml",), banner=networkx_files.GML_BANNER, load=networkx_files.load_gml
+    ),
+    "pajek": WholeFormat(title="Pajek", banner=pajek.BANNER, load=pajek.load),
+    "json": WholeFormat(title="JSON", banner=json_documents.BANNER, load=json_documents.load),
+    "jsonl": TextFormat(
+        title="JSON Lines",
+        extensions=(".jsonl", ".ndjson"),
+        banner=json_lines.BANNER,
+        holds_tables=True,
+        judge=json_lines.judge,
+        parse=json_lines.parse,
     ),
 }

@@ -64,6 +64,7 @@ class WholeFormat(FileFormat):
     """A format that one rank loads whole, from the decompressed file."""
 
     load: Callable[[Stream, Request], Document]
+    holds_tables: bool = True  # Read as a table, a graph gives its vertices.
 
 
 @dataclass(frozen=True, kw_only=True)

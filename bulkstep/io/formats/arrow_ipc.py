@@ -1,0 +1,53 @@
+"""Arrow's own two formats: the file, also called Feather, of which any batch can be read; and the stream."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import accumulate, pairwise
+
+import pyarrow as pa
+
+from bulkstep.io.formats.documents import read_whole
+from bulkstep.io.formats.record import Document
+from bulkstep.io.formats.typed import BATCH_ROWS
+from bulkstep.io.request import Request
+from bulkstep.io.source import Source
+from bulkstep.io.text.stream import Stream
+
+FILE_BANNER = re.compile(rb"ARROW1\0\0")
+STREAM_BANNER = re.compile(rb"(?s)\xff\xff\xff\xff...\0")  # A marker comes before the length of the schema.
+
+
+class IpcTable:
+    def __init__(self, stored: pa.NativeFile) -> None:
+        self._stored = stored
+        self.schema: pa.Schema = pa.ipc.open_file(stored).schema
+        # The footer does not say how long each batch is, so one column is read to find out.
+        reader = self._reader_of([0])
+        self._firsts = [0, *accumulate(len(reader.get_batch(number)) for number in range(reader.num_record_batches))]
+        self.rows = self._firsts[-1]
+
+    def batches(self, start: int, stop: int, headings: list[str]) -> Iterator[pa.RecordBatch]:
+        reader = self._reader_of([self.schema.names.index(heading) for heading in headings])
+        for number, (first, last) in enumerate(pairwise(self._firsts)):
+            if max(first, start) < min(last, stop):
+                batch = reader.get_batch(number).select(headings)
+                batch.validate(full=True)  # The format has no checksum, and the kernels trust the offsets.
+                wanted = batch[max(start - first, 0) : stop - first]
+                yield from (wanted[row : row + BATCH_ROWS] for row in range(0, len(wanted), BATCH_ROWS))
+
+    def _reader_of(self, columns: list[int]) -> "pa.ipc.RecordBatchFileReader":
+        options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=columns)
+        return pa.ipc.open_file(self._stored, options=options)
+
+
+@contextmanager
+def open_file(source: Source) -> Iterator[IpcTable]:
+    with source.open_random_access() as stored:
+        yield IpcTable(stored)
+
+
+def load_stream(stream: Stream, request: Request) -> Document:
+    table = pa.ipc.open_stream(read_whole(stream)).read_all()
+    table.validate(full=True)
+    return Document(table)

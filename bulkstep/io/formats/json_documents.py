@@ -1,0 +1,95 @@
+"""One JSON value: nodes and links as D3, NetworkX and Cytoscape write them, or a table as an array of records."""
+
+import json
+import re
+from typing import Any
+
+from bulkstep.errors import InputError
+from bulkstep.io import headings
+from bulkstep.io.faults import BadLineError
+from bulkstep.io.formats.documents import Attributes, graph_document, read_whole, table_of
+from bulkstep.io.formats.record import Document
+from bulkstep.io.request import Request
+from bulkstep.io.text.stream import Stream
+
+# JSON Lines also starts with a brace, but has a whole record on its first line, and no list of nodes or edges in it.
+BANNER = re.compile(
+    rb'\s*(?:\[\s*\{\s*"|\{[ \t]*[\r\n]\s*"|\{\s*"[^\r\n]*[,\[{][ \t]*[\r\n]'
+    rb'|\{(?=\s*")[^\r\n]*"(?:nodes|links|edges|elements)"\s*:\s*(?:\{|\[\s*[{\]]))'
+)
+
+_SHAPES = 'it is JSON, but neither an array of records nor an object with "nodes" and "links" or "edges"'
+
+
+def load(stream: Stream, request: Request) -> Document:
+    try:
+        value = json.loads(read_whole(stream))
+    except json.JSONDecodeError as error:
+        hint = ". If each line is a record, say --format jsonl" if error.msg == "Extra data" else ""
+        raise BadLineError(error.lineno - 1, f"it is not valid JSON ({error.msg}){hint}") from None
+    except (InputError, UnicodeError):
+        raise
+    except (ValueError, RecursionError):
+        raise InputError("its JSON is nested too deeply, or holds a number that is too long") from None
+    if isinstance(value, list) and value:
+        return Document(table_of({}, _records(value)))
+    if not isinstance(value, dict):
+        raise InputError(_SHAPES)
+    return _node_link(value, request)
+
+
+def _node_link(graph: dict[str, Any], request: Request) -> Document:
+    lists = graph["elements"] if isinstance(graph.get("elements"), dict) else graph
+    links = _records(lists.get("links", lists.get("edges")))
+    nodes = _records(lists.get("nodes", []))
+    source, target = _keys_of_ends(links)
+    ends: list[Any] = [link.get(end) for link in links for end in (source, target)]
+    key = _key_of_ids(nodes, ends)
+    names = [node[key] for node in nodes] if key else list(range(len(nodes)))
+    if nodes and not _are_among(ends, names):
+        if not all(type(end) is int and 0 <= end < len(nodes) for end in ends):
+            raise InputError("some of its links have an end that is neither the id of a node nor its index")
+        ends = [names[end] for end in ends]
+    attributes = [_without(link, source, target, "id", "key") for link in links]
+    edges = list(zip(ends[::2], ends[1::2], attributes, strict=True))
+    named_nodes = [(name, _without(node, key)) for name, node in zip(names, nodes, strict=True)]
+    return graph_document(named_nodes, edges, graph.get("directed") is False, request)
+
+
+def _records(value: Any) -> list[Attributes]:
+    if not isinstance(value, list) or not all(isinstance(record, dict) for record in value):
+        raise InputError(_SHAPES)
+    # Cytoscape keeps the id and the attributes under "data", beside the position.
+    return [record["data"] if _is_wrapped(record) else record for record in value]
+
+
+def _is_wrapped(record: dict[str, Any]) -> bool:
+    return isinstance(record.get("data"), dict) and not record.keys() & {"id", "source"}
+
+
+def _keys_of_ends(links: list[Attributes]) -> tuple[str, str]:
+    keys = list(links[0]) if links else []
+    if not keys or {"source", "target"} <= set(keys):
+        return "source", "target"
+    if ends := headings.usual_ends(keys):
+        return keys[ends[0]], keys[ends[1]]
+    raise InputError('its links have no "source" and "target"')
+
+
+def _key_of_ids(nodes: list[Attributes], ends: list[Any]) -> str | None:
+    """Find the key that tells the nodes apart, and best the one that the links use. Without one, their indexes do."""
+    distinct = [
+        key
+        for key in ("id", "key", "name", "label")
+        if len({repr(node[key]) for node in nodes if node.get(key) not in (None, "")}) == len(nodes)
+    ]
+    used = [key for key in distinct if _are_among(ends, [node[key] for node in nodes])]
+    return next(iter(used + distinct), None)
+
+
+def _are_among(ends: list[Any], names: list[Any]) -> bool:
+    return set(map(str, ends)) <= set(map(str, names))
+
+
+def _without(record: Attributes, *keys: str | None) -> Attributes:
+    return {key: value for key, value in record.items() if key not in keys}

@@ -1,0 +1,124 @@
+"""JSON Lines: a record on each line. The keys of the first rows are the columns, and cells become text as in CSV.
+
+Arrow parses a block whose values have the types of its first rows. Any other block is parsed line by line, which also
+finds the line of a fault.
+"""
+
+import json
+import re
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.errors import InputError
+from bulkstep.io.arrays import strings
+from bulkstep.io.batches import Parsed
+from bulkstep.io.columns import table_layout
+from bulkstep.io.faults import BadLineError, Faults
+from bulkstep.io.formats.documents import as_cell
+from bulkstep.io.layout import FileLayout
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.preview import SAMPLE_ROWS, Preview
+from bulkstep.io.projection import ColumnBlock, project
+from bulkstep.io.request import Request
+from bulkstep.io.text.head import Head
+
+BANNER = re.compile(rb'\s*\{\s*"[^"]*"\s*:')
+
+_FILLED_LINE = re.compile(rb"\S[^\r\n]*")
+_NO_RECORD = "the line is not one JSON object in UTF-8"
+
+
+def judge(head: Head, request: Request) -> FileLayout:
+    records = _first_records(head.data)
+    if not records:
+        raise BadLineError(0, _NO_RECORD)
+    header = list(dict.fromkeys(key for record in records for key in record))
+    if not header:
+        raise InputError("its first records have no keys")
+    rows = [[_cell(record, key) for key in header] for record in records]
+    # A tab never lets a row run over a line end, which is all that the cutting into blocks needs to know.
+    layout = table_layout("jsonl", Preview.of_text(header, len(header), rows, "\t"), request)
+    layout.delimiter = "\t"
+    layout.marks = ""
+    layout.description = f"JSON Lines, {layout.description}"
+    return layout
+
+
+def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOptions) -> Parsed:
+    def lines_before(row: int) -> int:
+        return [number for number, line in enumerate(data.splitlines()) if line.strip()][row]
+
+    columns, faults = _by_arrow(data, layout) or _line_by_line(data, layout)
+    return project(ColumnBlock(columns, faults, lines_before), layout, options)
+
+
+def _by_arrow(data: bytearray, layout: FileLayout) -> tuple[dict[int, pa.Array], Faults] | None:
+    from pyarrow import json as arrow_json
+
+    records = _first_records(data)
+    keys = {column: layout.header[column] for column in layout.stored_columns}
+    schema = pa.schema({key: _type_of(key, records, column, layout) for column, key in keys.items()})
+    try:
+        table = arrow_json.read_json(
+            pa.BufferReader(pa.py_buffer(data)),
+            arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+            arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
+        )
+        table.validate(full=True)  # The parser lets bad UTF-8 through.
+    except pa.ArrowInvalid:
+        return None
+    if not keys or len(table) != data.count(b"\n"):  # There are blank lines, or two records share one.
+        return None
+    empty = strings([""])[0]
+    columns = {column: table[key].combine_chunks().cast(pa.string()).fill_null(empty) for column, key in keys.items()}
+    return columns, Faults(len(table))
+
+
+def _type_of(key: str, records: list[dict[str, Any]], column: int, layout: FileLayout) -> pa.DataType:
+    """Only a weight or a tested number may pass through a float, which would respell an id such as `2.50`."""
+    kinds = {type(record.get(key)) for record in records} - {type(None)}
+    is_passed_on = column in (*layout.name_columns, *layout.carried.values())
+    if kinds == {int} and column != layout.weight:
+        return pa.int64()
+    return pa.float64() if kinds and kinds <= {int, _Decimal} and not is_passed_on else pa.string()
+
+
+def _line_by_line(data: bytearray, layout: FileLayout) -> tuple[dict[int, pa.Array], Faults]:
+    records = [_record(line) for line in data.splitlines() if line.strip()]
+    faults = Faults(len(records))
+    faults.add(np.array([record is None for record in records], bool), _NO_RECORD)
+    keys = {column: layout.header[column] for column in layout.stored_columns}
+    return {column: strings([_cell(record or {}, key) for record in records]) for column, key in keys.items()}, faults
+
+
+class _Decimal(float):
+    """A number with a fraction or an exponent, which remembers how it was spelled."""
+
+    def __init__(self, spelling: str) -> None:
+        self.spelling = spelling
+
+
+_DECODER = json.JSONDecoder(parse_float=_Decimal)
+
+
+def _first_records(data: bytearray) -> list[dict[str, Any]]:
+    records = (_record(line[0]) for line in islice(_FILLED_LINE.finditer(data), SAMPLE_ROWS))
+    return [record for record in records if record is not None]
+
+
+def _record(line: bytes | bytearray) -> dict[str, Any] | None:
+    try:
+        record = _DECODER.decode(line.decode())
+        if b"\\u" in line:  # Half of a surrogate pair is valid JSON, but is not text.
+            json.dumps(record, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def _cell(record: dict[str, Any], key: str) -> str:
+    value = record.get(key)
+    return value.spelling if isinstance(value, _Decimal) else as_cell(value) or ""

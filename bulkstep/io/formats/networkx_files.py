@@ -1,0 +1,163 @@
+"""GraphML, GEXF and GML, through NetworkX.
+
+Left to itself, NetworkX forgets which way an undirected edge was written, merges or refuses repeated edges, and passes
+over nested graphs. So each file is first made to declare one directed multigraph, and its own word is kept aside.
+"""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from bulkstep.errors import InputError
+from bulkstep.io.formats.documents import graph_document, is_undirected, read_whole
+from bulkstep.io.formats.record import Document
+from bulkstep.io.request import Request
+from bulkstep.io.text.stream import Stream
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+    from networkx import DiGraph
+
+_XML_PROLOGUE = rb"(?s)(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>]*>)*+"
+GRAPHML_BANNER = re.compile(_XML_PROLOGUE + rb"<graphml[\s>]")
+GEXF_BANNER = re.compile(_XML_PROLOGUE + rb"<gexf[\s>]")
+GML_BANNER = re.compile(rb"(?:\s|#.*|(?:Creator|Version)\s.*)*+graph\s*\[\s")
+
+_GML_TEXT = re.compile(r'"[^"]*"|#.*')
+_GEXF_WEIGHT = 1.0  # Gephi leaves out a weight that has the format's default.
+
+
+def load_graphml(stream: Stream, request: Request) -> Document:
+    with _networkx("GraphML") as networkx:
+        root = _parsed_xml(stream, request)
+        graph = _only_graph(root)
+        if graph.find(".//hyperedge") is not None:
+            raise InputError("it has hyperedges, which join more than two vertices")
+        both_ways = [
+            edge.attrib.pop("directed", str(inner.get("edgedefault") == "directed")).lower() in ("false", "0")
+            for inner in graph.iter("graph")
+            for edge in inner.findall("edge")
+        ]
+        nodes, edges = _taken_from(graph, nested="graph")
+        for node in nodes:
+            node.attrib.pop("yfiles.foldertype", None)  # NetworkX would look for the group's own graph.
+        graph[:] = [*nodes, *edges]
+        graph.set("edgedefault", "directed")
+        loaded = networkx.read_graphml(_as_file(root, "http://graphml.graphdrawing.org/xmlns"), force_multigraph=True)
+    return _document(loaded, is_undirected(both_ways, request), request)
+
+
+def load_gexf(stream: Stream, request: Request) -> Document:
+    with _networkx("GEXF") as networkx:
+        root = _parsed_xml(stream, request)
+        graph = _only_graph(root)
+        nodes, edges = _taken_from(graph, nested="nodes")
+        default = graph.get("defaultedgetype", "undirected")
+        both_ways = [edge.attrib.pop("type", default).lower() != "directed" for edge in edges]
+        for element in (*nodes, *edges):  # Looks and time spans are of no use here, and each version has its own.
+            element[:] = element.findall("attvalues")
+        graph[:] = [*graph.findall("attributes"), graph.makeelement("nodes", {}), graph.makeelement("edges", {})]
+        graph[-2].extend(nodes)
+        graph[-1].extend(edges)
+        graph.set("defaultedgetype", "directed")
+        loaded = networkx.read_gexf(_as_file(root, "http://www.gexf.net/1.2draft"))
+    loaded.graph["edge_default"] = {"weight": _GEXF_WEIGHT} | loaded.graph["edge_default"]
+    for *_, attributes in loaded.edges(data=True):
+        del attributes["id"]
+    return _document(loaded, is_undirected(both_ways, request), request)
+
+
+def load_gml(stream: Stream, request: Request) -> Document:
+    text = read_whole(stream).decode("utf-8-sig")
+    outline = _GML_TEXT.sub(lambda match: " " * len(match[0]), text)
+    if not (opening := re.search(r"\bgraph\s*\[", outline)):
+        raise InputError("it is not GML: it has no `graph [`. If it is an edge list, say --format edges")
+    both_ways = [flag == "0" for flag in re.findall(r"\bdirected\s+([01])\b", outline)]
+    with _networkx("GML") as networkx:
+        # If a key is repeated, NetworkX makes a list of its values, which counts as true.
+        declared = f"{text[: opening.end()]} directed 1 multigraph 1 {text[opening.end() :]}"
+        loaded = networkx.parse_gml(declared, label=None)
+    labels = {node: str(label) for node, label in loaded.nodes(data="label") if label not in (None, "")}
+    if len(set(labels.values())) == len(loaded):
+        loaded = networkx.relabel_nodes(loaded, labels)
+    for *_, attributes in loaded.edges(data=True):
+        attributes.pop("id", None)
+    return _document(loaded, is_undirected(both_ways, request), request)
+
+
+@contextmanager
+def _networkx(title: str) -> Iterator[ModuleType]:
+    try:
+        import networkx
+    except ImportError:
+        raise InputError(f"reading {title} needs NetworkX: pip install 'bulkstep[networkx]'") from None
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They are about ports and keys without a type.
+            yield networkx
+    except (InputError, UnicodeError):
+        raise
+    except (
+        networkx.NetworkXError,
+        SyntaxError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RuntimeError,
+    ) as error:
+        raise InputError(f"it is not readable as {title} ({error})") from None
+
+
+def _parsed_xml(stream: Stream, request: Request) -> "Element":
+    """The tags lose the root's namespace, which differs between versions and programs."""
+    from xml.etree import ElementTree
+
+    data = read_whole(stream)
+    was_transcoded = request.options.encoding or re.match(rb"[^>]*utf-?(16|32)", data[:100], re.IGNORECASE)
+    root = ElementTree.fromstring(data, ElementTree.XMLParser(encoding="utf-8" if was_transcoded else None))
+    namespace = "".join(root.tag.rpartition("}")[:2])
+    for element in root.iter():
+        element.tag = element.tag.removeprefix(namespace)
+    return root
+
+
+def _only_graph(root: "Element") -> "Element":
+    graphs = root.findall("graph")
+    if len(graphs) != 1:
+        raise InputError(f"it holds {len(graphs)} graphs, and not one")
+    return graphs[0]
+
+
+def _taken_from(graph: "Element", nested: str) -> tuple[list["Element"], list["Element"]]:
+    """List the nodes and edges at every depth. Each edge gets an id of its own, so that none replaces another."""
+    nodes = list(graph.iter("node"))
+    edges = list(graph.iter("edge"))
+    for node in nodes:
+        if not node.get("id"):
+            raise InputError("one of its nodes has no id")
+        node[:] = [child for child in node if child.tag != nested]
+    for number, edge in enumerate(edges, 1):
+        if not edge.get("source") or not edge.get("target"):
+            raise InputError(f"its edge number {number} lacks a source or a target")
+        edge.set("id", str(number))
+    return nodes, edges
+
+
+def _as_file(root: "Element", namespace: str) -> io.BytesIO:
+    from xml.etree import ElementTree
+
+    root.set("xmlns", namespace)
+    return io.BytesIO(ElementTree.tostring(root, "utf-8"))
+
+
+def _document(graph: "DiGraph", undirected: bool, request: Request) -> Document:
+    node_default = graph.graph.get("node_default", {})
+    edge_default = graph.graph.get("edge_default", {})
+    nodes = [(name, node_default | attributes) for name, attributes in graph.nodes(data=True)]
+    edges = [(source, target, edge_default | attributes) for source, target, attributes in graph.edges(data=True)]
+    return graph_document(nodes, edges, undirected, request)
