@@ -15,6 +15,7 @@ from bulkstep.io.paths import (
     local_only,
     real,
     shown,
+    split_table_name,
 )
 from bulkstep.io.places import is_stream, path_within
 from bulkstep.io.remote.urls import is_url
@@ -36,6 +37,7 @@ def refuse_checkpoints_inside(folder: str, others: Sequence[str | None], comm: "
 
 
 def _check_outputs(inputs: list[str], outputs: list[str]) -> None:
+    inputs = [split_table_name(given)[1] for given in inputs]
     for output in outputs:
         check_output_url(output)
     for outer, inner in permutations(outputs, 2):

@@ -47,6 +47,11 @@ def _refuse_other_shapes(preview: Preview, free: list[int]) -> None:
         shape, meaning, options = "a matrix", "each number says whether its row has an edge to its column", "matrix"
     elif _lists_neighbors(preview, free):
         shape, meaning, options = "an adjacency list", "each row is a vertex and its neighbours", "adjacency --header"
+    elif any(_holds_headings(preview, column) for column in range(min(preview.width, _MOST_COLUMNS))):
+        raise preview.refusal(
+            "it looks like a matrix, but has more than numbers to the right of its labels",
+            "Keep only the labels and the numbers or, if two columns are the ends, name them with --columns",
+        )
     else:
         return
     is_readable = preview.delimiter and len(free) >= preview.width - (options == "matrix")
@@ -154,6 +159,11 @@ def _is_relation(preview: Preview, first: int, second: int, later: int) -> bool:
     if 4 * len(set(relations)) > len(set(objects)):
         return margin > 0.25
     return margin > 0.1 or (with_objects >= 0.5 and 4 * len(set(relations)) <= len(set(subjects)))
+
+
+def _holds_headings(preview: Preview, column: int) -> bool:
+    labels = [cell for cell in preview.column(column) if not cells.is_number(cell)] if preview.header else []
+    return len(set(labels) & set(preview.header) - {""}) > max(2, len(labels) // 2)
 
 
 def _lists_neighbors(preview: Preview, free: list[int]) -> bool:

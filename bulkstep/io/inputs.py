@@ -11,6 +11,7 @@ from bulkstep.errors import InputError
 from bulkstep.io.conditions import parse_condition
 from bulkstep.io.formats import FORMATS, typed
 from bulkstep.io.formats.record import Document, FileFormat, SheetFormat, TextFormat, TypedFormat, WholeFormat
+from bulkstep.io.formats.unread import refuse_unread
 from bulkstep.io.layout import FileLayout
 from bulkstep.io.options import Format, ReadOptions
 from bulkstep.io.request import Request
@@ -21,13 +22,6 @@ from bulkstep.io.text.stream import Stream, as_utf8
 from bulkstep.wording import quoted
 
 _BANNER_BYTES = 1 << 12
-_UNREADABLE = {
-    rb"\xd0\xcf\x11\xe0": "it is an old or encrypted Excel file: save it as .xlsx or CSV",
-    rb"(?s).{257}ustar[\x00 ]": "it is a tar archive, which is read only from a file named like `.tar` or `.tar.gz`",
-    rb"\s*<(\?xml|!DOCTYPE|!doctype|html[ >])": "it is HTML, or XML that is neither GraphML nor GEXF",
-    rb"(Weighted)?AdjacencyGraph\s": "it is Ligra's AdjacencyGraph, which is not among the formats",
-    rb"version https://git-lfs": "it is a Git LFS pointer: fetch the file itself with `git lfs pull`",
-}
 _DELIMITER_NAMES = {name: delimiter for delimiter, name in DELIMITERS.items()} | {"\\t": "\t", "space": " "}
 
 
@@ -127,9 +121,7 @@ def _judge_open_file(source: Source, file: io.BufferedIOBase, request: Request) 
         document = format.load(stream, request)
         return Input(source, typed.judge_document(name, format.title, document, request), False, document=document)
     if not request.options.format and not (format and format.banner and format.banner.match(start)):
-        for banner, reason in _UNREADABLE.items():
-            if re.match(banner, start):
-                raise InputError(reason)
+        refuse_unread(start, source.suffix)
     layout = _judge_text(source, stream, request)
     if source.is_pipe:
         return Input(source, layout, seekable=False, stream=stream)

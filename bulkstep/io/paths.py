@@ -86,6 +86,15 @@ def member_named_by(location: Location) -> tuple[str, str] | None:
     return (parts[1], parts[2]) if parts and not os.path.lexists(location) else None
 
 
+def split_table_name(location: Location) -> tuple[str | None, str]:
+    """Take `NAME=FILE` apart. It has no name if it is a path, as `year=2020/a.csv` may be."""
+    text = os.fspath(location)
+    found = re.fullmatch(r"([^=/]+)=(([^/]*).*)", text, re.DOTALL) if isinstance(location, str) else None
+    if found is None or glob.glob(f"{found[1]}={found[3]}") or os.path.lexists(text):  # noqa: PTH207
+        return None, text
+    return found[1], found[2]
+
+
 def check_output_url(location: Location) -> None:
     """Refuse a URL that no result can be written to. Any other message may then quote it, as it holds no secret."""
     try:

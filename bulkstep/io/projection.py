@@ -12,6 +12,7 @@ from bulkstep.io.batches import Batch, Edges, Names, Parsed, Vertices
 from bulkstep.io.columns import DIRECTIONS
 from bulkstep.io.conditions import parse_condition, passing
 from bulkstep.io.faults import BadLineError, Faults
+from bulkstep.io.headings import headed
 from bulkstep.io.ids import checked_ids
 from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import as_text, counts_in, joined_names, plain_array, typed_names
@@ -112,7 +113,9 @@ def _weights(column: pa.Array, layout: FileLayout, options: ReadOptions, faults:
     if layout.default_weight:  # PEGASUS writes a `v` before the weight.
         column = compute("replace_substring_regex", column, pattern="^v(.)", replacement=r"\1")
         column = compute("replace_substring_regex", column, pattern="^$", replacement="1")
-    has_rivals = layout.is_table and len(layout.ids) == 2 and layout.width > 3
+    has_rivals = (
+        layout.is_table and len(layout.ids) == 2 and layout.width > 3 and headed(layout.header, "weight") is None
+    )
     return checked_weights(plain_array(column), options, faults, layout.decimal_comma, has_rivals)
 
 

@@ -14,6 +14,7 @@ from bulkstep.io.batches import Batch, Edges, ReadReport, Vertices
 from bulkstep.io.file_set import judged_files
 from bulkstep.io.formats.count_lines import IdRange, counted_vertices, first_line_as_edge
 from bulkstep.io.inputs import Input
+from bulkstep.io.known_ids import KnownIds
 from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import as_names, as_text
 from bulkstep.io.options import ReadOptions
@@ -23,7 +24,7 @@ from bulkstep.io.request import Request
 from bulkstep.io.table import on_sides
 from bulkstep.io.table_files import TableFiles
 from bulkstep.io.tallies import Tallies, describe_files
-from bulkstep.io.vertex_files import KnownIds, vertex_tables
+from bulkstep.io.vertex_files import vertex_tables
 
 _BATCH_VERTICES = 1 << 20
 

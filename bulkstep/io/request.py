@@ -15,6 +15,7 @@ class Request:
     kind: Literal["edges", "table", "query"] = "edges"  # A list of vertices is a table.
     headings: tuple[str, ...] = ()  # The caller will ask for these columns, so a row that holds them is the header.
     known_ids: frozenset[str] = frozenset()  # A row that holds one of these is not a header.
+    id_option: str = "--vertex-column"  # what messages call `options.vertex_column`
 
     constants: dict[str, str | None] = field(default_factory=dict)  # the columns that `key=value` folders give
     first: FileLayout | None = None  # the first of the files that are read together, unless this is the one

@@ -45,6 +45,7 @@ READ = {
     "a path with weights and times": (lines([*edge, 1, 900 + n] for n, edge in enumerate(PATH)), PATH),
     "a table of parents": ("id,boss,name\n1,2,Ann\n2,3,Bo\n", NUMBERS),
     "ratings": ("user,genre,rating\n1,x,2\n2,x,1\n3,y,3\n", [["1", "x"], ["2", "x"], ["3", "y"]]),
+    "words that start other formats": ("graph theory\ndl n\n", [["dl", "n"], ["graph", "theory"]]),
     "a kind after the ends": ("p q x\nq r x\n", PQR),
     "pipes": ("Person.id|Person.id|since\n1|2|2001\n2|3|2002\n", NUMBERS),
     "pipes before other delimiters": ("1|2|a, b\n2|3|c, d\n", NUMBERS),
@@ -65,6 +66,7 @@ READ = {
     "a labelled matrix": (",p,q,r\np,0,1,0\nq,0,,2.5\nr,0,NA,0.0\n", PQR),
     "a matrix with a named corner": ("who,r,q,p\np,0,1,0\nq,1,0,0\nr,0,0,0\n", PQR),
     "a matrix without its empty rows": ("who\tq\tr\tz\nq\t\t1\t\nr\t\t\t\np\t1\t\t\n", PQR),
+    "a matrix below a title": ("Links of 2020\n\n,p,q,r\np,0,1,0\nq,0,0,1\nr,0,0,0\n", PQR),
     "R's matrix": ('"1" "2" "3"\n"1" 0 1 0\n"2" 0 0 1\n"3" 0 0 0\n', NUMBERS),
     "a matrix of two sides": (",x,y,z\np,1,0,0\nq,0,0,1\n", [["1:p", "2:x"], ["1:q", "2:z"]]),
 }
@@ -85,6 +87,7 @@ ASKED = {
     "names with spaces": ("the year,the payer,the payee\n1990,p,q\n1990,q,r\n", "column 1", PQR),
     "a first row unlike the rest": ("buyer,good\nC-1,P-7\nC-2,P-7\n", "unlike", [["C-1", "P-7"], ["C-2", "P-7"]]),
     "a first row of names for things": ("Person,Friend\nAnn,Bo\n", "unlike", [["Ann", "Bo"]]),
+    "a header or the only edge": ("gene1,gene2\n", "unlike", []),
     "a matrix without labels": ("0 1 0 0\n0 0 1 0\n0 0 0 0\n0 0 0 0\n", "like a matrix", NUMBERS),
     "a matrix under numbered names": (
         "id1,id2,id3,id4\n0,1,0,0\n" + "0,0,0,0\n" * 3,
@@ -164,11 +167,18 @@ def test_adjacency_is_not_suggested_where_it_would_be_wrong(read_file, content):
         (",New.York,Rome,Oslo\nNew York,0,1,0\nRome,0,0,1\nOslo,0,0,0\n", "'New York' and 'New.York'"),
         ("1.0,2.0\n" * 200 + "2.5,3.0\n", "line 201: the id '2.5'"),
         ("% asym unweighted\n% 3 3 3\n1 2\n2 3\n", "cut short"),
+        (",p,q,r,note\np,0,1,0,x\nq,0,0,1,y\nr,0,0,0,z\n", "more than numbers"),
+        (",p,q,r\np,0,1,0\nq,0,0,1\nr,0,0,0\nTotal,0,1,1\n", "sums"),
+        ('from\tto\np\t"q\nand r"\n', "line 3"),
+        ("// made by hand\ndigraph G {\na -> b\n}\n", "DOT"),
+        ("dl n=2\ndata:\n0 1\n", "UCINET"),
+        ("nodedef>name,label\np,x\n", "GDF"),
+        (b"\x93NUMPY\x01\x00", "NumPy"),
         ("p cnf 2 1\n1 -2 0\n", "'p cnf'"),
     ],
 )
 def test_refused(read_file, content, words):
-    options = {"columns": ("user", "friend")} if "friend" in content else {}
+    options = {"columns": ("user", "friend")} if "words above" in words else {}
     assert words in read_file(content, **options)["error"]
 
 

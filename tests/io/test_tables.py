@@ -12,13 +12,15 @@ from pyarrow import parquet
 
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import world
-from bulkstep.errors import InputError
+from bulkstep.commands.safeguards import refuse_to_overwrite
+from bulkstep.errors import InputError, OutputError
 from bulkstep.io.batches import ReadReport
+from bulkstep.io.known_ids import KnownIds
 from bulkstep.io.names import names_of
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.reading import read_edges, read_vertices
 from bulkstep.io.table_files import open_table
-from bulkstep.io.vertex_files import KnownIds, open_vertices
+from bulkstep.io.vertex_files import open_vertices
 
 LINKS = "Type,from,to,Status Code,Follow\nlink,a,b,200,True\nimage,a,c,200,False\nlink,b,d,404,true\nlink,d,e,,\n"
 
@@ -193,3 +195,11 @@ def test_a_name_before_the_file_is_the_first_part_of_its_ids(tmp_path, monkeypat
         assert (table.schema.names, table.id_headings) == (["city", "unique_id"], ["unique_id"])
         (batch,) = table.vertices(["city"])
     assert batch.columns.to_pydict() == {"city": ["Oslo", "Lima"]}
+    with pytest.raises(OutputError, match="replace the input crm"):
+        refuse_to_overwrite(["crm=crm.csv"], ["crm.csv"], Comm())
+
+
+def test_a_table_of_a_few_vertices_may_miss_every_known_id(tmp_path):
+    known = KnownIds(pa.array([f"G{number}" for number in range(0, 20_000)]))
+    (tmp_path / "v.csv").write_text("Gene,Note\nG1,x\nG3,y\n")
+    assert next(read_vertices(tmp_path / "v.csv", ReadOptions(), Comm(), known)).names.to_pylist() == ["G1", "G3"]

@@ -21,7 +21,8 @@ from bulkstep.io.text.sample import Sample, separated
 from bulkstep.io.text.syntax import syntax_of, with_delimiter_byte
 from bulkstep.io.weights import checked_weights, uses_decimal_comma
 
-_NO_EDGE = ["", "0", "NA", "nan", "NaN", "-"]
+_NO_EDGE = ["", "0", "NA", "N/A", "n/a", "nan", "NaN", "-"]
+_MARGIN = re.compile("(?i:(grand )?total|sum)|All")  # as pivot tables, R and pandas label them
 
 
 def judge(head: Head, sample: Sample, request: Request) -> FileLayout | None:
@@ -32,11 +33,13 @@ def judge(head: Head, sample: Sample, request: Request) -> FileLayout | None:
         return None
     if not sample.texts or (len(sample.texts) < 3 and not is_said):
         return None
+    if titles := sample.header:
+        sample = Sample.of(sample.delimiter, sample.rows.where(slice(titles, None)))
     top, body = sample.rows.texts(0, most=len(head.data)), sample.texts[1:]
     width = int(sample.rows.counts.max())
     row_labels = [row[0] for row in body]
     labels = top if len(top) < width else top[1:]
-    is_whole = head.whole_file and len(sample.rows) == len(head.rows(sample.delimiter, options.comments))
+    is_whole = head.whole_file and not head.data[sample.rows.table["stop"][-1] :].strip()
     has_corner = len(top) < width or not top[0]
     is_square = _are_same_labels(row_labels, labels, is_whole, has_corner or not cells.is_number(top[0]))
     is_one_sided = is_square or _are_mostly_same_words(row_labels, labels)
@@ -56,6 +59,8 @@ def judge(head: Head, sample: Sample, request: Request) -> FileLayout | None:
     layout.header = (labels if has_row_labels else top) if has_header else []
     if layout.header and (len(set(layout.header)) < count or not all(layout.header)):
         raise InputError("each column of a matrix needs a label of its own")
+    if margins := [label for label in (*layout.header[-1:], *row_labels[-1:]) if _MARGIN.fullmatch(label)]:
+        raise InputError(f"the matrix ends in sums, labelled {margins[0]!r}, which are no edges: remove them")
     if has_header and has_row_labels:
         layout.bipartite = not is_one_sided
         if not options.bipartite:

@@ -37,7 +37,8 @@ def best_sample(head: Head, request: Request, among: Iterable[str] = (*DELIMITER
     tried = []
     for delimiter in (delimiter for delimiter in delimiters if delimiter not in RARE_DELIMITERS):
         tried.append(sample := headed_sample(head, delimiter, request))
-        if sample.consistency() == 1:
+        # Blanks might split a quoted field that has a line break, which tabs show to be cut.
+        if sample.consistency() == 1 or (delimiter == "\t" and len(sample.headings) > 1 and QUOTE in head.data):
             break
     best = max([*tried, *rare], key=Sample.consistency)
     return next((sample for sample in rare if best.delimiter != "\t" and _is_convincing(sample, best)), best)
@@ -190,7 +191,8 @@ def _refuse_doubtful_first_row(sample: Sample, preview: Preview, request: Reques
         if request.kind == "query":  # If it is a name, the graph has no such vertex, and that is reported.
             return
         if request.kind == "table":
-            cure = f"Say --vertex-column {shlex.quote(row[0])} if it is a header, or --vertex-column 1 if it is an id"
+            option = request.id_option
+            cure = f"Say {option} {shlex.quote(row[0])} if it is a header, or {option} 1 if it is an id"
         raise sample.whole_preview().refusal("its first row is unlike the others, and may be a header", cure)
 
 

@@ -67,7 +67,9 @@ def is_unlike(row: Row, below: Sequence[Row], request: Request) -> bool:
     """Whether the row's ids break a pattern that all the rows below keep, and are not among their ids."""
     below = [other for other in below if other != row]
     ids = range(min(request.id_count, len(row)))
-    if not below or any(_recurs(row[column], below) or row[column] in request.known_ids for column in ids):
+    if not below:  # It may be all that is left of an export without rows.
+        return any(headings.names_entity(" ".join(pair.stem)) for pair in headings.stem_pairs(row))
+    if any(_recurs(row[column], below) or row[column] in request.known_ids for column in ids):
         return False
     if any(map(cells.is_number, row)):
         return False

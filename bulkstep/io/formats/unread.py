@@ -1,0 +1,46 @@
+"""Formats that are known and not read. Each is refused by name, since several would pass for an edge list."""
+
+import re
+
+from bulkstep.errors import InputError
+
+_CONVERT = "which is not among the formats: save it as CSV, Parquet or GraphML"
+_COMMENTS = rb"(?:\s|//[^\n]*+|/\*.*?\*/)*+"
+
+_BANNERS = {
+    rb"\xd0\xcf\x11\xe0": "an old or encrypted Excel file: save it as .xlsx or CSV",
+    rb".{257}ustar[\x00 ]": "a tar archive, which is read only from a file named like `.tar` or `.tar.gz`",
+    rb"Rar!\x1a|7z\xbc\xaf": "a RAR or 7-Zip archive: unpack it first",
+    rb"version https://git-lfs": "a Git LFS pointer: fetch the file itself with `git lfs pull`",
+    rb"\s*<(\?xml|!DOCTYPE|!doctype|html[ >])": "HTML, or XML that is neither GraphML nor GEXF",
+    rb"(Weighted)?AdjacencyGraph\s": f"Ligra's AdjacencyGraph, {_CONVERT}",
+    _COMMENTS + rb'(strict\s+)?(di)?graph\s*("[^"\n]*"|\w*)\s*\{\s*[^\s}]': f"Graphviz's DOT, {_CONVERT}",
+    rb"nodedef>": f"GUESS's GDF, {_CONVERT}",
+    rb"(?i:\s*dl[\s,]+n[rc]?\s*=)": f"UCINET's DL, {_CONVERT}",
+    rb"(?i:\s*\*node\s+data)": f"NetDraw's VNA, {_CONVERT}",
+    rb"\s*\(tlp\s": f"Tulip's TLP, {_CONVERT}",
+    rb"(#[^\n]*\n)*LEDA\.GRAPH": f"a LEDA graph, {_CONVERT}",
+    rb"DGS00\d": f"GraphStream's DGS, {_CONVERT}",
+    rb">>(di)?(graph|sparse)6<<": f"graph6 or sparse6, {_CONVERT}",
+    rb"(#[^\n]*\n|\s)*(@prefix|PREFIX)\s+\S*:\s+<": f"RDF as Turtle, {_CONVERT}",
+    rb"\xe2\x9b\xbe gt": f"graph-tool's binary format, {_CONVERT}",
+    rb"\x93NUMPY": "a NumPy array: load it in Python, and give it to Graph.from_edges",
+    rb"\x80[\x02-\x05][\x95c(}\]]": "a Python pickle, which is never loaded, as that could run code",
+    rb"\x89HDF|MATLAB \d\.\d MAT": f"an HDF5 or MATLAB file, {_CONVERT}",
+    rb"RD[AX][23]\n|X\n\x00\x00\x00[\x02\x03]": f"R's own data format, {_CONVERT}",
+    rb"SQLite format 3|.{8}DUCK.\x00": "a database: export its table of edges as CSV or Parquet",
+    rb"ORC[\x00-\x08]|ORC\n[^ -~]|Obj\x01|SEQ[\x04-\x06]": f"ORC, Avro or a SequenceFile, {_CONVERT}",
+}
+_EXTENSIONS = {
+    ".lgl": f"LGL, {_CONVERT}",
+    ".tgf": f"the Trivial Graph Format, {_CONVERT}",
+    **dict.fromkeys([".g6", ".s6"], f"graph6 or sparse6, {_CONVERT}"),
+    **dict.fromkeys([".rb", ".rua", ".rsa", ".hb"], "a Harwell-Boeing matrix: save it as MatrixMarket"),
+}
+
+
+def refuse_unread(start: bytes, suffix: str) -> None:
+    """Raise an error if the first bytes or the extension of a file show such a format."""
+    bannered = (kind for banner, kind in _BANNERS.items() if re.match(banner, start, re.DOTALL))
+    if kind := next(bannered, _EXTENSIONS.get(suffix)):
+        raise InputError(f"it is {kind}")
