@@ -51,14 +51,24 @@ def networkx_edges(graph: Any, weight: str | None) -> tuple[Edges, Any]:
 
 
 def column_batches(
-    sources: Any, targets: Any, weights: Any, vertices: Any, negative_weights: bool, share: tuple[int, int]
+    sources: Any,
+    targets: Any,
+    weights: Any,
+    columns: Any,
+    vertices: Any,
+    negative_weights: bool,
+    share: tuple[int, int],
 ) -> list[Batch]:
     """`share` is (which, of how many)."""
     if any(isinstance(column, str) for column in (sources, targets, vertices)):
         raise InputError("sources, targets and vertices are lists or arrays of names, not one piece of text")
-    edges = Edges(as_names(sources), as_names(targets), _checked_weights(weights, negative_weights))
+    records = None if columns is None else arrow_table(columns)
+    weights = _checked_weights(weights, negative_weights)
+    edges = Edges(
+        as_names(sources), as_names(targets), weights, records if records is not None and records.num_columns else None
+    )
     if len({len(column) for column in edges if column is not None}) > 1:
-        raise InputError("sources, targets and weights must have one length")
+        raise InputError("sources, targets, weights and edge columns must have one length")
     return [*_batches(Edges, edges, *share), *_batches(Vertices, [as_names(vertices)], *share)]
 
 

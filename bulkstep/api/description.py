@@ -36,6 +36,7 @@ def _graph_facts(graph: Graph) -> list[tuple[str, Any]]:
     partition, report, comm = graph.partition, graph.report, graph.comm
     out_degrees, in_degrees = partition.out.rows.degrees, partition.in_degrees
     loops, repeated_loops, other_repeats = comm.stack(_loops_and_repeats(partition.out.rows)).sum(axis=0).tolist()
+    columns = [f"{name} ({dtype})" for name, dtype in partition.edge_column_types.items()]
     kinds = {"degrees": out_degrees} if graph.undirected else {"out-degrees": out_degrees, "in-degrees": in_degrees}
     return [
         *(("read", description) for description in report.descriptions),
@@ -47,6 +48,7 @@ def _graph_facts(graph: Graph) -> list[tuple[str, Any]]:
         ("ids", "text" if partition.placement.directory.holds_text else "integer"),
         ("direction", joined(direction(graph.undirected), report.bipartite and "bipartite")),
         ("weights", _weight_range(partition.out.rows.weights, comm)),
+        *([("edge columns", ", ".join(columns))] if columns else []),
         ("self loops", loops),
         ("repeated edges", repeated_loops + other_repeats // (1 + graph.undirected)),
         ("isolated vertices", comm.sum(int(np.count_nonzero(out_degrees + in_degrees == 0)))),

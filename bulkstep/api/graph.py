@@ -9,6 +9,8 @@ import numpy as np
 
 from bulkstep import monitor
 from bulkstep.api.conversion import column_batches, matrix_edges, networkx_edges, table_edges
+from bulkstep.api.edge_tables import edge_table
+from bulkstep.api.table import Table
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
 from bulkstep.errors import InputError
@@ -65,6 +67,32 @@ class Graph:
                 raise InputError(f"the graph has no vertex {unknown[0]!r}{others}")
         return ids
 
+    def edges(self) -> Table:
+        """A row for each edge: `source`, `target`, then any `weight` and edge columns. An undirected edge has one."""
+        return edge_table(self.partition)
+
+    def subgraph(self, vertices: Any = None, column: Any = None, *, edges: Any = None) -> "Graph":
+        """The graph of some vertices and the edges among them, or of some edges, or both.
+
+        `vertices` is a list of names, or a result or frame. `column` then names its column of booleans, or is an Arrow
+        expression. `edges` is a list of pairs, a table of edges, `(table, column)`, or a column of `self.edges()`.
+        """
+        from bulkstep.api.derived import subgraph
+
+        return subgraph(self, vertices, column, edges)
+
+    def largest_component(self) -> "Graph":
+        """Direction is ignored. Of several with one size, it is the one that holds the smallest id."""
+        from bulkstep.api.derived import largest_component
+
+        return largest_component(self)
+
+    def contract(self, labels: Any, column: str) -> "Graph":
+        """One vertex for each value in a column of a result or frame. Weights add up, and inner edges become loops."""
+        from bulkstep.api.derived import contract
+
+        return contract(self, labels, column)
+
     def save(self, path: Location) -> None:
         """Write a stored graph, `NAME.bulk`, which `read_graph` opens on any number of ranks."""
         with monitor.phase("write"):
@@ -78,6 +106,7 @@ class Graph:
         weights: Any = None,
         *,
         vertices: Any = (),
+        edge_columns: Any = None,
         weighted: bool = True,
         negative_weights: bool = False,
         sharded: bool = False,
@@ -87,7 +116,7 @@ class Graph:
     ) -> "Graph":
         """From two columns of names. Every rank gives the whole graph or, if `sharded`, a part of its own.
 
-        With `weighted=False` the weights serve only `min_weight`.
+        `edge_columns` is a dict or a frame of more columns. With `weighted=False` the weights serve only `min_weight`.
         The other keywords are those of `read_graph`, from `min_weight` on.
         """
         comm = communicator(comm)
@@ -95,7 +124,7 @@ class Graph:
             with comm.agreed():
                 share = (0, 1) if sharded else (comm.rank, comm.size)
                 negative_weights |= _no_negative_will_count(cleaning.get("min_weight"), weighted)
-                batches = column_batches(sources, targets, weights, vertices, negative_weights, share)
+                batches = column_batches(sources, targets, weights, edge_columns, vertices, negative_weights, share)
             is_weighted = comm.any(weights is not None)
             with comm.agreed():
                 if (is_weighted or cleaning.get("min_weight") is not None) and weights is None and len(sources):
@@ -113,6 +142,7 @@ class Graph:
         weight: str | None = None,
         weighted: bool = False,
         bipartite: bool = False,
+        edge_columns: Sequence[str] = (),
         **options: Any,
     ) -> "Graph":
         """From an Arrow table, or a pandas or Polars frame. Columns are chosen as they are in a file with a header."""
@@ -123,6 +153,7 @@ class Graph:
             weighted=weighted or options.get("min_weight") is not None,
             bipartite=bipartite,
             negative_weights=True,
+            edge_columns=[edge_columns] if isinstance(edge_columns, str) else edge_columns,
         )
         return cls._converted(lambda: (table_edges(table, reading), ()), bipartite, weighted=weighted, **options)
 
@@ -145,7 +176,9 @@ class Graph:
     ) -> "Graph":
         with (comm := communicator(comm)).agreed():
             edges, vertices = convert()
-        graph = cls.from_edges(*edges[:3], comm=comm, **{"vertices": vertices, **options})
+        graph = cls.from_edges(
+            *edges[:3], comm=comm, **{"vertices": vertices, "edge_columns": edges.columns, **options}
+        )
         graph.report.bipartite = bipartite
         return graph
 
@@ -155,16 +188,27 @@ def read_graph(
     *,
     vertices: Locations = (),
     partitioner: str | Partitioner = "hash",
+    largest_component: bool = False,
     comm: Any = None,
     **options: Any,
 ) -> Graph:
     """Read edge files, or a stored graph. The keywords mirror the command's options.
 
     How to read: `format`, `columns`, `vertex_column`, `header`, `delimiter`, `comments`, `encoding`, `bipartite`,
-    `weighted`, `weight`, `negative_weights`, `skip_bad_rows`, `where`, `missing`, `sheet`, `directed`.
+    `weighted`, `weight`, `negative_weights`, `skip_bad_rows`, `where`, `missing`, `sheet`, `directed`, `edge_columns`.
     What to make of the edges: `min_weight`, `undirected`, `mirror`, `duplicates`, `keep_lightest`, `self_loops`.
     """
-    comm, report = communicator(comm), ReadReport()
+    graph = _read(graphs, vertices, partitioner, communicator(comm), options)
+    if largest_component:
+        graph = graph.largest_component()
+        monitor.note(f"The largest component: {graph.num_vertices:,} vertices, {graph.num_edges:,} edges")
+    return graph
+
+
+def _read(
+    graphs: Locations, vertices: Locations, partitioner: str | Partitioner, comm: Comm, options: dict[str, Any]
+) -> Graph:
+    report = ReadReport()
     reading, weighted, others = _reading_options(options)
     cleaning = checked_cleaning(others | {"undirected": reading.undirected}, partitioner, comm)
     with monitor.phase("load"):

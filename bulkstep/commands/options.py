@@ -68,6 +68,12 @@ class GraphOptions:
     mirror: Annotated[Mirror | None, _edges(help="If a pair has another weight each way.")] = None
     duplicates: Annotated[Duplicates, _edges(help="Whether a repeated row is one more edge.")] = "keep"
     self_loops: Annotated[SelfLoops, _edges(help="add gives each vertex one more.")] = "keep"
+    edge_columns: Annotated[
+        str | None, _edges(metavar="A,B", help="Keep these columns with the edges. NAME=COLUMN renames one.")
+    ] = None
+    largest_component: Annotated[
+        bool, _edges("--largest-component", help="Keep only the largest component, ignoring direction.")
+    ] = False
 
     partitioner: Annotated[PartitionerName, _running(help="Never changes the answer.")] = "hash"
 
@@ -76,6 +82,7 @@ class GraphOptions:
         if columns and len(columns) != 2:
             raise InputError(f"--columns takes the two ends of an edge, as in source,target; not {self.columns!r}")
         lists = {name: getattr(self, name) or () for name in ("vertices", "where", "missing")}
+        lists["edge_columns"] = [name.strip() for name in self.edge_columns.split(",")] if self.edge_columns else ()
         return asdict(self) | lists | {"columns": columns}
 
 

@@ -12,10 +12,11 @@ from bulkstep.comm.group import Comm
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.blocks import Blocks, build_blocks, cell_shape
 from bulkstep.graph.indexing import index_type
+from bulkstep.graph.moving import move_rows
 from bulkstep.graph.payload import columns_in, packed
 from bulkstep.graph.placement import Placement
 from bulkstep.graph.reversal import reversed_rows, two_way_rows
-from bulkstep.graph.rows import Rows, relabelled_in_order
+from bulkstep.graph.rows import SORTED_EDGES, TARGET_MASK, Rows, relabelled_in_order, slot_batches, sorted_keys
 
 Direction = Literal["out", "in", "both"]
 
@@ -112,6 +113,19 @@ class Partition:
     def loaded_rows(self) -> Rows:
         """The rows of `out`, with the edge columns as well as the weights in their payload."""
         return self.out.rows._replace(payload=packed(self.out.rows.weights, columns_in(self.column_records)))
+
+    def rows_in_id_order(self) -> Rows:
+        """The `loaded_rows` of the vertices that this rank is home to, with target ids, in the order of `neighbors`."""
+        placement = self.placement
+        ids = self.slot_ids("out").astype(index_type(self.num_vertices))
+        rows = move_rows(self.loaded_rows(), ids, placement.ids, placement.directory.starts, self.comm)
+        for batch in slot_batches(rows.starts, SORTED_EDGES):
+            edges = rows.edges_from(batch)
+            keys, payload = sorted_keys(edges, batch)
+            edges.targets[:] = keys & TARGET_MASK
+            if edges.payload is not None:
+                edges.payload[:] = payload
+        return rows
 
     def _cached(self, build: Callable[..., Any], *key: Any) -> Any:
         return build(*key) if self.cache is None else self.cache("-".join(map(str, key)), lambda: build(*key))

@@ -49,6 +49,38 @@ def columns_in(payload: np.ndarray | None) -> dict[str, np.ndarray]:
     return {name: payload[name] for name in payload.dtype.names or () if name != WEIGHT}
 
 
-def sort_keys(payload: np.ndarray) -> list[np.ndarray]:
-    """The keys by which `np.lexsort` puts items in the order of their first field, then their second, and so on."""
-    return [payload[name] for name in reversed(payload.dtype.names)] if payload.dtype.names else [payload]
+def order_of(keys: np.ndarray, payload: np.ndarray | None) -> np.ndarray:
+    """The order of the integer keys. Equal keys go by their payload: by its first field, then its second, and so on."""
+    order = keys.argsort()
+    if payload is None:
+        return order
+    keys = keys[order]
+    repeats = np.flatnonzero(keys[1:] == keys[:-1])
+    unequal = repeats[_differ(payload[order[repeats]], payload[order[repeats + 1]])]
+    if len(unequal):  # Only these keys need the far slower sort by several columns.
+        runs = np.cumsum(np.diff(keys, prepend=keys[0]) != 0)
+        tied = np.flatnonzero(np.bincount(runs[unequal], minlength=runs[-1] + 1)[runs])
+        items = payload[order[tied]]
+        fields = [items[name] for name in reversed(items.dtype.names)] if items.dtype.names else [items]
+        order[tied] = order[tied][np.lexsort([*fields, keys[tied]])]
+    return order
+
+
+def kinds_of(keys: np.ndarray, payload: np.ndarray | None) -> np.ndarray:
+    """Each edge's place among the distinct pairs of key and payload, in their order."""
+    order = order_of(keys, payload)
+    is_new = np.diff(keys[order]) != 0
+    if payload is not None:
+        is_new |= _differ(payload[order[1:]], payload[order[:-1]])
+    kinds = np.zeros(len(keys), np.int64)
+    kinds[order[1:]] = is_new.cumsum()
+    return kinds
+
+
+def _differ(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """As `!=`, but NaN is equal to itself."""
+    differs = np.zeros(len(left), bool)
+    for name in left.dtype.names or [...]:
+        ours, theirs = left[name], right[name]
+        differs |= (ours != theirs) & ((ours == ours) | (theirs == theirs))
+    return differs

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bulkstep.graph.indexing import index_type, translated
-from bulkstep.graph.payload import NOTHING, empty_payload, or_nothing, sort_keys, type_of, weights_in
+from bulkstep.graph.payload import NOTHING, empty_payload, or_nothing, order_of, type_of, weights_in
 
 BATCH_EDGES = 1 << 20
 SORTED_EDGES = 1 << 15  # a batch that is sorted stays in the cache
@@ -73,13 +73,8 @@ def sorted_keys(edges: EdgeList, slots: range) -> tuple[np.ndarray, np.ndarray |
     if edges.payload is None:
         keys.sort()
         return keys, None
-    order = keys.argsort()
-    keys = keys[order]
-    is_repeat = keys[1:] == keys[:-1]
-    if is_repeat.any():  # only repeated edges need the far slower sort by several keys
-        tied = np.flatnonzero(np.append(is_repeat, False) | np.append(False, is_repeat))
-        order[tied] = order[tied][np.lexsort([*sort_keys(edges.payload[order[tied]]), keys[tied]])]
-    return keys, edges.payload[order]
+    order = order_of(keys, edges.payload)
+    return keys[order], edges.payload[order]
 
 
 def relabelled_in_order(rows: Rows, labels: np.ndarray, dtype: type) -> Rows:

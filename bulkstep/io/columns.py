@@ -8,6 +8,7 @@ from bulkstep.io.conditions import parse_condition
 from bulkstep.io.ends import choose_ends
 from bulkstep.io.headings import headed, is_position
 from bulkstep.io.layout import FileLayout
+from bulkstep.io.options import ReadOptions
 from bulkstep.io.preview import Preview
 from bulkstep.io.request import Request
 from bulkstep.io.weights import uses_decimal_comma
@@ -34,7 +35,7 @@ def table_layout(format: str, preview: Preview, request: Request) -> FileLayout:
     elif request.kind == "query":
         layout.weight = weight
     layout.tested = [find(parse_condition(condition).heading, "--where") for condition in options.where]
-    layout.carried = {heading: find(heading, "--edge-columns") for heading in options.edge_columns}
+    layout.carried = {name: find(heading, "--edge-columns") for name, heading in _edge_columns(options).items()}
     layout.spellings = ids.spellings(preview, layout, request)
     numbers = [column for column in (layout.weight, *layout.tested) if _is_stored_text(preview, column)]
     samples = (cell for column in numbers if column is not None for cell in preview.column(column))
@@ -49,8 +50,14 @@ def given_headings(request: Request) -> list[str]:
     """List the columns that the user asks for by name."""
     options = request.options
     tested = [parse_condition(condition).heading for condition in options.where]
-    given = *request.given_ids, options.weight, *tested, *options.edge_columns, *request.headings
+    given = *request.given_ids, options.weight, *tested, *_edge_columns(options).values(), *request.headings
     return [heading for heading in given if heading and not all(map(is_position, heading.split("+")))]
+
+
+def _edge_columns(options: ReadOptions) -> dict[str, str]:
+    """Give each edge column's name and its heading. `NAME=COLUMN` renames one, or names one that has no header."""
+    parts = (given.partition("=") for given in options.edge_columns)
+    return {name: heading or name for name, _, heading in parts}
 
 
 def find_column(layout: FileLayout, heading: str, option: str, preview: Preview | None = None) -> int:

@@ -5,10 +5,12 @@ import numpy as np
 from bulkstep import monitor
 from bulkstep.comm.group import Comm
 from bulkstep.graph.partition import Partition
+from bulkstep.graph.payload import packed, type_of
 from bulkstep.graph.rows import EdgeList
 from bulkstep.loading.assembly import assemble
 from bulkstep.loading.bands import in_bands
 from bulkstep.loading.cleaning import Cleaning, reaches
+from bulkstep.loading.edge_columns import EdgeColumns
 from bulkstep.loading.edge_sources import LooseEdges
 from bulkstep.loading.encoding import Encoded
 from bulkstep.loading.numbering import number_names
@@ -17,6 +19,7 @@ from bulkstep.partitioners import Partitioner
 
 def build_partition(
     encoded: Encoded,
+    columns: EdgeColumns,
     cleaning: Cleaning,
     weighted: bool,
     partitioner: str | Partitioner,
@@ -25,16 +28,21 @@ def build_partition(
 ) -> Partition:
     """It empties `encoded.edges` as it goes, so that no edge is held twice."""
     batches = encoded.edges
-    batches[:] = [_as_kept(batches.pop(0), cleaning.min_weight, weighted) for _ in range(len(batches))]
+    columns.settle_types(weighted, comm)
+    with comm.agreed():
+        for i in range(len(batches)):
+            batches[i] = _as_kept(batches[i], columns.pop(), cleaning.min_weight, weighted)
+    no_payload = packed(
+        np.empty(0) if weighted else None, {n: np.empty(0, dtype) for n, dtype in columns.types.items()}
+    )
     monitor.progress("Numbering vertices")
     batches = in_bands(batches, len(encoded.names))
     directory, homes = number_names(encoded.names, comm)
-    edges = LooseEdges(batches, homes, np.dtype(np.float64) if weighted else None)
+    edges = LooseEdges(batches, homes, type_of(no_payload))
     del homes
     return assemble(directory, edges, cleaning, partitioner, is_mirrored)
 
 
-def _as_kept(batch: EdgeList, min_weight: float | None, weighted: bool) -> EdgeList:
-    if min_weight is not None and batch.weights is not None:
-        batch = batch.where(reaches(batch.weights, min_weight))
-    return batch if weighted else batch._replace(payload=None)
+def _as_kept(batch: EdgeList, columns: dict[str, np.ndarray], min_weight: float | None, weighted: bool) -> EdgeList:
+    loaded = batch._replace(payload=packed(batch.weights if weighted else None, columns))
+    return loaded if min_weight is None or batch.weights is None else loaded.where(reaches(batch.weights, min_weight))

@@ -9,10 +9,20 @@ from bulkstep.defaults import Duplicates, Mirror, SelfLoops
 from bulkstep.errors import InputError
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.indexing import group_starts
+from bulkstep.graph.payload import (
+    NOTHING,
+    columns_in,
+    empty_payload,
+    kinds_of,
+    or_nothing,
+    order_of,
+    packed,
+    type_of,
+    weights_in,
+)
 from bulkstep.graph.placement import Placement
 from bulkstep.graph.reversal import reversed_rows
 from bulkstep.graph.rows import (
-    NO_WEIGHTS,
     SORTED_EDGES,
     TARGET_BITS,
     TARGET_MASK,
@@ -97,8 +107,10 @@ def count_edges(adjacency: Adjacency, undirected: bool) -> int:
 
 def _cleaned(rows: Rows, mirrors: Rows | None, first_address: int, cleaning: Cleaning) -> Rows:
     most = rows.starts + (0 if mirrors is None else mirrors.starts) + np.arange(len(rows.starts))
-    degrees, targets = np.empty(len(rows.starts) - 1, np.int64), np.empty(most[-1], rows.targets.dtype)
-    all_weights, count = None if rows.weights is None else np.empty(most[-1]), 0
+    degrees = np.empty(len(rows.starts) - 1, np.int64)
+    targets = np.empty(most[-1], rows.targets.dtype)
+    all_payload = empty_payload(most[-1], type_of(rows.payload))
+    count = 0
     for slots in slot_batches(most, SORTED_EDGES):
         edges = sorted_keys(rows.edges_from(slots), slots)
         if mirrors is not None:
@@ -111,50 +123,78 @@ def _cleaned(rows: Rows, mirrors: Rows | None, first_address: int, cleaning: Cle
         if cleaning.self_loops == "drop":
             edges = _select(edges, edges[0] != loops[edges[0] >> TARGET_BITS])
         elif cleaning.self_loops == "add":
-            edges = _merged(edges, (loops, np.ones(len(loops))))
-        keys, weights = edges
+            edges = _merged(edges, (loops, _payload_of_loops(len(loops), type_of(rows.payload))))
+        keys, payload = edges
         degrees[slots.start : slots.stop] = np.diff(keys.searchsorted(row_keys))
         targets[count : count + len(keys)] = keys & TARGET_MASK
-        if all_weights is not None:
-            all_weights[count : count + len(keys)] = weights
+        if all_payload is not None:
+            all_payload[count : count + len(keys)] = payload
         count += len(keys)
-    return Rows(group_starts(degrees), targets[:count], None if all_weights is None else all_weights[:count])
+    return Rows(group_starts(degrees), targets[:count], None if all_payload is None else all_payload[:count])
 
 
 def _without_loops(edges: EdgeList, first_address: int) -> EdgeList:
     return edges.where(edges.sources + np.int64(first_address) != edges.targets)
 
 
+def _payload_of_loops(count: int, payload_type: np.dtype | None) -> np.ndarray | None:
+    """An added loop weighs 1, and its edge columns are 0."""
+    payload = None if payload_type is None else np.zeros(count, payload_type)
+    if (weights := weights_in(payload)) is not None:
+        weights[:] = 1
+    return payload
+
+
 def _with_mirrors(forward: _Keyed, backward: _Keyed, first_address: int, mirror: str | None) -> _Keyed:
-    """Each edge takes one listed the other way as its partner: first one of equal weight, then the lightest left."""
-    (keys, weights), (other_keys, other_weights) = forward, backward
-    partners, taken = np.full(len(keys), -1), np.zeros(len(other_keys), bool)
+    """Each edge takes one listed the other way as its partner: first one of equal weight, then the lightest left.
+
+    Partners have the same edge columns, so that no row's values are lost.
+    """
+    kinds, other_kinds = forward[0], backward[0]
+    if columns_in(forward[1]):
+        (forward, kinds), (backward, other_kinds) = _by_edge_columns(forward, backward)
+    weights, other_weights = weights_in(forward[1]), weights_in(backward[1])
+    partners, taken = np.full(len(kinds), -1), np.zeros(len(other_kinds), bool)
     if weights is not None and other_weights is not None:
-        _pair_up(keys, weights, other_keys, other_weights, partners, taken)
-    _pair_up(keys, NO_WEIGHTS, other_keys, NO_WEIGHTS, partners, taken)
+        _pair_up(kinds, weights, other_kinds, other_weights, partners, taken)
+    _pair_up(kinds, NOTHING, other_kinds, NOTHING, partners, taken)
     if weights is not None and other_weights is not None:
         paired = np.flatnonzero(partners >= 0)
         ours, theirs = weights[paired], other_weights[partners[paired]]
         if mirror:
             weights[paired] = _MIRRORS[mirror](ours, theirs)
         elif len(differing := np.flatnonzero(ours != theirs)):
-            key, first = keys[paired[differing[0]]], differing[0]
+            key, first = forward[0][paired[differing[0]]], differing[0]
             source = first_address + (key >> TARGET_BITS)
             raise _MirrorConflictError(source, key & TARGET_MASK, ours[first], theirs[first])
     return _merged(forward, _select(backward, ~taken))
 
 
+def _by_edge_columns(forward: _Keyed, backward: _Keyed) -> list[tuple[_Keyed, np.ndarray]]:
+    """Each list in order of its kinds and then its weights, and those kinds: one for each key and edge columns."""
+    records = packed(None, columns_in(np.concatenate([or_nothing(forward[1]), or_nothing(backward[1])])))
+    all_kinds = kinds_of(np.concatenate([forward[0], backward[0]]), records)
+    lists = []
+    for edges, kinds in zip((forward, backward), np.split(all_kinds, [len(forward[0])]), strict=True):
+        order = order_of(kinds, weights_in(edges[1]))
+        lists.append((_select(edges, order), kinds[order]))
+    return lists
+
+
 def _without_repeats(edges: _Keyed, keep_lightest: bool) -> _Keyed:
-    keys, weights = edges
+    """Of repeats with one weight, the one whose edge columns come first is kept."""
+    keys, payload = edges
     firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-    if weights is None or len(keys) == 0:
-        return keys[firsts], weights
-    return keys[firsts], (np.minimum if keep_lightest else np.maximum).reduceat(weights, firsts)
+    if payload is None or len(firsts) == len(keys):
+        return _select(edges, firsts)
+    weights = weights_in(payload)
+    best_first = packed(weights if weights is None or keep_lightest else -weights, columns_in(payload))
+    return _select(edges, order_of(keys, best_first)[firsts])
 
 
 def _select(edges: _Keyed, selection: np.ndarray) -> _Keyed:
-    keys, weights = edges
-    return keys[selection], None if weights is None else weights[selection]
+    keys, payload = edges
+    return keys[selection], None if payload is None else payload[selection]
 
 
 def _merged(left: _Keyed, right: _Keyed) -> _Keyed:

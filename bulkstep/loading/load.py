@@ -12,6 +12,7 @@ from bulkstep.graph.partition import Partition
 from bulkstep.io.batches import Batch, ReadReport
 from bulkstep.loading.build import build_partition
 from bulkstep.loading.cleaning import Cleaning
+from bulkstep.loading.edge_columns import EdgeColumns
 from bulkstep.loading.encoding import encode_batches
 from bulkstep.partitioners import Partitioner
 from bulkstep.wording import counted, direction, joined
@@ -35,9 +36,10 @@ def load_batches(
     comm: Comm,
 ) -> tuple[Partition, Cleaning, ReadReport]:
     """`report` need be complete only once the batches have been drained."""
-    encoded = encode_batches(batches, comm)
+    columns = EdgeColumns()
+    encoded = encode_batches(columns.taken_from(batches), comm)
     cleaning = replace(cleaning, undirected=cleaning.undirected or report.undirected)
-    partition = build_partition(encoded, cleaning, weighted, partitioner, comm)
+    partition = build_partition(encoded, columns, cleaning, weighted, partitioner, comm)
     announce(partition, report)
     return partition, cleaning, report
 

@@ -1,7 +1,9 @@
 """The file that says what a store holds."""
 
+import re
 import zlib
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,8 @@ from bulkstep.errors import InputError
 from bulkstep.io.paths import STORE_MANIFEST
 from bulkstep.loading.cleaning import Cleaning
 
-VERSION = 1
+VERSION = 2
+_ADDED_IN_VERSION_2 = ("edge_columns",)  # A store that needs none of these keys is written as version 1.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,11 +30,16 @@ class Manifest:
     options: dict[str, Any]
     source: dict[str, Any]
     files: dict[str, dict[str, Any]]
+    edge_columns: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         types = {"names": "|u1", "name_starts": "<i8"} if self.text_names else {"names": "<i8"}
         types |= {"starts": "<i8", "targets": "<u4" if self.vertices <= 1 << 32 else "<i8"}
         types |= {"weights": "<f8"} if self.weighted else {}
+        for file in self.edge_column_files.values():
+            types[file] = self.files[file]["type"]
+            if not re.fullmatch(r"\|[biu]1|<[iu][248]|<f[48]|<M8\[D]|<[Mm]8\[[mun]?s]", types[file]):
+                raise ValueError(f"an edge column cannot have the type {types[file]}")
         if {name: entry["type"] for name, entry in self.files.items()} != types:
             raise ValueError(f"a store's files are {types}")
 
@@ -43,9 +51,21 @@ class Manifest:
     def weighted(self) -> bool:
         return "weights" in self.files
 
+    @property
+    def edge_column_files(self) -> dict[str, str]:
+        return edge_column_files(self.edge_columns)
+
     def packed(self) -> bytes:
-        body = pack(asdict(self))
+        entries = asdict(self)
+        if not any(entries[key] for key in _ADDED_IN_VERSION_2):
+            entries = {key: value for key, value in entries.items() if key not in _ADDED_IN_VERSION_2} | {"version": 1}
+        body = pack(entries)
         return body + _checksum(body)
+
+
+def edge_column_files(names: Iterable[str]) -> dict[str, str]:
+    """The file of each edge column. It is named by number, since a column's name may be no file's."""
+    return {name: f"edge_column_{number}" for number, name in enumerate(names)}
 
 
 def read_manifest(store: Path, comm: Comm) -> Manifest:

@@ -54,7 +54,7 @@ def open_store(
     manifest = read_manifest(store, comm)
     with comm.agreed():
         less_vertex_options = replace(reading, encoding=None, comments=None, vertex_column=None)
-        check_reading(store, less_vertex_options if vertices else reading)
+        check_reading(store, manifest, less_vertex_options if vertices else reading)
         rest = remaining_cleaning(store, manifest, asked, weighted, bool(vertices))
         if weighted and manifest.negative_weights and not reading.negative_weights:
             raise InputError(f"{store} holds negative weights: drop them with --min-weight 0")

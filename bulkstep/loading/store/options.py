@@ -9,10 +9,13 @@ from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.store.manifest import Manifest
 from bulkstep.wording import flag
 
-_ABOUT_EDGES = ("weighted", "negative_weights", "undirected")
+_ABOUT_EDGES = ("weighted", "negative_weights", "undirected", "edge_columns")
 
 
-def check_reading(store: Path, reading: ReadOptions) -> None:
+def check_reading(store: Path, manifest: Manifest, reading: ReadOptions) -> None:
+    asked = [reading.edge_columns] if isinstance(reading.edge_columns, str) else reading.edge_columns
+    if missing := [name for name in asked if name.partition("=")[0] not in manifest.edge_columns]:
+        raise InputError(f"{store} holds no edge column {missing[0]!r}: import the graph again with --edge-columns")
     for field in fields(reading):
         if field.name not in _ABOUT_EDGES and (value := getattr(reading, field.name)) != field.default:
             cure = "say --weighted for the weights that it holds" if field.name == "weight" else "give it to import"
@@ -43,6 +46,7 @@ def remaining_cleaning(
         ("duplicates", "--min-weight", filters and dropped and done.keep_lightest),
         ("undirected", "another --mirror", weighted and done.undirected and asked.mirror not in (None, done.mirror)),
         ("duplicates", "--undirected with weights", weighted and dropped and rest.undirected),
+        ("duplicates", "--undirected with edge columns", bool(manifest.edge_columns) and dropped and rest.undirected),
         ("duplicates", f"keeping the {_kept(asked)} of repeats", weighted and dropped and wants_other_repeat),
         ("self_loops", "another --self-loops", done.self_loops != "keep" and rest.self_loops != "keep"),
         ("self_loops", "--min-weight", done.self_loops == "add" and filters),

@@ -8,19 +8,17 @@ import pyarrow as pa
 from bulkstep import monitor
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
-from bulkstep.graph.indexing import index_type
-from bulkstep.graph.moving import move_rows
 from bulkstep.graph.partition import Partition
-from bulkstep.graph.rows import TARGET_MASK, Rows, slot_batches, sorted_keys
+from bulkstep.graph.payload import columns_in
 from bulkstep.io.arrays import string_buffers, to_numpy
 from bulkstep.io.batches import ReadReport
 from bulkstep.io.output.atomic import atomic_folder, check_folder, writing
 from bulkstep.io.paths import STORE_MANIFEST, STORE_SUFFIX, Location, refuse_url
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.store.array_files import write_array
-from bulkstep.loading.store.manifest import VERSION, Manifest
+from bulkstep.loading.store.manifest import VERSION, Manifest, edge_column_files
 
-_CONTENTS = f"{STORE_MANIFEST}|names|name_starts|starts|targets|weights|cache/.*"
+_CONTENTS = f"{STORE_MANIFEST}|names|name_starts|starts|targets|weights|edge_column_[0-9]+|cache/.*"
 _OPTIONS = ("min_weight", "undirected", "mirror", "duplicates", "keep_lightest", "self_loops")
 _SOURCE = ("descriptions", "rows", "comments", "skipped_rows")
 
@@ -37,10 +35,12 @@ def save_store(path: Location, partition: Partition, cleaning: Cleaning, report:
     comm, names = partition.comm, partition.placement.directory.names
     check_store_destination(path, comm)
     monitor.progress("Storing edges")
-    rows = _rows_in_id_order(partition)
+    rows = partition.rows_in_id_order()
     arrays = _name_arrays(names, comm) | {"starts": _global_starts(rows.starts, comm), "targets": rows.targets}
     if rows.weights is not None:
         arrays["weights"] = rows.weights
+    columns = columns_in(rows.payload)
+    arrays |= {file: columns[name] for name, file in edge_column_files(columns).items()}
     with atomic_folder(path, comm, _CONTENTS) as draft:
         manifest = Manifest(
             version=VERSION,
@@ -52,23 +52,11 @@ def save_store(path: Location, partition: Partition, cleaning: Cleaning, report:
             options={name: getattr(cleaning, name) for name in _OPTIONS},
             source={name: getattr(report, name) for name in _SOURCE},
             files={name: write_array(draft / name, values, comm, path) for name, values in arrays.items()},
+            edge_columns=list(columns),
         )
         if comm.rank == 0:
             with writing(path):
                 (draft / STORE_MANIFEST).write_bytes(manifest.packed())
-
-
-def _rows_in_id_order(partition: Partition) -> Rows:
-    """The rows that this rank is home to, each sorted by target id and then weight."""
-    placement, ids = partition.placement, partition.slot_ids("out").astype(index_type(partition.num_vertices))
-    rows = move_rows(partition.out.rows, ids, placement.ids, placement.directory.starts, partition.comm)
-    for batch in slot_batches(rows.starts):
-        edges = rows.edges_from(batch)
-        keys, weights = sorted_keys(edges, batch)
-        edges.targets[:] = keys & TARGET_MASK
-        if edges.weights is not None:
-            edges.weights[:] = weights
-    return rows
 
 
 def _name_arrays(names: pa.Array, comm: Comm) -> dict[str, np.ndarray]:

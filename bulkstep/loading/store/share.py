@@ -11,12 +11,14 @@ import pyarrow as pa
 from bulkstep.comm.group import Comm
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.partition import Partition
+from bulkstep.graph.payload import columns_in, packed
 from bulkstep.graph.rows import Rows, slot_batches
 from bulkstep.io.arrays import to_arrow, to_numpy
 from bulkstep.io.batches import Batch, Edges, Names, Vertices
 from bulkstep.loading.assembly import assemble
 from bulkstep.loading.build import build_partition
 from bulkstep.loading.cleaning import Cleaning, reaches
+from bulkstep.loading.edge_columns import EdgeColumns, as_arrow
 from bulkstep.loading.edge_sources import WholeRows
 from bulkstep.loading.encoding import encode_batches
 from bulkstep.loading.store.array_files import read_array
@@ -38,9 +40,10 @@ class Share:
         with comm.agreed():
             names = _read_names(store, manifest, ids)
             rows = _read_rows(store, manifest, ids, weighted or min_weight is not None)
-        if min_weight is not None and rows.weights is not None:
+        if min_weight is not None and rows.payload is not None and rows.weights is not None:
             kept = np.flatnonzero(reaches(rows.weights, min_weight))
-            rows = Rows(kept.searchsorted(rows.starts), rows.targets[kept], rows.weights[kept] if weighted else None)
+            rows = Rows(kept.searchsorted(rows.starts), rows.targets[kept], rows.payload[kept])
+            rows = rows if weighted else rows._replace(payload=packed(None, columns_in(rows.payload)))
         return cls(Directory.of(names, comm), rows, manifest.cleaning.undirected)
 
     def partition(self, cleaning: Cleaning, partitioner: str | Partitioner) -> Partition:
@@ -51,22 +54,24 @@ class Share:
         self, vertices: Iterable[Batch], cleaning: Cleaning, partitioner: str | Partitioner
     ) -> Partition:
         """More vertices change the ids, so this goes back to names."""
-        comm = self.directory.comm
-        encoded = encode_batches(chain(self._batches(), vertices), comm)
+        columns = EdgeColumns()
+        encoded = encode_batches(columns.taken_from(chain(self._batches(), vertices)), self.directory.comm)
         weighted = self.rows.weights is not None
-        return build_partition(
-            encoded, replace(cleaning, min_weight=None), weighted, partitioner, comm, self.undirected
-        )
+        cleaning = replace(cleaning, min_weight=None)
+        return build_partition(encoded, columns, cleaning, weighted, partitioner, self.directory.comm, self.undirected)
 
     def _batches(self) -> Iterator[Batch]:
         directory = self.directory
         if len(directory.names):
             yield Vertices(_as_batch_names(directory.names))
         for batch in directory.comm.in_lockstep(slot_batches(self.rows.starts), range(0)):
-            sources, targets, weights = self.rows.edges_from(batch)
+            edges = self.rows.edges_from(batch)
+            sources, targets, payload = edges
             ends = directory.names.take(to_arrow(sources)), directory.names_of(targets)
             if len(sources):
-                yield Edges(_as_batch_names(ends[0]), _as_batch_names(ends[1]), weights)
+                columns = {name: as_arrow(values) for name, values in columns_in(payload).items()}
+                records = pa.record_batch(columns) if columns else None
+                yield Edges(_as_batch_names(ends[0]), _as_batch_names(ends[1]), edges.weights, records)
 
 
 def _as_batch_names(names: pa.Array) -> Names:
@@ -87,7 +92,9 @@ def _read_rows(store: Path, manifest: Manifest, ids: range, weighted: bool) -> R
     targets = read_array(store, manifest, "targets", *edges)
     if len(targets) and targets.view(f"u{targets.itemsize}").max() >= manifest.vertices:
         raise damaged(store, "an edge leads to no vertex")
-    return Rows(starts - starts[0], targets, read_array(store, manifest, "weights", *edges) if weighted else None)
+    weights = read_array(store, manifest, "weights", *edges) if weighted else None
+    columns = {name: read_array(store, manifest, file, *edges) for name, file in manifest.edge_column_files.items()}
+    return Rows(starts - starts[0], targets, packed(weights, columns))
 
 
 def _read_starts(store: Path, manifest: Manifest, name: str, ids: range) -> np.ndarray:
