@@ -13,6 +13,7 @@ from bulkstep.api.graph import Graph
 from bulkstep.api.parameters import check_run_options
 from bulkstep.api.result import Result
 from bulkstep.api.start_values import set_start_values
+from bulkstep.bsp.attributes import SharedAttributes, class_attributes_copied
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.checkpoints.keeper import Keeper
 from bulkstep.bsp.compiled.worker import CompiledWorker
@@ -57,19 +58,23 @@ def run(
             raise ProgramError(
                 f"{blueprint.name} holds Python objects in its state or messages, so it needs --interpreted"
             )
-    _replace_names_by_ids(program, graph)
-
     worker_class = PartitionWorker if blueprint.per_partition else InterpretedWorker if interpreted else CompiledWorker
-    with monitor.phase("load"):
-        worker = worker_class(graph.partition, program, blueprint)
-        if start is not None:
-            set_start_values(worker, start, graph)
-    with monitor.phase("checkpoint"):
-        keeper = Keeper(worker, Path(checkpoint), checkpoint_every, resume, start is not None) if checkpoint else None
-    with monitor.phase("compute"), keeper.deferring_sigterm() if keeper else nullcontext():
-        history = run_supersteps(worker, max_supersteps, keeper)
-    with graph.comm.agreed():
-        columns, summary = _outcome(worker)
+    attributes = SharedAttributes(program, blueprint, graph.comm)
+    with class_attributes_copied(type(program)):
+        attributes.share_first_values()
+        _replace_names_by_ids(program, graph)
+        with monitor.phase("load"):
+            worker = worker_class(graph.partition, program, blueprint)
+            if start is not None:
+                set_start_values(worker, start, graph)
+        with monitor.phase("checkpoint"):
+            has_start = start is not None
+            keeper = Keeper(worker, Path(checkpoint), checkpoint_every, resume, has_start) if checkpoint else None
+        with monitor.phase("compute"), keeper.deferring_sigterm() if keeper else nullcontext():
+            history = run_supersteps(worker, max_supersteps, keeper)
+        attributes.share_last_values()
+        with graph.comm.agreed():
+            columns, summary = _outcome(worker)
     return Result(graph, columns, [name for name in blueprint.id_fields if name in columns], summary, history)
 
 

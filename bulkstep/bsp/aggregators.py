@@ -1,12 +1,14 @@
 """Aggregators: every rank's running totals become one set, combined in rank order so that floats repeat."""
 
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
+from bulkstep.bsp.combiners import Combiner, Sum
 from bulkstep.bsp.diagnosis import explain_exception
-from bulkstep.bsp.fields import Fields
+from bulkstep.bsp.fields import Fields, store
 
 PREVIOUS, CURRENT = 0, 1
 
@@ -34,8 +36,26 @@ class Aggregators:
     def combine(self, by_rank: np.ndarray) -> None:
         for name, combiner in self._combiners.items():
             try:
-                self.totals[name][CURRENT] = reduce(combiner.combine, by_rank[name])
+                self.totals[name][CURRENT] = _combined(name, combiner, by_rank[name])
             except Exception as error:
                 failure = explain_exception(error, f"the aggregator {name} failed")
                 failure.agreed = True  # every rank combines the same values
                 raise failure from error
+
+
+def _combined(name: str, combiner: Combiner, by_rank: np.ndarray) -> Any:
+    """Integers are combined as Python's, so that a total that outgrows its type raises, and does not wrap round."""
+    if len(by_rank) == 1:
+        return by_rank[0]
+    if isinstance(combiner, Sum) and by_rank.dtype != np.int64:
+        return reduce(np.add, by_rank)
+    numbers = by_rank.tolist() if by_rank.dtype != np.uint64 else by_rank
+    if by_rank.ndim == 1:
+        total = reduce(combiner.function, numbers)
+        if isinstance(combiner, Sum) and abs(total) < 1 << 63:  # This is the usual case, and must be quick.
+            return total
+    else:
+        total = [reduce(combiner.function, column) for column in zip(*numbers, strict=True)]
+    checked = np.empty_like(by_rank[:1])
+    store(checked, 0, total, f"`{name}`")
+    return checked[0]

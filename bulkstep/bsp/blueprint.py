@@ -4,10 +4,12 @@ import inspect
 
 import numpy as np
 
-from bulkstep.bsp.combiners import Combiner
+from bulkstep.bsp.combiners import Combiner, Sum
 from bulkstep.bsp.diagnosis import explain_exception, source_line
+from bulkstep.bsp.folds import fold_of
 from bulkstep.bsp.kinds import Kind, VertexId, record_type
 from bulkstep.bsp.program import VertexProgram
+from bulkstep.bsp.spelling import refuse_near_misses
 from bulkstep.errors import ProgramError
 from bulkstep.graph.partition import Direction
 from bulkstep.jit.reach import mentioned_names, reached_functions
@@ -23,6 +25,7 @@ _SIGNATURES = {
 class Blueprint:
     def __init__(self, program: VertexProgram) -> None:
         self.name = type(program).__name__
+        refuse_near_misses(program)
         self.per_partition = hasattr(program, "compute_partition")
         if self.per_partition == hasattr(program, "compute"):
             raise ProgramError(
@@ -45,9 +48,11 @@ class Blueprint:
             raise ProgramError(f"{self.name} cannot have a state field named vertex: that is the result's first column")
         self.aggregators: dict[str, Combiner] = aggregators
         self.state_type = record_type({name: Kind.of(declared) for name, declared in state.items()})
-        self.totals_type = record_type({name: combiner.kind for name, combiner in aggregators.items()})
-        if self.totals_type.hasobject:
+        self.declared_totals_type = record_type({name: combiner.kind for name, combiner in aggregators.items()})
+        if self.declared_totals_type.hasobject:
             raise ProgramError(f"{self.name}'s aggregators must hold numbers")
+        self.totals_type = record_type({name: _total_kind(combiner) for name, combiner in aggregators.items()})
+        self.folds = tuple(fold_of(name, combiner) for name, combiner in aggregators.items())
         self.id_fields = [name for name, declared in state.items() if declared is VertexId]
 
         self.shared: str | None = program.shared
@@ -67,6 +72,12 @@ class Blueprint:
     @property
     def needs_interpreter(self) -> bool:
         return self.state_type.hasobject or self.message.dtype.hasobject
+
+
+def _total_kind(combiner: Combiner) -> Kind:
+    """A sum of small integers is kept in 64 bits. Whether it overflowed would otherwise depend on the ranks."""
+    is_narrow = isinstance(combiner, Sum) and combiner.dtype.kind in "iu" and combiner.dtype.itemsize < 8
+    return combiner.kind._replace(dtype=np.dtype(np.int64)) if is_narrow else combiner.kind
 
 
 def _check_methods(program: VertexProgram) -> None:

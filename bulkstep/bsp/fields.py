@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp.mistakes import DOES_NOT_FIT, WRONG_LENGTH
+from bulkstep.jit.strict.mistakes import DOES_NOT_FIT, WRONG_LENGTH
 
 
 class Fields:
@@ -15,7 +15,7 @@ class Fields:
 
     def __getattr__(self, name: str) -> Any:
         value = self._column(name)[self._index]
-        return value if isinstance(self._index, slice) or self._records.dtype[name].hasobject else widening(value)
+        return value if self._records.dtype[name].hasobject else plain(value)
 
     def __setattr__(self, name: str, value: Any) -> None:
         store(self._column(name), self._index, value, f"`{name}`")
@@ -31,13 +31,48 @@ class Fields:
         return self._records[name]
 
 
-def store(array: np.ndarray, index: int | slice, value: Any, what: str) -> None:
+class StateFields(Fields):
+    """After `old = state.v; state.v = old + 1`, `old` is what it was, as with any attribute in Python.
+
+    So where an array has been read, an assignment gives the field new memory, which `settle` copies to the records.
+    """
+
+    def __init__(self, records: np.ndarray, index: int | slice) -> None:
+        super().__init__(records, index)
+        vars(self)["_arrays"] = {}  # those that have been read or assigned, by field
+
+    def __getattr__(self, name: str) -> Any:
+        if name in vars(self)["_arrays"]:
+            return self._arrays[name]
+        value = super().__getattr__(name)
+        if isinstance(self._index, slice) or self._records.dtype[name].shape:
+            self._arrays[name] = value
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in self._arrays:
+            super().__setattr__(name, value)
+        elif value is not self._arrays[name]:  # It is the same after `state.v += 1`.
+            moved = np.empty_like(self._arrays[name])
+            store(moved, slice(None), value, f"`{name}`")
+            self._arrays[name] = moved
+
+    __getitem__, __setitem__ = __getattr__, __setattr__
+
+    def settle(self) -> None:
+        for name, array in self._arrays.items():
+            if array.base is None:
+                self._records[name][self._index] = array
+        self._arrays.clear()
+
+
+def store(array: np.ndarray, index: Any, value: Any, what: str) -> None:
     """Refuses what compiled code refuses, where NumPy would cut a number short, parse text or stretch a vector."""
     if array.dtype.hasobject:
         array[index] = value
         return
     given, is_integer = np.asarray(value), array.dtype.kind in "iu"
-    if given.dtype.kind not in "biuf" and not isinstance(value, int):
+    if given.dtype.kind not in "biuf" and not all(isinstance(item, int) for item in given.flat):
         raise TypeError(f"{what} holds numbers, not {value!r}")
     if given.ndim == 1 == array[index].ndim and len(given) != len(array[index]):
         raise ValueError(WRONG_LENGTH.format(what, len(array[index])))
@@ -59,20 +94,3 @@ def read_only(array: np.ndarray) -> np.ndarray:
 def plain(value: Any) -> Any:
     """A number as Python's own, which widens and divides as compiled code does. A uint64 must wrap, so it stays."""
     return value.item() if isinstance(value, np.number | np.bool_) and not isinstance(value, np.uint64) else value
-
-
-def widening(value: Any) -> Any:
-    """As `plain`, and so too are the elements of an array of small integers, where NumPy's would wrap round."""
-    is_narrow = isinstance(value, np.ndarray) and value.dtype.kind in "iub" and value.itemsize < 8
-    return value.view(_Widening) if is_narrow else plain(value)
-
-
-class _Widening(np.ndarray):
-    def __getitem__(self, index: Any) -> Any:
-        return plain(super().__getitem__(index))
-
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return plain(np.asarray(array)[()]) if return_scalar else widening(np.asarray(array))
-
-    def __repr__(self) -> str:
-        return repr(np.asarray(self))

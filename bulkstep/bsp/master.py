@@ -1,7 +1,11 @@
 """Pregel's master: the program's `after_step`, which every rank runs on the finished totals."""
 
+import zlib
+
 import numpy as np
 
+from bulkstep.bsp.aggregators import Aggregators
+from bulkstep.bsp.attributes import SharedAttributes
 from bulkstep.bsp.diagnosis import explain_exception
 from bulkstep.bsp.priorities import NO_PRIORITY
 from bulkstep.bsp.program import Step, VertexProgram
@@ -9,11 +13,13 @@ from bulkstep.bsp.worker import Worker
 
 
 class Master:
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, worker: Worker, aggregators: Aggregators) -> None:
         self.worker = worker
+        self.aggregators = aggregators
         self.comm = worker.partition.comm
         self.has_after_step = type(worker.program).after_step is not VertexProgram.after_step
-        self._verdict = np.zeros(4)
+        self.attributes = SharedAttributes(worker.program, worker.blueprint, self.comm)
+        self._verdict = np.zeros(5)
         self._verdicts = np.zeros((self.comm.size, len(self._verdict)))
 
     def run(self, step: Step, is_idle: bool) -> bool:
@@ -33,16 +39,30 @@ class Master:
         self.worker.priorities.wake_up_to(step.priority_reached, self.worker.frontier)
 
     def _after_step(self, step: Step) -> None:
+        before = self.attributes.digests(self.attributes.set_by_master)
         failure = None
         try:
             self.worker.program.after_step(step)
         except Exception as error:
             context = f"{self.worker.blueprint.name}.after_step failed in superstep {step.number}"
             failure = explain_exception(error, context)
-        # The ranks must go the same way even where the master looks at a clock.
-        self._verdict[:] = failure is not None, bool(step.halted), bool(step.woken), step.priority_reached
+        changed, checksum = self._changes_since(before)
+        # The ranks must go the same way even where the master looks at a clock, or draws at random.
+        self._verdict[:] = failure is not None, bool(step.halted), bool(step.woken), step.priority_reached, checksum
         self.comm.stack_into(self._verdict, self._verdicts)
-        failed, halted, woken, step.priority_reached = map(max, self._verdicts.T.tolist())
+        *verdicts, checksums = self._verdicts.T.tolist()
+        failed, halted, woken, step.priority_reached = map(max, verdicts)
         step.halted, step.woken = bool(halted), bool(woken)
         if failed:
             self.comm.raise_first(failure)
+        if min(checksums) != max(checksums):
+            self.attributes.share(changed)
+            self.aggregators.totals[:] = self.comm.stack(self.aggregators.totals)[0]
+
+    def _changes_since(self, before: dict[str, str]) -> tuple[dict[str, str], int]:
+        """The digests of the attributes that have changed, and a checksum of those and of the totals."""
+        if not self.attributes.is_needed:
+            return {}, 0
+        after = self.attributes.digests(self.attributes.set_by_master)
+        changed = {name: digest for name, digest in sorted(after.items()) if digest != before.get(name)}
+        return changed, zlib.crc32(repr(changed).encode() + self.aggregators.totals.tobytes())

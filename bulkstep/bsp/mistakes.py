@@ -2,13 +2,9 @@
 
 from bulkstep.errors import ProgramError
 
-CANNOT_BE_SET = "`{}` cannot be set here; only the fields of vertex.state and step.totals can"
-PREVIOUS_IS_FINAL = "step.previous cannot be changed; add to step.totals"
 NOTHING_IS_SHARED = "to use requests, name the state field that others may read, as shared = 'field'"
+NO_RESPONSE = "there is no response: the vertex made no request in the superstep before. Test vertex.has_response first"
 NO_MESSAGE_TYPE = "to send messages, declare their type, as message = Sum(np.float64)"
-FLOAT_CUT_SHORT = "the message type is {}, which would cut this float short"
-WRONG_LENGTH = "{} must have length {}, as the program declares"
-DOES_NOT_FIT = "{} is {}, which cannot hold this value"
 
 
 class NoSuchVertexError(ProgramError):

@@ -19,6 +19,7 @@ class Vertex(Protocol):
     id: int  # its position in id order, 0 to n-1
     state: Any  # the fields that the program declares
     has_messages: bool
+    has_response: bool
     response: Any  # the `shared` field of the vertex that it requested in the superstep before
     out_degree: int
     in_degree: int

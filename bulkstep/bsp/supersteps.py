@@ -51,7 +51,7 @@ def run_supersteps(worker: Worker, max_supersteps: int | None, keeper: Keeper | 
     num_vertices = worker.partition.num_vertices
     aggregators = Aggregators(worker.blueprint)
     barrier = Barrier(comm, aggregators)
-    master = Master(worker)
+    master = Master(worker, aggregators)
     meters = _Meters(comm)
     number, is_finished = _resume(worker, master, aggregators, keeper) if keeper else (0, False)
     history = [Cost()] * number

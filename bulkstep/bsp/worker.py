@@ -47,6 +47,7 @@ class Worker(ABC):
         self.priorities = Priorities(count if self.needs.priorities else 0)
         self.requests = np.full(count if blueprint.shared else 0, NO_REQUEST)
         self.responses = np.zeros_like(self.state[blueprint.shared]) if blueprint.shared else None
+        self.answered = np.zeros(count if blueprint.shared else 0, bool)  # whether each has a response
 
     def _needs(self) -> Needs:
         return Needs.of(self.blueprint.mentions)
@@ -82,3 +83,5 @@ class Worker(ABC):
         answers[order] = pulled
         self.responses[asking] = answers[codes]
         self.requests[asking] = NO_REQUEST
+        self.answered[:] = False
+        self.answered[asking] = True

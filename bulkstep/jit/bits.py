@@ -76,7 +76,7 @@ def _typed_count_bits(integers: Any) -> Callable[..., Any]:
         raise TypingError(f"bulkstep: count_bits takes an integer or an array of them, not {integers}")
 
     def in_array(integers: Any) -> Any:
-        total = 0
+        total = np.int64(0)
         for integer in integers.flat:
             total += np.int64(count_ones(abs(integer)))
         return total

@@ -59,7 +59,7 @@ class _Members(AttributeTemplate):
 def _register_method(method: Any) -> None:
     @lower_builtin(method, types.BaseNamedTuple, types.VarArg(types.Any))
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(method, context, builder, signature, arguments)
+        return call_compiled(method, context, builder, signature, arguments)
 
 
 @cache
@@ -68,14 +68,14 @@ def _register_property(name: str) -> None:
     def get(context: Any, builder: Any, receiver: Any, value: Any) -> Any:
         if getter := _getter(receiver.instance_class, name):
             signature = types.Dispatcher(getter).get_call_type(context.typing_context, (receiver,), {})
-            return _call(getter, context, builder, signature, [value])
+            return call_compiled(getter, context, builder, signature, [value])
         if _static(receiver.instance_class, name):
             return context.get_dummy_value()  # its type says which function it is
         position = receiver.fields.index(name)  # another tuple's field of the same name
         return impl_ret_borrowed(context, builder, receiver[position], builder.extract_value(value, position))
 
 
-def _call(function: Any, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def call_compiled(function: Any, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     compiled = context.get_function(types.Dispatcher(function), signature)
     context.add_linking_libs(getattr(compiled, "libs", ()))
     return compiled(builder, arguments)

@@ -13,7 +13,7 @@ from harness import COMMAND, execute, failure, on_ranks
 from programs import helpers
 
 import bulkstep
-from bulkstep import Combiner, Min, ProgramError, Sum, VertexProgram
+from bulkstep import BitOr, Combiner, ProgramError, Sum, VertexProgram
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -220,8 +220,7 @@ def check_exceptions():
         for interpreted in (False, True) if case < len(RAISED) else (False,):
             text = refusal(Failing(case=case), interpreted=interpreted)
             assert text.startswith("Failing failed in superstep 1, at vertex 'c': ") and said in text, text
-            is_in_a_send = 13 <= case <= 16 and not interpreted
-            assert ("--interpreted" if is_in_a_send else ".py, line") in text, text
+            assert ".py, line" in text, text
 
 
 class BadMaster(Failing):
@@ -314,7 +313,7 @@ def test_an_identity_must_be_of_the_combiners_type(kind, identity):
 
 
 def test_built_in_combiners_take_numbers():
-    for combiner in (Sum, Min):
+    for combiner in (Sum, BitOr):
         with pytest.raises(ProgramError, match="a function of your own"):
             combiner(Packet)
 

@@ -41,7 +41,7 @@ def identity_of(worker: Worker, has_start_values: bool) -> Identity:
         "declarations": {
             "state": _layout(state),
             "message": _layout(np.dtype((message.dtype, message.shape))),
-            "aggregators": _layout(worker.blueprint.totals_type),
+            "aggregators": _layout(worker.blueprint.declared_totals_type),
         },
         "start values": {f"digest of {name}": values_digest(worker.state[name], partition) for name in started},
     }

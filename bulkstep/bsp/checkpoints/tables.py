@@ -33,6 +33,7 @@ def restore(worker: Worker, batches: Iterator[Columns]) -> None:
     """Collective. Any rank may bring any batch; one vertex's messages come from one rank, and keep their order."""
     active, finished = np.zeros((2, len(worker.state)), bool)
     columns = {"active": active, "finished": finished} | _vertex_columns(worker)
+    worker.answered[:] = True  # Format 1 does not say which vertices had asked.
     receivers, messages = [np.empty(0, np.int64)], [worker.blueprint.message.empty(0)]
     for batch in worker.partition.comm.in_lockstep(batches, {}):
         for slots, rows in _send_to_owners(batch, worker):
@@ -50,7 +51,9 @@ def restore(worker: Worker, batches: Iterator[Columns]) -> None:
 
 def _vertex_columns(worker: Worker) -> Columns:
     columns = {f"state.{name}": worker.state[name] for name in worker.state.dtype.names or ()}
-    return columns if worker.responses is None else columns | {"response": worker.responses}
+    return (
+        columns if worker.responses is None else columns | {"response": worker.responses, "answered": worker.answered}
+    )
 
 
 def _slices(count: int, value_bytes: int, round_bytes: int) -> Iterator[slice]:

@@ -4,18 +4,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.core.errors import TypingError
-from numba.extending import overload
 
 from bulkstep.bsp.blueprint import Blueprint
-from bulkstep.bsp.compiled.strict.storing import message_conformer
 from bulkstep.bsp.messages.letters import add_letter
 from bulkstep.bsp.messages.operations import Operations
-from bulkstep.bsp.mistakes import NO_MESSAGE_TYPE, NOTHING_IS_SHARED, NoSuchVertexError
+from bulkstep.bsp.mistakes import NO_MESSAGE_TYPE, NO_RESPONSE, NOTHING_IS_SHARED, NoSuchVertexError
 from bulkstep.bsp.priorities import PRIORITY_IS_NAN
+from bulkstep.errors import ProgramError
 from bulkstep.jit import inline
 from bulkstep.jit.methods import with_members
+from bulkstep.jit.strict.storing import as_id, conformer, only_if
 
 # What a vertex has done in this call of `compute`.
 HALTED, REQUESTED, BROADCAST, SENT, DONE = 1, 2, 4, 8, 16
@@ -27,6 +25,7 @@ class Facts(NamedTuple):
     ids: np.ndarray
     out_starts: np.ndarray
     responses: Any
+    answered: Any  # whether there is a response
     in_degrees: Any
     out_weight: Any
     out_edges: Any  # (starts, ids, weights)
@@ -47,7 +46,8 @@ class Post(NamedTuple):
 def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
     """See `program.Vertex` for what each member means."""
     write, broadcast = ops.write, _broadcaster(ops, bool(blueprint.combiner), weighted)
-    conform = message_conformer(blueprint.message) if blueprint.has_message else _undeclared_message
+    conform = conformer(*blueprint.message) if blueprint.has_message else only_if(False, NO_MESSAGE_TYPE)
+    shared = only_if(blueprint.shared is not None, NOTHING_IS_SHARED)
 
     class Vertex(NamedTuple):
         slot: int
@@ -87,7 +87,19 @@ def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
         @inline
         def request(self, target: int) -> None:
             self.marks[0] |= REQUESTED
-            _declared(self.post.requests)[self.slot] = _checked(target, self.post.num_vertices)
+            shared(self.post.requests)[self.slot] = _checked(target, self.post.num_vertices)
+
+        @property
+        @inline
+        def has_response(self) -> bool:
+            return shared(self.facts.answered)[self.slot]
+
+        @property
+        @inline
+        def response(self) -> Any:
+            if not shared(self.facts.answered)[self.slot]:
+                raise ProgramError(NO_RESPONSE)
+            return self.facts.responses[self.slot]
 
     for name, getter in _FACTS.items():
         setattr(Vertex, name, property(inline(getter)))
@@ -133,7 +145,6 @@ def _broadcaster(ops: Operations, combined: bool, weighted: bool) -> Any:
 
 _FACTS: dict[str, Callable[[Any], Any]] = {
     "id": lambda self: self.facts.ids[self.slot],
-    "response": lambda self: _declared(self.facts.responses)[self.slot],
     "out_degree": lambda self: self.facts.out_starts[self.slot + 1] - self.facts.out_starts[self.slot],
     "in_degree": lambda self: self.facts.in_degrees[self.slot],
     "out_weight": lambda self: self.facts.out_weight[self.slot],
@@ -149,32 +160,8 @@ def _row(starts: np.ndarray, values: np.ndarray, slot: int) -> np.ndarray:
     return values[starts[slot] : starts[slot + 1]]
 
 
-# The next three exist in compiled code only, as the overloads below them. Each turns a mistake into a plain sentence.
-def _checked(target: Any, num_vertices: int) -> Any: ...
-def _declared(array: Any) -> Any: ...
-def _undeclared_message(message: Any) -> None: ...
-
-
-@overload(_checked, jit_options={"forceinline": True}, strict=False)
-def _typed_checked(target: Any, num_vertices: Any) -> Callable[..., Any]:
-    if not isinstance(target, types.Integer):
-        raise TypingError(f"bulkstep: a vertex id is an integer, not {target}")
-
-    def checked(target: Any, num_vertices: Any) -> Any:
-        if not 0 <= np.int64(target) < num_vertices:
-            raise NoSuchVertexError(target)
-        return np.int64(target)
-
-    return checked
-
-
-@overload(_declared, jit_options={"forceinline": True}, strict=False)
-def _typed_declared(array: Any) -> Callable[..., Any]:
-    if array == types.none:
-        raise TypingError(f"bulkstep: {NOTHING_IS_SHARED}")
-    return lambda array: array
-
-
-@overload(_undeclared_message, strict=False)
-def _typed_undeclared_message(message: Any) -> None:
-    raise TypingError(f"bulkstep: {NO_MESSAGE_TYPE}")
+@inline
+def _checked(target: Any, num_vertices: int) -> int:
+    if not 0 <= as_id(target) < num_vertices:
+        raise NoSuchVertexError(target)
+    return as_id(target)

@@ -16,6 +16,9 @@ from bulkstep.bsp.messages.operations import Operations
 from bulkstep.bsp.needs import Needs
 from bulkstep.bsp.priorities import NO_PRIORITY, Tree, set_priority
 from bulkstep.jit.intrinsics import borrow, stack_row
+from bulkstep.jit.sequences import items_of, record_reader
+from bulkstep.jit.strict.state import close_state, open_state
+from bulkstep.jit.strict.totals import guard_for
 
 u64 = np.uint64
 
@@ -45,6 +48,9 @@ def compile_vertex_loop(
 ) -> Callable[..., tuple[int, int, int, int]]:
     Vertex = vertex_class(blueprint, ops, weighted)
     combined = blueprint.combiner is not None
+    as_previous, as_running = guard_for(None), guard_for(blueprint.folds)
+    as_message = record_reader(blueprint.message.record) if blueprint.message.record else None
+    is_array = as_message is None
     has_priorities = needs.priorities
     read, clear, merge_along = ops.read, ops.clear, ops.merge_along
 
@@ -59,7 +65,7 @@ def compile_vertex_loop(
         priority = stack_row(slots.priorities.nodes, 1)
         previous, running = stack_row(totals, 1), stack_row(totals, 1)
         previous[0], running[0] = totals[PREVIOUS], totals[CURRENT]
-        step = CompiledStep(number, post.num_vertices, previous[0], running[0])
+        step = CompiledStep(number, post.num_vertices, as_previous(previous[0]), as_running(running[0]))
         computed = awake_count = senders = edges = 0
         word = next_word(slots.flags, 0)
         while word >= 0:
@@ -71,13 +77,19 @@ def compile_vertex_loop(
                 active &= active - u64(1)
                 slots.current[0], marks[0], priority[0] = slot, 0, NO_PRIORITY
                 has_messages = bool(arrived & bit_of(slot))
-                vertex = Vertex(slot, state[slot], has_messages, facts, post, marks, priority)
+                fields = open_state(state[slot])
+                vertex = Vertex(slot, fields, has_messages, facts, post, marks, priority)
                 if combined:
                     compute(program, vertex, read(inboxes.messages, slot), step)
                     clear(inboxes.messages, slot)
                 else:
                     stop = inboxes.bounds[slot, 1] if has_messages else 0
-                    compute(program, vertex, inboxes.messages[inboxes.bounds[slot, 0] : stop], step)
+                    rows = inboxes.messages[inboxes.bounds[slot, 0] : stop]
+                    if is_array:
+                        compute(program, vertex, rows, step)
+                    else:
+                        compute(program, vertex, items_of(rows, None, as_message), step)
+                close_state(fields)
                 computed += 1
                 if marks[0] & DONE:
                     finished |= bit_of(slot)

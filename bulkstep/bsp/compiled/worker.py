@@ -76,6 +76,7 @@ class CompiledWorker(Worker):
             ids=partition.placement.ids,
             out_starts=partition.out.rows.starts,
             responses=self.responses,
+            answered=self.answered,
             in_degrees=partition.in_degrees if needs.in_degrees else None,
             out_weight=partition.total_out_weights if needs.out_weight else None,
             out_edges=self._edges("out", needs.out_weights) if needs.out_edges else None,

@@ -4,12 +4,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from bulkstep.bsp.fields import Fields, read_only, widening
-from bulkstep.bsp.mistakes import CANNOT_BE_SET, NOTHING_IS_SHARED, PREVIOUS_IS_FINAL, NoSuchVertexError
+from bulkstep.bsp.fields import Fields, StateFields, plain, read_only
+from bulkstep.bsp.interpreted.totals import Totals
+from bulkstep.bsp.mistakes import NO_RESPONSE, NOTHING_IS_SHARED, NoSuchVertexError
 from bulkstep.bsp.priorities import NO_PRIORITY, PRIORITY_IS_NAN
 from bulkstep.bsp.program import VertexProgram
 from bulkstep.errors import ProgramError
 from bulkstep.graph.partition import Direction
+from bulkstep.jit.strict.mistakes import CANNOT_BE_SET, PREVIOUS_IS_FINAL
 
 if TYPE_CHECKING:
     from bulkstep.bsp.interpreted.worker import InterpretedWorker
@@ -35,7 +37,7 @@ class Step(NamedTuple):
     number: int
     num_vertices: int
     previous: PreviousTotals
-    totals: Fields
+    totals: Totals
 
     def halt(self) -> NoReturn:
         raise ProgramError("only after_step can call step.halt()")
@@ -51,7 +53,7 @@ class Vertex:
     """See `program.Vertex`."""
 
     id: int
-    state: Fields
+    state: StateFields
     _worker: "InterpretedWorker"
     _slot: int
     has_voted = has_finished = False
@@ -62,9 +64,8 @@ class Vertex:
         (out_neighbors, out_weights), (in_neighbors, in_weights) = self._edges("out"), self._edges("in")
         vars(self).update(
             id=int(worker.partition.placement.ids[slot]),
-            state=Fields(worker.state, slot),
+            state=StateFields(worker.state, slot),
             has_messages=slot in worker.inboxes,
-            response=None if worker.responses is None else widening(worker.responses[slot]),
             out_degree=len(out_neighbors),
             in_degree=len(in_neighbors),
             out_weight=float(worker.partition.total_out_weights[slot]),
@@ -78,6 +79,18 @@ class Vertex:
 
     def __repr__(self) -> str:
         return f"Vertex(id={self.id}, state={self.state})"
+
+    @property
+    def has_response(self) -> bool:
+        if not self._worker.blueprint.shared:
+            raise ProgramError(NOTHING_IS_SHARED)
+        return bool(self._worker.answered[self._slot])
+
+    @property
+    def response(self) -> Any:
+        if not self.has_response or self._worker.responses is None:
+            raise ProgramError(NO_RESPONSE)
+        return plain(self._worker.responses[self._slot])
 
     def broadcast(self, message: Any) -> None:
         worker = self._worker

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp.aggregators import PREVIOUS
+from bulkstep.bsp.aggregators import CURRENT, PREVIOUS
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.combiners import Sum
-from bulkstep.bsp.fields import read_only, store, widening
+from bulkstep.bsp.fields import plain, read_only, store
 from bulkstep.bsp.frontier import AWAKE, FINISHED
 from bulkstep.bsp.interpreted import vertex as views
-from bulkstep.bsp.mistakes import FLOAT_CUT_SHORT, NO_MESSAGE_TYPE
+from bulkstep.bsp.interpreted.arithmetic import python_arithmetic
+from bulkstep.bsp.interpreted.totals import Totals
+from bulkstep.bsp.mistakes import NO_MESSAGE_TYPE
 from bulkstep.bsp.needs import Needs
 from bulkstep.bsp.priorities import NO_PRIORITY
 from bulkstep.bsp.program import Step, VertexProgram
@@ -21,6 +23,8 @@ from bulkstep.bsp.worker import NO_REQUEST, Activity, VertexError, Worker
 from bulkstep.comm.packing import pack, unpack
 from bulkstep.errors import ProgramError
 from bulkstep.graph.partition import Partition
+from bulkstep.jit.strict.mistakes import FLOAT_CUT_SHORT
+from bulkstep.jit.translation import left_to_python
 
 
 class _DivisionWatch:
@@ -38,6 +42,7 @@ class InterpretedWorker(Worker):
             if self.state.dtype[name].hasobject:
                 empty = (None if declared is object else declared() for _ in self.state)
                 self.state[name] = np.fromiter(empty, object, len(self.state))
+        self.functions = left_to_python(blueprint.functions, program, blueprint.mentions)
         self.rows = {"out": partition.neighbors("out"), "in": partition.neighbors("in")}
         self.inboxes: dict[int, list[Any]] = {}  # by slot; each message as a msgpack value
         self.letters: dict[int, list[tuple[int, Any]]] = {}  # by target id: (sender id, message)
@@ -48,10 +53,13 @@ class InterpretedWorker(Worker):
 
     @np.errstate(all="log", under="ignore", call=_DivisionWatch())
     def compute(self, step: Step, totals: np.ndarray) -> Activity:
+        previous = views.PreviousTotals(read_only(totals), PREVIOUS)
+        running = Totals(totals[CURRENT:], self.blueprint.aggregators, self.blueprint.folds)
+        with python_arithmetic(self.functions):
+            return self._run_vertices(views.Step(step.number, step.num_vertices, previous, running))
+
+    def _run_vertices(self, seen: views.Step) -> Activity:
         program = views.frozen(self.program)
-        seen = views.Step(
-            step.number, step.num_vertices, views.PreviousTotals(read_only(totals), PREVIOUS), step.totals
-        )
         computed = self.frontier.slots
         awake, finished, priorities = [], [], []
         for slot in computed.tolist():
@@ -60,6 +68,7 @@ class InterpretedWorker(Worker):
                 program.compute(vertex, self._open(self.inboxes.pop(slot, [])), seen)
             except Exception as error:
                 raise VertexError(slot) from error
+            vertex.state.settle()
             has_requested = bool(self.blueprint.shared) and self.requests[slot] != NO_REQUEST
             priorities.append(NO_PRIORITY if vertex.has_finished or has_requested else vertex.new_priority)
             if vertex.has_finished:
@@ -133,8 +142,8 @@ class InterpretedWorker(Worker):
         if kind.dtype.hasobject:
             sealed = unpack(pack(sealed))  # each receiver of a broadcast may change its own copy
         if kind.record:
-            return kind.record(*map(widening, np.array(tuple(sealed), kind.dtype)[()]))
-        return sealed if kind.dtype == object else widening(np.array(sealed, kind.dtype)[()])
+            return kind.record(*map(plain, np.array(tuple(sealed), kind.dtype)[()]))
+        return sealed if kind.dtype == object else plain(np.array(sealed, kind.dtype)[()])
 
     def _combined(self, first: Any, second: Any) -> Any:
         combiner = self.blueprint.combiner
@@ -149,4 +158,4 @@ class InterpretedWorker(Worker):
             return self.unsealed(reduce(self._combined, sealed or [unpack(pack(combiner.identities(1)[0]))]))
         if kind.record or kind.dtype == object:
             return list(map(self.unsealed, sealed))
-        return widening(np.array(sealed, kind.dtype).reshape(-1, *kind.shape))
+        return np.array(sealed, kind.dtype).reshape(-1, *kind.shape)

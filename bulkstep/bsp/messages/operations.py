@@ -7,14 +7,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.core.errors import TypingError
-from numba.extending import overload
 
 from bulkstep.bsp.combiners import Combiner
 from bulkstep.bsp.kinds import Kind
 from bulkstep.jit import inline, kernel, vector_kernel
 from bulkstep.jit.intrinsics import stack_row
+from bulkstep.jit.strict.storing import store_message
 
 
 class Operations(NamedTuple):
@@ -40,7 +38,7 @@ def message_operations(kind: Kind, combiner: Combiner | None, combine: Any, alon
         read, store = _record_access(kind)
         identity = kind.record(*identity)
     else:
-        read, store = _read, _store
+        read, store = _read, store_message
     combine, length = combine or _second, kind.length
 
     def writers(carry: Any) -> tuple[Any, Any]:
@@ -91,23 +89,6 @@ def _second(a: Any, b: Any) -> Any:
 @inline
 def _read(array: Any, i: Any) -> Any:
     return array[i]
-
-
-def _store(array: Any, i: Any, value: Any) -> None:
-    raise NotImplementedError("only compiled code calls this")
-
-
-@overload(_store, jit_options={"forceinline": True}, strict=False)
-def _typed_store(array: Any, i: Any, value: Any) -> Callable[..., None]:
-    if not isinstance(value, types.Number | types.Boolean):
-        raise TypingError(f"bulkstep: a message must be one {array.dtype}, not {value}")
-    if isinstance(value, types.Float) and not isinstance(array.dtype, types.Float):
-        raise TypingError(f"bulkstep: the message type is {array.dtype}, which would cut this {value} short")
-
-    def store(array: Any, i: Any, value: Any) -> None:
-        array[i] = value
-
-    return store
 
 
 def _record_access(kind: Kind) -> tuple[Any, Any]:

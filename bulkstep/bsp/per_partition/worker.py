@@ -6,7 +6,7 @@ import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.compiled.translation import Translator, compiled_operations
-from bulkstep.bsp.fields import Fields
+from bulkstep.bsp.fields import StateFields
 from bulkstep.bsp.frontier import ARRIVED
 from bulkstep.bsp.messages.combined import CombinedMail
 from bulkstep.bsp.messages.letters import Letters
@@ -26,7 +26,7 @@ class PartitionWorker(Worker):
         self.adjacency = partition.adjacency(blueprint.direction)
         self.lockstep = Lockstep(partition.comm)
         part = self.part = Part(self)
-        part.state = Fields(self.state, slice(None))
+        part.state = StateFields(self.state, slice(None))
         if self.responses is not None:
             part.responses = self.responses
         if blueprint.combiner:
@@ -50,6 +50,7 @@ class PartitionWorker(Worker):
         self.part.has_messages = self.frontier.mask(ARRIVED)
         with self.lockstep.guarding():
             self.program.compute_partition(self.part, step)
+        self.part.state.settle()
         if self.blueprint.combiner:
             self.mail.inbox.fill(self.blueprint.combiner.identity)
             self.frontier.clear(ARRIVED)

@@ -1,0 +1,113 @@
+"""A program's attributes belong to one run, and are the same on all of its ranks."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from bulkstep.bsp.blueprint import Blueprint
+from bulkstep.bsp.checkpoints.code import digest_of, is_built_in, members
+from bulkstep.bsp.checkpoints.values import from_bytes, to_bytes
+from bulkstep.bsp.program import DECLARATIONS, VertexProgram, parameter_types
+from bulkstep.comm.group import Comm
+from bulkstep.errors import ProgramError
+from bulkstep.jit.reach import attributes, mentioned_names, outside_values, reached_functions
+
+_SEED_IT = "If it is drawn at random, give the generator a seed"
+
+
+@contextmanager
+def class_attributes_copied(cls: type[VertexProgram]) -> Iterator[None]:
+    """Inside, a list on the class is a copy, so that what one run puts in it is not there for the next."""
+    owners = [owner for owner in cls.__mro__ if owner not in VertexProgram.__mro__]
+    originals = []
+    for owner in owners:
+        for name, value in members(owner).items():
+            with suppress(Exception):  # What cannot be copied, such as an open file, is shared.
+                if _is_data(name, value) and (copied := copy.deepcopy(value)) is not value:
+                    setattr(owner, name, copied)
+                    originals.append((owner, name, value))
+    try:
+        yield
+    finally:
+        for owner, name, value in originals:
+            setattr(owner, name, value)
+
+
+class SharedAttributes:
+    """Every rank makes its own program and runs its own master, so a random draw or a clock would set them apart.
+
+    The attributes on which the answer depends are therefore rank 0's. All methods but `digests` are collective.
+    """
+
+    def __init__(self, program: VertexProgram, blueprint: Blueprint, comm: Comm) -> None:
+        self.program = program
+        self.blueprint = blueprint
+        self.comm = comm
+        self.is_needed = comm.size > 1 and not is_built_in(type(program))
+        self.set_by_master = blueprint.mentions & _mentions(program, "after_step")
+
+    def share_first_values(self) -> None:
+        if not self.is_needed:
+            return
+        constants = {
+            name: value
+            for function in self.blueprint.functions
+            for name, value in outside_values(function).items()
+            if isinstance(value, int | float | np.number | np.ndarray | tuple) and not self.blueprint.per_partition
+        }
+        if differing := self._differing(self._digests(constants)):
+            self._refuse(f"the global {differing[0]} differs between ranks. {_SEED_IT}")
+        # `compute_partition` may be handed a share of something, as a parameter.
+        own = set(parameter_types(type(self.program))) if self.blueprint.per_partition else set()
+        differing = self._differing(self.digests(self.blueprint.mentions - own))
+        if differing and self.blueprint.per_partition:
+            self._refuse(f"{differing[0]} differs between ranks. {_SEED_IT}; if it should differ, make it a parameter")
+        self._adopt(differing)
+
+    def share_last_values(self) -> None:
+        """Those that only `columns` reads."""
+        if self.is_needed:
+            self.share(self.digests(_mentions(self.program, "columns") - self.blueprint.mentions))
+
+    def digests(self, names: frozenset[str]) -> dict[str, str]:
+        if not self.is_needed or not names:
+            return {}
+        values = attributes(self.program, names)
+        return self._digests({name: value for name, value in values.items() if _is_data(name, value)})
+
+    def share(self, digests: dict[str, str]) -> None:
+        """Of the attributes with these digests, those that differ between ranks become rank 0's."""
+        self._adopt(self._differing(digests))
+
+    def _digests(self, values: dict[str, Any]) -> dict[str, str]:
+        return {name: digest_of(value, type(self.program)) for name, value in values.items()}
+
+    def _differing(self, digests: dict[str, str]) -> list[str]:
+        by_rank = self.comm.allgather(digests)
+        return sorted(name for name in set().union(*by_rank) if len({own.get(name) for own in by_rank}) > 1)
+
+    def _adopt(self, names: list[str]) -> None:
+        for name in names:
+            encoded = b""
+            with suppress(ProgramError, ValueError):
+                encoded = to_bytes(getattr(self.program, name, None)) if self.comm.rank == 0 else b""
+            if not (encoded := self.comm.broadcast(encoded)):
+                self._refuse(f"{name} differs between ranks, and is of a type that cannot be sent to them. {_SEED_IT}")
+            setattr(self.program, name, from_bytes(encoded))
+
+    def _refuse(self, text: str) -> None:
+        self.comm.raise_first(ProgramError(f"in {self.blueprint.name}, {text}"))
+
+
+def _mentions(program: VertexProgram, method: str) -> frozenset[str]:
+    functions = reached_functions(program, frozenset([method]))
+    return frozenset[str]().union(*(mentioned_names(function.__code__) for function in functions))
+
+
+def _is_data(name: str, value: Any) -> bool:
+    is_code = callable(value) or hasattr(type(value), "__get__") or isinstance(value, ModuleType)
+    return name not in DECLARATIONS and not is_code

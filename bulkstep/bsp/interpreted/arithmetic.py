@@ -1,0 +1,129 @@
+"""Python's arithmetic for NumPy's numbers, which is what compiled code gives them.
+
+Left to itself, NumPy says that np.uint8(200) + np.uint8(100) is 44, and that np.True_ + np.True_ is True. So while a
+program runs, its bytecode hands the operands of each operation to a function here first. Its lines and variables are
+unchanged, so a debugger sees the code that was written.
+"""
+
+import builtins
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from types import CodeType, FunctionType
+from typing import Any
+
+import numpy as np
+from bytecode import BinaryOp, Bytecode, Instr
+
+from bulkstep.bsp.fields import plain
+
+_SIGNED_LIMIT = 2**63
+_BITWISE = ("AND", "OR", "XOR")
+
+
+@contextmanager
+def python_arithmetic(functions: list[FunctionType]) -> Iterator[None]:
+    originals = {function: function.__code__ for function in functions}
+    for function, code in originals.items():
+        function.__code__ = _rewritten(code, code.co_filename, frozenset(_BUILTINS.keys() - function.__globals__))
+    try:
+        yield
+    finally:
+        for function, code in originals.items():
+            function.__code__ = code
+
+
+@cache
+def _rewritten(code: CodeType, file: str, builtin_names: frozenset[str]) -> CodeType:
+    """`file` keeps the cache from confusing two files' functions, whose code objects may be equal."""
+    instructions = Bytecode.from_code(code)
+    instructions[:] = [new for old in instructions for new in _replacement(old, file, builtin_names)]
+    return instructions.to_code()
+
+
+def _replacement(old: Any, file: str, builtin_names: frozenset[str]) -> list[Any]:
+    if not isinstance(old, Instr):
+        return [old]
+    made: Callable[..., Instr] = partial(Instr, location=old.location)
+    argument: Any = old.arg
+
+    def converted(count: int, convert: Callable[..., tuple[Any, ...]]) -> list[Any]:
+        """`operands @ converter` is a call that is spelled alike in the bytecode of every version of Python."""
+        call = [made("LOAD_CONST", _Converter(convert)), made("BINARY_OP", BinaryOp.MATRIX_MULTIPLY)]
+        return [made("BUILD_TUPLE", count), *call, made("UNPACK_SEQUENCE", count)]
+
+    if old.name == "LOAD_CONST" and isinstance(argument, CodeType):
+        return [made("LOAD_CONST", _rewritten(argument, file, builtin_names))]
+    if old.name == "LOAD_GLOBAL" and argument[1] in builtin_names:
+        is_called, name = argument
+        load = [made("LOAD_CONST", _BUILTINS[name]), *[made("PUSH_NULL")] * is_called]
+        return load if sys.version_info >= (3, 13) else load[::-1]
+    if old.name == "BINARY_OP" and (operation := BinaryOp(argument).name) != "SUBSCR":
+        return [*converted(2, partial(_operands, operation)), old]
+    if old.name in _CONVERSIONS:
+        return [*converted(*_CONVERSIONS[old.name]), old]
+    return [old]
+
+
+class _Converter:
+    def __init__(self, convert: Callable[..., tuple[Any, ...]]) -> None:
+        self.convert = convert
+
+    def __rmatmul__(self, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        return self.convert(*operands)[::-1]  # Unpacking pushes the last one first.
+
+
+def _operands(operation: str, left: Any, right: Any) -> tuple[Any, Any]:
+    if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
+        if operation.startswith("INPLACE") and isinstance(left, np.ndarray):
+            return left, plain(right)
+        return _beside_array(left, right), _beside_array(right, left)
+    operation = operation.removeprefix("INPLACE_")
+    if operation in _BITWISE and all(isinstance(operand, bool | np.bool_) for operand in (left, right)):
+        return left, right  # NumPy's own stays one, for the sake of `~`.
+    left, right = plain(left), plain(right)
+    if isinstance(right, np.uint64) and _is_signed(left):
+        return left, int(right)
+    if isinstance(left, np.uint64) and _is_signed(right) and not operation.endswith("SHIFT"):
+        # Compiled code refuses a large one, unless it came with a small unsigned number, as in a hash.
+        return (int(left) if left < _SIGNED_LIMIT or operation == "AND" else left), right
+    return left, right
+
+
+def _is_signed(value: Any) -> bool:
+    return isinstance(value, int) and value < _SIGNED_LIMIT
+
+
+def _beside_array(value: Any, other: Any) -> Any:
+    """An integer widens an array of small integers, where NumPy would narrow the integer."""
+    if isinstance(other, np.ndarray) and other.dtype.kind in "iub" and not isinstance(value, bool | np.bool_):
+        value = plain(value)
+        return np.int64(value) if _is_signed(value) and value >= -_SIGNED_LIMIT and other.dtype != np.uint64 else value
+    return value
+
+
+def _stored(value: Any, container: Any, index: Any) -> tuple[Any, ...]:
+    """NumPy checks that one of Python's numbers fits an array, but not one of its own."""
+    is_number_array = isinstance(container, np.ndarray) and container.dtype.kind in "iu"
+    return (plain(value) if is_number_array else value), container, index
+
+
+def _sum(items: Any, /, start: Any = 0) -> Any:
+    return builtins.sum(map(plain, items), plain(start))
+
+
+def _on_plain_numbers(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    return function(*map(plain, arguments), **keywords)
+
+
+_BUILTINS: dict[str, Callable[..., Any]] = {
+    "sum": _sum,
+    **{function.__name__: partial(_on_plain_numbers, function) for function in (abs, divmod, pow, round)},
+}
+_CONVERSIONS: dict[str, tuple[int, Callable[..., tuple[Any, ...]]]] = {
+    "COMPARE_OP": (2, lambda left, right: (plain(left), plain(right))),
+    "UNARY_NEGATIVE": (1, lambda value: (plain(value),)),
+    "UNARY_INVERT": (1, lambda value: (value if isinstance(value, np.bool_) else plain(value),)),
+    "STORE_SUBSCR": (3, _stored),
+}

@@ -1,0 +1,121 @@
+"""`step.totals` in ordinary Python. As in compiled code, `compute` can only fold values into it.
+
+Reading an aggregator gives its identity, not the rank's running total, and assigning to it folds the value in. So
+nothing that a program sees depends on the partition, even where its mistake cannot be told.
+"""
+
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from bulkstep.bsp.combiners import BitOr, Combiner, Max, Min, Sum
+from bulkstep.bsp.fields import Fields, plain, store
+from bulkstep.errors import ProgramError
+from bulkstep.jit.strict.totals import Fold
+
+_COMPARISONS = (np.less, np.greater)
+
+
+class Totals:
+    def __init__(self, totals: np.ndarray, combiners: dict[str, Combiner], folds: tuple[Fold, ...]) -> None:
+        """`totals` holds one record."""
+        aggregators = {fold.name: _Aggregator(totals[fold.name], combiners[fold.name], fold) for fold in folds}
+        vars(self).update(_aggregators=aggregators, _fields=Fields(totals, 0))
+
+    def __getattr__(self, name: str) -> Any:
+        return self._aggregator(name).read(0)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._aggregator(name).write(0, value)
+
+    def __repr__(self) -> str:
+        return repr(self._fields)
+
+    def _aggregator(self, name: str) -> "_Aggregator":
+        if name not in vars(self)["_aggregators"]:
+            raise AttributeError(f"no field {name!r} is declared")
+        return self._aggregators[name]
+
+
+class _Aggregator:
+    def __init__(self, column: np.ndarray, combiner: Combiner, fold: Fold) -> None:
+        self.column = column
+        self.combiner = combiner
+        self.fold = fold
+        self.identities = combiner.identities(1).astype(column.dtype)
+        self.is_users = not isinstance(combiner, Sum | Min | Max | BitOr)  # Its function may do anything to a number.
+        self.takes_plain_value = self.is_users  # `max(total, x)` returns x itself.
+
+    def read(self, index: Any) -> Any:
+        identity = plain(self.identities[index])
+        return identity if self.is_users and np.ndim(identity) == 0 else _Running(self, index, identity)
+
+    def write(self, index: Any, value: Any) -> None:
+        if not (value.aggregator is self if isinstance(value, _Running) else self.takes_plain_value):
+            self.refuse()
+        value = value.value if isinstance(value, _Running) else plain(value)
+        total = self.column[index]
+        if np.ndim(total):
+            pairs = zip(total, np.broadcast_to(value, total.shape), strict=True)
+            folded = [self.combiner.function(plain(a), plain(b)) for a, b in pairs]
+        else:
+            folded = self.combiner.function(plain(total), value)
+        store(self.column, index, folded, f"`{self.fold.name}`")
+        self.takes_plain_value = self.is_users
+
+    def refuse(self) -> NoReturn:
+        raise ProgramError(self.fold.mistake)
+
+
+class _Running(NDArrayOperatorsMixin):
+    """What an expression has folded into the identity so far. NumPy's mixin turns each operator into a ufunc."""
+
+    def __init__(self, aggregator: _Aggregator, index: Any, value: Any) -> None:
+        self.aggregator = aggregator
+        self.index = index
+        self.value = value
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None) -> Any:
+        aggregator, fold = self.aggregator, self.aggregator.fold
+        position, *others = [i for i, given in enumerate(inputs) if isinstance(given, _Running)] or [0, 0]
+        values = [given.value if given is self else plain(given) for given in inputs]
+        if ufunc in _COMPARISONS and not others and {"min", "max"}.intersection(fold.operations):
+            aggregator.takes_plain_value = True
+            return ufunc(*values)
+        if method != "__call__" or others or not (aggregator.is_users or fold.allows(ufunc, position)):
+            aggregator.refuse()
+        result = _Running(aggregator, self.index, plain(ufunc(*values)))
+        if out and np.ndim(self.value):  # A vector changes in place, whether or not it is then assigned.
+            aggregator.write(self.index, result)
+            return self
+        return result
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.aggregator.read(self._place(index))
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.aggregator.write(self._place(index), value)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):  # NumPy asks after its protocols.
+            raise AttributeError(name)
+        self.aggregator.refuse()
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __repr__(self) -> str:
+        return f"step.totals.{self.aggregator.fold.name}"
+
+    def _place(self, index: Any) -> Any:
+        if self.index == 0:
+            return 0, index
+        return 0, np.arange(self.aggregator.column.shape[1])[self.index[1]][index]
+
+    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        self.aggregator.refuse()
+
+    __array__ = __bool__ = __float__ = __index__ = __int__ = __iter__ = __round__ = _refuse
+    shape = property(lambda self: np.shape(self.value))
+    size = property(lambda self: np.size(self.value))

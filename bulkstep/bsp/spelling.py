@@ -1,0 +1,45 @@
+"""Near misses of the names that a program may define. The engine would pass over `along_edges` without a word."""
+
+import difflib
+import dis
+from collections.abc import Iterator
+from types import CodeType
+
+from bulkstep.bsp.diagnosis import source_line
+from bulkstep.bsp.program import DECLARATIONS, VertexProgram
+from bulkstep.errors import ProgramError
+from bulkstep.jit.reach import reached_functions
+
+_METHODS = ("compute", "compute_partition", "along_edge", "after_step", "columns", "summary")
+_SPELLINGS = {name.replace("_", ""): name for name in (*DECLARATIONS, *_METHODS)} | {"combiner": "message"}
+_LIKENESS = 0.85  # It lets `stats` stand beside `state`, but not `states`.
+
+
+def refuse_near_misses(program: VertexProgram) -> None:
+    """A name that the program reads itself is its own, and so is one that stands beside the right spelling."""
+    classes = [cls for cls in type(program).__mro__ if cls not in VertexProgram.__mro__]
+    members = {name: value for owner in (*reversed(classes), program) for name, value in vars(owner).items()}
+    for name, value in members.items():
+        like = difflib.get_close_matches(name.replace("_", "").lower(), _SPELLINGS, 1, _LIKENESS)
+        if not like or name.startswith("_") or _SPELLINGS[like[0]] in members or _is_read(name, program, members):
+            continue
+        code = getattr(getattr(value, "fget", value), "__code__", None)
+        place = source_line(code.co_filename, code.co_firstlineno) if code else ""
+        raise ProgramError(
+            f"nothing uses {type(program).__name__}.{name}. Did you mean {_SPELLINGS[like[0]]}? "
+            f"If not, name it _{name}{place}"
+        )
+
+
+def _is_read(name: str, program: VertexProgram, members: dict[str, object]) -> bool:
+    getters = tuple(member.fget for member in members.values() if isinstance(member, property))
+    functions = reached_functions(program, frozenset(members)) + reached_functions(getters, frozenset())
+    return any(name in _read_names(function.__code__) for function in functions)
+
+
+def _read_names(code: CodeType) -> Iterator[object]:
+    for instruction in dis.get_instructions(code):
+        if isinstance(instruction.argval, CodeType):
+            yield from _read_names(instruction.argval)
+        elif instruction.opname.startswith("LOAD_"):
+            yield instruction.argval

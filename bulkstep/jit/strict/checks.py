@@ -1,0 +1,86 @@
+"""The machine code of a check, and the line that it blames."""
+
+import ctypes
+from typing import Any
+
+from llvmlite import binding
+from numba import types
+from numba.core import cgutils
+from numba.core.callconv import CPUCallConv
+from numba.core.errors import TypingError
+
+_SYMBOL = "bulkstep_failed_call"
+_failed_call = ctypes.c_char_p()  # Machine code knows it by name, not by address, and so can be cached.
+binding.add_symbol(_SYMBOL, ctypes.addressof(_failed_call))
+
+
+def refusal(text: str, place: Any = None) -> Exception:
+    """A compile error whose text reaches the user as it stands."""
+    return TypingError(f"bulkstep: {text}", loc=place)
+
+
+def require(context: Any, builder: Any, holds: Any, error: type[Exception], text: str) -> None:
+    with cgutils.if_unlikely(builder, builder.not_(holds)):
+        context.call_conv.return_user_exc(builder, error, (text,))
+
+
+def fitted(context: Any, builder: Any, value: Any, source: Any, target: Any, failure: str) -> Any:
+    """Cast a number, and raise where an integer type would not hold it."""
+    value = context.cast(builder, value, source, bare(source))
+    if isinstance(target, types.Integer) and bare(source) != target:
+        require(context, builder, fits(context, builder, value, bare(source), target), ValueError, failure)
+    return context.cast(builder, value, bare(source), target)
+
+
+def fits(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
+    """Whether a number is unchanged by a cast to an integer or boolean type."""
+    if source == target or not isinstance(source, types.Integer | types.Float):
+        return cgutils.true_bit
+    stored = context.cast(builder, value, source, target)
+    back = context.cast(builder, stored, target, source)
+    if isinstance(source, types.Float):  # Beyond the range `stored` is undefined, and only `select` hides that.
+        low, high = (0, 1) if target == types.boolean else (target.minval, target.maxval)
+        above = builder.fcmp_ordered(">=", value, value.type(float(low)))
+        below = builder.fcmp_ordered("<", value, value.type(float(high + 1)))
+        return builder.select(builder.and_(above, below), builder.fcmp_ordered("==", back, value), cgutils.false_bit)
+    is_same = builder.icmp_signed("==", back, value)
+    if target == types.boolean or source.signed == target.signed:
+        return is_same
+    signed = value if source.signed else stored
+    return builder.and_(is_same, builder.icmp_signed(">=", signed, signed.type(0)))
+
+
+def bare(kind: Any) -> Any:
+    """The type without a constant's value, or the chance of being None."""
+    return types.unliteral(kind.type if isinstance(kind, types.Optional) else kind)
+
+
+def take_failed_call() -> list[tuple[str, int]]:
+    """The file and line of the user's innermost call through which an exception has passed, if there is one."""
+    place, _failed_call.value = _failed_call.value, None
+    file, _, line = (place or b"").decode(errors="surrogateescape").rpartition(":")
+    return [(file, int(line))] if place else []
+
+
+class PlacedExceptions(CPUCallConv):
+    """Gives each exception the line being compiled. numba names none for a bad index or a division by zero."""
+
+    def return_user_exc(
+        self, builder: Any, exc: Any, exc_args: Any = None, loc: Any = None, func_name: Any = None
+    ) -> None:
+        lower = self.context.lower_of_user
+        if builder is lower.builder:  # A subroutine has another builder, and several lines may share it.
+            loc, func_name = lower.loc, lower.func_ir.func_id.code.co_name
+        super().return_user_exc(builder, exc, exc_args, loc, func_name)
+
+    def return_status_propagate(self, builder: Any, status: Any) -> None:
+        """An exception from a function of numba's or of ours cannot be changed, so its line is noted beside it."""
+        lower = self.context.lower_of_user
+        if builder is lower.builder and not getattr(builder, "_in_try_block", False):
+            module = builder.module
+            noted = module.globals.get(_SYMBOL) or cgutils.add_global_variable(module, cgutils.voidptr_t, _SYMBOL)
+            text = f"{lower.loc.filename}:{lower.loc.line}\0".encode(errors="surrogateescape")
+            place = builder.bitcast(self.context.insert_const_bytes(module, text), cgutils.voidptr_t)
+            earlier = builder.load(noted)
+            builder.store(builder.select(cgutils.is_null(builder, earlier), place, earlier), noted)
+        super().return_status_propagate(builder, status)

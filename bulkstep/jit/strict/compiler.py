@@ -1,0 +1,107 @@
+"""numba's compiler, with the strict stages among its passes."""
+
+import warnings
+from typing import Any
+
+from numba import types
+from numba.core import ir, ir_utils, typed_passes, untyped_passes
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.errors import NumbaWarning
+from numba.extending import is_jitted
+
+from bulkstep.jit.strict.inference import StrictTyping
+from bulkstep.jit.strict.lowering import CheckedLower
+from bulkstep.jit.strict.missing import expand_keyword_calls
+from bulkstep.jit.strict.rewrites import assignments, check_assignments, check_variables, reveal_none
+from bulkstep.jit.strict.totals import make_results_plain
+
+
+class StrictCompiler(CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.add_pass_after(_Expansions, untyped_passes.WithLifting)
+        pipeline.add_pass_after(_Rewrites, untyped_passes.InlineInlinables)
+        steps = [step for step, _ in pipeline.passes]
+        for strict in (_Inference, _Fusion, _Lowering):
+            # Were numba to rename a pass, programs would otherwise go on compiling, but without their checks.
+            assert steps.count(strict.__base__) == 1, f"numba's pipeline has no one {strict.__base__} to replace"
+            pipeline.passes[steps.index(strict.__base__)] = strict, strict._name
+        pipeline.finalize()
+        return [pipeline]
+
+    def compile_extra(self, function: Any) -> Any:
+        with warnings.catch_warnings(action="ignore", category=NumbaWarning):  # They are about numba's own future.
+            return super().compile_extra(function)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Expansions(FunctionPass):
+    """It comes before numba inlines lambdas, so that a `key` can use the variables round it."""
+
+    _name = "bulkstep_expansions"
+
+    def __init__(self) -> None:  # numba declares it abstract.
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        expand_keyword_calls(state.func_ir)
+        return True
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _Rewrites(FunctionPass):
+    _name = "bulkstep_rewrites"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for rewrite in (_check_inner_functions, reveal_none, check_assignments, check_variables):
+            rewrite(state)
+        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+        state.typingctx.refresh()  # It must know the functions that the checks call.
+        return True
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Inference(typed_passes.NopythonTypeInference):
+    _name = "bulkstep_inference"
+
+    def run_pass(self, state: Any) -> bool:
+        usual = state.typingctx
+        state.typingctx = StrictTyping(usual)
+        try:
+            super().run_pass(state)
+        finally:
+            state.typingctx = usual
+        make_results_plain(state.calltypes)
+        return True
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Fusion(typed_passes.NopythonRewrites):
+    """numba makes one loop of an expression of arrays, in scalar arithmetic. That is NumPy's only for float64."""
+
+    _name = "bulkstep_fusion"
+
+    def run_pass(self, state: Any) -> bool:
+        operations = (a for a in assignments(state) if getattr(a.value, "op", None) in ("binop", "unary", "call"))
+        results = [state.typemap[operation.target.name] for operation in operations]
+        if all(kind.dtype == types.float64 for kind in results if isinstance(kind, types.Array)):
+            super().run_pass(state)
+        return True
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.NativeLowering):
+    _name = "bulkstep_lowering"
+    lowering_class = CheckedLower
+
+
+def _check_inner_functions(state: Any) -> None:
+    """A function defined inside another, and passed on, is compiled apart. It must be checked too."""
+    for read in (assignment.value for assignment in assignments(state)):
+        if isinstance(read, ir.Global) and is_jitted(read.value) and not read.value.targetoptions.get("boundscheck"):
+            read.value.targetoptions.update(boundscheck=True, error_model="python")
+            read.value._compiler.pipeline_class = StrictCompiler

@@ -1,0 +1,179 @@
+"""The types of the user's operations, where numba's own would not give Python's answer.
+
+Mostly an operand is asked for in a wider type. The cast to that type is then checked when it is lowered.
+"""
+
+import operator
+from typing import Any
+
+from numba import types
+from numba.core.typing.context import BaseContext
+from numba.core.utils import INPLACE_BINOPS_TO_OPERATORS
+
+from bulkstep.jit.strict.checks import bare, refusal
+from bulkstep.jit.strict.totals import (
+    Running,
+    Totals,
+    check_assigned,
+    field_of_totals,
+    fold_in_call,
+    operation_of,
+    plain,
+)
+
+IN_PLACE = frozenset(INPLACE_BINOPS_TO_OPERATORS.values())
+_BITWISE = {operator.and_, operator.or_, operator.xor, operator.invert}
+_ARITHMETIC = {
+    *(operator.add, operator.sub, operator.mul, operator.floordiv, operator.mod, operator.pow),
+    *(operator.lshift, operator.rshift, operator.neg, operator.pos),
+    *(abs, divmod, pow, range, round),
+}
+_NUMBER = types.Integer | types.Float | types.Boolean
+_SHAPE = ("shape", "size", "ndim")
+
+
+class StrictTyping:
+    """Stands in for numba's typing context while the types of one function are inferred."""
+
+    unify_types = BaseContext.unify_types
+
+    def __init__(self, context: Any) -> None:
+        self.context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.context, name)
+
+    def resolve_function_type(self, callee: Any, arguments: Any, keywords: Any) -> Any:
+        function = function_of(callee)
+        if any(isinstance(kind, Running) for kind in arguments) and not _takes_running(callee, arguments):
+            fold = fold_in_call(function, arguments)
+            signature = self.resolve_function_type(callee, [plain(kind) for kind in arguments], keywords)
+            return (
+                signature.replace(return_type=Running(signature.return_type, fold)) if signature and fold else signature
+            )
+        if isinstance(callee, types.BoundFunction) and isinstance(callee.this, types.DictType):
+            arguments = _as_entry(callee.this, arguments)
+        elif function in (operator.getitem, operator.contains) and isinstance(arguments[0], types.DictType):
+            arguments = (arguments[0], *_as_entry(arguments[0], arguments[1:]))
+        elif function is operator.contains and _is_mixed_numbers(arguments[0]):
+            arguments = (types.UniTuple(bare(self.unify_types(*arguments[0])), len(arguments[0])), arguments[1])
+        elif function in IN_PLACE and isinstance(arguments[0], types.Array | types.List):
+            _check_in_place(function, *arguments)
+        elif (function is min or function is max) and len(arguments) > 1 and all(map(_is_integer, arguments)):
+            arguments = [types.unliteral(self.unify_types(*arguments))] * len(arguments)
+        elif (function is int and all(map(_is_integer, arguments))) or (function is float and _are_bools(arguments)):
+            arguments = [types.int64] * len(arguments)
+        elif function in _ARITHMETIC or function in _BITWISE:
+            arguments = _widened(function, arguments)
+        return self.context.resolve_function_type(callee, tuple(arguments), keywords)
+
+    def resolve_getattr(self, owner: Any, name: str) -> Any:
+        if isinstance(owner, Totals) and name in owner.fields:
+            return field_of_totals(owner, name)
+        if isinstance(owner, Running) and name not in _SHAPE:
+            raise refusal(owner.fold.mistake)
+        return self.context.resolve_getattr(plain(owner), name)
+
+    def resolve_static_getitem(self, value: Any, index: Any) -> Any:
+        if isinstance(value, Totals) and isinstance(index, str):
+            return field_of_totals(value, index)(value, types.literal(index))
+        return None if isinstance(value, Running) else self.context.resolve_static_getitem(value, index)
+
+    def resolve_static_setitem(self, target: Any, index: Any, value: Any) -> Any:
+        if isinstance(target, Totals):
+            raise refusal("an aggregator is set by its name after a dot, as in step.totals.count += 1")
+        return None if isinstance(target, Running) else self.context.resolve_static_setitem(target, index, value)
+
+    def resolve_setitem(self, target: Any, index: Any, value: Any) -> Any:
+        if isinstance(target, Running):
+            check_assigned(target.fold, value)
+        elif isinstance(value, Running):
+            raise refusal(value.fold.mistake)
+        elif isinstance(target, types.DictType):
+            index, value = _as_entry(target, (index, value))
+        target, value = plain(target), plain(value)
+        if isinstance(target, types.Array) and _is_integer(target.dtype) and isinstance(value, _NUMBER):
+            value = target.dtype
+        return self.context.resolve_setitem(target, index, value)
+
+    def unify_pairs(self, first: Any, second: Any) -> Any:
+        """numba would make a float of a variable that is np.uint64 on one path and a signed integer on another."""
+        if isinstance(first, Running) and isinstance(second, Running) and first.fold == second.fold:
+            return Running(self.unify_pairs(first.value, second.value), first.fold)
+        for one, other in (first, second), (second, first):
+            if isinstance(one, Running) and other is not types.undefined:
+                raise refusal(one.fold.mistake)
+            if types.unliteral(one) == types.uint64 and isinstance(other, types.Integer) and other.signed:
+                return types.uint64 if getattr(other, "literal_value", -1) >= 0 else types.int64
+        return self.context.unify_pairs(first, second)
+
+
+def function_of(callee: Any) -> Any:
+    """The Python function that one of numba's types stands for."""
+    if isinstance(callee, types.Dispatcher):
+        return callee.dispatcher
+    return callee.typing_key if isinstance(callee, types.Function) else callee
+
+
+def _takes_running(callee: Any, arguments: Any) -> bool:
+    """A field's setter checks what it is given, and a helper is compiled for it, unless it is the fold itself."""
+    if not isinstance(callee, types.Dispatcher):
+        return getattr(function_of(callee), "takes_running", False) or _is_compiled_method(callee)
+    folds = (kind.fold for kind in arguments if isinstance(kind, Running))
+    return not any(operation_of(callee.dispatcher) in fold.operations for fold in folds)
+
+
+def _is_compiled_method(callee: Any) -> bool:
+    return isinstance(callee, types.BoundFunction) and isinstance(callee.this, types.BaseNamedTuple)
+
+
+def _is_integer(kind: Any) -> bool:
+    return isinstance(kind, types.Integer)
+
+
+def _is_mixed_numbers(kind: Any) -> bool:
+    return isinstance(kind, types.Tuple) and len(kind) > 0 and all(isinstance(item, _NUMBER) for item in kind)
+
+
+def _are_bools(kinds: Any) -> bool:
+    return all(isinstance(kind, types.Boolean) for kind in kinds)
+
+
+def _widened(function: Any, operands: Any) -> Any:
+    """Python's integers have a sign. Left alone, numba would make np.uint64 of a small unsigned one, and wrap it."""
+    elements = [bare(kind.dtype if isinstance(kind, types.Array) else kind) for kind in operands]
+    if not all(isinstance(kind, types.Integer | types.Boolean) for kind in elements):
+        return operands
+    arrays = [kind.dtype for kind in operands if isinstance(kind, types.Array)]
+    if types.uint64 in elements and not arrays:
+        return operands
+    wide = types.uint64 if types.uint64 in arrays else types.int64  # NumPy gives a number its array's type.
+    keeps_bools = bool(arrays) or (function in _BITWISE and _are_bools(elements))
+
+    def is_kept(kind: Any, element: Any) -> bool:
+        is_bool = isinstance(element, types.Boolean)
+        return isinstance(kind, types.Array) or element in (wide, types.uint64) or (is_bool and keeps_bools)
+
+    return [kind if is_kept(kind, element) else wide for kind, element in zip(operands, elements, strict=True)]
+
+
+def _as_entry(dictionary: Any, arguments: Any) -> list[Any]:
+    """A key, and perhaps a value, in the dict's own types. numba would cast them where no check could see it."""
+    declared = zip(arguments, (dictionary.key_type, dictionary.value_type), strict=False)
+    return [own if _are_alike(given, own) else given for given, own in declared] + list(arguments[2:])
+
+
+def _are_alike(given: Any, declared: Any) -> bool:
+    if isinstance(given, types.BaseTuple) and isinstance(declared, types.BaseTuple):
+        return len(given) == len(declared) and all(map(_are_alike, given, declared))
+    return all(isinstance(kind, _NUMBER) for kind in (given, declared))
+
+
+def _check_in_place(function: Any, target: Any, value: Any) -> None:
+    """NumPy refuses to put floats in an array of integers in this way, and a list would keep them."""
+    given = bare(getattr(value, "dtype", value))
+    if isinstance(target.dtype, types.Integer | types.Boolean):
+        if isinstance(given, types.Float) or function is operator.itruediv:
+            raise refusal(f"this {target} would cut the floats short; make it of floats from the start")
+        if isinstance(target, types.List) and isinstance(value, types.List) and given != target.dtype:
+            raise refusal(f"a list of {target.dtype} cannot be joined by one of {given}")

@@ -1,0 +1,236 @@
+"""Machine code that raises where 64 bits, a cast, or the C library would give another answer than Python.
+
+Only np.uint64 wraps round, as it does in NumPy: hashes need it.
+"""
+
+import math
+import operator
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.core.callconv import create_error_model
+from numba.core.cpu import CPUContext
+from numba.core.lowering import Lower
+from numba.np import arrayobj
+
+from bulkstep.jit.strict.checks import PlacedExceptions, bare, fits, refusal, require
+from bulkstep.jit.strict.inference import IN_PLACE, function_of
+from bulkstep.jit.strict.mistakes import DOES_NOT_FIT
+from bulkstep.jit.strict.totals import plain
+
+_WITH_OVERFLOW = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"}
+_TOO_LARGE = "the result does not fit in 64 bits; only np.uint64 wraps round"
+_MIXED = "this np.uint64 is too large to be mixed with a signed integer; make both np.uint64"
+_ONE_TYPE = "this {} holds only {}, as its first items did; to hold floats, start it with floats, such as 0.0"
+
+
+class _Context(CPUContext):
+    call_conv = property(PlacedExceptions)
+
+
+class _CheckedCasts:
+    """The context as the lowerer sees it. The casts that it makes unasked are checked; those of np.uint8(x) are not."""
+
+    def __init__(self, context: Any) -> None:
+        self.unchecked = context
+        self.container: Any = None  # the type of what is being stored into
+        self.verdicts: list[Any] | None = None  # Where there is a list, it takes the outcomes, and nothing raises.
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.unchecked, name)
+
+    def cast(self, builder: Any, value: Any, source: Any, target: Any) -> Any:
+        source, target = plain(source), plain(target)
+        if source != target:
+            self._check(builder, value, source, bare(target))
+        return self.unchecked.cast(builder, value, source, target)
+
+    def _check(self, builder: Any, value: Any, source: Any, target: Any) -> None:
+        if isinstance(source, types.BaseTuple) and isinstance(target, types.BaseTuple):
+            for item in zip(cgutils.unpack_tuple(builder, value, len(source)), source, target, strict=True):
+                self._check(builder, *item)
+        holds_bools = target == types.boolean and (self.verdicts is not None or self._is_collection)
+        if not isinstance(source, types.Integer | types.Float) or not (
+            isinstance(target, types.Integer) or holds_bools
+        ):
+            return
+        source = bare(source)
+        if isinstance(self.container, types.Array):  # NumPy cuts a float short here, and wraps a np.uint64.
+            if source == types.uint64:
+                return
+            if isinstance(source, types.Float):
+                value = builder.call(builder.module.declare_intrinsic("llvm.trunc", [value.type]), [value])
+        holds = fits(self.unchecked, builder, value, source, target)
+        if self.verdicts is not None:
+            self.verdicts.append(holds)
+        elif source == types.uint64 and target == types.int64:
+            require(self.unchecked, builder, holds, OverflowError, _MIXED)
+        elif source != target:
+            require(self.unchecked, builder, holds, ValueError, self._failure(target))
+
+    @property
+    def _is_collection(self) -> bool:
+        return isinstance(self.container, types.List | types.DictType)
+
+    def _failure(self, target: Any) -> str:
+        if self._is_collection:
+            return _ONE_TYPE.format("list" if isinstance(self.container, types.List) else "dict", target)
+        return DOES_NOT_FIT.format("the array" if self.container else "what is needed here", target)
+
+
+class CheckedLower(Lower):
+    def init(self) -> None:
+        super().init()
+        context: Any = self.context  # Each function has its own copy.
+        context.__class__, context.lower_of_user = _Context, self
+        context.error_model = create_error_model("python", context)
+        self.context: Any = _CheckedCasts(context)
+        self.fndesc.restype = plain(self.fndesc.restype)
+        self.stand_ins: dict[str, Any] = {}  # values to use in place of some variables' own
+
+    def typeof(self, name: str) -> Any:
+        return plain(super().typeof(name))
+
+    def loadvar(self, name: str) -> Any:
+        return self.stand_ins[name] if name in self.stand_ins else super().loadvar(name)
+
+    def lower_binop(self, result_type: Any, expression: Any, function: Any) -> Any:
+        signature, operands = self.fndesc.calltypes[expression], (expression.lhs, expression.rhs)
+        if function in IN_PLACE:
+            with self._apart_from(expression.lhs, [expression.rhs]):
+                return super().lower_binop(result_type, expression, function)
+        if function is operator.contains:  # What a collection's type cannot hold is not in it.
+            with self._casting(verdicts=[]) as casts:
+                result = super().lower_binop(result_type, expression, function)
+                for holds in casts.verdicts:
+                    result = self.builder.select(holds, result, cgutils.false_bit)
+            return result
+        if function is operator.and_:  # A mask may take the low bits of any np.uint64.
+            with self._casting(verdicts=[]):
+                result = super().lower_binop(result_type, expression, function)
+            if result_type == types.int64 and types.uint64 in (bare(self.typeof(o.name)) for o in operands):
+                self._require(self.builder.icmp_signed(">=", result, result.type(0)), OverflowError, _MIXED)
+            return result
+        self._check_integers(function, operands, signature.return_type)
+        result = super().lower_binop(result_type, expression, function)
+        if function is operator.pow and isinstance(result_type, types.Float):
+            self._check_domain(result, result_type, operands)
+        return result
+
+    def lower_expr(self, result_type: Any, expression: Any) -> Any:
+        if expression.op == "unary":
+            if expression.fn is operator.invert and result_type == types.boolean:
+                raise refusal("in Python, ~True is -2; write `not`", self.loc)
+            self._check_integers(expression.fn, [expression.value], result_type)
+        return super().lower_expr(result_type, expression)
+
+    def lower_getitem(self, result_type: Any, expression: Any, container: Any, index: Any, signature: Any) -> Any:
+        self._refuse_flat(container)
+        return super().lower_getitem(result_type, expression, container, index, signature)
+
+    def lower_setitem(self, target: Any, index: Any, value: Any, signature: Any) -> Any:
+        self._refuse_flat(target)
+        with self._casting(container=bare(self.typeof(target.name))):
+            return super().lower_setitem(target, index, value, signature)
+
+    def lower_call(self, result_type: Any, expression: Any) -> Any:
+        function, arguments = function_of(self.typeof(expression.func.name)), expression.args
+        is_math = getattr(function, "__module__", None) == "math"
+        if (is_math or function is int or function is round) and isinstance(result_type, types.Integer):
+            for argument in arguments:
+                if isinstance(self.typeof(argument.name), types.Float):
+                    is_small = self._is_below(self._cast_var(argument, types.float64), 2.0**63)
+                    self._require(is_small, OverflowError, "this float is infinite, NaN or too large for an integer")
+        if function is abs or function is pow:
+            self._check_integers(operator.neg if function is abs else operator.pow, arguments, result_type)
+        if isinstance(function, np.ufunc) and len(arguments) > function.nin:
+            with self._apart_from(arguments[-1], arguments[:-1]):
+                return super().lower_call(result_type, expression)
+        result = super().lower_call(result_type, expression)
+        if (is_math or function is pow) and isinstance(result_type, types.Float):
+            self._check_domain(result, result_type, arguments)
+        return result
+
+    @contextmanager
+    def _casting(self, container: Any = None, verdicts: list[Any] | None = None) -> Iterator[Any]:
+        self.context.container, self.context.verdicts = container, verdicts
+        yield self.context
+        self.context.container = self.context.verdicts = None
+
+    @contextmanager
+    def _apart_from(self, output: Any, inputs: list[Any]) -> Iterator[None]:
+        """Inside, an input that overlaps the output is a copy. NumPy too reads all before it writes any."""
+        context, builder = self.context.unchecked, self.builder
+        arrays = {v.name for v in (output, *inputs) if isinstance(self.typeof(v.name), types.Array)}
+        with ExitStack() as afterwards:
+            for name in sorted(arrays - {output.name}) if output.name in arrays else ():
+                kind, array = self.typeof(name), self.loadvar(name)
+                copy_type = types.Array(kind.dtype, kind.ndim, "F" if kind.layout == "F" else "C")
+                copy = cgutils.alloca_once(builder, array.type, zfill=True)
+                overlaps = arrayobj.extents_may_overlap(
+                    context, builder, *self._extent(name), *self._extent(output.name)
+                )
+                with cgutils.if_unlikely(builder, overlaps):
+                    builder.store(arrayobj._array_copy(context, builder, copy_type(kind), [array]), copy)
+                self.stand_ins[name] = builder.select(overlaps, builder.load(copy), array)
+                afterwards.callback(self.decref, copy_type, builder.load(copy))
+            yield
+            self.stand_ins.clear()
+
+    def _extent(self, name: str) -> tuple[Any, Any]:
+        context, builder, kind = self.context.unchecked, self.builder, self.typeof(name)
+        array = context.make_array(kind)(context, builder, self.loadvar(name))
+        shape, strides = (cgutils.unpack_tuple(builder, part) for part in (array.shape, array.strides))
+        return arrayobj.get_array_memory_extents(context, builder, kind, array, shape, strides, array.data)
+
+    def _check_domain(self, result: Any, kind: Any, arguments: Any) -> None:
+        """Python raises where finite arguments give no finite result."""
+        holds = self._is_below(self.context.cast(self.builder, result, kind, types.float64), math.inf)
+        for argument in arguments:
+            is_finite = self._is_below(self._cast_var(argument, types.float64), math.inf)
+            holds = self.builder.or_(holds, self.builder.not_(is_finite))
+        self._require(holds, ValueError, "math domain or range error")
+
+    def _check_integers(self, function: Any, operands: Any, kind: Any) -> None:
+        given = [bare(self.typeof(operand.name)) for operand in operands]
+        if kind != types.int64 or not all(isinstance(each, types.Integer | types.Boolean) for each in given):
+            return
+        builder = self.builder
+        left, *others = (self._cast_var(operand, kind) for operand in operands)
+        right = others[0] if others else None
+        if function is operator.neg:
+            self._require(builder.icmp_signed("!=", left, left.type(kind.minval)), OverflowError, _TOO_LARGE)
+        elif right is None:
+            return
+        elif function in _WITH_OVERFLOW:
+            checked = getattr(builder, f"s{_WITH_OVERFLOW[function]}_with_overflow")
+            self._require(builder.not_(builder.extract_value(checked(left, right), 1)), OverflowError, _TOO_LARGE)
+        elif function is operator.floordiv:
+            differences = builder.xor(left, left.type(kind.minval)), builder.not_(right)
+            self._require(cgutils.is_not_null(builder, builder.or_(*differences)), OverflowError, _TOO_LARGE)
+        elif function in (operator.lshift, operator.rshift):
+            self._require(builder.icmp_unsigned("<", right, right.type(64)), ValueError, "a shift is by 0 to 63 bits")
+            if function is operator.lshift:
+                back = builder.ashr(builder.shl(left, right), right)
+                self._require(builder.icmp_signed("==", back, left), OverflowError, _TOO_LARGE)
+        elif function is operator.pow:
+            negative = "an integer has no negative power; make it a float"
+            self._require(builder.icmp_signed(">=", right, right.type(0)), ValueError, negative)
+            floats = [self.context.cast(builder, value, kind, types.float64) for value in (left, right)]
+            power = builder.call(builder.module.declare_intrinsic("llvm.pow", [floats[0].type]), floats)
+            self._require(self._is_below(power, 2.0**63), OverflowError, _TOO_LARGE)
+
+    def _refuse_flat(self, container: Any) -> None:
+        if isinstance(self.typeof(container.name), types.NumpyFlatType):  # numba checks no bounds on it.
+            raise refusal("`flat` cannot be indexed; index the array itself", self.loc)
+
+    def _is_below(self, value: Any, limit: float) -> Any:
+        magnitude = self.builder.call(self.builder.module.declare_intrinsic("llvm.fabs", [value.type]), [value])
+        return self.builder.fcmp_ordered("<", magnitude, value.type(limit))
+
+    def _require(self, holds: Any, error: type[Exception], text: str) -> None:
+        require(self.context, self.builder, holds, error, text)

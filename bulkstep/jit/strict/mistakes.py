@@ -1,0 +1,11 @@
+"""The mistakes that the compiler refuses. Ordinary Python refuses them too, in the same words."""
+
+CANNOT_BE_SET = "`{}` cannot be set here; only the fields of vertex.state and step.totals can"
+PREVIOUS_IS_FINAL = "step.previous cannot be changed; add to step.totals"
+FLOAT_CUT_SHORT = "the message type is {}, which would cut this float short"
+WRONG_LENGTH = "{} must have length {}, as the program declares"
+DOES_NOT_FIT = "{} is {}, which cannot hold this value"
+NOT_A_FOLD = (
+    "step.totals.{0} is one rank's unfinished total, so compute can only fold a value in: `step.totals.{0} {1}`. "
+    "The finished total is step.previous.{0}, a superstep later"
+)

@@ -1,0 +1,202 @@
+"""Assigning to a field, with the meaning that Python gives to assigning to an attribute.
+
+After `old = state.v; state.v = old + 1`, `old` must be what it was. So an assignment leaves a vector's memory alone,
+and moves the field to new memory. When `compute` ends, the last value of each field is copied home to the record.
+The optimiser removes all this from a program that only changes elements.
+"""
+
+from functools import cache
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import intrinsic, lower_getattr_generic, lower_setattr_generic, models, register_model
+
+from bulkstep.jit.strict.checks import fitted, refusal, require
+from bulkstep.jit.strict.mistakes import CANNOT_BE_SET, DOES_NOT_FIT, PREVIOUS_IS_FINAL
+from bulkstep.jit.strict.storing import check_number, check_vector, fill_vector
+from bulkstep.jit.strict.totals import Running, Totals, check_assigned, plain
+
+types.Boolean.bitwidth = 8  # Without it, numba cannot type a record that holds a vector of bools.
+
+_POINTER = cgutils.voidptr_t
+_LINK_BYTES = 16  # Each new memory begins with a link to the one made before it.
+
+
+class State(types.Type):
+    """A record, and on the stack a table of pointers: the newest memory, and then where each vector is now."""
+
+    def __init__(self, record: Any) -> None:
+        self.record = record
+        self.vectors = [name for name in record.fields if isinstance(record.typeof(name), types.Array)]
+        super().__init__(f"State({record})")
+
+
+@register_model(State)
+class _StateModel(models.StructModel):
+    def __init__(self, manager: Any, state: State) -> None:
+        super().__init__(manager, state, [("record", state.record), ("places", types.CPointer(types.voidptr))])
+
+
+@infer_getattr
+class _StateFields(AttributeTemplate):
+    key = State
+
+    def generic_resolve(self, state: State, name: str) -> Any:
+        return state.record.typeof(name)
+
+
+class _OpenState:
+    """A `State` while machine code is written for it."""
+
+    def __init__(self, context: Any, builder: Any, kind: State, value: Any) -> None:
+        self.context, self.builder, self.kind = context, builder, kind
+        self.record, self.places = cgutils.unpack_tuple(builder, value, 2)
+
+    def place(self, name: str) -> Any:
+        return cgutils.gep(self.builder, self.places, 1 + self.kind.vectors.index(name))
+
+    def home(self, name: str) -> Any:
+        return cgutils.get_record_member(self.builder, self.record, self.kind.record.offset(name), ir.IntType(8))
+
+    def move(self, name: str, value: Any, given: Any) -> None:
+        builder, field = self.builder, self.kind.record.typeof(name)
+        size = cgutils.intp_t(_LINK_BYTES + _size(self.context, field))
+        memory = builder.call(_c_function(builder, "malloc", _POINTER, cgutils.intp_t), [size])
+        require(self.context, builder, cgutils.is_not_null(builder, memory), MemoryError, "there is no room for it")
+        builder.store(builder.load(self.places), builder.bitcast(memory, self.places.type))
+        builder.store(memory, self.places)
+        data = cgutils.gep(builder, memory, _LINK_BYTES)
+        fill_vector(self.context, builder, data, field, value, given, f"`{name}`")
+        builder.store(data, self.place(name))
+
+
+@intrinsic
+def open_state(typing: Any, record: Any) -> Any:
+    """`vertex.state` for one call of `compute`. Only the calling function, and those that it calls, may hold it."""
+    state = State(record)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if not state.vectors:
+            return arguments[0]
+        table = cgutils.alloca_once(builder, ir.ArrayType(_POINTER, 1 + len(state.vectors)))
+        value = cgutils.make_anonymous_struct(builder, [arguments[0], cgutils.gep(builder, table, 0, 0)])
+        opened = _OpenState(context, builder, state, value)
+        builder.store(_POINTER(None), opened.places)
+        for name in state.vectors:
+            builder.store(opened.home(name), opened.place(name))
+        return value
+
+    return (state if state.vectors else record)(record), generate
+
+
+@intrinsic
+def close_state(typing: Any, state: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if not isinstance(state, State):
+            return context.get_dummy_value()
+        opened = _OpenState(context, builder, state, arguments[0])
+        with builder.if_then(cgutils.is_not_null(builder, builder.load(opened.places))):
+            for name in state.vectors:
+                home, place = opened.home(name), builder.load(opened.place(name))
+                with builder.if_then(builder.icmp_unsigned("!=", home, place)):
+                    cgutils.raw_memcpy(
+                        builder, home, place, cgutils.intp_t(_size(context, state.record.typeof(name))), 1
+                    )
+            loop, end = builder.append_basic_block(), builder.append_basic_block()
+            builder.branch(loop)
+            builder.position_at_end(loop)
+            memory = builder.load(opened.places)
+            builder.store(earlier := builder.load(builder.bitcast(memory, opened.places.type)), opened.places)
+            builder.call(_c_function(builder, "free", ir.VoidType(), _POINTER), [memory])
+            builder.cbranch(cgutils.is_null(builder, earlier), end, loop)
+            builder.position_at_end(end)
+        return context.get_dummy_value()
+
+    return types.void(state), generate
+
+
+@lower_getattr_generic(State)
+def _get_field(context: Any, builder: Any, state: State, value: Any, name: str) -> Any:
+    opened = _OpenState(context, builder, state, value)
+    field = context.get_getattr(state.record, name)(context, builder, state.record, opened.record, name)
+    if name not in state.vectors:
+        return field
+    vector = context.make_array(state.record.typeof(name))(context, builder, field)
+    vector.data = builder.bitcast(builder.load(opened.place(name)), vector.data.type)
+    return vector._getvalue()
+
+
+@lower_setattr_generic(State)
+def _set_field(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+    """The user's own @njit functions come here directly."""
+    owner, given = signature.args[0], plain(signature.args[1])
+    record, holder = owner, arguments[0]
+    if isinstance(owner, State):
+        opened = _OpenState(context, builder, owner, arguments[0])
+        record, holder = owner.record, opened.record
+    if not isinstance(field := record.typeof(name), types.Array):
+        stored = fitted(context, builder, arguments[1], given, field, DOES_NOT_FIT.format(f"`{name}`", field))
+        context.get_setattr(name, types.void(record, field))(builder, [holder, stored])
+        return
+    vector = context.get_getattr(owner, name)(context, builder, owner, arguments[0], name)
+    with builder.if_then(builder.not_(_is_same_array(context, builder, field, vector, given, arguments[1]))):
+        if isinstance(owner, State):
+            opened.move(name, arguments[1], given)
+        else:
+            data = context.make_array(field)(context, builder, vector).data
+            fill_vector(context, builder, data, field, arguments[1], given, f"`{name}`")
+
+
+@cache
+def field_setter(name: str) -> Any:
+    """What `owner.name = value` is compiled as."""
+
+    @intrinsic
+    def set_field(typing: Any, owner: Any, value: Any) -> Any:
+        record = owner.record if isinstance(owner, State) else owner
+        if not isinstance(record, types.Record):
+            raise refusal(CANNOT_BE_SET.format(name))
+        if name not in record.fields:
+            raise refusal(f"no field `{name}` is declared")
+        if isinstance(record, Totals):
+            if record.folds is None:
+                raise refusal(PREVIOUS_IS_FINAL)
+            check_assigned(record.folds[name], value)
+        elif isinstance(value, Running):
+            raise refusal(value.fold.mistake)
+        if isinstance(field := record.typeof(name), types.Array):
+            check_vector(plain(value), field.dtype, f"`{name}`", may_be_number=True)
+        else:
+            check_number(plain(value), f"`{name}`")
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            _set_field(context, builder, signature, arguments, name)
+            return context.get_dummy_value()
+
+        return types.void(owner, value), generate
+
+    set_field.takes_running = True
+    return set_field
+
+
+def _is_same_array(context: Any, builder: Any, kind: Any, array: Any, other_kind: Any, other: Any) -> Any:
+    """It is after `state.v += 1`, which assigns the vector that it has changed."""
+    if not isinstance(other_kind, types.Array) or (other_kind.dtype, other_kind.ndim) != (kind.dtype, kind.ndim):
+        return cgutils.false_bit
+    first, second = (context.make_array(k)(context, builder, a) for k, a in ((kind, array), (other_kind, other)))
+    is_same = builder.icmp_unsigned("==", first.data, second.data)
+    for part in ("shape", "strides"):
+        for pair in zip(*(cgutils.unpack_tuple(builder, getattr(view, part)) for view in (first, second)), strict=True):
+            is_same = builder.and_(is_same, builder.icmp_signed("==", *pair))
+    return is_same
+
+
+def _size(context: Any, vector: Any) -> int:
+    return vector.shape[0] * context.get_abi_sizeof(context.get_data_type(vector.dtype))
+
+
+def _c_function(builder: Any, name: str, result: Any, argument: Any) -> Any:
+    return cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, [argument]), name)

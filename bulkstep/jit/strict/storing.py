@@ -1,0 +1,164 @@
+"""Putting a value into a declared type: a field, a message or a vertex id. An integer must arrive unchanged."""
+
+import operator
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import from_dtype, types
+from numba.core import cgutils
+from numba.core.imputils import for_iter, impl_ret_borrowed
+from numba.extending import intrinsic, overload
+
+from bulkstep.jit.strict.checks import bare, fitted, refusal, require
+from bulkstep.jit.strict.mistakes import DOES_NOT_FIT, FLOAT_CUT_SHORT, WRONG_LENGTH
+from bulkstep.jit.strict.totals import Running
+
+_VECTORS = types.Array | types.BaseTuple | types.List
+
+
+@cache
+def conformer(dtype: np.dtype, length: int | None, record: Any, what: str = "a message") -> Any:
+    """A compiled function that returns a value in the declared type. A vector is checked, and returned as it is."""
+
+    @intrinsic
+    def number(typing: Any, message: Any) -> Any:
+        check_number(message, what)
+        declared = from_dtype(dtype)
+        if isinstance(message, types.Float) and not isinstance(declared, types.Float):
+            raise refusal(FLOAT_CUT_SHORT.format(dtype))
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return fitted(context, builder, arguments[0], message, declared, DOES_NOT_FIT.format(what, dtype))
+
+        return declared(message), generate
+
+    @intrinsic
+    def vector(typing: Any, message: Any) -> Any:
+        element = from_dtype(dtype)
+        check_vector(message, element, what)
+        given = bare(_element_type(typing, message))
+        result = types.UniTuple(given, len(message)) if isinstance(message, types.BaseTuple) else message
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            _require_length(context, builder, arguments[0], result, length, what)
+            if isinstance(element, types.Integer) and given not in (element, types.uint64):
+                with for_iter(context, builder, result, arguments[0]) as loop:
+                    fitted(context, builder, loop.value, given, element, DOES_NOT_FIT.format(what, dtype))
+            return impl_ret_borrowed(context, builder, result, arguments[0])
+
+        return result(result), generate
+
+    @intrinsic
+    def named(typing: Any, message: Any) -> Any:
+        if not isinstance(message, types.BaseNamedTuple) or tuple(message.fields) != record._fields:
+            raise refusal(f"{what} must be a {record.__name__}, not {message}")
+        for name, given in zip(record._fields, message, strict=True):
+            check_number(given, f"`{name}`")
+        declared = types.BaseTuple.from_types([from_dtype(dtype[name]) for name in record._fields], record)
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            items = zip(cgutils.unpack_tuple(builder, arguments[0]), message, declared, record._fields, strict=True)
+            values = [
+                fitted(context, builder, value, given, wanted, DOES_NOT_FIT.format(f"`{name}`", wanted))
+                for value, given, wanted, name in items
+            ]
+            return context.make_tuple(builder, declared, values)
+
+        return declared(message), generate
+
+    return named if record else vector if length else number
+
+
+def check_number(value: Any, what: str) -> None:
+    if isinstance(value, Running):
+        raise refusal(value.fold.mistake)
+    if not isinstance(bare(value), types.Integer | types.Float | types.Boolean | types.IntEnumMember):
+        raise refusal(f"{what} must be one number, not {value}")
+
+
+def check_vector(value: Any, element: Any, what: str, may_be_number: bool = False) -> None:
+    if isinstance(value, Running):
+        raise refusal(value.fold.mistake)
+    is_vector = isinstance(value, _VECTORS) and getattr(value, "ndim", 1) == 1
+    given = [bare(kind) for kind in (value if isinstance(value, types.BaseTuple) else [getattr(value, "dtype", value)])]
+    has_right_shape = is_vector or (may_be_number and given == [bare(value)])
+    if not has_right_shape or not all(isinstance(kind, types.Number | types.Boolean) for kind in given):
+        raise refusal(f"{what} must be a vector of {element}, not {value}")
+    if any(isinstance(kind, types.Float) for kind in given) and not isinstance(element, types.Float):
+        raise refusal(f"{what} is a vector of {element}, which would cut these floats short")
+
+
+def fill_vector(context: Any, builder: Any, data: Any, vector: Any, value: Any, given: Any, what: str) -> None:
+    """Write a number, or a sequence of the right length, to the memory of a vector that it does not overlap."""
+    data = builder.bitcast(data, context.get_data_type(vector.dtype).as_pointer())
+
+    def put(index: Any, item: Any, kind: Any) -> None:
+        stored = fitted(context, builder, item, kind, vector.dtype, DOES_NOT_FIT.format(what, vector.dtype))
+        context.pack_value(builder, vector.dtype, stored, builder.gep(data, [index]))
+
+    if not isinstance(given, _VECTORS):
+        with cgutils.for_range(builder, cgutils.intp_t(vector.shape[0])) as loop:
+            put(loop.index, value, given)
+        return
+    _require_length(context, builder, value, given, vector.shape[0], what)
+    if isinstance(given, types.BaseTuple):
+        for index, (item, kind) in enumerate(zip(cgutils.unpack_tuple(builder, value), given, strict=True)):
+            put(cgutils.intp_t(index), item, kind)
+    else:
+        get = context.get_function(operator.getitem, given.dtype(given, types.intp))
+        with cgutils.for_range(builder, cgutils.intp_t(vector.shape[0])) as loop:
+            put(loop.index, get(builder, [value, loop.index]), given.dtype)
+
+
+def _element_type(typing: Any, vector: Any) -> Any:
+    return typing.unify_types(*map(bare, vector)) if isinstance(vector, types.BaseTuple) else vector.dtype
+
+
+def _require_length(context: Any, builder: Any, vector: Any, kind: Any, length: Any, what: str) -> None:
+    given = context.get_function(len, types.intp(kind))(builder, [vector])
+    is_right = builder.icmp_signed("==", given, given.type(length))
+    require(context, builder, is_right, ValueError, WRONG_LENGTH.format(what, length))
+
+
+@cache
+def only_if(is_allowed: bool, text: str) -> Any:
+    """A compiled function that returns its argument; or, where that is not allowed, a compile error with this text."""
+
+    @intrinsic
+    def passed(typing: Any, value: Any) -> Any:
+        if not is_allowed:
+            raise refusal(text)
+        return value(value), lambda context, builder, _, arguments: impl_ret_borrowed(
+            context, builder, value, *arguments
+        )
+
+    return passed
+
+
+@intrinsic
+def as_id(typing: Any, target: Any) -> Any:
+    if not isinstance(target, types.Integer):
+        raise refusal(
+            target.fold.mistake if isinstance(target, Running) else f"a vertex id is an integer, not {target}"
+        )
+    return types.int64(types.int64), lambda context, builder, signature, arguments: arguments[0]
+
+
+def store_message(array: Any, index: Any, value: Any) -> None:
+    """`array[index] = value`, for what a combiner or `along_edge` has returned."""
+    raise NotImplementedError("only compiled code calls this")
+
+
+@overload(store_message, jit_options={"forceinline": True}, strict=False)
+def _typed_store_message(array: Any, index: Any, value: Any) -> Callable[..., None]:
+    if not isinstance(value, types.Number | types.Boolean):
+        raise refusal(f"a message must be one {array.dtype}, not {value}")
+    if isinstance(value, types.Float) and not isinstance(array.dtype, types.Float):
+        raise refusal(f"the message type is {array.dtype}, which would cut this {value} short")
+
+    def store(array: Any, index: Any, value: Any) -> None:
+        array[index] = value
+
+    return store

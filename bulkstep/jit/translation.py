@@ -1,0 +1,131 @@
+"""The user's plain Python, made into things that numba can compile. The user's own objects are never changed."""
+
+import dis
+import enum
+from collections.abc import Callable
+from inspect import CO_VARARGS
+from itertools import pairwise
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import is_jitted
+
+from bulkstep.jit.cache import compiler_settings
+from bulkstep.jit.fingerprint import fingerprint
+from bulkstep.jit.reach import (
+    Names,
+    attributes,
+    has_compiled_form,
+    is_library,
+    is_own_function,
+    mentioned_names,
+    outside_values,
+    walk,
+)
+from bulkstep.jit.strict.compiler import StrictCompiler
+
+_LOADS = {
+    "STORE_FAST": ("STORE_FAST", "LOAD_FAST"),
+    "STORE_DEREF": ("STORE_DEREF", "LOAD_DEREF"),
+    "STORE_FAST_LOAD_FAST": ("STORE_FAST", "LOAD_FAST_LOAD_FAST"),
+}
+_INLINED = {"forceinline": True, "boundscheck": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+class Translator:
+    """Copies functions, pointing each copy at compiled copies of the helpers that it calls."""
+
+    def __init__(self) -> None:
+        self.copies: dict[Any, Any] = {}
+
+    def function(self, function: Callable[..., Any]) -> Any:
+        known = len(self.copies)
+        compiled = self._value(function, frozenset())
+        if fresh := list(self.copies.values())[known:]:
+            # A recursive function is not inlined, so it keeps its symbol, which two versions must not share.
+            digest = fingerprint(compiled)
+            for number, copy in enumerate(fresh):
+                copy.py_func.__qualname__ = f"{copy.py_func.__name__}_{number}_{digest}"
+        for original, copy in list(self.copies.items())[known:]:
+            if is_jitted(original) and not original._can_compile:  # the user gave it signatures
+                with compiler_settings():
+                    for signature in original.nopython_signatures:
+                        copy.compile(signature)
+                copy.disable_compile()
+        return compiled
+
+    def _value(self, value: Any, names: frozenset[str]) -> Any:
+        """`names` are the attributes that the code holding this value may read from it."""
+        if has_compiled_form(value):
+            return value
+        if is_translatable(value):
+            return self.copies.get(value) or self._copy(value)
+        if _is_namespace(value):
+            stand_in = ModuleType(value.__name__)
+            for name, member in attributes(value, names - {*dir(ModuleType)}).items():
+                setattr(stand_in, name, self._value(member, names - {name}))
+            return stand_in
+        return value
+
+    def _copy(self, original: Any) -> Any:
+        function = original.py_func if is_jitted(original) else original
+        code, defaults = _without_keyword_only(function)
+        code = _without_walrus(code)
+        cells = {name: CellType() for name in code.co_freevars}
+        copy = FunctionType(code, {"__builtins__": __builtins__}, None, None, tuple(cells.values()))
+        copy.__kwdefaults__ = function.__kwdefaults__ if code.co_kwonlyargcount else None
+        copy.__defaults__ = tuple(self._value(value, frozenset()) for value in defaults) or None
+        if is_jitted(original):  # it keeps numba's arithmetic, which it also has when Python calls it
+            kept = {key: original.targetoptions[key] for key in {"fastmath", "error_model"} & {*original.targetoptions}}
+            options = {"error_model": "python", "locals": original.locals} | kept
+        else:
+            options = {"error_model": "python", "pipeline_class": StrictCompiler}
+        self.copies[original] = numba.njit(**_INLINED, **options)(copy)  # before its helpers, which may call it back
+        for name, value in outside_values(function).items():
+            copy.__globals__[name] = self._value(value, mentioned_names(code))
+            if name in cells:
+                cells[name].cell_contents = copy.__globals__[name]
+        return self.copies[original]
+
+
+def is_translatable(value: Any) -> bool:
+    return is_jitted(value) or is_own_function(value)
+
+
+def left_to_python(functions: list[FunctionType], owner: Any, names: Names) -> list[FunctionType]:
+    """Those of an object's functions that numba does not read, even in an interpreted run, as part of an @njit one."""
+    reached = (value for _, value in walk((owner, *functions), names))
+    roots = tuple(value for value in reached if is_jitted(value) or has_compiled_form(value))
+    compiled = {id(value) for _, value in walk(roots)}
+    return [function for function in functions if id(function) not in compiled]
+
+
+def _is_namespace(value: Any) -> bool:
+    """A module of the user's, or a class that compiled code can use only as in `Base.compute` or `Phase.FIRST`."""
+    is_plain_class = isinstance(value, type) and not issubclass(value, tuple | enum.Enum | BaseException | np.generic)
+    return (isinstance(value, ModuleType) or (is_plain_class and type(value) is type)) and not is_library(value)
+
+
+def _without_walrus(code: CodeType) -> CodeType:
+    """numba loses the value of `(x := f())`. So `copy, store x` becomes `store x, load x`, which is just as long."""
+    data = bytearray(code.co_code)
+    for copy, store in pairwise(dis.get_instructions(code)):
+        if (copy.opname, copy.arg) == ("COPY", 1) and store.opname in _LOADS and not store.is_jump_target:
+            first, second = _LOADS[store.opname]
+            argument = data[store.offset + 1]
+            variable = argument if first == store.opname else argument >> 4  # A fused instruction packs two.
+            data[copy.offset : store.offset + 2] = dis.opmap[first], variable, dis.opmap[second], argument
+    constants = tuple(_without_walrus(value) if isinstance(value, CodeType) else value for value in code.co_consts)
+    return code.replace(co_code=bytes(data), co_consts=constants)
+
+
+def _without_keyword_only(function: FunctionType) -> tuple[CodeType, tuple[Any, ...]]:
+    """numba binds keyword-only arguments wrongly, so they become ordinary ones. Returns the code and its defaults."""
+    code, defaults, by_keyword = function.__code__, function.__defaults__ or (), function.__kwdefaults__ or {}
+    if code.co_flags & CO_VARARGS:
+        return code, defaults
+    count = code.co_argcount + code.co_kwonlyargcount
+    more = (by_keyword.get(name) for name in code.co_varnames[code.co_argcount : count])
+    return code.replace(co_argcount=count, co_kwonlyargcount=0), (*defaults, *more)

@@ -1,0 +1,266 @@
+"""A program gives Python's answer, the same on any number of ranks, or an error that says what to write."""
+
+import runpy
+import textwrap
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from harness import on_ranks
+from programs.graphs import SAMPLES, both_ways, checks_in
+from programs.test_mistakes import assert_quotes, graph, refusal
+
+import bulkstep
+from bulkstep import Combiner, Max, Min, Sum, VertexProgram
+
+
+class Offer(NamedTuple):
+    cost: float
+    via: int
+
+
+def replace_with_sum(state, other):
+    state.a = state.a + other
+
+
+class Everyday(VertexProgram):
+    state = {"found": (float, 14), "a": (float, 2), "b": (float, 2), "ranks": (np.uint8, 3)}
+    message = Offer
+
+    def compute(self, vertex, inbox, step):
+        state, found = vertex.state, vertex.state.found
+        if step.number == 0:
+            vertex.broadcast(Offer(3.0 - vertex.id, vertex.id))
+            return
+        state.a, state.b, state.ranks = (1, 2.5), np.array([3.0, 4.0]), [3, 1, 2]
+        state.a, state.b = state.b, state.a
+        old, view = state.a, state.b
+        replace_with_sum(state, state.b)
+        state.b += 1
+        found[0], found[1] = np.abs(state.a - old).sum(), view[0]
+        for rank in state.ranks:
+            found[2] += 2.0**-rank
+        state.ranks[1:] += state.ranks[:-1]
+        found[3], found[4] = float(len(inbox) == 2), (state.a[0] > 0) + (state.a[1] > 0)
+        found[5], found[6] = any(state.a > 5), all([offer.cost > 2 for offer in inbox])  # noqa: C419
+        found[7] = max(range(3), key=lambda i: -state.ranks[i]) + min(4, -5, key=abs)
+        if inbox:
+            cost, via = min(inbox)._replace(cost=0.5)
+            found[8], found[9], found[10] = cost, via, max(inbox[0], inbox[-1], Offer(0.0, 0)).via
+            found[11] = min(inbox[::-1], key=lambda offer: offer.via).cost
+        if (second := min(vertex.out_neighbors[1:], default=-1)) < step.number:
+            found[12] = second
+        found[13] = 0.5 in [0, 1] or -1 in {state.ranks[0], np.uint8(255)}
+        vertex.vote_to_halt()
+
+
+def test_everyday_python():
+    found = both_ways(graph(), Everyday())
+    assert (found["a"][2], found["b"][2], found["ranks"][2]) == ([4, 6.5], [2, 3.5], [3, 4, 3])
+    assert found["found"][2] == [3.5, 2, 0.875, 1, 2, 1, 0, 4, 0.5, 1, 0, 3, -1, 0]
+
+
+class ConvergingPart(VertexProgram):
+    state = {"a": float, "b": float, "change": float}
+
+    def compute_partition(self, part, step):
+        old = part.state.a
+        part.state.a = old + 1
+        part.state.change = part.state.a - old
+        part.state.a, part.state.b = part.state.b, part.state.a
+        part.vote_to_halt()
+
+
+def test_a_partitions_column_is_not_changed_by_replacing_it():
+    assert bulkstep.run(graph(), ConvergingPart()).to_arrow().to_pylist()[0] == {
+        "vertex": "a",
+        "a": 0,
+        "b": 1,
+        "change": 1,
+    }
+
+
+def common_divisor(a, b):
+    while b:
+        a, b = b, a % b
+    return a
+
+
+def count_in(histogram, place):
+    histogram[place] += 1
+
+
+class Folding(VertexProgram):
+    aggregators = {
+        "large": Sum(np.int32),
+        "histogram": Sum(np.uint8, 3),
+        "lowest": Min(float, 2),
+        "most": Max(int),
+        "product": Combiner(float, lambda a, b: a * b, 1.0),
+        "divisor": Combiner(int, common_divisor, 0),
+    }
+
+    def compute(self, vertex, inbox, step):
+        totals = step.totals
+        totals.large = 500_000_001 + totals.large - 1
+        totals.histogram += np.array([100, 0, 0])
+        count_in(totals.histogram[1:], vertex.id % 2)
+        totals.lowest = np.minimum(totals.lowest, np.array([5.0 - vertex.id, 9.0]))
+        totals.lowest[1] = min(vertex.id + 1.0, totals.lowest[1])
+        totals.most = max(totals.most, vertex.id, 3)
+        totals.product *= 2
+        totals.divisor = common_divisor(totals.divisor, 12 + 18 * vertex.id)
+        vertex.vote_to_halt()
+
+    def after_step(self, step):
+        self.figures = {name: np.asarray(getattr(step.totals, name)).tolist() for name in self.aggregators}
+
+    def summary(self):
+        return self.figures
+
+
+def check_every_spelling_of_a_fold_and_no_total_wraps():
+    expected = {
+        "large": 4_500_000_000,
+        "histogram": [900, 5, 4],
+        "lowest": [-3, 1],
+        "most": 8,
+        "product": 512,
+        "divisor": 6,
+    }
+    for interpreted in (False, True):
+        assert bulkstep.run(SAMPLES[2].graph(), Folding(), interpreted=interpreted).summary == expected
+
+
+class Overflowing(VertexProgram):
+    aggregators = {"total": Sum(int)}
+
+    def compute(self, vertex, inbox, step):
+        step.totals.total += 2**60 + 2**58
+        vertex.vote_to_halt()
+
+
+def check_a_total_beyond_64_bits_raises():
+    with pytest.raises(bulkstep.ProgramError, match="`total` is int64, which cannot hold"):
+        bulkstep.run(SAMPLES[2].graph(), Overflowing(), interpreted=True)
+
+
+class Drawing(VertexProgram):
+    state = {"seen": (float, 3)}
+    aggregators = {"total": Sum(float)}
+
+    later, history = 0.0, []
+
+    def __init__(self):
+        self.generator = np.random.default_rng()
+        self.first = self.generator.random()
+
+    def compute(self, vertex, inbox, step):
+        vertex.state.seen = self.first, self.later, step.previous.total
+
+    def after_step(self, step):
+        self.later, step.totals.total, self.last = self.generator.random(3)
+        self.history.append(step.number)
+        if step.number == 1:
+            step.halt()
+
+    def columns(self, state):
+        return {"seen": state.seen + self.last}
+
+    def summary(self):
+        return {"history": self.history}
+
+
+def check_random_draws_are_shared_and_a_list_on_the_class_starts_afresh():
+    for _ in range(2):
+        result = bulkstep.run(SAMPLES[3].graph(), Drawing(), interpreted=True)
+        assert len(set(map(tuple, result.to_arrow()["seen"].to_pylist()))) == 1
+        assert result.summary == {"history": [0, 1]}
+
+
+DRAWN = np.random.default_rng().random()
+
+
+class ReadsAGlobal(VertexProgram):
+    state = {"x": float}
+
+    def compute(self, vertex, inbox, step):
+        vertex.state.x = DRAWN
+        vertex.vote_to_halt()
+
+
+def everything():
+    for check in checks_in(globals()):
+        globals()[check]()
+    assert "the global DRAWN differs between ranks" in refusal(ReadsAGlobal(), interpreted=True)
+
+
+@pytest.mark.parametrize("check", checks_in(globals()))
+def test_on_one_rank(check):
+    globals()[check]()
+
+
+def test_on_three_ranks():
+    on_ranks(3, everything)
+
+
+PROGRAM = """
+import numpy as np
+from bulkstep import Max, Sum, VertexProgram
+
+class Mine(VertexProgram):
+    state = {{"x": float}}
+    aggregators = {{"n": Sum(int), "most": Max(int), "v": Sum(float, 2)}}
+    shared = "x"
+
+    def compute(self, vertex, inbox, step):
+        vertex.vote_to_halt()
+{body}
+"""
+FOLD = "can only fold a value in"
+REFUSED_BOTH_WAYS = {
+    "step.totals.n = 1": "`step.totals.n += x`",
+    "vertex.state.x = step.totals.n": FOLD,
+    "step.totals.n = max(step.totals.n, 1)": FOLD,
+    "step.totals.n = 1 - step.totals.n": FOLD,
+    "step.totals.most += 1": "`step.totals.most = max(step.totals.most, x)`",
+    "step.totals.most = step.totals.n + 1": FOLD,
+    "if step.totals.n: pass": FOLD,
+    "step.totals.v[0] = 1": FOLD,
+    "vertex.state.x = step.totals.v.sum()": FOLD,
+    "step.previous.v[0] = 1": "read-only",
+    "vertex.state.x = vertex.response": "made no request",
+}
+REFUSED_COMPILED = {
+    "votes = [0] * 2\nvotes[0] += 0.75": "start it with floats",
+    "counts = np.zeros(2, np.int64)\ncounts += 0.5": "would cut the floats short",
+    "w = vertex.out_weights\nvertex.state.x = sorted([0], key=lambda i: w[i])[0]": "cannot use the variable `w`",
+}
+
+
+@pytest.mark.parametrize("body", REFUSED_BOTH_WAYS | REFUSED_COMPILED)
+def test_what_would_be_wrong_in_silence_names_its_line(body, tmp_path):
+    (path := tmp_path / "mine.py").write_text(PROGRAM.format(body=textwrap.indent(body, " " * 8)))
+    for interpreted in (False, True) if body in REFUSED_BOTH_WAYS else (False,):
+        text = refusal(runpy.run_path(path)["Mine"](), interpreted=interpreted)
+        assert (REFUSED_BOTH_WAYS | REFUSED_COMPILED)[body] in text
+        assert_quotes(text, path, body.splitlines()[-1])
+
+
+def halts(self, vertex, inbox, step):
+    vertex.vote_to_halt()
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [("along_edges", "along_edge"), ("afterstep", "after_step"), ("directions", "direction"), ("Message", "message")],
+)
+def test_a_near_miss_of_our_names_is_refused(name, meant):
+    assert f"Mine.{name}. Did you mean {meant}?" in refusal(
+        type("Mine", (VertexProgram,), {"compute": halts, name: 1})()
+    )
+
+
+def test_a_name_that_the_program_reads_is_its_own():
+    members = {"compute": halts, "states": 3, "stats": 4, "summary": lambda self: {"states": self.states}}
+    assert bulkstep.run(graph(), type("Mine", (VertexProgram,), members)(), interpreted=True).summary == {"states": 3}
