@@ -96,7 +96,7 @@ def _is_stored_text(preview: Preview, column: int | None) -> bool:
 
 
 def _given_ids(layout: FileLayout, preview: Preview, request: Request) -> list[list[int]]:
-    option = "--columns" if request.kind == "edges" else "--vertex-column"
+    option = "--columns" if request.kind == "edges" else request.id_option
     chosen = [
         [find_column(layout, part, option, preview) for part in headings.parts_of(layout.headings, given)]
         for given in request.given_ids

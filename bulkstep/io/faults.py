@@ -26,7 +26,7 @@ class Faults:
 
     def add(self, bad: np.ndarray, reason: Reason) -> None:
         """Mark rows as bad. A reason may be a function of the row; a row keeps the first one given."""
-        if self._excused is not None:
+        if self._excused is not None and bad.any():
             bad = bad & ~self._excused
         if bad.any():
             self.bad |= bad

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def project(block: ColumnBlock, layout: FileLayout, options: ReadOptions) -> Par
 
     with faults.excusing(dropped):
         names, absences = _ids(columns, layout, options, faults)
-        incomplete = np.any([np.zeros(count, bool), *absences], axis=0)
+        incomplete = reduce(np.logical_or, absences, np.zeros(count, bool))
         with faults.excusing(incomplete):
             weights = None if layout.weight is None else _weights(columns[layout.weight], layout, options, faults)
         _check_directions(block, layout, ~dropped & ~incomplete)
@@ -56,7 +57,7 @@ def project(block: ColumnBlock, layout: FileLayout, options: ReadOptions) -> Par
     for side, (own, absent) in enumerate(zip(names, absences, strict=True), 1):
         if (alone := good & incomplete & ~absent).any():
             batches.append(Vertices(typed_names(_rows(own, alone)), side=side))
-    tallies = (int(rows.sum()) for rows in (good, faults.bad, dropped & ~faults.bad, good & incomplete))
+    tallies = (int(np.count_nonzero(rows)) for rows in (good, faults.bad, dropped & ~faults.bad, good & incomplete))
     rows, skipped, dropped_rows, incomplete_rows = tallies
     return Parsed(batches, rows, block.comments, skipped, count, dropped_rows, incomplete_rows)
 
@@ -101,7 +102,7 @@ def _ids(
         for column in parts:
             empty = f"the id in column {column + 1} is empty{'' if layout.header else aligned}"
             checked.append(checked_ids(columns[column], layout.spellings.get(column, "text"), options, faults, empty))
-        absent = np.any([absent for _, absent in checked], axis=0)
+        absent = reduce(np.logical_or, [absent for _, absent in checked])
         with faults.excusing(absent):
             own = joined_names([part for part, _ in checked], faults)
             names.append(to_arrow(numbered(own, layout.shape[number], faults)) if layout.shape else own)
