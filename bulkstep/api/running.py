@@ -70,7 +70,7 @@ def run(
         with monitor.phase("checkpoint"):
             has_start = start is not None
             keeper = Keeper(worker, Path(checkpoint), checkpoint_every, resume, has_start) if checkpoint else None
-        with monitor.phase("compute"), keeper.deferring_sigterm() if keeper else nullcontext():
+        with monitor.phase("compute"), keeper.in_charge() if keeper else nullcontext():
             history = run_supersteps(worker, max_supersteps, keeper)
         attributes.share_last_values()
         with graph.comm.agreed():

@@ -64,7 +64,7 @@ def run_supersteps(worker: Worker, max_supersteps: int | None, keeper: Keeper | 
 
         own, activity = _compute_and_aggregate(worker, step, barrier)
         if keeper:
-            keeper.remember(number, aggregators.totals, activity.is_idle)
+            keeper.remember(number, aggregators.totals, activity.is_idle, is_last_allowed=number + 1 == max_supersteps)
         step.lowest_priority = activity.lowest_priority
         is_finished = master.run(step, activity.is_idle)
         if keeper or not is_finished:  # a last checkpoint needs the messages, so that the run can be extended
@@ -74,7 +74,7 @@ def run_supersteps(worker: Worker, max_supersteps: int | None, keeper: Keeper | 
         monitor.progress(name, f"superstep {number}, {activity.computed:,} vertices active")
         number += 1
         if keeper:
-            keeper.save_if_due(is_last=is_finished or number == max_supersteps)
+            keeper.save_if_due(is_finished, is_last_allowed=number == max_supersteps)
         master.wake(step)
     return history
 
@@ -83,6 +83,8 @@ def _resume(worker: Worker, master: Master, aggregators: Aggregators, keeper: Ke
     """The first superstep to run, and whether the run has finished already."""
     if not (moment := keeper.restore()):
         return 0, False
+    if moment.has_finished:
+        return moment.superstep + 1, True
     aggregators.totals = moment.totals
     step = Step(moment.superstep, worker.partition.num_vertices, aggregators.previous, aggregators.current)
     step.lowest_priority = float(worker.partition.comm.stack(np.array(worker.priorities.lowest)).min())

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import signal
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,9 +11,10 @@ from cluster.jobs import saved_supersteps
 from harness import failure
 
 import bulkstep
-from bulkstep import Graph, InputError, OutputError, ProgramError, monitor
-from bulkstep.bsp.checkpoints import keeper
+from bulkstep import Graph, InputError, OutputError, ProgramError, UnfinishedError, monitor
+from bulkstep.bsp.checkpoints import files, keeper, memory
 from bulkstep.bsp.checkpoints.values import from_bytes, to_bytes
+from bulkstep.comm.group import Comm
 
 EDGES = [1, 2, 3, 3], [2, 3, 1, 4]
 
@@ -110,6 +112,65 @@ def test_a_users_code_and_start_values_count(tmp_path):
             count(tmp_path, start=other, iterations=9)
 
 
+def test_a_comment_does_not_count_even_above_a_class_inside_a_method(tmp_path):
+    source = COUNTER.replace(
+        "        if step.number", "        class Note:\n            text: str = 'a'\n        if step.number"
+    )
+    assert count(tmp_path, source) == count(tmp_path, "# a comment\n" * 300 + source) == 4
+    with pytest.raises(InputError, match="digest of code"):
+        count(tmp_path, source.replace("'a'", "'b'"))
+
+
+class Diarist(bulkstep.VertexProgram):
+    iterations: int = 400
+    state = {"count": np.int64}
+    diary = []
+
+    def compute(self, vertex, inbox, step):
+        vertex.state.count += 1
+
+    def after_step(self, step):
+        self.diary = [*self.diary, f"{step.number:1000}"]
+        if step.number >= self.iterations:
+            step.halt()
+
+    def summary(self):
+        return {"steps": [int(entry) for entry in self.diary]}
+
+
+def test_a_growing_attribute_is_not_encoded_in_every_superstep(tmp_path, monkeypatch, notes):
+    def steps(iterations=400, **options):
+        options |= {"interpreted": True, "checkpoint": tmp_path, "resume": True}
+        return bulkstep.run(Graph.from_edges(*EDGES), Diarist(iterations=iterations), **options).summary["steps"]
+
+    encoded = []
+    monkeypatch.setattr(memory, "to_bytes", lambda value: encoded.append(packed := to_bytes(value)) or packed)
+    with pytest.raises(UnfinishedError):
+        steps(max_supersteps=101, checkpoint_every=70)
+    assert saved_supersteps(tmp_path) == [70, 100]
+
+    def terminate_midway(task, detail, fraction):
+        if detail.startswith("superstep 200,"):
+            signal.raise_signal(signal.SIGTERM)
+
+    listener = SimpleNamespace(note=len, progress=terminate_midway)
+    with monitor.listening(listener), pytest.raises(UnfinishedError, match="Superstep 201 is saved"):
+        steps()
+    assert steps() == steps() == list(range(401)) and notes[-1].startswith("Resuming after superstep 400")
+    assert sum(map(len, encoded)) < 10 * 400_000  # Every superstep's would add up to 200 times the last one's.
+    assert steps(450) == list(range(451)) and "starting from the beginning" in notes[-1]
+
+
+def test_two_runs_do_not_share_a_folder(tmp_path):
+    with files.locked(tmp_path, Comm()):
+        for _ in range(2):
+            with pytest.raises(OutputError, match="another run is keeping its checkpoints"):
+                pagerank(tmp_path, interpreted=True)
+    (tmp_path / ".lock").touch()  # as a killed run leaves it
+    pagerank(tmp_path, interpreted=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["superstep-000005"]
+
+
 def test_a_limit_that_compute_reads_cannot_change(tmp_path):
     source = COUNTER.replace("bumped(vertex.state.count)", "self.iterations")
     count(tmp_path, source)
@@ -145,9 +206,9 @@ def test_with_no_sound_checkpoint_nothing_is_overwritten(tmp_path):
 
 def test_a_later_format_is_refused(tmp_path):
     pagerank(tmp_path, checkpoint_every=1)
-    body = to_bytes({"format": 2})
+    body = to_bytes({"format": 99})
     (tmp_path / "superstep-000005" / "manifest").write_bytes(hashlib.sha256(body).digest() + body)
-    with pytest.raises(InputError, match="format 2, from a later bulkstep"):
+    with pytest.raises(InputError, match="format 99, from a later bulkstep"):
         pagerank(tmp_path)
 
 

@@ -4,10 +4,13 @@ Unlike `jit.fingerprint`, it knows bulkstep's own code by name alone, so a check
 it; and it has an answer for every value.
 """
 
+import dis
 import enum
 import hashlib
+import inspect
 import sys
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -17,6 +20,7 @@ import numpy as np
 from bulkstep.jit.reach import attributes, is_library, mentioned_names, module_name, outside_values
 
 _PLAIN = (bool, int, float, complex, str, bytes, range, slice, np.dtype, enum.Enum, PurePath)
+_FIRST_LINE = "__firstlineno__"
 
 
 def digest_of(value: Any, program: type) -> str:
@@ -31,12 +35,18 @@ def is_built_in(value: Any) -> bool:
 
 
 def members(cls: type) -> dict[str, Any]:
-    """A class's own methods and constants, without what Python adds."""
+    """A class's own methods and constants, without what Python adds, such as the function behind its annotations."""
     return {
         name: member
         for name, member in sorted(vars(cls).items())
-        if not name.startswith(("__", "_abc_")) or isinstance(member, FunctionType)
+        if not name.startswith(("__", "_abc_")) or (isinstance(member, FunctionType) and "__annotate" not in name)
     }
+
+
+def _without_first_line(body: CodeType) -> list[Any]:
+    """From Python 3.13 on, the body of a class stores its own line number, which a comment above it changes."""
+    steps = pairwise(dis.get_instructions(body))
+    return [(step.opname, step.argval) for step, following in steps if following.argval != _FIRST_LINE]
 
 
 class _Walk:
@@ -67,6 +77,8 @@ class _Walk:
             return list(value.items() if isinstance(value, dict) else value)
         if isinstance(value, set | frozenset):
             return sorted(value, key=repr)
+        if isinstance(value, CodeType) and _FIRST_LINE in value.co_names:
+            return _without_first_line(value)
         if isinstance(value, CodeType):
             return [value.co_code, value.co_names, value.co_consts]
         if isinstance(value, ModuleType | FunctionType | type) and self._is_installed(value):
@@ -76,7 +88,7 @@ class _Walk:
         if isinstance(value, FunctionType):
             return [value.__code__, value.__defaults__, value.__kwdefaults__, outside_values(value)]
         if isinstance(value, type):  # a program's parameters are compared by value, so their defaults do not count
-            parameters = vars(value).get("__annotations__", {}) if hasattr(value, "after_step") else {}
+            parameters = inspect.get_annotations(value) if hasattr(value, "after_step") else {}
             return [value.__bases__, {name: m for name, m in members(value).items() if name not in parameters}]
         wrapped = [getattr(value, name, None) for name in ("py_func", "__func__", "fget", "func", "function")]
         if any(map(callable, wrapped)):

@@ -1,10 +1,11 @@
 """The files of checkpoints: written whole or not at all, checked before use, and pruned."""
 
+import fcntl
 import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,12 @@ from bulkstep.errors import InputError, OutputError
 from bulkstep.io.output.atomic import LITTER, MARKER, atomic_folder, check_folder, writing
 from bulkstep.io.paths import Location
 
-FORMAT = 1
+FORMAT = 2
 
 _NAME = re.compile(r"superstep-(\d+)")
 _DRAFT = re.compile(r"\.superstep-\d+\.[0-9a-f]{12}\.(draft|earlier)")  # what a killed job leaves
 _CONTENTS = r"manifest|part-\d+"
+_LOCK = ".lock"
 
 
 class DamageError(Exception):
@@ -30,6 +32,18 @@ def prepare_folder(folder: Location, resume: bool, comm: Comm) -> list[Path]:
     names = comm.on_first(_open_folder, Path(folder), resume)
     check_folder(Path(folder) / "superstep-0", comm, _CONTENTS)
     return [Path(folder) / name for name in names]
+
+
+@contextmanager
+def locked(folder: Path, comm: Comm) -> Iterator[None]:
+    """Keep other runs out of the folder: each would prune the other's checkpoints, or resume from them."""
+    with ExitStack() as held:
+        with comm.agreed():
+            if comm.rank == 0:
+                _make_folder(folder)
+                with writing(folder):
+                    _lock(folder, held)
+        yield
 
 
 def write(folder: Path, manifest: dict[str, Any], batches: Iterable[Any], comm: Comm) -> Path:
@@ -75,11 +89,37 @@ def prune(folder: Path, keep: list[Path]) -> None:
                 _remove(path)
 
 
-def _open_folder(folder: Path, resume: bool) -> list[str]:
+def _lock(folder: Path, held: ExitStack) -> None:
+    """The system lifts the lock when its holder dies, so a file that a killed job leaves behind stops no one."""
+    path = folder / _LOCK
+    file = held.enter_context(path.open("ab"))  # NFS locks only what is open for writing.
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        is_ours = os.path.samestat(os.fstat(file.fileno()), path.stat())  # Its last holder may just have removed it.
+    except (BlockingIOError, FileNotFoundError):
+        is_ours = False
+    except OSError:  # The file system has no locks.
+        is_ours = True
+    if not is_ours:
+        raise OutputError(f"another run is keeping its checkpoints in {folder}. Give each run a folder of its own")
+    held.callback(_remove_lock, path)
+
+
+def _remove_lock(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
+
+
+def _make_folder(folder: Path) -> None:
     with writing(folder):
         if folder.exists() and not folder.is_dir():
             raise OutputError(f"cannot keep checkpoints in {folder}: it is a file, not a folder")
         folder.mkdir(parents=True, exist_ok=True)
+
+
+def _open_folder(folder: Path, resume: bool) -> list[str]:
+    _make_folder(folder)
+    with writing(folder):
         names = [path.name for path in _checkpoints_in(folder)]
     if names and not resume:
         raise OutputError(

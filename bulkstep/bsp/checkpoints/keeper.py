@@ -18,6 +18,7 @@ from bulkstep.bsp.worker import Worker
 from bulkstep.errors import InputError, UnfinishedError
 
 PERIOD_SECONDS = 300
+BULKY_BYTES = 16 << 10  # Attributes that grow beyond this are no longer encoded in every superstep.
 
 
 class Moment(NamedTuple):
@@ -26,7 +27,8 @@ class Moment(NamedTuple):
     superstep: int
     totals: np.ndarray  # the previous superstep's, and this one's
     is_idle: bool  # no vertex is awake, and no message under way
-    master: dict[str, bytes]
+    master: dict[str, bytes] | None  # its attributes, or None if they were not recorded
+    has_finished: bool = False  # `master` is instead as the master left it when it ended the run
 
 
 class Keeper:
@@ -36,45 +38,69 @@ class Keeper:
 
     def __init__(self, worker: Worker, folder: Path, every: int | None, resume: bool, has_start_values: bool) -> None:
         self.worker, self.comm, self.folder, self.every = worker, worker.partition.comm, folder, every
-        self.found = files.prepare_folder(folder, resume, self.comm)
-        if resume and not self.found:
-            monitor.note(f"There is no checkpoint in {folder}: starting from the beginning.")
+        self.resume = resume
         with self.comm.agreed():
             self.memory = MasterMemory(worker.program)
         self.identity = identity_of(worker, has_start_values)
         self.latest: list[Path] = []  # the newest sound checkpoint, once there is one
         self.due, self.is_terminated = monotonic() + PERIOD_SECONDS, False
+        self.recorded_bytes: int | None = None  # the size of the master's attributes when they were last recorded
+        self.is_bulky = False
+        self.is_overdue = False  # A checkpoint was wanted after a superstep whose attributes were not recorded.
 
     def restore(self) -> Moment | None:
         """Put the worker and its program back as the newest sound checkpoint has them."""
-        for path in self.found:
+        found = files.prepare_folder(self.folder, self.resume, self.comm)
+        if self.resume and not found:
+            monitor.note(f"There is no checkpoint in {self.folder}: starting from the beginning.")
+        for path in found:
             try:
                 return self._restore_from(path)
             except files.DamageError as damage:
-                if path == self.found[-1]:
+                if path == found[-1]:
                     reason = f"{path} is damaged ({damage}), and there is no sound checkpoint before it"
                     self.comm.raise_first(InputError(f"{reason}. To start again, name another folder"))
                 monitor.note(f"{path} is damaged ({damage}): falling back to the one before.")
         return None
 
-    def remember(self, superstep: int, totals: np.ndarray, is_idle: bool) -> None:
-        """Before each `after_step`, since only afterwards is it known whether the superstep was the last."""
-        with self.comm.agreed():
-            self.moment = Moment(superstep, totals.copy(), is_idle, self.memory.changes())
+    def remember(self, superstep: int, totals: np.ndarray, is_idle: bool, is_last_allowed: bool) -> None:
+        """Call it before each `after_step`, since only afterwards is it known whether the superstep was the last.
 
-    def save_if_due(self, is_last: bool) -> None:
-        """After the superstep's messages have been delivered."""
-        number = self.moment.superstep
-        is_due = number > 0 and number % self.every == 0 if self.every else monotonic() >= self.due
-        is_due, is_terminated = map(any, self.comm.stack(np.array([is_due, self.is_terminated])).T)
-        if is_due or is_last or is_terminated:
+        Encoding an attribute that grows in every superstep would take quadratic time. So once the attributes are bulky,
+        they are recorded only for a checkpoint that is known to follow.
+        """
+        is_needed = not self.is_bulky or self.is_overdue or is_last_allowed or self._is_scheduled(superstep)
+        self.moment = Moment(superstep, totals.copy(), is_idle, self._attributes() if is_needed else None)
+
+    def save_if_due(self, has_finished: bool, is_last_allowed: bool) -> None:
+        """Call it after the superstep's messages have been delivered."""
+        number, attributes = self.moment.superstep, self.moment.master
+        size = sum(map(len, (attributes or {}).values()))
+        has_grown = self.recorded_bytes is not None and size > max(self.recorded_bytes, BULKY_BYTES)
+        self.recorded_bytes = size
+        is_due = self._is_scheduled(number) if self.every else monotonic() >= self.due
+        votes = np.array([is_due, self.is_terminated, self.is_bulky or has_grown])
+        is_due, is_terminated, self.is_bulky = map(any, self.comm.stack(votes).T)
+        if attributes is None and not has_finished:
+            self.is_overdue = is_due or is_terminated
+            return
+        self.is_overdue = False
+        if attributes is None:
+            self._save(self.moment._replace(master=self._attributes(), has_finished=True))
+        elif is_due or has_finished or is_last_allowed or is_terminated:
             self._save(self.moment)
         if is_terminated:
             stopped = f"stopped by SIGTERM. Superstep {number} is saved in {self.folder}: add --resume to go on"
             self.comm.raise_first(UnfinishedError(stopped))
 
     @contextmanager
-    def deferring_sigterm(self) -> Iterator[None]:
+    def in_charge(self) -> Iterator[None]:
+        """The run happens inside, with the folder to itself."""
+        with files.locked(self.folder, self.comm), self._deferring_sigterm():
+            yield
+
+    @contextmanager
+    def _deferring_sigterm(self) -> Iterator[None]:
         """Inside, SIGTERM to any rank ends the run only after its next checkpoint."""
         if threading.current_thread() is not threading.main_thread():  # only that one may handle signals
             yield
@@ -86,6 +112,13 @@ class Keeper:
             signal.signal(signal.SIGTERM, earlier or signal.SIG_DFL)
         if self.is_terminated:  # it came during the last checkpoint
             signal.raise_signal(signal.SIGTERM)
+
+    def _is_scheduled(self, superstep: int) -> bool:
+        return self.every is not None and superstep > 0 and superstep % self.every == 0
+
+    def _attributes(self) -> dict[str, bytes]:
+        with monitor.phase("checkpoint"), self.comm.agreed():
+            return self.memory.changes()
 
     def _save(self, moment: Moment) -> None:
         manifest = {"identity": self.identity} | moment._asdict()
@@ -101,14 +134,17 @@ class Keeper:
         if is_outdated(saved, self.identity, type(self.worker.program)):
             monitor.note(f"{path} was saved by an earlier method of this algorithm: starting from the beginning.")
             return None
-        moment = Moment(*(manifest[name] for name in Moment._fields))
+        moment = Moment(**{name: manifest[name] for name in Moment._fields if name in manifest})
         with self.comm.agreed():
             read_by_compute = self.worker.blueprint.mentions
             if reason := conflict(saved, moment.superstep, self.identity, read_by_compute):
                 raise InputError(f"the checkpoint {path} {reason}. To start again, name another folder")
+        if moment.has_finished and repr(saved["parameters"]) != repr(self.identity["parameters"]):
+            monitor.note(f"{path} finished under another limit, and cannot be extended: starting from the beginning.")
+            return None
         with monitor.phase("checkpoint"):
             tables.restore(self.worker, files.read_parts(path, manifest["parts"], self.comm))
-        self.memory.restore(moment.master)
+        self.memory.restore(moment.master or {})
         self.latest = [path]
         monitor.note(f"Resuming after superstep {moment.superstep}, from {path}.")
         return moment._replace(totals=moment.totals.astype(self.worker.blueprint.totals_type))
