@@ -13,14 +13,14 @@ import typer
 from bulkstep import __version__
 from bulkstep.comm import launch, library, parent
 from bulkstep.comm.relaunch import take_parents_descriptors
-from bulkstep.commands import algorithms, doctor, generate, parse, programs, reports, stores, table, workbench
+from bulkstep.commands import algorithms, doctor, generate, link, parse, programs, reports, stores, table, workbench
 from bulkstep.commands.repeats import refuse_repeated_options
 from bulkstep.errors import BulkstepError
 from bulkstep.io.standard_output import guard_standard_output
 from bulkstep.wording import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for group in (algorithms, table, programs, stores, reports, workbench, doctor):
+for group in (algorithms, link, table, programs, stores, reports, workbench, doctor):
     app.add_typer(group.app)
 app.add_typer(generate.app, name="generate", rich_help_panel="Tools")
 app.add_typer(parse.app, name="parse", rich_help_panel="Tools")

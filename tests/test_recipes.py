@@ -1,59 +1,127 @@
-"""The commands in docs/recipes.md, as printed there, on small untidy inputs. NetworkX gives the answers."""
+"""The commands in docs/recipes.md: on the inputs printed there, and on larger untidy ones, against NetworkX."""
 
 import csv
 import gzip
+import io
 import random
 import re
 import shlex
 import uuid
 
 import networkx as nx
+import openpyxl
 import pyarrow as pa
 import pytest
 from harness import PROJECT, command, read_csv
+from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
+PAGE = (PROJECT / "docs" / "recipes.md").read_text(encoding="utf-8").replace("\\\n", "")
+RECIPES = {section.partition("\n")[0]: section for section in PAGE.split("\n## ")[1:]}
 
-def follow_recipe(name, folder):
-    page = (PROJECT / "docs" / "recipes.md").read_text(encoding="utf-8").replace("\\\n", "")
-    (line,) = re.findall(rf"(?m)^bulkstep ({name} .*)$", page)
-    return command(*shlex.split(line), cwd=folder).stderr
+
+def follow_recipe(word, folder, **options):
+    (recipe,) = (text for title, text in RECIPES.items() if word in title)
+    (line,) = re.findall(r"(?m)^bulkstep (.*)$", recipe)
+    return command(*shlex.split(line), cwd=folder, **options).stderr
+
+
+def files_in(text):
+    return re.findall(r"`([^`]+)`:\n\n```text\n(.*?)```", text, re.DOTALL)
+
+
+def write_as_named(path, text):
+    path.parent.mkdir(exist_ok=True)
+    if path.suffix == ".parquet":
+        parquet.write_table(arrow_csv.read_csv(io.BytesIO(text.encode())), path)
+    else:
+        path.write_bytes(gzip.compress(text.encode()) if path.suffix == ".gz" else text.encode())
+
+
+def rows_of(path):
+    if path.suffix == ".parquet":
+        table = parquet.read_table(path)
+        return [table.column_names, *(list(row.values()) for row in table.to_pylist())]
+    if path.suffix == ".xlsx":
+        return list(openpyxl.load_workbook(path).active.values)
+    return list(csv.reader(path.read_text().splitlines()))
+
+
+def as_shown(cell):
+    text = "" if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)
+    return f"{round(float(text), 3):g}" if re.fullmatch(r"\d\.\d+", text) else text
+
+
+@pytest.mark.parametrize("title", RECIPES)
+def test_a_recipe_gives_the_output_that_it_shows(tmp_path, title):
+    before, after = RECIPES[title].split("```sh")
+    for name, text in files_in(before):
+        write_as_named(tmp_path / name, text)
+    printed = follow_recipe(title, tmp_path)
+    for lines in re.findall(r"other lines:\n\n```text\n(.*?)```", after, re.DOTALL):
+        assert set(lines.splitlines()) <= set(printed.splitlines())
+    assert files_in(after)
+    for name, text in files_in(after):
+        found = [",".join(map(as_shown, row)) for row in rows_of(tmp_path / name)]
+        shown = text.splitlines()
+        assert found == shown or (shown[-1] == "..." and found[: len(shown) - 1] == shown[:-1]), found
 
 
 def test_a_site_crawl(tmp_path):
     rng = random.Random(1)
-    urls = [f"https://shop.example/{n}{end}" for n in range(8) for end in ["", "/", "?a=1,2;b", "/café#top"]]
-    links = [(rng.choice(urls[:25]), rng.choice(urls)) for _ in range(200)]
+    urls = [f"https://shop.example/{n}{end}" for n in ["", *range(7)] for end in ["", "/", "?a=1,2;b", "/café#top"]]
+    kinds = [("Hyperlink", "true")] * 3 + [("Hyperlink", "false"), ("Image", "true")]
+    links = [(rng.choice(urls[:25]), rng.choice(urls[:30]), *rng.choice(kinds)) for _ in range(200)]
     with (tmp_path / "all_inlinks.csv").open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-        writer.writerow(["Type", "Source", "Destination", "Anchor", "Target"])
-        writer.writerows(["Hyperlink", *link, rng.choice(["", "Read\nmore", '12", thin']), ""] for link in links)
-    follow_recipe("pagerank", tmp_path)
+        writer.writerow(["Type", "Source", "Destination", "Anchor", "Target", "Follow"])
+        anchors = ["", "Read\nmore", '12", thin']
+        writer.writerows([kind, *ends, rng.choice(anchors), "", follow] for *ends, kind, follow in links)
+    (tmp_path / "sitemap.txt").write_text("".join(f"{url}\n" for url in urls[::4]))
+    follow_recipe("site", tmp_path, ranks=2)
 
-    site = nx.DiGraph(links)
+    site = nx.DiGraph(link[:2] for link in links if link[2:] == kinds[0])
+    site.add_nodes_from(urls[::4])
     site.remove_edges_from(list(nx.selfloop_edges(site)))
-    found = {row["vertex"]: float(row["pagerank"]) for row in read_csv(tmp_path / "pages.csv")}
-    assert found == pytest.approx(nx.pagerank(site, tol=1e-12), abs=1e-7)
+    _, *rows = rows_of(tmp_path / "pages.xlsx")
+    assert {row[0]: row[1] for row in rows} == pytest.approx(nx.pagerank(site, tol=1e-12), abs=1e-7)
+    assert rows == sorted(rows, key=lambda row: -row[1])
+    assert {row[0]: row[2] for row in rows} == dict(site.in_degree)
+    assert {row[0]: row[5] for row in rows if row[5] is not None} == nx.shortest_path_length(site, urls[0])
 
 
 def test_matched_records(tmp_path):
     rng = random.Random(2)
-    ids = [str(uuid.UUID(int=rng.getrandbits(128))) for _ in range(90)]
-    pairs = [(rng.choice([0.2, 0.89, 0.9, 1.0]), *rng.sample(ids, 2)) for _ in range(60)]
-    rows = [{"match_weight": -1.5, "match_probability": p, "unique_id_l": a, "unique_id_r": b} for p, a, b in pairs]
-    matches = pa.Table.from_pylist(rows)
-    (tmp_path / "matches").mkdir()
-    (tmp_path / "matches" / "_SUCCESS").touch()
+    ids = [str(uuid.UUID(int=rng.getrandbits(128))) for _ in range(45)]
+    records = {(table, id): rng.choice(["Ann", "=1+1", "007", ""]) for table in ("crm", "shop") for id in ids}
+    pairs = [(rng.choice([0.2, 0.89, 0.9, 1.0]), *rng.sample(list(records), 2)) for _ in range(60)]
+    columns = [
+        "match_weight",
+        "match_probability",
+        "source_dataset_l",
+        "unique_id_l",
+        "source_dataset_r",
+        "unique_id_r",
+    ]
+    matches = pa.Table.from_pylist([dict(zip(columns, (-1.5, p, *a, *b), strict=True)) for p, a, b in pairs])
+    (folder := tmp_path / "predictions.parquet").mkdir()
+    (folder / "_SUCCESS").touch()
     for number, part in enumerate([matches[:25], matches[:0], matches[25:]]):
-        parquet.write_table(part, tmp_path / "matches" / f"part-{number}.snappy.parquet")
-    parquet.write_table(pa.table({"name": ["Ann", None] * 45, "unique_id": ids}), tmp_path / "records.parquet")
-    assert re.search(r"Vertices from records.parquet: .*'unique_id'", follow_recipe("components", tmp_path))
+        parquet.write_table(part, folder / f"part-{number}.snappy.parquet")
+    for table in ("crm", "shop"):
+        rows = "".join(f"{records[table, id]},{id},0{number}\n" for number, id in enumerate(ids))
+        (tmp_path / f"{table}.csv").write_text(f"name,unique_id,zip\n{rows}")
+    assert re.search(r"Vertices from crm.csv: .*'unique_id'", follow_recipe("matched", tmp_path, ranks=3))
 
     linked = nx.Graph((a, b) for probability, a, b in pairs if probability >= 0.9)
-    linked.add_nodes_from(ids)
-    expected = [(id, min(cluster), len(cluster)) for cluster in nx.connected_components(linked) for id in cluster]
-    found = parquet.read_table(tmp_path / "clusters.parquet").to_pylist()
-    assert [(row["vertex"], row["component"], row["size"]) for row in found] == sorted(expected)
+    linked.add_nodes_from(records)
+    expected = [
+        (":".join(record), ":".join(min(cluster)), str(len(cluster)), records[record])
+        for cluster in nx.connected_components(linked)
+        for record in cluster
+    ]
+    found = read_csv(tmp_path / "records.csv")
+    assert [(row["vertex"], row["component_0.9"], row["size_0.9"], row["name"]) for row in found] == sorted(expected)
 
 
 def test_proteins_near_seeds(tmp_path):
@@ -63,12 +131,19 @@ def test_proteins_near_seeds(tmp_path):
     with gzip.open(tmp_path / "links.txt.gz", "wt") as file:
         file.write("protein1 protein2 experimental combined_score\n")
         file.writelines(f"{a} {b} 0 {score}\n" for a, b, score in network.to_directed().edges(data="weight"))
-    seeds = list(network)[:4]
-    (tmp_path / "seeds.txt").write_text("\r\n".join(["# from the screen", *seeds, "TP53", ""]))
-    assert "Skipped 1 of 5" in follow_recipe("rwr", tmp_path)
+    sets = {f"set {number:02}": rng.sample(list(network), 4) for number in range(18)}
+    rows = [f"{name},{seed}" for name, seeds in sets.items() for seed in seeds]
+    (tmp_path / "sets.csv").write_text("\r\n".join(["# from the screen", "pathway,protein", *rows, "set 03,TP53", ""]))
+    names = {protein: f"GENE{number}" for number, protein in enumerate(network)}
+    info = "".join(f"{protein}\t{name}\tA kinase, of 5' ends; it binds\n" for protein, name in names.items())
+    (tmp_path / "info.tsv").write_text(f"#string_protein_id\tpreferred_name\tannotation\n{info}")
+    assert "Skipped 1 of 73" in follow_recipe("proteins", tmp_path, ranks=2)
 
     network.remove_edges_from([(a, b) for a, b, score in network.edges(data="weight") if score < 400])
-    scores = nx.pagerank(network, alpha=0.7, personalization=dict.fromkeys(seeds, 1), tol=1e-12)
-    nearest = {protein: scores[protein] for protein in sorted(scores, key=scores.get, reverse=True)[:50]}
-    found = {row["vertex"]: float(row["score"]) for row in read_csv(tmp_path / "nearest.csv")}
-    assert list(found) == list(nearest) and found == pytest.approx(nearest, abs=1e-7)
+    expected = []
+    for name, seeds in sets.items():
+        scores = nx.pagerank(network, alpha=0.7, personalization=dict.fromkeys(seeds, 1), tol=1e-12)
+        nearest = sorted(scores.keys() - seeds, key=scores.get, reverse=True)[:50]
+        expected += [(name, protein, pytest.approx(scores[protein], abs=1e-7), names[protein]) for protein in nearest]
+    found = read_csv(tmp_path / "nearest.csv")
+    assert [(row["query"], row["vertex"], float(row["score"]), row["preferred_name"]) for row in found] == expected

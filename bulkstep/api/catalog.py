@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from bulkstep.api.result import Result
     from bulkstep.comm.group import Comm
 
+SHOWN_ROWS = 10  # A command shows so many on the screen, unless it is given --top.
+
 Keywords = dict[str, Any]
 Signature = ParamSpec("Signature")
 
@@ -34,6 +36,7 @@ class Setting(NamedTuple):
     encoding: str | None = None
     top: int | None = None
     by: str | None = None
+    is_shown: bool = False  # The result goes to the screen, not to a file.
 
 
 class Parameter(NamedTuple):

@@ -26,6 +26,7 @@ from bulkstep.loading.encoding import encode_batches
 from bulkstep.loading.numbering import number_names
 from bulkstep.loading.subgraphs import subgraph_of
 from bulkstep.tables.joining import align, ids_of
+from bulkstep.tables.moving import fetch_rows
 
 
 def subgraph(graph: Graph, vertices: Any, column: Any, edges: Any) -> Graph:
@@ -67,7 +68,13 @@ def contract(graph: Graph, table: Any, column: str) -> Graph:
 
 def _restricted(graph: Graph, vertex_flags: np.ndarray, edge_flags: np.ndarray | None = None) -> Graph:
     report = replace(graph.report, descriptions=[*graph.report.descriptions, "a subgraph of that"])
-    return Graph(subgraph_of(graph.partition, vertex_flags, edge_flags), graph.cleaning, report)
+    partition = subgraph_of(graph.partition, vertex_flags, edge_flags)
+    if graph.attributes is None:
+        return Graph(partition, graph.cleaning, report)
+    attributes = fetch_rows(
+        graph.attributes.filter(to_arrow(vertex_flags)), partition.placement.directory.ids, graph.comm
+    )
+    return Graph(partition, graph.cleaning, report, attributes)
 
 
 def _vertex_flags(graph: Graph, vertices: Any, column: Any) -> np.ndarray:

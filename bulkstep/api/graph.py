@@ -6,10 +6,12 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from bulkstep import monitor
 from bulkstep.api.conversion import column_batches, matrix_edges, networkx_edges, table_edges
 from bulkstep.api.edge_tables import edge_table
+from bulkstep.api.parameters import items_of
 from bulkstep.api.table import Table
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
@@ -18,8 +20,9 @@ from bulkstep.graph.partition import Partition
 from bulkstep.io.batches import Batch, Edges, ReadReport
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import Location, Locations
-from bulkstep.io.reading import read_edges, read_vertices
+from bulkstep.io.reading import read_edges
 from bulkstep.io.vertex_files import KnownIds
+from bulkstep.loading.attributes import VertexTables
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.load import checked_cleaning, load_batches
 from bulkstep.loading.store.opening import find_store, open_store
@@ -31,8 +34,13 @@ from bulkstep.wording import direction, joined
 class Graph:
     """A graph spread over the ranks. It never changes, and any number of programs can run on it."""
 
-    def __init__(self, partition: Partition, cleaning: Cleaning, report: ReadReport) -> None:
-        self.partition, self.cleaning, self.report = partition, cleaning, report
+    def __init__(
+        self, partition: Partition, cleaning: Cleaning, report: ReadReport, attributes: pa.Table | None = None
+    ) -> None:
+        self.partition = partition
+        self.cleaning = cleaning
+        self.report = report
+        self.attributes = attributes  # the user's own columns, with a row for each vertex that this rank is home to
 
     def __repr__(self) -> str:
         kind = joined(direction(self.undirected), self.weighted and "weighted")
@@ -96,7 +104,7 @@ class Graph:
     def save(self, path: Location) -> None:
         """Write a stored graph, `NAME.bulk`, which `read_graph` opens on any number of ranks."""
         with monitor.phase("write"):
-            save_store(path, self.partition, self.cleaning, self.report)
+            save_store(path, self.partition, self.cleaning, self.report, self.attributes)
 
     @classmethod
     def from_edges(
@@ -187,6 +195,7 @@ def read_graph(
     graphs: Locations,
     *,
     vertices: Locations = (),
+    attributes: Sequence[str] | str | None = None,
     partitioner: str | Partitioner = "hash",
     largest_component: bool = False,
     comm: Any = None,
@@ -197,8 +206,10 @@ def read_graph(
     How to read: `format`, `columns`, `vertex_column`, `header`, `delimiter`, `comments`, `encoding`, `bipartite`,
     `weighted`, `weight`, `negative_weights`, `skip_bad_rows`, `where`, `missing`, `sheet`, `directed`, `edge_columns`.
     What to make of the edges: `min_weight`, `undirected`, `mirror`, `duplicates`, `keep_lightest`, `self_loops`.
+    `attributes` are columns of the `vertices` table, or "all", which then come out beside every result.
     """
-    graph = _read(graphs, vertices, partitioner, communicator(comm), options)
+    wanted = None if attributes is None else items_of(attributes)
+    graph = _read(graphs, vertices, wanted, partitioner, communicator(comm), options)
     if largest_component:
         graph = graph.largest_component()
         monitor.note(f"The largest component: {graph.num_vertices:,} vertices, {graph.num_edges:,} edges")
@@ -206,19 +217,27 @@ def read_graph(
 
 
 def _read(
-    graphs: Locations, vertices: Locations, partitioner: str | Partitioner, comm: Comm, options: dict[str, Any]
+    graphs: Locations,
+    vertices: Locations,
+    attributes: list[str] | None,
+    partitioner: str | Partitioner,
+    comm: Comm,
+    options: dict[str, Any],
 ) -> Graph:
     report = ReadReport()
     reading, weighted, others = _reading_options(options)
     cleaning = checked_cleaning(others | {"undirected": reading.undirected}, partitioner, comm)
     with monitor.phase("load"):
         if store := find_store(graphs, comm):
-            return Graph(*open_store(store, vertices, reading, cleaning, weighted, partitioner, comm))
+            return Graph(*open_store(store, vertices, attributes, reading, cleaning, weighted, partitioner, comm))
+        tables = VertexTables.of(vertices, attributes or (), reading, comm)
         batches: Iterable[Batch] = read_edges(graphs, reading, comm, report)
         if vertices:
             known = KnownIds()
-            batches = chain(known.watching(batches), read_vertices(vertices, reading, comm, known))
-        return Graph(*load_batches(batches, report, cleaning, weighted, partitioner, comm))
+            batches = chain(known.watching(batches), tables.batches(known))
+        graph = Graph(*load_batches(batches, report, cleaning, weighted, partitioner, comm))
+        graph.attributes = tables.attributes(graph.partition.placement.directory)
+        return graph
 
 
 def _no_negative_will_count(threshold: float | None, weighted: bool) -> bool:

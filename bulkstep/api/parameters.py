@@ -46,6 +46,7 @@ def whole_number(least: int, most: int | None = None) -> Rule:
 
 
 POSITIVE = Rule(lambda value: value > 0, "above 0")
+MAX_SHARED = whole_number(1)
 DAMPING_OPTION = Option(
     "The chance that the walk follows an edge.", Rule(lambda value: 0 <= value < 1, "at least 0 and below 1")
 )
@@ -80,7 +81,9 @@ class RunKeywords(TypedDict, total=False):
 
 def items_of(given: Iterable[object] | str) -> list[str]:
     """The items of a list, or of text with commas between them as on the command line."""
-    return [str(item).strip() for item in (given.split(",") if isinstance(given, str) else given)]
+    if isinstance(given, str):
+        return [item.strip() for item in given.split(",") if item.strip()]
+    return list(map(str, given))
 
 
 def for_stage(options: RunKeywords, stage: str) -> RunKeywords:

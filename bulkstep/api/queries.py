@@ -1,7 +1,9 @@
 """The queries of a random walk with restart, from however they were given to one table."""
 
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +14,14 @@ from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.io.arrays import strings
 from bulkstep.io.batches import Names
+from bulkstep.io.discovery import find_sources
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import Locations, listed, uncompressed
+from bulkstep.io.paths import Location, Locations, listed, shown, uncompressed
 from bulkstep.io.reading import read_query
+from bulkstep.io.source import Source
+
+# What Spark, Hadoop and Dask, DuckDB, Hive, Polars and `split` call the files of one table.
+_PART = re.compile(r"part[-_.].*|data_\d+\..*|\d{6}_\d+.*|\d+\.parquet|x[a-z]{2}")
 
 
 class WeightedNames(NamedTuple):
@@ -35,31 +42,54 @@ class Queries(NamedTuple):
     def of(cls, named: Mapping[str, WeightedNames], comm: Comm) -> "Queries":
         """Every rank gives the same queries, and keeps its share of them."""
         share = comm.share_of(len(named))
-        own = list(named.values())[share.start : share.stop]
-        numbers = np.repeat(np.arange(share.start, share.stop), [len(query.names) for query in own] or 0)
+        return cls.of_shares(list(named), list(named.values())[share.start : share.stop], comm)
+
+    @classmethod
+    def of_shares(cls, names: Sequence[str], own: Sequence[WeightedNames], comm: Comm) -> "Queries":
+        """Every rank gives all the names, and its own share of the queries."""
+        share = comm.share_of(len(names))
+        numbers = np.arange(share.start, share.stop).repeat(np.array([len(query.names) for query in own], np.intp))
         vertices = _texts([name for query in own for name in query.names])
-        return cls(_texts(named), numbers, vertices, np.concatenate([np.empty(0), *(query.weights for query in own)]))
+        return cls(_texts(names), numbers, vertices, np.concatenate([np.empty(0), *(query.weights for query in own)]))
 
 
 def gather_queries(
-    query: Query | None, queries: Mapping[str, Query], files: Locations, encoding: str | None
+    query: Query | None, queries: Mapping[str, Query], files: Locations, encoding: str | None, weight: str | None = None
 ) -> dict[str, WeightedNames]:
-    """The names and weights of each, by the name of its column."""
+    """The names and weights of each, by the name of its column. `weight` is a column of the files."""
     found = [] if query is None else [("score", _weighted(query))]
     found += [(str(name), _weighted(each)) for name, each in queries.items()]
-    paths = [Path(file) for file in listed(files)]
-    stems = [uncompressed(path).stem for path in paths]
-    taken = ["vertex", *(name for name, _ in found), *stems]
-    is_alone = len(paths) == 1 and not found
-    for path, stem in zip(paths, stems, strict=True):
-        names, weights = read_query(path, ReadOptions(encoding=encoding))
-        column = "score" if is_alone else stem if taken.count(stem) == 1 else str(path)
-        found.append((column, WeightedNames(names.to_pylist(), weights)))
+    paths = listed(files)
+    columns = names_for_files(paths, ["vertex", *dict(found)]) if found or len(paths) > 1 else ["score"]
+    for path, column in zip(paths, columns, strict=False):
+        if Path(path).is_dir() and len(sources := find_sources([path])) > 1 and not are_parts(sources):
+            raise InputError(
+                f"--query-file {shown(path)} would make one query of its {len(sources):,} files. For a query from "
+                f"each, say --queries {shown(path)}; for one from all, name them with a wildcard in quotes"
+            )
+        found.append((column, read_query_file(path, encoding, weight)))
     if not found:
-        raise InputError("a random walk needs somewhere to start: give --query ID or --query-file FILE")
+        raise InputError("a random walk needs somewhere to start: give --query ID, --query-file FILE or --queries")
     if len(dict(found)) < len(found):
         raise InputError("two queries would make columns of one name")
     return dict(found)
+
+
+def read_query_file(path: Location, encoding: str | None, weight: str | None = None) -> WeightedNames:
+    names, weights = read_query(path, ReadOptions(encoding=encoding), weight)
+    return WeightedNames(names.to_pylist(), weights)
+
+
+def names_for_files(paths: Sequence[Location], taken: Sequence[str] = ()) -> list[str]:
+    """A query is named after its file without the ending or, where that name is not its own, by its whole path."""
+    stems = [uncompressed(Path(PurePosixPath(shown(path)).name)).stem for path in paths]
+    counts = Counter([*taken, *stems])
+    return [stem if counts[stem] == 1 else shown(path) for path, stem in zip(paths, stems, strict=True)]
+
+
+def are_parts(sources: Sequence[Source]) -> bool:
+    """Whether files are named as the parts of one table are."""
+    return all(_PART.fullmatch(source.name) for source in sources)
 
 
 def _texts(names: Iterable[object]) -> pa.Array:

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from bulkstep import monitor
 from bulkstep.api.graph import Graph
+from bulkstep.api.joins import columns_at_homes
 from bulkstep.api.result_columns import in_id_order
 from bulkstep.api.table import Table
-from bulkstep.api.table_sources import named_rows, own_rows
 from bulkstep.bsp.supersteps import Cost
 from bulkstep.defaults import Best
 from bulkstep.errors import InputError
 from bulkstep.io.arrays import to_arrow
-from bulkstep.tables.joining import align, free_names, side_by_side
+from bulkstep.tables.joining import free_names, side_by_side
 from bulkstep.tables.moving import fetch_rows
 
 
@@ -46,7 +47,8 @@ class Result(Table):
 
     @property
     def columns(self) -> list[str]:
-        return ["vertex", *self.by_slot] if self.rows is None else self.rows.column_names
+        computed = ["vertex", *self.by_slot] if self.rows is None else self.rows.column_names
+        return [*computed, *free_names(self._attribute_names, computed)]
 
     @property
     def supersteps(self) -> int:
@@ -54,24 +56,34 @@ class Result(Table):
 
     def local(self) -> pa.Table:
         """This rank's rows, which follow those of the rank before."""
-        return self._computed_rows
+        return self._rows_with_attributes
 
-    def join(self, other: Any, on: str | None = None) -> "Result":
+    def join(self, other: Any, on: str | None = None, *, encoding: str | None = None) -> "Result":
         """This result with another table's columns beside its own, empty where that table lacks the vertex.
 
-        `other` is a result of any graph, or a frame. Its ids are in the column `on`, by default `vertex`. A column
-        whose name is taken gets `_2` after it.
+        `other` is a result of any graph, a frame, or a path. `on` names its column of ids, where that is not evident.
+        A column whose name is taken gets `_2` after it.
         """
-        directory = self.graph.partition.placement.directory
-        table = named_rows(own_rows(other, self.comm), on or "vertex", "the joined table", self.comm)
-        at_homes, _ = align(table.rows, table.names, directory, table.source)
-        rows = side_by_side(self._computed_rows, self._for_each_row(at_homes))
-        best = {**self.best}
-        if isinstance(other, Table):
-            renamed = dict(zip(at_homes.column_names, rows.column_names[-at_homes.num_columns :], strict=False))
-            leading = {self._ranked_by: self._known_best[self._ranked_by]} if self._ranked_by else {}
-            best |= leading | {renamed[name]: end for name, end in other._known_best.items() if name in renamed}
+        if isinstance(other, Result) and other._attribute_names == self._attribute_names:
+            other = without_attributes(other)
+        with monitor.phase("load"):
+            at_homes = columns_at_homes(other, on, encoding, self.graph.partition.placement.directory)
+            rows = side_by_side(self._computed_rows, self._for_each_row(at_homes))
+        best = {self._ranked_by: self._known_best[self._ranked_by]} if self._ranked_by else {}
+        renamed = dict(zip(at_homes.column_names, rows.column_names[-at_homes.num_columns :], strict=True))
+        theirs = other._known_best if isinstance(other, Table) else {}
+        best |= {**self.best, **{renamed[name]: end for name, end in theirs.items() if name in renamed}}
         return replace(self, rows=rows, best=best)
+
+    @property
+    def _attribute_names(self) -> list[str]:
+        return [] if self.graph.attributes is None else self.graph.attributes.column_names
+
+    @cached_property
+    def _rows_with_attributes(self) -> pa.Table:
+        if self.graph.attributes is None:
+            return self._computed_rows
+        return side_by_side(self._computed_rows, self._for_each_row(self.graph.attributes))
 
     def _for_each_row(self, at_homes: pa.Table) -> pa.Table:
         """From a row for each vertex at its home, one for each of this result's rows."""
@@ -101,6 +113,11 @@ class Result(Table):
 def after(earlier: Sequence[Result], result: Result) -> Result:
     """A result, with the supersteps of the earlier runs that led to it."""
     return replace(result, history=[cost for each in (*earlier, result) for cost in each.history])
+
+
+def without_attributes(result: Result) -> Table:
+    """A result's own columns and those that were joined to it, but not those that came with its graph."""
+    return Table(result._computed_rows, result.comm, result._known_best)
 
 
 def only_rows_of(ids: np.ndarray, result: Result) -> Result:

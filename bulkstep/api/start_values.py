@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep.api.graph import Graph
-from bulkstep.api.result import Result
-from bulkstep.api.table_sources import NamedRows, is_location, named_rows, own_rows
+from bulkstep.api.result import Result, without_attributes
+from bulkstep.api.table_sources import is_location, named_rows, own_rows
 from bulkstep.bsp.worker import Worker
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
@@ -18,7 +18,10 @@ from bulkstep.graph.directory import Directory
 from bulkstep.io.arrays import compute, to_numpy
 from bulkstep.io.batches import Names
 from bulkstep.io.names import as_names, as_text, plain_array
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.table_files import open_table
 from bulkstep.tables.joining import align, ids_of
+from bulkstep.tables.named_rows import NamedRows, read_named_rows
 
 _SOURCE = "the table of start values"
 
@@ -27,46 +30,29 @@ def read_start_values(start: Any, comm: Comm) -> NamedRows:
     """Collective. It takes any table with a column `vertex`, or the path of one."""
     if isinstance(start, NamedRows):
         return start
-    if is_location(start):
-        with comm.agreed():
-            table = _read_file(start)
-        return named_rows(own_rows(table, comm), "vertex", _SOURCE, comm)._replace(is_from_file=True)
-    return named_rows(own_rows(start, comm), "vertex", _SOURCE, comm)
-
-
-def _read_file(path: Any) -> pa.Table:
-    from pathlib import Path
-
-    import pyarrow.csv as csv
-    import pyarrow.parquet as pq
-
-    try:
-        if Path(path).suffix == ".parquet" or Path(path).is_dir():
-            return pq.read_table(path)
-        parsing = csv.ParseOptions(delimiter="\t" if ".tsv" in Path(path).suffixes else ",", newlines_in_values=True)
-        types = dict.fromkeys(csv.open_csv(path, parse_options=parsing).schema.names, pa.string())
-        converting = csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True)
-        return csv.read_csv(path, parse_options=parsing, convert_options=converting)
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"cannot read the start values in {path}: {error}") from None
+    if not is_location(start):
+        return named_rows(own_rows(start, comm), "vertex", _SOURCE, comm)
+    with open_table(start, ReadOptions(), comm, ["vertex"]) as table:
+        vertex = table.heading("vertex", "the start values")
+        return read_named_rows(table, [name for name in table.schema.names if name != vertex], vertex)
 
 
 def set_start_values(worker: Worker, start: Any, graph: Graph) -> None:
     """Columns that are not state fields are passed over. What the table lacks stays 0; an empty VertexId is -1."""
-    if isinstance(start, Result) and _lines_up(start, worker):
+    if not isinstance(start, Result):
+        _set_by_name(worker, read_start_values(start, graph.comm), may_have_others=False)
+    elif _lines_up(start, worker):
         _set_by_slot(worker, start)
-    else:
-        # A result may be of a larger graph, of which this one is a part.
-        _set_by_name(worker, read_start_values(start, graph.comm), may_have_others=isinstance(start, Result))
+    else:  # It may be the result of a larger graph, of which this one is a part.
+        _set_by_name(worker, read_start_values(without_attributes(start), graph.comm), may_have_others=True)
 
 
 def _lines_up(start: Result, worker: Worker) -> bool:
     """Whether it has the same slots, and each column holds ids just where its field does."""
     if start.graph.partition.placement is not worker.partition.placement or start.rows is not None:
         return False
-    fields = worker.program.state.keys() & start.columns
-    is_alike = fields & {*start.id_columns} == fields & {*worker.blueprint.id_fields}
-    return is_alike and fields <= start.by_slot.keys()
+    fields = worker.program.state.keys() & start.by_slot.keys()
+    return fields & {*start.id_columns} == fields & {*worker.blueprint.id_fields}
 
 
 def _set_by_slot(worker: Worker, start: Result) -> None:
@@ -93,7 +79,7 @@ def _set_by_name(worker: Worker, start: NamedRows, may_have_others: bool) -> Non
                 names = as_names(cells.drop_null())
             values = _known_ids(names, directory)
         else:
-            values = _values(cells.drop_null(), worker.program.state[name], at_home, start.is_from_file)
+            values = _values(cells.drop_null(), worker.program.state[name], at_home, start.is_text)
         with directory.comm.agreed():
             _assign(at_home, is_given, values, name)
         worker.state[name] = placement.to_slots(at_home)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,18 +11,9 @@ from bulkstep.api.conversion import arrow_table
 from bulkstep.api.table import Table
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
-from bulkstep.io.batches import Names
 from bulkstep.io.names import as_names
 from bulkstep.tables.column_types import movable
-
-
-class NamedRows(NamedTuple):
-    """This rank's rows of a table about vertices."""
-
-    names: Names  # the vertex of each row
-    rows: pa.Table  # the other columns
-    source: str  # what a message calls the table
-    is_from_file: bool = False
+from bulkstep.tables.named_rows import NamedRows
 
 
 def is_location(table: Any) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from bulkstep import monitor
+from bulkstep.api.catalog import SHOWN_ROWS
 from bulkstep.commands.display import show_summary, show_table
 from bulkstep.commands.options import OutputOptions, RunOptions
 from bulkstep.commands.safeguards import refuse_checkpoints_inside, refuse_to_overwrite
@@ -15,12 +16,11 @@ if TYPE_CHECKING:
     from bulkstep.api.result import Result
     from bulkstep.comm.group import Comm
 
-_SHOWN_ROWS = 10
 _SHOWN_ORDERED_ROWS = 100  # of a path, for example, whose first ten rows would say little
 
 
 def check_by(writing: OutputOptions, columns: Collection[str] | None) -> None:
-    if columns and writing.by not in (None, "vertex", *columns):
+    if columns and not writing.join and writing.by not in (None, "vertex", *columns):
         raise InputError(f"--by takes one of {', '.join(columns)}; not {writing.by!r}")
 
 
@@ -29,9 +29,11 @@ def check_destinations(
 ) -> None:
     """`tables` are those that the command writes beside its result."""
     from bulkstep.bsp.checkpoints.files import prepare_folder
+    from bulkstep.io.file_set import find_files
     from bulkstep.io.output import check_destination
     from bulkstep.io.output.atomic import check_file
 
+    inputs = [*inputs, *(writing.join or ())]
     outputs = [writing.output, writing.stats, *tables]
     if folder := running.checkpoint:
         refuse_checkpoints_inside(folder, [*inputs, *outputs], comm)
@@ -42,13 +44,19 @@ def check_destinations(
     for table in [writing.output, *tables]:
         if table is not None:
             check_destination(table, comm)
+    # A joined table is read last, so a mistyped name would otherwise cost the whole run.
+    if unnamed := [file for file in writing.join or () if "=" not in file]:
+        find_files(unnamed, comm)
 
 
-def write_to_file(result: "Result", writing: OutputOptions) -> None:
-    """The part of the delivery that can go on under the progress line."""
+def finish(result: "Result", writing: OutputOptions, encoding: str | None) -> "Result":
+    """The part of the delivery that can go on under the progress line: joining, and writing a file."""
+    for file in writing.join or ():
+        result = result.join(file, writing.join_column, encoding=encoding)
     if writing.output not in (None, "-"):
         monitor.progress("Writing")
         _write(result, writing.output, writing)
+    return result
 
 
 def deliver(result: "Result", writing: OutputOptions, quiet: bool) -> None:
@@ -77,7 +85,7 @@ def _write(result: "Result", output: str, writing: OutputOptions) -> None:
 
 
 def _show(result: "Result", writing: OutputOptions) -> None:
-    usual = _SHOWN_ORDERED_ROWS if result.is_ordered else _SHOWN_ROWS
+    usual = _SHOWN_ORDERED_ROWS if result.is_ordered else SHOWN_ROWS
     with monitor.phase("write"):
         best = result.top(usual if writing.top is None else writing.top, writing.by)
     if result.comm.rank == 0:

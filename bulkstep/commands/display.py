@@ -80,6 +80,8 @@ def show_table(table: Any) -> None:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, dict):
+        return "(" + ", ".join(f"{printable(str(name))} {_cell(item)}" for name, item in value.items()) + ")"
     if isinstance(value, list):
         shown = (":".join(map(_cell, item)) if isinstance(item, list) else _cell(item) for item in value[:_LIST_ITEMS])
         return ", ".join([*shown, f"... ({len(value):,} in all)"] if len(value) > _LIST_ITEMS else shown)

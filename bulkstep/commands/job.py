@@ -1,16 +1,16 @@
 """What every algorithm command does around its algorithm: check, load, run, write."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import bulkstep
 from bulkstep.api.catalog import Algorithm, Keywords, Setting
 from bulkstep.api.parameters import check_run_options
-from bulkstep.commands.delivery import check_by, check_destinations, deliver, write_to_file
+from bulkstep.commands.delivery import check_by, check_destinations, deliver, finish
 from bulkstep.commands.options import GraphOptions, Graphs, OutputOptions, Quiet, Ranks, RunOptions
 from bulkstep.commands.session import is_large, session
-from bulkstep.io.paths import listed
+from bulkstep.io.paths import STORE_SUFFIX, listed
 
 if TYPE_CHECKING:
     from bulkstep.api.result import Result
@@ -55,14 +55,16 @@ class Job:
     def run(self, task: Task) -> None:
         """All that can be checked is, before the graph is read."""
         check_run_options(**asdict(self.running))
-        check_by(self.writing, task.columns)
+        is_stored = any(graph.rstrip("/").endswith(STORE_SUFFIX) for graph in self.graphs)
+        check_by(self.writing, None if self.reading.attributes or is_stored else task.columns)
         reading = self.reading.keywords() | dict(task.reading)
         with session(self.ranks, self.quiet, is_large(self.graphs)) as comm:
             inputs = [*self.graphs, *reading["vertices"], *task.reads]
             check_destinations(inputs, task.writes, self.running, self.writing, comm)
-            setting = Setting(comm, self.reading.encoding, self.writing.top, self.writing.by)
+            setting = Setting(comm, self.reading.encoding, self.writing.top, self.writing.by, not self.writing.output)
             keywords = task.prepare(task.keywords, setting) if task.prepare else task.keywords
             graph = bulkstep.read_graph(self.graphs, comm=comm, **reading)
             result = task.compute(graph, **keywords, **asdict(self.running))
-            write_to_file(result, self.writing)
-        deliver(result, self.writing, self.quiet)
+            writing = replace(self.writing, top=None) if "top" in keywords else self.writing  # It has been applied.
+            result = finish(result, writing, self.reading.encoding)
+        deliver(result, writing, self.quiet)

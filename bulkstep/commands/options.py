@@ -33,20 +33,16 @@ Stats = Annotated[str | None, _output(metavar="FILE", help="Write times, memory 
 
 
 @dataclass
-class GraphOptions:
-    """They become the keywords of `read_graph`."""
+class TableOptions:
+    """How to read the rows of a table, whether they are edges or records."""
 
     format: Annotated[
         Format | None, _reading(metavar="NAME", help="Default: by banner, then extension, else edges.")
-    ] = None
-    columns: Annotated[
-        str | None, _reading(metavar="A,B", help="The two ends, by name or position. A+B is one id.")
     ] = None
     header: Annotated[bool | None, _reading("--header/--no-header", help="Whether the first row is names.")] = None
     delimiter: Annotated[str | None, _reading(metavar="CHAR", help="Default: tab, semicolon, comma or blanks.")] = None
     comments: Annotated[str | None, _reading(metavar="CHARS", help="What starts a comment. Default: # or %.")] = None
     encoding: Annotated[str | None, _reading(metavar="NAME", help="For text that is not UTF-8, such as cp1252.")] = None
-    bipartite: Annotated[bool, _reading("--bipartite", help="Keep the two columns' ids apart.")] = False
     skip_bad_rows: Annotated[bool, _reading("--skip-bad-rows", help="Count bad rows and go on.")] = False
     sheet: Annotated[str | None, _reading(metavar="NAME", help="A workbook's sheet, by name or position.")] = None
     where: Annotated[
@@ -55,10 +51,26 @@ class GraphOptions:
     missing: Annotated[
         list[str] | None, _reading(metavar="WORD", help="A word that means no id, or '' for an empty cell.")
     ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        return asdict(self) | {"where": self.where or (), "missing": self.missing or ()}
+
+
+@dataclass
+class GraphOptions(TableOptions):
+    """They become the keywords of `read_graph`."""
+
+    columns: Annotated[
+        str | None, _reading(metavar="A,B", help="The two ends, by name or position. A+B is one id.")
+    ] = None
+    bipartite: Annotated[bool, _reading("--bipartite", help="Keep the two columns' ids apart.")] = False
     vertices: Annotated[
         list[str] | None, _reading(metavar="FILE", help="More vertices. NAME=FILE makes ids NAME:ID.")
     ] = None
     vertex_column: Annotated[str | None, _reading(metavar="COLUMN", help="The ids in --vertices.")] = None
+    attributes: Annotated[
+        str | None, _reading(metavar="A,B|all", help="Columns of --vertices to put beside the result.")
+    ] = None
 
     undirected: Annotated[bool, _edges("--undirected", help="Every edge counts both ways.")] = False
     directed: Annotated[bool, _edges("--directed", help="Overrule a file that says it is undirected.")] = False
@@ -81,9 +93,9 @@ class GraphOptions:
         columns = None if self.columns is None else tuple(name.strip() for name in self.columns.split(","))
         if columns and len(columns) != 2:
             raise InputError(f"--columns takes the two ends of an edge, as in source,target; not {self.columns!r}")
-        lists = {name: getattr(self, name) or () for name in ("vertices", "where", "missing")}
+        lists = {"vertices": self.vertices or ()}
         lists["edge_columns"] = [name.strip() for name in self.edge_columns.split(",")] if self.edge_columns else ()
-        return asdict(self) | lists | {"columns": columns}
+        return super().keywords() | lists | {"columns": columns}
 
 
 @dataclass
@@ -106,6 +118,10 @@ class OutputOptions:
     ] = None
     top: Annotated[int | None, _output(min=0, metavar="K", help="Only the K best rows, best first.")] = None
     by: Annotated[str | None, _output(metavar="COLUMN", help="Sort by this column, best first.")] = None
+    join: Annotated[
+        list[str] | None, _output(metavar="FILE", help="Put a table's columns beside the result; repeatable.")
+    ] = None
+    join_column: Annotated[str | None, _output(metavar="COLUMN", help="The ids in --join.")] = None
     stats: Stats = None
 
 

@@ -31,9 +31,11 @@ def table(
     _refuse_unasked_weights(tasks, job)
 
     def prepare(_: Keywords, setting: Setting) -> Keywords:
+        setting = setting._replace(top=None, is_shown=False)  # --top is for the whole table.
         prepared = {"of": list(tasks)}
         for task in tasks.values():
-            prepared |= task.prepare(task.keywords, setting._replace(top=None)) if task.prepare else task.keywords
+            prepared |= task.prepare(task.keywords, setting) if task.prepare else task.keywords
+        prepared.pop("top", None)
         return prepared
 
     columns = [task.columns for task in tasks.values()]

@@ -19,14 +19,14 @@ _NAME_COLUMN = "the table's name"  # a constant column that holds the NAME of `N
 
 
 def vertex_tables(
-    locations: Locations, options: ReadOptions, comm: Comm, known: KnownIds | None = None
+    locations: Locations, options: ReadOptions, comm: Comm, known: KnownIds | None = None, headings: Iterable[str] = ()
 ) -> Iterator[TableFiles]:
     """Collective. Open the plain locations as one table, and then each `NAME=FILE` in turn."""
     names = comm.on_first(lambda: [split_table_name(location)[0] for location in listed(locations)])
     plain = [location for location, name in zip(listed(locations), names, strict=True) if not name]
     named = [[location] for location, name in zip(listed(locations), names, strict=True) if name]
     for group in [plain, *named] if plain else named:
-        with open_vertices(group, options, comm, known) as table:
+        with open_vertices(group, options, comm, known, headings) as table:
             yield table
 
 

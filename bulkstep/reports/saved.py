@@ -1,27 +1,38 @@
-"""Results that were written to files. The graph reader shares their rows out, with the wanted column as a weight."""
+"""Results that were written to files, read back for a plot."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
-from bulkstep.io.batches import Edges
+from bulkstep.io.arrays import to_arrow, to_numpy
+from bulkstep.io.batches import Names
 from bulkstep.io.file_set import find_files, judged
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import Locations
 from bulkstep.io.request import Request
 from bulkstep.io.source import Source
-from bulkstep.loading.encoding import encode_batches
-from bulkstep.loading.numbering import number_names
+from bulkstep.io.table_files import TableFiles
+from bulkstep.loading.records import number_rows
 from bulkstep.reports.charts import Values
 from bulkstep.reports.kinds import HOP_TABLE
+from bulkstep.tables.joining import align
+from bulkstep.tables.named_rows import joined_end_to_end
 
 _STATS = ".json"
 _IF_A_GRAPH = "If it is a graph, name its two ends with --columns"
+
+
+class _Column(NamedTuple):
+    """This rank's rows of one column of a result."""
+
+    names: Names
+    numbers: np.ndarray
+    source: str
 
 
 @dataclass
@@ -58,10 +69,10 @@ class Saved:
             return Values(self.comm, {}, self.comm.on_first(self._hop_summary))
         with self.comm.agreed():
             files = {column: self._files_with(column, algorithm) for algorithm, column in wanted.items()}
-        batches = {column: self._read(paths, column) for column, paths in files.items()}
+        columns = {column: self._read(paths, column) for column, paths in files.items()}
         if len(set(map(tuple, files.values()))) > 1:
-            return Values(self.comm, _aligned(batches, self.comm), {})
-        return Values(self.comm, {column: _numbers(each) for column, each in batches.items()}, {})
+            return Values(self.comm, _aligned(columns, self.comm), {})
+        return Values(self.comm, {column: each.numbers for column, each in columns.items()}, {})
 
     def _files_with(self, column: str, algorithm: str) -> list[Source]:
         if paths := [path for path, header in self.headers.items() if column in header]:
@@ -76,19 +87,16 @@ class Saved:
             f"Give the graph, or a result of `bulkstep {algorithm}`, or choose with --column. {_IF_A_GRAPH}"
         )
 
-    def _read(self, paths: list[Source], column: str) -> list[Edges]:
+    def _read(self, paths: list[Source], column: str) -> _Column:
         with judged(paths, Request(self.options, "table"), self.comm) as file_set:
-            for layout in (table.layout for table in file_set.inputs):
-                layout.ids, layout.weight = [[layout.header.index("vertex")]], layout.header.index(column)
-                layout.decimal_comma = layout.delimiter == ";"
-            read = [batch for _, parsed in file_set.read() for batch in parsed.batches]
-        batches = [Edges(batch[0], batch[0], batch.weights) for batch in read]
+            batches = list(TableFiles(file_set).vertices(id="vertex", weight=column))
+        numbers = np.concatenate([np.empty(0), *(batch.weights for batch in batches if batch.weights is not None)])
         with self.comm.agreed():
-            if (largest := _numbers(batches).max(initial=0)) > 2**53:
+            if (largest := numbers.max(initial=0)) > 2**53:
                 raise InputError(
                     f"{paths[0]}: {largest:g}, in the column {column}, is too large for a count or a score"
                 )
-        return batches
+        return _Column(joined_end_to_end([batch.names for batch in batches]), numbers, str(paths[0]))
 
     def _hop_summary(self) -> dict[str, Any]:
         path = next((path for path, header in self.headers.items() if not header), None)
@@ -108,26 +116,15 @@ class Saved:
         raise InputError(f"{path} holds no hop table. {cure}")
 
 
-def _numbers(batches: Sequence[Any]) -> np.ndarray:
-    return np.concatenate([np.empty(0), *(batch.weights for batch in batches)])
-
-
-def _aligned(columns: dict[str, list[Edges]], comm: Comm) -> dict[str, np.ndarray]:
-    """Columns of several tables, lined up at their vertices' homes. A row is a loop, so loading can number it."""
-    loops = (batch._replace(targets=batch.targets[:0]) for batches in columns.values() for batch in batches)
-    names, encoded = encode_batches(loops, comm)
-    directory, homes = number_names(names, comm)
-    aligned, count = {}, len(directory.names)
-    for column, batches in columns.items():
-        own, encoded = encoded[: len(batches)], encoded[len(batches) :]
-        places, values = np.concatenate([np.empty(0, np.intp), *(rows.sources for rows in own)]), np.zeros(len(names))
-        values[places] = _numbers(own)
-        times_listed = homes.add_up(np.bincount(places, minlength=len(names)), count)
+def _aligned(columns: dict[str, _Column], comm: Comm) -> dict[str, np.ndarray]:
+    """Columns of several tables, joined by name at their vertices' homes."""
+    directory, _ = number_rows(joined_end_to_end([column.names for column in columns.values()]), comm)
+    aligned = {}
+    for name, (names, numbers, source) in columns.items():
+        rows, is_listed = align(pa.table({name: to_arrow(numbers)}), names, directory, source)
         with comm.agreed():
-            if len(odd := np.flatnonzero(times_listed != 1)):
-                raise InputError(
-                    f"these are not whole results of one graph: the vertex {directory.names[odd[0]].as_py()!r} "
-                    f"has {times_listed[odd[0]]} values of {column}"
-                )
-        aligned[column] = homes.add_up(values.view(np.int64), count).view(np.float64)  # all but one addend are 0
+            if not is_listed.all():
+                vertex = directory.names[is_listed.argmin()].as_py()
+                raise InputError(f"these are not whole results of one graph: the vertex {vertex!r} has no {name}")
+        aligned[name] = to_numpy(rows[name].combine_chunks())
     return aligned

@@ -11,7 +11,7 @@ from bulkstep import monitor
 from bulkstep.api.catalog import catalog
 from bulkstep.api.graph import Graph, read_graph
 from bulkstep.api.histograms import extremes, value_counts
-from bulkstep.api.queries import gather_queries
+from bulkstep.api.queries import read_query_file
 from bulkstep.api.result import Result
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
@@ -45,7 +45,7 @@ def run_script(call: Call, comm: Comm) -> Result:
     parameters: dict[str, Any] = {}
     with comm.agreed():
         if call.query:
-            parameters = {"queries": gather_queries(None, {}, call.query, None), "damping": call.damping}
+            parameters = {"queries": {"score": read_query_file(call.query, None)}, "damping": call.damping}
     graph = read_graph(call.edges, comm=comm) if call.nodes is None else _numbered_graph(call, call.nodes, comm)
     result = catalog()[call.script.algorithm].function(graph, **parameters)
     monitor.progress("Writing")

@@ -14,7 +14,7 @@ from bulkstep.io.paths import STORE_MANIFEST
 from bulkstep.loading.cleaning import Cleaning
 
 VERSION = 2
-_ADDED_IN_VERSION_2 = ("edge_columns",)  # A store that needs none of these keys is written as version 1.
+_ADDED_IN_VERSION_2 = ("edge_columns", "attributes")  # A store that needs neither key is written as version 1.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,11 +31,13 @@ class Manifest:
     source: dict[str, Any]
     files: dict[str, dict[str, Any]]
     edge_columns: list[str] = field(default_factory=list)
+    attributes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         types = {"names": "|u1", "name_starts": "<i8"} if self.text_names else {"names": "<i8"}
         types |= {"starts": "<i8", "targets": "<u4" if self.vertices <= 1 << 32 else "<i8"}
         types |= {"weights": "<f8"} if self.weighted else {}
+        types |= {"attributes": "|u1", "attribute_starts": "<i8"} if self.attributes else {}
         for file in self.edge_column_files.values():
             types[file] = self.files[file]["type"]
             if not re.fullmatch(r"\|[biu]1|<[iu][248]|<f[48]|<M8\[D]|<[Mm]8\[[mun]?s]", types[file]):

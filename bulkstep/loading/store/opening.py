@@ -1,23 +1,30 @@
 """A store as the input of a run: its options checked, and its layouts taken from the cache where they are there."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+
+import pyarrow as pa
 
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
 from bulkstep.io.batches import ReadReport
+from bulkstep.io.names import as_names
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import STORE_SUFFIX, Locations, expand, is_store, listed, local_only, shown
-from bulkstep.io.reading import read_vertices
 from bulkstep.io.remote.urls import is_url
+from bulkstep.io.vertex_files import KnownIds
+from bulkstep.loading.attributes import ALL, VertexTables, choose_attributes, refuse_unknown_attributes
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.load import announce
+from bulkstep.loading.store.attribute_files import read_attributes
 from bulkstep.loading.store.cache import LayoutCache
 from bulkstep.loading.store.manifest import Manifest, read_manifest
 from bulkstep.loading.store.options import as_options, check_reading, combined_cleaning, remaining_cleaning
 from bulkstep.loading.store.share import Share
 from bulkstep.partitioners import Partitioner
+from bulkstep.tables.joining import align, side_by_side
 from bulkstep.wording import joined
 
 
@@ -45,12 +52,14 @@ def _store_among(graphs: Locations) -> str | None:
 def open_store(
     store: Path,
     vertices: Locations,
+    attributes: Sequence[str] | None,
     reading: ReadOptions,
     asked: Cleaning,
     weighted: bool,
     partitioner: str | Partitioner,
     comm: Comm,
-) -> tuple[Partition, Cleaning, ReadReport]:
+) -> tuple[Partition, Cleaning, ReadReport, pa.Table | None]:
+    """`attributes` are columns of the store or else of `vertices`. None stands for all those of the store."""
     manifest = read_manifest(store, comm)
     with comm.agreed():
         less_vertex_options = replace(reading, encoding=None, comments=None, vertex_column=None)
@@ -58,9 +67,14 @@ def open_store(
         rest = remaining_cleaning(store, manifest, asked, weighted, bool(vertices))
         if weighted and manifest.negative_weights and not reading.negative_weights:
             raise InputError(f"{store} holds negative weights: drop them with --min-weight 0")
+        stored = choose_attributes(manifest.attributes, ALL if attributes is None else attributes)
+        if not vertices:
+            refuse_unknown_attributes(attributes or (), manifest.attributes, list(stored), str(store))
+    others = [name for name in attributes or () if name not in stored and vertices]
+    tables = VertexTables.of(vertices, others, reading, comm)
     share = Share.of(store, manifest, rest.min_weight, weighted, comm)
     if vertices:
-        partition = share.partition_with(read_vertices(vertices, reading, comm), rest, partitioner)
+        partition = share.partition_with(tables.batches(KnownIds(share.directory.names)), rest, partitioner)
     elif not isinstance(partitioner, str):  # no key could tell what a user's function will do
         partition = share.partition(rest, partitioner)
     else:
@@ -68,7 +82,13 @@ def open_store(
         cache = LayoutCache(store, partitioner, [manifest.packed(), asdict(effective), weighted], comm)
         partition = _cached_partition(share, rest, partitioner, cache)
     announce(partition, report := _report(store, manifest))
-    return partition, combined_cleaning(manifest.cleaning, rest), report
+    directory = partition.placement.directory
+    columns = read_attributes(store, manifest, comm).select(list(dict.fromkeys(stored.values()))) if stored else None
+    if columns is not None and vertices:  # More vertices have changed the ids.
+        columns = align(columns, as_names(share.directory.names), directory, str(store))[0]
+    if (more := tables.attributes(directory)) is not None:
+        columns = more if columns is None else side_by_side(columns, more)
+    return partition, combined_cleaning(manifest.cleaning, rest), report, columns
 
 
 def _cached_partition(share: Share, cleaning: Cleaning, partitioner: str, cache: LayoutCache) -> Partition:

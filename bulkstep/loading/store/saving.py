@@ -16,9 +16,11 @@ from bulkstep.io.output.atomic import atomic_folder, check_folder, writing
 from bulkstep.io.paths import STORE_MANIFEST, STORE_SUFFIX, Location, refuse_url
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.store.array_files import write_array
+from bulkstep.loading.store.attribute_files import attribute_arrays
 from bulkstep.loading.store.manifest import VERSION, Manifest, edge_column_files
 
-_CONTENTS = f"{STORE_MANIFEST}|names|name_starts|starts|targets|weights|edge_column_[0-9]+|cache/.*"
+_ARRAYS = "names|name_starts|starts|targets|weights|edge_column_[0-9]+|attributes|attribute_starts"
+_CONTENTS = f"{STORE_MANIFEST}|{_ARRAYS}|cache/.*"
 _OPTIONS = ("min_weight", "undirected", "mirror", "duplicates", "keep_lightest", "self_loops")
 _SOURCE = ("descriptions", "rows", "comments", "skipped_rows")
 
@@ -31,7 +33,9 @@ def check_store_destination(path: Location, comm: Comm) -> None:
     check_folder(path, comm, _CONTENTS)
 
 
-def save_store(path: Location, partition: Partition, cleaning: Cleaning, report: ReadReport) -> None:
+def save_store(
+    path: Location, partition: Partition, cleaning: Cleaning, report: ReadReport, attributes: pa.Table | None = None
+) -> None:
     comm, names = partition.comm, partition.placement.directory.names
     check_store_destination(path, comm)
     monitor.progress("Storing edges")
@@ -41,6 +45,9 @@ def save_store(path: Location, partition: Partition, cleaning: Cleaning, report:
         arrays["weights"] = rows.weights
     columns = columns_in(rows.payload)
     arrays |= {file: columns[name] for name, file in edge_column_files(columns).items()}
+    if attributes is not None:
+        streams, starts = attribute_arrays(attributes, partition.placement.directory)
+        arrays |= {"attributes": streams, "attribute_starts": _global_starts(starts, comm)}
     with atomic_folder(path, comm, _CONTENTS) as draft:
         manifest = Manifest(
             version=VERSION,
@@ -53,6 +60,7 @@ def save_store(path: Location, partition: Partition, cleaning: Cleaning, report:
             source={name: getattr(report, name) for name in _SOURCE},
             files={name: write_array(draft / name, values, comm, path) for name, values in arrays.items()},
             edge_columns=list(columns),
+            attributes=[] if attributes is None else attributes.column_names,
         )
         if comm.rank == 0:
             with writing(path):

@@ -1,0 +1,54 @@
+"""`link`, which reads a table of records and no graph."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from bulkstep.api.parameters import MAX_SHARED, check_run_options
+from bulkstep.commands.algorithms import PANEL, command_help
+from bulkstep.commands.delivery import check_by, check_destinations, deliver, finish
+from bulkstep.commands.options import OutputOptions, Quiet, Ranks, RunOptions, TableOptions, option, with_option_groups
+from bulkstep.commands.session import is_large, session
+
+app = typer.Typer()
+
+_COLUMNS = {
+    "vertex": "the record's id",
+    "component": "the smallest id in its cluster",
+    "size": "the number of records in the cluster",
+    "keep": "true for that one record of each cluster",
+}
+_HELP = command_help(
+    "Clusters of the records that share a value, such as an e-mail address or a hash bucket.",
+    _COLUMNS,
+    "link events.csv --id event --on cookie,email -o people.csv",
+)
+
+
+@app.command(help=_HELP, rich_help_panel=PANEL)
+@with_option_groups
+def link(
+    tables: Annotated[list[str], typer.Argument(metavar="TABLE...", help="Files, folders of parts, globs, or -.")],
+    id: Annotated[str, option(metavar="COLUMN", help="The records' ids. A+B is an id of two columns.")],
+    on: Annotated[str, option(metavar="A,B", help="The columns whose values link records.")],
+    reading: TableOptions,
+    running: RunOptions,
+    writing: OutputOptions,
+    max_shared: Annotated[int | None, option(metavar="N", help="Ignore values that more records hold.")] = None,
+    attributes: Annotated[str | None, option(metavar="A,B|all", help="Columns to keep beside the result.")] = None,
+    clusters: Annotated[str | None, option(metavar="PATH", help="Also write a row for each cluster.")] = None,
+    ranks: Ranks = None,
+    quiet: Quiet = False,
+) -> None:
+    MAX_SHARED.check("max_shared", max_shared)
+    check_run_options(**asdict(running))
+    check_by(writing, None if attributes else _COLUMNS)
+    with session(ranks, quiet, is_large(tables)) as comm:
+        from bulkstep.api.linking import link as link_records
+
+        check_destinations(tables, [clusters] if clusters else [], running, writing, comm)
+        own = {"max_shared": max_shared, "attributes": attributes or (), "clusters": clusters}
+        result = link_records(tables, id=id, on=on, comm=comm, **own, **reading.keywords(), **asdict(running))
+        result = finish(result, writing, reading.encoding)
+    deliver(result, writing, quiet)

@@ -1,0 +1,84 @@
+"""A table about vertices, as it comes from files: rows on any rank, each with its vertex's name."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.comm.group import Comm
+from bulkstep.io.arrays import compute, lengths, to_arrow
+from bulkstep.io.batches import Names, Vertices
+from bulkstep.io.names import as_text
+from bulkstep.io.table_files import TableFiles
+from bulkstep.tables.column_types import movable
+from bulkstep.wording import and_more
+
+
+class NamedRows(NamedTuple):
+    """This rank's rows."""
+
+    names: Names  # the vertex of each row
+    rows: pa.Table  # the other columns
+    source: str  # what a message calls the table
+    is_text: bool = False  # It is from delimited text, so its cells are strings whatever they spell.
+
+
+def read_named_rows(table: TableFiles, headings: Sequence[str], id: str | None = None) -> NamedRows:
+    """Collective. Read some columns of an open table. `id` names the column of the ids, if it is not the usual."""
+    return gathered(list(table.vertices(headings, id)), table, headings)
+
+
+def gathered(batches: Sequence[Vertices], table: TableFiles, headings: Sequence[str]) -> NamedRows:
+    """Collective. Put together what `table.vertices(headings)` gave. An empty cell of a text file becomes a null."""
+    schema = pa.schema([table.schema.field(name).with_nullable(True) for name in headings])
+    is_text = not any(file.layout.schema for file in table.files)
+    pieces = [batch.columns.columns for batch in batches if batch.columns is not None]
+    rows = pa.Table.from_batches(
+        [pa.record_batch(list(map(_null_if_empty, piece)) if is_text else piece, schema) for piece in pieces], schema
+    )
+    source = and_more(table.files[0].source, len(table.files) - 1) if table.files else "the table"
+    names = joined_end_to_end([batch.names for batch in batches])
+    return NamedRows(names, movable(rows, table.file_set.comm), source, is_text)
+
+
+def stacked(tables: Sequence[NamedRows], comm: Comm) -> NamedRows:
+    """Collective. One table's rows after another's. A column that one of them lacks is empty in its rows."""
+    if len(tables) == 1:
+        return tables[0]
+    columns = {
+        name: pa.chunked_array(_chunks_of(name, kind, tables), kind) for name, kind in _common_types(tables).items()
+    }
+    source = ", or ".join(table.source for table in tables) + ","
+    return NamedRows(joined_end_to_end([table.names for table in tables]), movable(pa.table(columns), comm), source)
+
+
+def joined_end_to_end(batches: Sequence[Names]) -> Names:
+    if all(isinstance(names, np.ndarray) for names in batches):
+        return np.concatenate([np.empty(0, np.uint32), *batches])
+    return pa.concat_arrays([as_text(names).cast(pa.large_string()) for names in batches])
+
+
+def _null_if_empty(cells: pa.Array) -> pa.Array:
+    is_filled = lengths(cells) > 0
+    return cells if is_filled.all() else compute("if_else", to_arrow(is_filled), cells, pa.nulls(1, cells.type)[0])
+
+
+def _common_types(tables: Sequence[NamedRows]) -> dict[str, pa.DataType]:
+    """Where the tables disagree on a column's type, it takes one that holds them all, or else is text."""
+    types = {}
+    for name in dict.fromkeys(name for table in tables for name in table.rows.column_names):
+        schemas = [table.rows.select([name]).schema for table in tables if name in table.rows.column_names]
+        try:
+            types[name] = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+        except pa.ArrowException:
+            types[name] = pa.large_string()
+    return types
+
+
+def _chunks_of(name: str, kind: pa.DataType, tables: Sequence[NamedRows]) -> Iterator[pa.Array]:
+    for table in tables:
+        if name in table.rows.column_names:
+            yield from table.rows[name].cast(kind).chunks
+        else:
+            yield pa.nulls(len(table.names), kind)

@@ -1,0 +1,163 @@
+"""Filters, attributes, joins and `link`, from random files and on several rank counts. Polars gives the answers."""
+
+import random
+from pathlib import Path
+
+import networkx as nx
+import polars as pl
+import pytest
+from harness import on_ranks
+from polars.testing import assert_frame_equal
+from programs.graphs import checks_in
+
+import bulkstep
+from bulkstep import InputError
+from bulkstep.api.linking import link
+from bulkstep.comm.world import world
+from bulkstep.loading.store import attribute_files
+
+OPERATORS = {"=": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+
+
+def saved(frame, path):
+    """As CSV, as Parquet, or as a folder of three Parquet parts."""
+    if world().rank == 0:
+        if path.suffix:
+            (frame.write_csv if path.suffix == ".csv" else frame.write_parquet)(path)
+        else:
+            path.mkdir()
+            for number, part in enumerate([frame[:7], frame[:0], frame[7:]]):
+                part.write_parquet(path / f"part-{number}.parquet")
+    world().barrier()
+    return str(path)
+
+
+def cases(count):
+    """A random generator, the ids, and the ending of the files."""
+    for seed in range(count):
+        ids = [f"r{n}" for n in range(40)] if seed % 2 else [n**7 - 5 for n in range(40)]
+        yield random.Random(seed), ids, f"{seed}{['.csv', '.parquet', ''][seed % 3]}"
+
+
+def frame_of(result):
+    return pl.DataFrame(result.to_arrow())
+
+
+def check_filters(folder):
+    for rng, ids, ending in cases(6):
+        cells = {"source": ids, "target": ids, "code": [9, 10, 200, -1], "kind": ["page", "Page", "image, large"]}
+        edges = pl.DataFrame({name: rng.choices(values, k=80) for name, values in cells.items()})
+        path = saved(edges, folder / f"edges{ending}")
+        for operator, method in OPERATORS.items():
+            code, (text, test) = (
+                rng.choice(cells["code"]),
+                rng.choice(
+                    [("kind=page", pl.col("kind") == "page"), ("kind~^[pi]", pl.col("kind").str.contains("^[pi]"))]
+                ),
+            )
+            kept = edges.filter(getattr(pl.col("code"), method)(code), test)
+            if kept.is_empty():
+                continue
+            graph = bulkstep.read_graph(path, where=[f"code {operator} {code}", text])
+            expected = nx.MultiDiGraph(kept.select("source", "target").rows())
+            found = frame_of(bulkstep.degree(graph)).select("vertex", "out_degree").rows()
+            assert found == sorted(expected.out_degree) and graph.report.dropped_rows == len(edges) - len(kept)
+
+
+def check_attributes_and_joins(folder):
+    attribute_files.GROUP_VERTICES = 8
+    for rng, ids, ending in cases(6):
+        edges = pl.DataFrame({end: rng.choices(ids[:30], k=25) for end in ("source", "target")})
+        listed = rng.sample(ids, 25)
+        cells = {"zip": ["007", "1.50", None, 'a "b", c'], "neighbors": ["many", "few"]}
+        cells |= {} if ending.endswith(".csv") else {"age": [1, None], "tags": [["a"], [], None]}
+        table = pl.DataFrame({**{name: rng.choices(values, k=25) for name, values in cells.items()}, "key": listed})
+        graph_file = saved(edges, folder / f"g{ending}")
+        table_file = saved(pl.concat([table, table[:3]]), folder / f"v{ending}")
+
+        def expected(graph, table=table):
+            degrees = frame_of(bulkstep.degree(graph))[:, :4]
+            return degrees.join(table, left_on="vertex", right_on="key", how="left", suffix="_2", maintain_order="left")
+
+        bare = bulkstep.read_graph(graph_file)
+        assert_frame_equal(frame_of(bulkstep.degree(bare).join(table_file)), expected(bare))
+        graph = bulkstep.read_graph(graph_file, vertices=table_file, attributes="all")
+        assert graph.num_vertices == len({*edges["source"], *edges["target"], *listed})
+        assert_frame_equal(frame_of(bulkstep.degree(graph)), expected(graph))
+        graph.save(store := folder / "g.bulk")
+        assert_frame_equal(frame_of(bulkstep.degree(bulkstep.read_graph(store))), expected(graph))
+        more = saved(pl.DataFrame({"id": ids}), folder / f"more{ending}")
+        larger = bulkstep.read_graph(store, vertices=more, attributes=["zip"])
+        assert_frame_equal(frame_of(bulkstep.degree(larger)), expected(larger, table.select("key", "zip")))
+    attribute_files.GROUP_VERTICES = 1 << 16
+
+
+def linked(records, on, max_shared):
+    """The result, and how many records hold each shared value."""
+    cells = pl.concat(records.select("id", column=pl.lit(name), value=pl.col(name).cast(str)) for name in on)
+    holders = cells.filter(pl.col("value").str.strip_chars() != "").unique().group_by("column", "value").agg("id")
+    graph = nx.empty_graph(records["id"])
+    for members in holders["id"].to_list():
+        if len(members) <= (max_shared or len(records)):
+            nx.add_path(graph, members)
+    rows = [(id, min(each), len(each), id == min(each)) for each in nx.connected_components(graph) for id in each]
+    return sorted(rows), {(column, value): len(members) for column, value, members in holders.rows() if members[1:]}
+
+
+def check_link(folder):
+    for rng, ids, ending in cases(12):
+        count = rng.choice([8, 60])
+        cells = {
+            "id": ids,
+            "cookie": [*range(150), 2**63 - 1, -1, *[None] * 30],
+            "email": [*map(str, range(150)), "007", "a long address@example.org", *["junk"] * 9, *["", None] * 20],
+        }
+        records = pl.DataFrame({name: rng.choices(values, k=count) for name, values in cells.items()})
+        max_shared = rng.choice([None, 1, 2])
+        expected, shared = linked(records, ["cookie", "email"], max_shared)
+        for table in (records, saved(records, folder / f"records{ending}")):
+            result = link(table, id="id", on=["cookie", "email"], max_shared=max_shared)
+            assert frame_of(result).rows() == expected
+            named = {(each["column"], str(each["value"])): each["records"] for each in result.summary["most_shared"]}
+            assert named.items() <= shared.items() and list(named.values()) == sorted(shared.values())[::-1][:3]
+            assert result.summary["ignored_values"] == sum(n > (max_shared or n) for n in shared.values())
+
+
+def check_what_links_nothing_and_what_link_keeps(folder):
+    table = {"id": [1, 2, 3, 4, 4], "mail": ["NULL", "NULL", " ", " ", "x"], "hashes": [[1, 2], [3], [2], None, []]}
+    table |= {"size": ["S", "M", None, "L", "L"], "score": [float("nan")] * 3 + [0.5] * 2, "key": [b"\xff"] * 5}
+
+    def components(**options):
+        return frame_of(link(table, id="id", **options))["component"].to_list()
+
+    assert components(on="mail,score") == [1, 2, 3, 4]
+    assert components(on="mail", missing=["NA"]) == [1, 1, 3, 4]
+    assert components(on="hashes") == [1, 2, 1, 4]
+    assert components(on="key") == [1] * 4
+    result = link(table, id="id", on="hashes", attributes="size", clusters=folder / "clusters.csv")
+    assert frame_of(result).select("size", "size_2").rows() == [(2, "S"), (1, "M"), (2, None), (1, "L")]
+    assert pl.read_csv(folder / "clusters.csv").rows() == [(1, 2), (2, 1), (4, 1)]
+    for options, words in [
+        ({"on": "mial"}, "no column 'mial'"),
+        ({"on": "key", "attributes": "mail"}, "id 4 twice.*'mail'"),
+        ({"on": "key", "attributes": "city"}, "no column 'city'"),
+        ({"on": "key", "max_shared": 0}, "--max-shared"),
+        ({"on": "key", "where": ["id>1"]}, "--where is for files"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            components(**options)
+
+
+def everything(folder):
+    for check in checks_in(globals()):
+        globals()[check](Path(folder))
+
+
+@pytest.mark.parametrize("check", checks_in(globals()))
+def test_on_one_rank(check, tmp_path):
+    globals()[check](tmp_path)
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_on_several_ranks(ranks, tmp_path):
+    on_ranks(ranks, everything, tmp_path)
