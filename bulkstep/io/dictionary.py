@@ -12,7 +12,6 @@ The highest bits of the hash choose an entry's index. So the table grows in one 
 """
 
 import os
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -60,35 +59,24 @@ class Dictionary:
             wanted = batch.data, batch.starts, batch.ends
             known = self._table, self._records, self._places
             _hash(*wanted, self._mixing, hashes)
-            self._count = _find_or_add(wanted, hashes, known, _shift_of(self._table), self._count, numbers[start:])
+            self._count = _find_or_add(
+                wanted, hashes, known, _shift_of(self._table), self._count, numbers[start:]
+            )
         return numbers
 
     def names(self) -> Spans:
         """Give the names in the order of their numbers."""
         places = self._places[: self._count]
         starts = 8 * (places + 1)
-        return Spans(self._records.view(np.uint8), starts, starts + self._lengths(places))
+        return Spans(
+            self._records.view(np.uint8), starts, starts + (self._records[places] >> LENGTH_SHIFT).view(np.int64)
+        )
 
-    def in_byte_order(self) -> Iterator[tuple[np.ndarray, pa.Array]]:
-        """Give batches of numbers and their names."""
-        places = name_records.in_byte_order(self._records, self._places[: self._count])
-        for start in range(0, len(places), BATCH_NAMES):
-            batch = places[start : start + BATCH_NAMES]
-            numbers, names = name_records.gather(self._records, batch, self._lengths(batch).sum())
-            yield numbers.astype(np.int64), names
-
-    def into_byte_order(self) -> tuple[np.ndarray, pa.Array]:
-        """Give all the numbers and their names at once. The dictionary is used up, so that its memory serves them."""
+    def in_byte_order(self) -> tuple[np.ndarray, pa.Array]:
+        """Give all the numbers and their names. No name can be numbered after it, as the table makes room for them."""
         del self._table
         most_bytes = 8 * (self._places[self._count] - self._count)
-        places = name_records.in_byte_order(self._records, self._places[: self._count])
-        del self._places
-        in_order = name_records.gather(self._records, places, most_bytes)
-        del self._records
-        return in_order
-
-    def _lengths(self, places: np.ndarray) -> np.ndarray:
-        return (self._records[places] >> LENGTH_SHIFT).view(np.int64)
+        return name_records.in_byte_order(self._records, self._places[: self._count], most_bytes)
 
     def _reserve(self, names: int, words: int) -> None:
         if names > MAX_NAMES:
@@ -102,10 +90,10 @@ class Dictionary:
 
 
 def _with_room(array: np.ndarray, used: int, size: int) -> np.ndarray:
-    """Growing fourfold saves copies. What is never touched takes no memory, though a system may refuse too much."""
+    """What is never touched takes no memory. So an array that has become large gets much room, which saves copies."""
     if len(array) >= size:
         return array
-    larger = np.zeros(size * (4 if size < 1 << 26 else 2), array.dtype)
+    larger = np.zeros(2 * size if size < 1 << 20 else max(2 * size, 1 << 26), array.dtype)
     larger[:used] = array[:used]
     return larger
 
@@ -158,22 +146,21 @@ def _find_or_add(
     count: int,
     numbers: np.ndarray,
 ) -> int:
-    """First settle the short names that are known, and guess the long ones' records. Each pass fetches ahead."""
+    """Three names are in hand at once, so that each of a name's two cache misses is over before its next step.
+
+    For the furthest, the entry is fetched. For the next, the entry is read: that numbers a short name that is known,
+    and tells which record to fetch for a long one. The nearest is then checked against that record, or else is added.
+    """
     (data, starts, ends), (table, records, places) = borrow((wanted, known))
     text = borrow(records.view(np.uint8))
-    last = len(starts) - 1
-    for i in range(len(starts)):
-        prefetch(table, 2 * np.int64(hashes[min(i + _AHEAD, last)] >> shift))
-        entry = u64(_probe(table, _key(data, starts[i], ends[i], hashes[i]), np.int64(hashes[i] >> shift)))
-        is_long = table[entry, 1] & _IS_LONG
-        numbers[i] = -np.int64(table[entry, 0] & _PLACE) if is_long else np.int64(table[entry, 1] & NUMBER_MASK)
-    for i in range(len(starts)):
-        if numbers[i] > 0:
+    for ahead in range(len(starts) + _AHEAD):
+        if ahead < len(starts):
+            prefetch(table, 2 * np.int64(hashes[min(ahead + _AHEAD, len(starts) - 1)] >> shift))
+            numbers[ahead] = _guess(table, records, data, starts[ahead], ends[ahead], hashes[ahead], shift)
+        i = ahead - _AHEAD
+        if i < 0 or numbers[i] > 0:
             continue
         start, end = starts[i], ends[i]
-        soon = max(-numbers[min(i + _AHEAD, last)], 0)
-        prefetch(records, soon)
-        prefetch(records, soon + 1 + (end - start >> 3))
         if numbers[i] and _holds(records, text, -numbers[i], data, start, end):
             numbers[i] = records[-numbers[i]] & NUMBER_MASK
             continue
@@ -191,6 +178,20 @@ def _find_or_add(
             places[count] = place + 1 + (end - start + 7 >> 3)
         numbers[i] = table[at, 1] & NUMBER_MASK
     return count
+
+
+@inline
+def _guess(
+    table: np.ndarray, records: np.ndarray, data: np.ndarray, start: int, end: int, hashed: np.uint64, shift: np.uint64
+) -> np.int64:
+    """Give a known short name's number, minus the place of a long one's likely record, or 0 for a new name."""
+    entry = u64(_probe(table, _key(data, start, end, hashed), np.int64(hashed >> shift)))
+    if not table[entry, 1] & _IS_LONG:
+        return np.int64(table[entry, 1] & NUMBER_MASK)
+    place = np.int64(table[entry, 0] & _PLACE)
+    prefetch(records, place)
+    prefetch(records, place + 1 + (end - start >> 3))
+    return -place
 
 
 @inline

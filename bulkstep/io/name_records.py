@@ -24,33 +24,28 @@ u64 = np.uint64
 LENGTH_SHIFT = u64(32)
 NUMBER_MASK = u64(2**31 - 1)
 
-_FEW = 128
+_CROWD = 128
 _AHEAD = 16
 
 
-def in_byte_order(records: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Sort the places of distinct names by those names."""
+def in_byte_order(records: np.ndarray, places: np.ndarray, most_bytes: int) -> tuple[np.ndarray, pa.Array]:
+    """Give the numbers and the names of these records, sorted by name. The names have at most `most_bytes` in all."""
     keys = places.astype(u64)
     place_mask = u64((1 << int(places.max(initial=0)).bit_length()) - 1)
-    unsorted = [(0, len(keys), 0)] if len(keys) > 1 else []
-    while unsorted:
-        start, stop, known_bytes = unsorted.pop()
-        run = keys[start:stop]
-        known_bytes = _set_keys(run, place_mask, records, known_bytes)
-        run.sort()
-        crowds = np.empty((len(run) // _FEW, 2), np.int64)
-        count = _sort_small_ties(run, place_mask, records, known_bytes, crowds)
-        unsorted += [(start + first, start + last, known_bytes) for first, last in crowds[:count].tolist()]
-    keys &= place_mask
-    return keys.view(np.int64)
-
-
-def gather(records: np.ndarray, places: np.ndarray, most_bytes: int) -> tuple[np.ndarray, pa.Array]:
-    """Give the numbers and the names at these places. The names have at most `most_bytes` in all."""
-    numbers = np.empty(len(places), np.uint32)
-    offsets = np.zeros(len(places) + 1, np.int64)
+    numbers = np.empty(len(keys), np.uint32)
+    offsets = np.zeros(len(keys) + 1, np.int64)
     text = np.empty(most_bytes + SPARE_BYTES, np.uint8)  # What stays untouched takes no memory.
-    _gather(records, places, numbers, offsets, text)
+    done = 0
+    runs = [(len(keys), 0)]  # Each lies within the one before it. They have an end, and the bytes that all share.
+    while runs:
+        stop, shared_bytes = runs[-1]
+        done, crowd_end = _copy_out(keys[:stop], done, place_mask, records, shared_bytes, (numbers, offsets, text))
+        if done == stop:
+            runs.pop()
+        else:
+            crowd = keys[done:crowd_end]
+            runs.append((crowd_end, _set_keys(crowd, place_mask, records, shared_bytes)))
+            crowd.sort()
     return numbers, large_strings(offsets, text[: offsets[-1]])
 
 
@@ -68,61 +63,71 @@ def _fetch_ahead(records: np.ndarray, place: Any) -> None:
 
 
 @kernel
-def _set_keys(keys: np.ndarray, place_mask: np.uint64, records: np.ndarray, known_bytes: int) -> int:
-    """The names agree in their first `known_bytes`. Returns in how many they really agree; the keys hold the next."""
+def _set_keys(keys: np.ndarray, place_mask: np.uint64, records: np.ndarray, shared_bytes: int) -> int:
+    """The names agree in their first `shared_bytes`. Give in how many they really agree; the keys hold the next."""
     keys, records, text = borrow((keys, records, records.view(np.uint8)))
     first_start, first_end = extent_of(records, keys[0] & place_mask)
     while True:
-        first_word = leading_bytes(text, first_start + known_bytes, first_end)
+        first_word = leading_bytes(text, first_start + shared_bytes, first_end)
         differences = u64(0)
         longest = 0
         for i in range(len(keys)):
             _fetch_ahead(records, keys[min(i + _AHEAD, len(keys) - 1)] & place_mask)
             start, end = extent_of(records, keys[i] & place_mask)
-            word = leading_bytes(text, start + known_bytes, end)
+            word = leading_bytes(text, start + shared_bytes, end)
             keys[i] = word & ~place_mask | keys[i] & place_mask
             differences |= word ^ first_word
             longest = max(longest, end - start)
         if differences >> u64(56):
-            return known_bytes
-        if not differences and longest <= known_bytes + 8:  # They differ only in how many zero bytes end them.
+            return shared_bytes
+        if not differences and longest <= shared_bytes + 8:  # They differ only in how many zero bytes end them.
             for i in range(len(keys)):
                 start, end = extent_of(records, keys[i] & place_mask)
                 keys[i] = u64(end - start) * (place_mask + u64(1)) | keys[i] & place_mask
-            return known_bytes
+            return shared_bytes
         for _ in range(8):
-            known_bytes += 1
+            shared_bytes += 1
             differences <<= u64(8)
             if differences >> u64(56):
                 break
 
 
 @kernel
-def _sort_small_ties(
-    keys: np.ndarray, place_mask: np.uint64, records: np.ndarray, known_bytes: int, crowds: np.ndarray
-) -> int:
-    """Finish each short run of keys that tie. The long ones are listed in `crowds`, and their count is returned."""
+def _copy_out(
+    keys: np.ndarray,
+    first: int,
+    place_mask: np.uint64,
+    records: np.ndarray,
+    shared_bytes: int,
+    output: tuple[np.ndarray, ...],
+) -> tuple[int, int]:
+    """Settle each tie from `first` on, and copy its names while they are in the cache.
+
+    It stops at a *crowd*, which is a tie of many names, and gives its start and its end.
+    """
     keys, records, text = borrow((keys, records, records.view(np.uint8)))
-    count = first = 0
+    numbers, offsets, copied = borrow(output)
     while first < len(keys):
         stop = first + 1
         while stop < len(keys) and keys[stop] ^ keys[first] <= place_mask:
             stop += 1
-        if stop - first >= _FEW:
-            crowds[count, 0], crowds[count, 1] = first, stop
-            count += 1
-        else:
-            for i in range(first, stop):
-                _fetch_ahead(records, keys[min(i + _AHEAD, len(keys) - 1)] & place_mask)
-                if i > first:
-                    _insert(keys, first, i, place_mask, records, text, known_bytes)
+        if stop - first >= _CROWD:
+            return first, stop
+        for i in range(first, stop):
+            _fetch_ahead(records, keys[min(i + _AHEAD, len(keys) - 1)] & place_mask)
+            _insert(keys, first, i, place_mask, records, text, shared_bytes)
+        for i in range(first, stop):
+            start, end = extent_of(records, keys[i] & place_mask)
+            copy_bytes(text, start, end, copied, offsets[i])
+            numbers[i] = records[keys[i] & place_mask] & NUMBER_MASK
+            offsets[i + 1] = offsets[i] + end - start
         first = stop
-    return count
+    return first, first
 
 
 @inline
 def _insert(
-    keys: np.ndarray, first: int, last: int, place_mask: Any, records: np.ndarray, text: np.ndarray, known_bytes: int
+    keys: np.ndarray, first: int, last: int, place_mask: Any, records: np.ndarray, text: np.ndarray, shared_bytes: int
 ) -> None:
     """Move the key at `last` to its position among the sorted ones from `first` on."""
     key = keys[last]
@@ -131,23 +136,10 @@ def _insert(
     while low < high:
         middle = (low + high) >> 1
         other_start, other_end = extent_of(records, keys[middle] & place_mask)
-        if compare(text, start + known_bytes, end, other_start + known_bytes, other_end) < 0:
+        if compare(text, start + shared_bytes, end, other_start + shared_bytes, other_end) < 0:
             high = middle
         else:
             low = middle + 1
     for i in range(last, low, -1):
         keys[i] = keys[i - 1]
     keys[low] = key
-
-
-@kernel
-def _gather(
-    records: np.ndarray, places: np.ndarray, numbers: np.ndarray, offsets: np.ndarray, gathered: np.ndarray
-) -> None:
-    records, text, gathered = borrow((records, records.view(np.uint8), gathered))
-    for i in range(len(places)):
-        _fetch_ahead(records, places[min(i + _AHEAD, len(places) - 1)])
-        start, end = extent_of(records, places[i])
-        copy_bytes(text, start, end, gathered, offsets[i])
-        numbers[i] = records[places[i]] & NUMBER_MASK
-        offsets[i + 1] = offsets[i] + end - start

@@ -50,7 +50,7 @@ def encode_batches(batches: Iterable[Batch], comm: Comm) -> Encoded:
         else:
             for i in integers:
                 columns[i] = _codes(to_arrow(columns[i]).cast(pa.large_string()) if is_text else columns[i], dictionary)
-            numbers, names = dictionary.into_byte_order() if is_text else _sorted_integers(dictionary)
+            numbers, names = dictionary.in_byte_order() if is_text else _sorted_integers(dictionary)
             _recode(columns, numbers)
         check_slot_count(len(names))
     for i in integers:

@@ -24,8 +24,10 @@ class Maps:
         self._run.write(self._reverse, self._by_number())
 
     def _by_name(self) -> Iterator[memoryview]:
-        for numbers, names in self.dictionary.in_byte_order():
-            yield join_lines([], _one_a_row(Spans.of(names)), [numbers], quote=False)
+        numbers, names = self.dictionary.in_byte_order()
+        for start in range(0, len(names), BATCH_NAMES):
+            batch = slice(start, start + BATCH_NAMES)
+            yield join_lines([], _one_a_row(Spans.of(names[batch])), [numbers[batch].astype(np.int64)], quote=False)
 
     def _by_number(self) -> Iterator[memoryview]:
         names = self.dictionary.names()

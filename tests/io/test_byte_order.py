@@ -34,7 +34,7 @@ def test_a_dictionary_sorts_its_names(kind, count):
     names = random_names(kind, count)
     dictionary = Dictionary()
     number_of = dict(zip(names, dictionary.number(Spans.of(pa.array(names, pa.string()))), strict=True))
-    numbers, in_order = dictionary.into_byte_order()
+    numbers, in_order = dictionary.in_byte_order()
     in_order.validate(full=True)
     assert list(zip(in_order.to_pylist(), numbers, strict=True)) == sorted(number_of.items())
 

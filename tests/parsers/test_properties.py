@@ -68,9 +68,8 @@ def test_numbering_survives_growth_and_collisions(monkeypatch, count, hashes_col
     numbers = np.concatenate([numbered.number(spans_of(names[at : at + 100])) for at in range(0, len(names), 100)])
     assert numbers.tolist() == [known.setdefault(name, len(known) + 1) for name in names]
     assert numbered.names().to_arrow().to_pylist() == [name.decode() for name in known]
-    in_order = [
-        pair for numbers, batch in numbered.in_byte_order() for pair in zip(batch.to_pylist(), numbers, strict=True)
-    ]
+    sorted_numbers, sorted_names = numbered.in_byte_order()
+    in_order = list(zip(sorted_names.to_pylist(), sorted_numbers, strict=True))
     assert in_order == [(name.decode(), known[name]) for name in sorted(known)]
 
 
