@@ -1,7 +1,7 @@
 """One file from many ranks: each makes its own pieces, and rank 0 writes them in rank order, one at a time."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from threading import Event
 from typing import Any, TypeAlias
@@ -22,11 +22,11 @@ reader_gone = Event()  # standard output's reader, such as `head`, has all that 
 @contextmanager
 def funnel(
     sink: AbstractContextManager[Write], name: Location, comm: Comm
-) -> Iterator[Callable[[Sequence[Any]], None]]:
-    """Enter `sink` on rank 0, and give every rank a collective function that appends a list of buffers to it."""
+) -> Iterator[Callable[[int, Iterable[Any]], None]]:
+    """Enter `sink` on rank 0, and give every rank a collective function that appends so many buffers to it."""
 
-    def append(pieces: Sequence[Any]) -> None:
-        counts = comm.stack(np.array(len(pieces)))
+    def append(count: int, pieces: Iterable[Any]) -> None:
+        counts = comm.stack(np.array(count))
         with comm.agreed():
             if comm.rank == 0:
                 _write_all(_arriving(pieces, counts, comm), write, name)
@@ -68,7 +68,7 @@ def write_standard_output(piece: Any) -> None:
             reader_gone.set()
 
 
-def _arriving(own: Sequence[Any], counts: np.ndarray, comm: Comm) -> Iterator[Any]:
+def _arriving(own: Iterable[Any], counts: np.ndarray, comm: Comm) -> Iterator[Any]:
     yield from own
     for rank in range(1, comm.size):
         for _ in range(counts[rank]):

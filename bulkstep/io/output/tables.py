@@ -60,7 +60,10 @@ def table_file(destination: Location, schema: pa.Schema, comm: Comm) -> Iterator
                     f"cannot write {destination}: a sheet holds {SHEET_ROWS:,} rows under its header, not {rows:,}. "
                     "Write .csv or .parquet instead"
                 )
-        append_pieces([_piece(batch, ending) for batch in _batches(table, comm.round_bytes)])
+        batches = list(_batches(table, comm.round_bytes))
+        pieces = (_piece(batch, ending) for batch in batches)
+        # The ranks spell their text side by side. Any other piece is a mere copy, which is made when it is sent.
+        append_pieces(len(batches), list(pieces) if ending in _TEXT_FORMATS else pieces)
 
     with funnel(_sink(destination, schema, ending), destination, comm) as append_pieces:
         yield append
@@ -106,7 +109,7 @@ def _write_parts(table: pa.Table, folder: Location, comm: Comm) -> None:
     with (
         atomic_folder(folder, comm, PARTS) as draft,
         (draft / part_name(comm.rank, ".parquet")).open("wb") as file,
-        parquet_writer(file, table.schema) as writer,
+        parquet_writer(file, table) as writer,
     ):
         writer.write_table(table)
 
