@@ -59,9 +59,7 @@ class Dictionary:
             wanted = batch.data, batch.starts, batch.ends
             known = self._table, self._records, self._places
             _hash(*wanted, self._mixing, hashes)
-            self._count = _find_or_add(
-                wanted, hashes, known, _shift_of(self._table), self._count, numbers[start:]
-            )
+            self._count = _find_or_add(wanted, hashes, known, _shift_of(self._table), self._count, numbers[start:])
         return numbers
 
     def names(self) -> Spans:
