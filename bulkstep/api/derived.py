@@ -1,6 +1,7 @@
 """Graphs from graphs: what `Graph.subgraph`, `largest_component` and `contract` make of their arguments."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from bulkstep import monitor
 from bulkstep.api.algorithms.components import components
-from bulkstep.api.edge_tables import edge_table, match_edges
+from bulkstep.api.edge_tables import EdgeTable, edge_table, match_edges, own_values
 from bulkstep.api.graph import Graph
 from bulkstep.api.table import Table
 from bulkstep.api.table_sources import named_rows, own_rows
@@ -26,7 +27,6 @@ from bulkstep.loading.encoding import encode_batches
 from bulkstep.loading.numbering import number_names
 from bulkstep.loading.subgraphs import subgraph_of
 from bulkstep.tables.joining import align, ids_of
-from bulkstep.tables.moving import fetch_rows
 
 
 def subgraph(graph: Graph, vertices: Any, column: Any, edges: Any) -> Graph:
@@ -69,11 +69,7 @@ def contract(graph: Graph, table: Any, column: str) -> Graph:
 def _restricted(graph: Graph, vertex_flags: np.ndarray, edge_flags: np.ndarray | None = None) -> Graph:
     report = replace(graph.report, descriptions=[*graph.report.descriptions, "a subgraph of that"])
     partition = subgraph_of(graph.partition, vertex_flags, edge_flags)
-    if graph.attributes is None:
-        return Graph(partition, graph.cleaning, report)
-    attributes = fetch_rows(
-        graph.attributes.filter(to_arrow(vertex_flags)), partition.placement.directory.ids, graph.comm
-    )
+    attributes = None if graph.attributes is None else graph.attributes.filter(to_arrow(vertex_flags))
     return Graph(partition, graph.cleaning, report, attributes)
 
 
@@ -97,16 +93,24 @@ def _edge_flags(graph: Graph, edges: Any) -> np.ndarray:
     """Whether each of this rank's edges is kept."""
     comm = graph.comm
     if isinstance(edges, str) or _is_expression(edges):
+        if (values := own_values(graph.partition)).num_columns:
+            with suppress(InputError):  # It may name `source` or `target`, which only the whole table has.
+                return _flags(values, edges, comm)
         edges = edge_table(graph.partition), edges
     has_column = isinstance(edges, tuple) and len(edges) == 2 and _is_table(edges[0])
     table, column = edges if has_column else (edges, None)
     is_list = _is_list(table, comm)
     rows = _listed_edges(table, comm) if is_list else own_rows(table, comm)
-    matches = match_edges(graph.partition, rows, _flags(rows, column, comm))
+    flags = _flags(rows, column, comm)
+    matches = match_edges(graph.partition, table.as_loaded if isinstance(table, EdgeTable) else rows, flags)
+    # A table may be of a larger graph, of which this one is a part.
+    strays = np.flatnonzero(flags & ~matches.is_edge & (is_list | matches.has_both_ends))
     with comm.agreed():
-        if is_list and len(matches.unknown_rows):
-            source, target = (end[matches.unknown_rows[0]].as_py() for end in rows.columns)
-            raise InputError(f"the graph has no edge from {source!r} to {target!r}")
+        if len(strays):
+            row = rows.slice(strays[0], 1).to_pylist()[0]
+            compared = [name for name in own_values(graph.partition).column_names if name in row]
+            values = "".join(f", with {name} {row[name]}" for name in compared)
+            raise InputError(f"the graph has no edge from {row['source']!r} to {row['target']!r}{values}")
     return matches.edges
 
 

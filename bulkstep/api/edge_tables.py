@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep.api.table import Table
+from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.partition import Partition
@@ -18,12 +19,21 @@ from bulkstep.tables.joining import ids_of
 from bulkstep.tables.moving import by_rank, fetch_rows, first_position
 
 
+class EdgeTable(Table):
+    """A row for each edge. It remembers which, even where a program has changed the values of an edge column."""
+
+    def __init__(self, rows: pa.Table, as_loaded: pa.Table, comm: Comm) -> None:
+        super().__init__(rows, comm)
+        self.as_loaded = as_loaded
+
+
 class Matches(NamedTuple):
     edges: np.ndarray  # whether each edge of `partition.out` is chosen
-    unknown_rows: np.ndarray  # this rank's rows that name no edge of the graph
+    is_edge: np.ndarray  # whether each of this rank's rows stands for an edge
+    has_both_ends: np.ndarray  # whether the graph has both its vertices
 
 
-def edge_table(partition: Partition, fields: pa.Table | None = None) -> Table:
+def edge_table(partition: Partition, fields: pa.Table | None = None) -> EdgeTable:
     """The edges, by source and then by target, with their weights and edge columns.
 
     `fields` has a row beside each edge of `partition.neighbors("out")`, and takes the place of edge columns with the
@@ -39,11 +49,18 @@ def edge_table(partition: Partition, fields: pa.Table | None = None) -> Table:
         "target": directory.names_of(rows.targets[listed]),
     }
     columns |= {name: as_arrow(values[listed]) for name, values in _values(rows).items()}
+    as_loaded = pa.Table.from_arrays(list(columns.values()), list(columns))
     if fields is not None:
         firsts = partition.placement.to_homes(partition.out.rows.starts[:-1] + first_position(fields, partition.comm))
         positions = (firsts - rows.starts[:-1])[sources] + np.arange(len(sources))
         columns |= zip(fields.column_names, fetch_rows(fields, positions, partition.comm).columns, strict=True)
-    return Table(pa.Table.from_arrays(list(columns.values()), list(columns)), partition.comm)
+    return EdgeTable(pa.Table.from_arrays(list(columns.values()), list(columns)), as_loaded, partition.comm)
+
+
+def own_values(partition: Partition) -> pa.Table:
+    """The weights and edge columns beside `partition.out`, which take no exchange."""
+    values = _values(partition.loaded_rows())
+    return pa.Table.from_arrays(list(map(as_arrow, values.values())), list(values))
 
 
 def match_edges(partition: Partition, rows: pa.Table, flags: np.ndarray) -> Matches:
@@ -69,7 +86,7 @@ def match_edges(partition: Partition, rows: pa.Table, flags: np.ndarray) -> Matc
         edges, found_rows = _match_one_way(partition, packed(None, ours), listed, flags)
         chosen |= edges
         is_found[found_rows] = True
-    return Matches(chosen, np.flatnonzero(~is_found))
+    return Matches(chosen, is_found, (sources >= 0) & (targets >= 0))
 
 
 def _match_one_way(

@@ -94,6 +94,7 @@ def improved(level: Level, communities: np.ndarray) -> np.ndarray:
     coarse.scatter(np.add, strengths, coarse_ids, level.strengths)
     coarse_communities = np.zeros(len(coarse), np.int64)
     coarse.scatter(np.maximum, coarse_communities, coarse_ids, smallest_members(part, communities, coarse_ids))
+    assert coarse.weights is not None
     edges = Edges(coarse.starts, coarse.targets, coarse.weights)
     above = level._replace(part=coarse, edges=edges, strengths=strengths, seed=int(hash64(level.seed)))
     return coarse.gather(improved(above, coarse_communities), coarse_ids)

@@ -117,9 +117,10 @@ def refuse_what_cannot_apply(folder):
     ]:
         with pytest.raises(bulkstep.InputError, match=message):
             bulkstep.read_graph(store, **options)
-    for mixed in ([file, store], [store, store], folder, f"{folder}/*"):
+    for mixed in ([file, store], folder, f"{folder}/*"):
         with pytest.raises(bulkstep.InputError, match=r"g\.bulk is a stored graph, and cannot be read together"):
             bulkstep.read_graph(mixed)
+    assert bulkstep.read_graph([store, store]).num_edges == bulkstep.read_graph(store).num_edges
 
     bulkstep.Graph.from_edges([1, 2], [2, 3], [-1, 1], negative_weights=True).save(store)
     with pytest.raises(bulkstep.InputError, match="holds negative weights"):

@@ -84,7 +84,7 @@ def refuse_damage(store):
         for data in [None, b"", sound[:-1], sound + b"\0", *(flipped(sound, i) for i in range(0, len(sound), 7))]:
             refused(store / name, data, rf"g\.bulk is (damaged|not a usable).*{name}")
     manifest = store / "manifest.msgpack"
-    refused(manifest, with_manifest(store, version=2, novelty=1), r"g\.bulk has format version 2.*Upgrade")
+    refused(manifest, with_manifest(store, version=3, novelty=1), r"g\.bulk has format version 3.*Upgrade")
     refused(manifest, with_manifest(store, vertices=3), "an edge leads to no vertex")
     refused(manifest, with_manifest(store, text_names=False), "is not a stored graph's manifest")
     refused(manifest, with_manifest(store, vertices=9), "does not match")

@@ -79,6 +79,7 @@ def ends(graph):
 def test_results_expressions_and_pairs_choose_too(graph):
     assert ends(graph.subgraph(bulkstep.degree(graph), pc.field("neighbors") > 1)) == {"ab": 2, "ac": 1, "bc": 1}
     assert ends(graph.subgraph(edges=pc.field("weight") < 2)) == {"ab": 1}
+    assert ends(graph.subgraph(edges=(pc.field("target") == "c") & (pc.field("weight") > 3))) == {"bc": 1}
     assert ends(graph.subgraph({"a", "b", "d"}, edges=[("b", "a"), ("c", "d")])) == {"ab": 2}
     assert graph.subgraph(bulkstep.degree(graph).top(2)).num_vertices == 2
     clusters = graph.contract(bulkstep.components(graph), "component")
@@ -92,6 +93,7 @@ def test_results_expressions_and_pairs_choose_too(graph):
         (lambda graph: graph.subgraph("a"), "a table or a list"),
         (lambda graph: graph.subgraph(["a", "z"]), "no vertex 'z'"),
         (lambda graph: graph.subgraph(edges=[("a", "d")]), "no edge from 'a' to 'd'"),
+        (lambda graph: graph.subgraph(edges={"source": ["a"], "target": ["b"], "weight": [9]}), "with weight 9"),
         (lambda graph: graph.subgraph(bulkstep.degree(graph), "neighbors"), "other values than true and false"),
         (lambda graph: graph.subgraph(bulkstep.degree(graph), "core"), "no column 'core'"),
         (lambda graph: graph.subgraph(edges=pc.field("time") > 1), "cannot keep the rows"),

@@ -34,9 +34,9 @@ def test_the_tutorial(tmp_path):
     assert commands == 8
 
 
-@pytest.mark.parametrize("ranks", [None, 2])
-def test_the_reference(ranks):
-    script = "\n".join(text for _, language, text in blocks("api.md") if language == "python")
+@pytest.mark.parametrize(("page", "ranks"), [("api.md", None), ("api.md", 2), ("subgraphs.md", None)])
+def test_the_reference(page, ranks):
+    script = "\n".join(text for _, language, text in blocks(page) if language == "python")
     shown = re.findall(r"^print\(.*\)  # (.*)", script, re.MULTILINE)
     only_rank_0 = "from bulkstep.comm.launch import launcher_rank\nif launcher_rank(): print = repr\n"
     finished = execute([sys.executable, "-c", only_rank_0 + script], ranks=ranks)
