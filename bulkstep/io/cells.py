@@ -83,12 +83,12 @@ def look_alike(one: Sequence[str], other: Sequence[str]) -> bool:
     return likeness(one, other) >= 0.5
 
 
-def share_ids(one: Sequence[str], other: Sequence[str]) -> bool:
+def share_ids(one: Sequence[str], other: Sequence[str], least_share: float = 0.05) -> bool:
     """Whether ids of one column turn up in the other. A row that has the same in both proves nothing."""
     unequal = [(left, right) for left, right in zip(one, other, strict=True) if left != right]
     lefts = set(values([left for left, _ in unequal]))
     rights = set(values([right for _, right in unequal]))
-    return len(lefts & rights) >= max(1, min(len(lefts), len(rights)) / 20)
+    return len(lefts & rights) >= max(1, least_share * min(len(lefts), len(rights)))
 
 
 def _outline(cell: str) -> str:

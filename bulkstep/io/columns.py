@@ -113,8 +113,8 @@ def _ids_by_evidence(layout: FileLayout, preview: Preview, request: Request, wei
     if request.kind != "edges":
         named = [column for column, name in enumerate(layout.header) if not headings.names_index(name)]
         free = [column for column in [*preview.index, *named] if column in named and column != weight]
-        return [(headings.usual_ids(names) or free or [0])[:1]]
-    ends = headings.usual_ends(names)
+        return [(headings.usual_ids(layout.header) or free or [0])[:1]]
+    ends = headings.usual_ends(layout.header) or headings.usual_ends(names)
     if ends and headings.starts_series(layout.header, ends[0]):  # `id1,id2,id3` only number the columns.
         ends = None
     if ends is None and layout.width < 2:
@@ -129,6 +129,8 @@ def _ids_of_first_part(layout: FileLayout, request: Request) -> list[list[int]] 
         return None
     if first.headings == layout.headings:
         return first.ids
+    if request.is_part and first.header and not layout.header and first.ids not in ([[0]], [[0], [1]]):
+        raise InputError(f"it has no header, and does not fit that of the files before it: {_listed(first.header)}")
     if not first.header or not layout.header:
         return None
     wanted = [[first.headings[column] for column in parts] for parts in first.ids]

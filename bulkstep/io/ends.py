@@ -75,7 +75,8 @@ def _may_be_ends(preview: Preview, pair: headings.StemPair) -> bool:
 
 def _may_hold_ids(preview: Preview, column: int) -> bool:
     own = preview.column(column)
-    return bool(cells.values(own)) and not cells.are_measures(own) and not _is_attribute(preview, column)
+    has_words = any(character.isalnum() for cell in cells.values(own) for character in cell)
+    return has_words and not cells.are_measures(own) and not _is_attribute(preview, column)
 
 
 def _is_attribute(preview: Preview, column: int) -> bool:
@@ -121,6 +122,8 @@ def _doubt_about(preview: Preview, free: list[int]) -> Doubt | None:
         return Doubt(reason, [first, later])
     if sharing and (sharing[0] in (first, second) or not _are_one_kind(preview, [first, second])):
         return Doubt(f"the first two share no id, and columns {sharing[0] + 1} and {sharing[1] + 1} do", sharing)
+    if len(candidates) > 2 and _tags_the_rows(preview, *candidates[:3]):
+        return Doubt(f"column {first + 1} is unlike the next two, which share ids", candidates[1:3])
     return None
 
 
@@ -149,10 +152,22 @@ def _numbers_the_rows(preview: Preview, candidates: list[int]) -> bool:
     return len(numbers) >= _MANY_ROWS and preview.width > 3 and not cells.are_few(other) and cells.share_ids(one, other)
 
 
+def _tags_the_rows(preview: Preview, first: int, second: int, third: int) -> bool:
+    """Whether a word or a long number, such as a time, stands before two columns of the same integers."""
+    tags, one, other = map(preview.column, (first, second, third))
+    if _is_plain(preview) or not cells.are_integers([*one, *other]) or cells.are_few(other) or len(set(other)) < 3:
+        return False
+    if cells.are_numbers(tags):
+        is_unlike = min(map(len, tags)) > max(map(len, [*one, *other]))
+    else:  # It is one tag for all the rows, or a name for each.
+        is_unlike = len(set(tags)) in (1, len(tags))
+    return is_unlike and cells.share_ids(one, other, 0.5) and 2 * len(set(other)) > len(set(one))
+
+
 def _is_relation(preview: Preview, first: int, second: int, later: int) -> bool:
     """Whether the rows are like `oak is_a tree`."""
     subjects, relations, objects = map(preview.column, (first, second, later))
-    if cells.are_numbers(relations) or not len(set(relations)) < len(set(objects)):
+    if cells.are_numbers(relations) or cells.are_few(objects) or len(set(relations)) >= len(set(objects)):
         return False
     with_objects = cells.likeness(subjects, objects)
     margin = with_objects - cells.likeness(subjects, relations)
@@ -178,7 +193,9 @@ def _is_matrix(preview: Preview, free: list[int]) -> bool:
     has_labels = not all(map(cells.is_number, cells.values(preview.column(free[0]))))
     entries = free[has_labels:]
     columns = [preview.column(column) for column in entries[:_MOST_COLUMNS]]
-    if len(entries) < 4 - has_labels or not cells.are_numbers([cell for column in columns for cell in column]):
+    if len(entries) < (3 if has_labels or preview.header else 4) or not cells.are_numbers(
+        [cell for column in columns for cell in column]
+    ):
         return False
     zeros = [list(map(cells.is_zero, column)) for column in columns]
     rows = len(zeros[0])

@@ -43,9 +43,10 @@ _ORDERED_MARKS = [
     *(pair for pair in END_HEADINGS if "".join(pair).isalpha()),
     *[("1", "2"), ("0", "1"), ("a", "b"), ("l", "r"), ("u", "v"), ("i", "j"), ("x", "y")],
     *[("left", "right"), ("first", "second"), ("start", "end"), ("init", "term"), ("pre", "post")],
-    *[("send", "receive"), ("ego", "alter")],
+    *[("send", "receive"), ("ego", "alter"), ("orig", "dest")],
 ]
-_UNORDERED_MARKS = [("head", "tail")]  # Knowledge graphs and graph theory mean opposite directions by them.
+# These stay in the file's order. Knowledge graphs and graph theory mean opposite directions by head and tail.
+_UNORDERED_MARKS = [("head", "tail"), ("home", "away"), ("winner", "loser"), ("bait", "prey"), ("caller", "callee")]
 _THIRD_MARKS = {"2": "3", "1": "2", "b": "c", "v": "w", "y": "z", "second": "third"}
 
 # A column whose name ends in one of these describes an edge or its ends.
@@ -59,6 +60,7 @@ _ATTRIBUTE = re.compile(
 _ENTITY = re.compile(
     "id|name|node|vertex|user|person|member|friend|author|actor|character|player|team|gene|protein|symbol|drug|word"
     "|term|item|product|customer|account|page|url|address|domain|city|country|station|entity|col|column|var|field"
+    "|employee|manager|follower|following|package|dependency|link|paper|movie|company|group|tag|disease"
 )
 
 

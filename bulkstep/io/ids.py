@@ -17,7 +17,7 @@ from bulkstep.io.preview import Preview
 from bulkstep.io.request import Request
 from bulkstep.wording import quoted
 
-NEVER_IDS = ["\\N", "NULL"]
+NEVER_IDS = ["\\N", "NULL", "#N/A"]
 NEVER_INTEGERS = [*NEVER_IDS, "NA", "N/A", "n/a", "<NA>", "nan", "NaN", "None", "null", "-", "?"]
 
 _KEEP_OTHER_END = ". To keep only the other end of such rows, say --missing ''"

@@ -33,9 +33,10 @@ READ = {
     "attributes with one stem": ("a,b,score1,score2\np,q,1,2\nq,r,3,4\n", PQR),
     "R's default names": ('"V1","V2"\nATL,JFK\n', [["ATL", "JFK"]]),
     "pandas' default names": (",0,1\n0,p,q\n1,q,r\n", PQR),
+    "an edge between the header's names": ("p,q,w\np,q,1\np,q,w\nq,r,2\n", PQR),
     "names of ids": ("owner_id,itemId\np,q\nq,r\n", PQR),
     "names over dates": ("a,b,c\np,q,2020-01-01\nq,r,2020-01-02 10:00:00\n", PQR),
-    "an odd weight in the first row": ("p q ?x\nq p 1\n", [["p", "q"], ["q", "p"]]),
+    "an odd weight in the first row": ("pp qq ?x\nqq pp 1\n", [["pp", "qq"], ["qq", "pp"]]),
     "a header behind a mark": ("#Entry\tGene A\tGene B\n8\t1\t2\n9\t2\t3\n", NUMBERS),
     "a header in a comment": ("# time, target, source\n5,2,1\n6,3,2\n", NUMBERS),
     "a mark before the header": ("~ tail head ;\n1 2 ;\n2 3 ;\n", NUMBERS),
@@ -83,6 +84,11 @@ ASKED = {
     "numbered edges": ("edge,one,other\n0,1,2\n1,2,3\n", "numbers the rows", NUMBERS),
     "numbered roads": (lines([n, *edge, 0.5] for n, edge in enumerate(PATH)), "numbers the rows", PATH),
     "a time first": ("2020-01-01,p,q\n2020-01-02,q,r\n", "column 1 does not seem", PQR),
+    "an arrow": ("1 -> 2\n", "column 2 does not seem", NUMBERS[:1]),
+    "a tag first": (lines(["e", *edge] for edge in PATH), "unlike the next two", PATH),
+    "a time in seconds first": (lines([1000 + 20 * n, *e, "3B"] for n, e in enumerate(PATH)), "unlike the next", PATH),
+    "a first row in capitals": ("Von,Nach\np,q\nq,r\np,q\n", "unlike", [PQR[0], *PQR]),
+    "a first row that touches no other": ("von,nach\n" + "p,q\nq,r\n" * 10, "unlike", sorted(PQR * 10)),
     "a kind first": ("friend,p,q\nfriend,q,r\n", "share no id", PQR),
     "names with spaces": ("the year,the payer,the payee\n1990,p,q\n1990,q,r\n", "column 1", PQR),
     "a first row unlike the rest": ("buyer,good\nC-1,P-7\nC-2,P-7\n", "unlike", [["C-1", "P-7"], ["C-2", "P-7"]]),
@@ -273,12 +279,14 @@ def test_sheets(read_file):
         ({"day=1/0": "1 2\n2 3\n", "day=2/0": "5 6\n"}, {"where": "day<2"}, NUMBERS),
         ({"1.csv": "1.0,2.0\n", "2.csv": "2.0,2.5\n"}, {}, [["1.0", "2.0"], ["2.0", "2.5"]]),
         ({"edges.csv": "from,to\np,q\n", "nodes.csv": "id,age\np,3\n"}, {}, "nodes.csv: it does not fit"),
+        ({"from=x/to=y/0.csv": "node1,node2\np,q\nq,r\n"}, {}, PQR),
+        ({"xaa": "to,from,note\nq,p,x\n", "xab": "r,q\n"}, {}, "xab: it has no header"),
         ({"MD5SUMS": "f303b7d2  a.txt\n", "a.txt": "1 2\n"}, {}, "MD5SUMS and"),
     ],
 )
 def test_a_folder_is_one_table(tmp_path, outcome, files, options, edges):
     for name, text in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
         (tmp_path / name).write_text(text)
     result = outcome([tmp_path], **options)
     assert edges in result["error"] if isinstance(edges, str) else result.get("edges") == edges, result

@@ -120,8 +120,12 @@ def _marked_comments(rows: TextRows, layout: FileLayout, options: ReadOptions) -
 def _echoed_columns(layout: FileLayout) -> list[int]:
     """Pick the columns by which a repeat of the header is known. Below the header `0,1`, the row `0,1` is an edge."""
     ends = [column for column in layout.name_columns if column < layout.width]
-    echoed = ends if len(layout.ids) == 2 and len(ends) > 1 else sorted({0, layout.width - 1})
-    return echoed if layout.header and not all(cells.is_integer(layout.header[n]) for n in echoed) else []
+    if not layout.header:
+        return []
+    echoed = ends if len(layout.ids) == 2 and len(ends) > 1 else [0]
+    if not headings.usual_ends([layout.header[column] for column in echoed]):  # Other names may well be ids too.
+        echoed = sorted({*echoed, layout.width - 1})
+    return [] if all(cells.is_integer(layout.header[column]) for column in echoed) else echoed
 
 
 def _repeats_header(columns: list[pa.Array], layout: FileLayout) -> np.ndarray:

@@ -13,6 +13,7 @@ TITLE_LINES = 10
 Row = list[str]
 
 _LEAST_ROWS = 2  # Fewer rows than this have no pattern that the first could break.
+_MANY_ROWS = 20
 
 
 def find_header(texts: list[Row], request: Request) -> int | None:
@@ -81,7 +82,7 @@ def is_unlike(row: Row, below: Sequence[Row], request: Request) -> bool:
     if request.kind != "edges" and len(row) > 1:
         return any(broken) or sum(headings.names_entity(cell) or headings.names_attribute(cell) for cell in row) > 1
     names_more = any(headings.names_attribute(cell) and not _recurs(cell, below) for cell in row[2:])
-    return names_more or all(broken[column] for column in ids)
+    return names_more or all(broken[column] for column in ids) or _is_only_island(row, below)
 
 
 def _continues_first_part(texts: list[Row], request: Request) -> bool:
@@ -108,7 +109,9 @@ def _stands_over(row: Row, below: list[Row]) -> bool:
     below = [other for other in below if other != row and len(other) >= min(2, len(row))]
     if any(cells.is_number(cell) or cells.is_time(cell) for cell in row):
         return False
-    if len(row) > 2 and all(cell and _recurs(cell, below) for cell in row[:2]):  # It is an edge with an odd weight.
+    if len(row) > 2 and all(
+        len(cell) > 1 and _recurs(cell, below) for cell in row[:2]
+    ):  # It is an edge with an odd weight.
         return False
     for column, cell in enumerate(row):
         is_name = cell.lower() not in cells.NO_VALUE or (column == 0 and not cell and len(row) > 2)  # an index
@@ -151,9 +154,19 @@ def _stem_recurs(row: Row, below: Sequence[Row], columns: list[int]) -> bool:
     return any(is_sibling(cell) for column in columns for cell in _column(others, column))
 
 
+def _is_only_island(row: Row, below: Sequence[Row]) -> bool:
+    """Whether, among many rows, this pair of plain words is the one edge that touches no other."""
+    if len(below) < _MANY_ROWS or len(row) < 2 or not all(cell.isalpha() and len(cell) > 2 for cell in row[:2]):
+        return False
+    edges = {frozenset(other[:2]) for other in below}
+    touches = Counter(end for edge in edges for end in edge)
+    return all(any(touches[end] > 1 for end in edge) for edge in edges)
+
+
 def _broken_traits(cell: str, column: list[str]) -> bool:
-    """Whether a cell that could be a name lacks something that every cell below it has."""
+    """Whether a cell that could be a name lacks something that every cell below it has, or alone has a capital."""
     below = cells.values(column)
     if not below or not re.fullmatch(r"[^\W\d][\w .()/-]*", cell):
         return False
-    return bool(set.intersection(*map(cells.traits, below)) - cells.traits(cell))
+    has_only_capital = cell.istitle() and len(below) > _LEAST_ROWS and all(map(str.islower, below))
+    return has_only_capital or bool(set.intersection(*map(cells.traits, below)) - cells.traits(cell))
