@@ -131,7 +131,8 @@ def _likeliest_pair(preview: Preview, candidates: list[int]) -> list[int]:
     """Pick the two columns to suggest where none share words."""
     varied = [column for column in candidates if not cells.are_few(preview.column(column))]
     pairs = list(combinations(varied if len(varied) > 1 else candidates, 2))
-    return sorted(next((pair for pair in pairs if cells.share_ids(*map(preview.column, pair))), pairs[0]))
+    sharing = (pair for pair in pairs if cells.share_ids(preview.column(pair[0]), preview.column(pair[1])))
+    return sorted(next(sharing, pairs[0]))
 
 
 def _is_plain(preview: Preview) -> bool:

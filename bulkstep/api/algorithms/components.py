@@ -36,6 +36,7 @@ _THRESHOLDS = Option(
     example="pairs.csv --weight score --thresholds 0.5,0.9 -o records.csv",
     best={"size": "largest"},
     plotted=["size"],
+    reading={"negative_weights": True},  # Weights only decide which edges count, as a linker's match weights do.
 )
 def components(
     graph: "Graph",
