@@ -66,7 +66,9 @@ def _comparable(column: str, cells: pa.ChunkedArray, ids: np.ndarray) -> tuple[p
     if pa.types.is_integer(cells.type):
         return cells.cast(pa.int64(), safe=False), ids
     if "binary" in str(cells.type):
-        cells = pa.chunked_array([chunk.view(pa.large_string()) for chunk in cells.cast(pa.large_binary()).chunks])
+        cells = pa.chunked_array(
+            [chunk.view(pa.large_string()) for chunk in cells.cast(pa.large_binary()).chunks], pa.large_string()
+        )
     return cells.cast(pa.large_string()), ids
 
 

@@ -9,7 +9,7 @@ from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.io import headings
 from bulkstep.io.batches import Parsed, ReadReport, Vertices
-from bulkstep.io.columns import find_column
+from bulkstep.io.columns import describe, find_column
 from bulkstep.io.file_set import FileSet, judged_files
 from bulkstep.io.inputs import Input
 from bulkstep.io.layout import FileLayout
@@ -69,14 +69,19 @@ class TableFiles:
 
         `weight` is a column of numbers, which are checked as the weights of edges are.
         """
+        described = [describe(file.layout) for file in self.files]
         self._carry(headings)
         with self.file_set.comm.agreed():
             for file in self.files if id else ():
                 parts = _id_parts(file.layout, id or "")
-                file.layout.ids = [[self._find(file, part, option) for part in parts]]
+                ids = [[self._find(file, part, option) for part in parts]]
+                file.layout.first_edge *= ids == file.layout.ids
+                file.layout.ids = ids
             for file in self.files if weight else ():
                 file.layout.weight = self._find(file, weight or "", option)
                 file.layout.decimal_comma |= file.layout.delimiter == ";"
+        for file, before in zip(self.files, described, strict=True):
+            file.layout.description = file.layout.description.replace(before, describe(file.layout))
         for batch in (batch for parsed in self._read() for batch in parsed.batches if len(batch[0])):
             assert isinstance(batch, Vertices)
             yield batch if batch.columns is None else batch._replace(columns=self._cast(batch.columns))

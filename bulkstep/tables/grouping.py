@@ -1,7 +1,7 @@
 """Finding the values that several records share.
 
-Each value goes, with its record's id, to the rank that its hash picks. A hash table there numbers the values exactly,
-and only those that came more than once are sorted.
+The values that pass the sieve of `repeats` go, with their records' ids, to the rank that their hash picks. A hash table
+there numbers them exactly.
 """
 
 from typing import NamedTuple
@@ -11,15 +11,14 @@ import pyarrow as pa
 
 from bulkstep.comm.group import Comm
 from bulkstep.graph.distinct import encode
-from bulkstep.graph.indexing import tally
+from bulkstep.graph.indexing import group_starts
 from bulkstep.io.arrays import to_arrow, to_numpy
 from bulkstep.io.dictionary import Dictionary
-from bulkstep.io.spans import Spans, word_at
-from bulkstep.jit import kernel
-from bulkstep.jit.bits import hash64
+from bulkstep.io.spans import Spans
 from bulkstep.tables.moving import send_rows
+from bulkstep.tables.repeats import hashes_of, may_repeat, ranks_for
 
-_BATCH_ROWS = 1 << 18
+_BATCH_ROWS = 1 << 17  # A batch's hashes stay in the cache.
 
 
 class Groups(NamedTuple):
@@ -37,18 +36,17 @@ class Groups(NamedTuple):
 def shared_values(values: pa.ChunkedArray, records: np.ndarray, comm: Comm) -> Groups:
     """`values` are int64 or large strings without nulls, and `records` has the id of the record beside each."""
     rows = pa.table({"value": values, "record": to_arrow(records)})
-    arrived = [
-        batch
-        for piece in comm.in_lockstep(_in_batches(rows), rows[:0])
-        for batch in send_rows(piece, _ranks_for(piece["value"], comm.size), comm).to_batches()
-    ]
+    batches = rows.to_batches(_BATCH_ROWS)
+    hashes = [hashes_of(_spans(batch["value"])) for batch in batches]
+    passed = may_repeat(hashes, comm)
+    kept = [batch.filter(to_arrow(own)) for batch, own in zip(batches, passed, strict=True)]
+    kept_hashes = np.concatenate([np.empty(0, np.uint64), *map(np.compress, passed, hashes)])
+    del hashes
+    arrived = send_rows(pa.Table.from_batches(kept, rows.schema), ranks_for(kept_hashes, comm), comm)
     dictionary = Dictionary()
-    numbers = [dictionary.number(_spans(batch["value"])).astype(np.uint32) for batch in arrived]
-    is_repeated = tally(numbers, len(dictionary) + 1) > 1
-    kept = [is_repeated[own] for own in numbers]
-    repeated = pa.Table.from_batches([b.filter(to_arrow(k)) for b, k in zip(arrived, kept, strict=True)], rows.schema)
-    codes = np.concatenate([np.empty(0, np.uint32), *(own[k] for own, k in zip(numbers, kept, strict=True))])
-    return _grouped(repeated["value"], codes, to_numpy(repeated["record"].combine_chunks()))
+    numbers = [dictionary.number(_spans(batch["value"])) for batch in arrived.to_batches(8 * _BATCH_ROWS)]
+    codes = np.concatenate([np.empty(0, np.int64), *numbers])
+    return _grouped(arrived["value"], codes, to_numpy(arrived["record"].combine_chunks()))
 
 
 def _grouped(values: pa.ChunkedArray, codes: np.ndarray, records: np.ndarray) -> Groups:
@@ -57,35 +55,13 @@ def _grouped(values: pa.ChunkedArray, codes: np.ndarray, records: np.ndarray) ->
     examples[codes] = np.arange(len(codes))
     places = records.astype(np.int64)
     distinct = encode([places])
-    pairs = np.sort(codes.astype(np.int64) << 32 | places)
-    pairs = pairs[np.diff(pairs, prepend=-1) != 0]
-    codes = pairs >> 32
-    pairs = pairs[np.bincount(codes)[codes] > 1]  # One record may hold a value twice.
-    starts = np.flatnonzero(np.diff(pairs >> 32, prepend=-1, append=-2))[: None if len(pairs) else 1]
-    shared = values.take(to_arrow(examples[pairs[starts[:-1]] >> 32])).combine_chunks()
-    return Groups(shared, starts, distinct[pairs & 0xFFFFFFFF])
-
-
-def _in_batches(rows: pa.Table) -> list[pa.Table]:
-    return [rows.slice(start, _BATCH_ROWS).combine_chunks() for start in range(0, len(rows), _BATCH_ROWS)]
+    pairs = np.sort(codes << 32 | places)
+    pairs = pairs[np.diff(pairs, prepend=-1) != 0]  # One record may hold a value twice.
+    sizes = np.bincount(pairs >> 32)
+    shared = np.flatnonzero(sizes > 1)
+    members = distinct[pairs[(sizes > 1).repeat(sizes)] & 0xFFFFFFFF]
+    return Groups(values.take(to_arrow(examples[shared])).combine_chunks(), group_starts(sizes[shared]), members)
 
 
 def _spans(values: pa.Array) -> Spans:
     return Spans.of(to_numpy(values) if pa.types.is_integer(values.type) else values)
-
-
-def _ranks_for(values: pa.ChunkedArray, size: int) -> np.ndarray:
-    ranks = np.zeros(len(values), np.uint32)
-    if size > 1:
-        spans = _spans(values.combine_chunks())
-        _hash_to_ranks(spans.data, spans.starts, spans.ends, size, ranks)
-    return ranks
-
-
-@kernel
-def _hash_to_ranks(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, size: int, ranks: np.ndarray) -> None:
-    for i in range(len(starts)):
-        mixed = np.uint64(0)
-        for position in range(starts[i], ends[i], 8):
-            mixed = hash64(mixed ^ word_at(data, position, ends[i]))
-        ranks[i] = (mixed >> np.uint64(32)) * np.uint64(size) >> np.uint64(32)
