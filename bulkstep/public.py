@@ -4,7 +4,9 @@ from bulkstep.api.algorithms.bfs import bfs
 from bulkstep.api.algorithms.clustering import clustering
 from bulkstep.api.algorithms.communities import communities
 from bulkstep.api.algorithms.components import components
+from bulkstep.api.algorithms.cores import cores
 from bulkstep.api.algorithms.degree import degree
+from bulkstep.api.algorithms.harmonic import harmonic
 from bulkstep.api.algorithms.pagerank import pagerank
 from bulkstep.api.algorithms.radius import radius
 from bulkstep.api.algorithms.rwr import rwr
@@ -62,8 +64,10 @@ __all__ = [
     "clustering",
     "communities",
     "components",
+    "cores",
     "count_bits",
     "degree",
+    "harmonic",
     "hash64",
     "kernel",
     "pagerank",

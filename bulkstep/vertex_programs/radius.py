@@ -2,26 +2,30 @@
 
 After superstep h, a vertex's Flajolet-Martin sketches stand for the vertices that it reaches in h hops. The size of
 that set is estimated from the number of bits set. Where every vertex can have a bit of its own, nothing is estimated.
+
+The vertices of a component end with the same sketch, so their errors would not average out. `ComponentBits` finds that
+last sketch beforehand, and every estimate is corrected by how far it is from the component's true size.
 """
 
 from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp import BitOr, Step, Sum, Vertex, VertexProgram
+from bulkstep.bsp import BitOr, Part, Step, Sum, Vertex, VertexId, VertexProgram, count_bits, hash64, kernel
 
 BITS = 32
 EFFECTIVE = 0.9
 
-u64 = np.uint64
-
 
 class Radius(VertexProgram):
-    revision = 1
+    """Unless it is exact, it starts from the `size` and `component_bits` of each vertex's component."""
+
+    revision = 2
 
     sketches: int = 64
     seed: int = 0
     exact: bool = False  # only where there are no more vertices than bits
+    all_pairs: int | None = None  # the number of pairs that a path joins, where it is known
 
     message = property(lambda self: BitOr(np.uint32, self.sketches))
     aggregators = {"new_pairs": Sum(np.float64), "grown": Sum(np.int64)}
@@ -36,33 +40,34 @@ class Radius(VertexProgram):
         bits_near_the_end = np.arange(len(self.sizes)) - self.sizes.searchsorted(EFFECTIVE * self.sizes)
         kept = (np.uint32, int(bits_near_the_end[self.sketches :].max()) + 2)
         self.state = {"radius": np.int64, "effective_radius": np.float64, "sketch": (np.uint32, self.sketches)}
-        self.state |= {"growths": np.int64, "hops": kept, "bits": kept}
+        self.state |= {"growths": np.int64, "hops": kept, "bits": kept, "size": np.int64, "component_bits": np.int64}
 
     def compute(self, vertex: Vertex, inbox: np.ndarray, step: Step) -> None:
         state, news = vertex.state, np.uint32(0)
-        if step.number == 0:
-            self.mark_self(inbox, vertex.id)
+        if step.number == 0 and self.exact:
+            inbox[vertex.id // BITS] = 1 << vertex.id % BITS
+        elif step.number == 0:
+            add_vertex(inbox, vertex.id, self.seed)
         for k in range(len(inbox)):
             news |= inbox[k] & ~state.sketch[k]
             state.sketch[k] |= inbox[k]
         if news:
             before, now = (state.growths - 1) % len(state.bits), state.growths % len(state.bits)
             state.hops[now], state.bits[now] = step.number, count_bits(state.sketch)
-            step.totals.new_pairs += self.sizes[state.bits[now]] - self.sizes[state.bits[before]]
+            step.totals.new_pairs += self.reached(state, now) - self.reached(state, before)
             step.totals.grown += 1
             state.growths += 1
             state.radius, state.effective_radius = step.number, self.effective_radius(state, now)
             vertex.broadcast(state.sketch)
         vertex.vote_to_halt()
 
-    def mark_self(self, sketch: np.ndarray, vertex_id: int) -> None:
-        if self.exact:
-            sketch[vertex_id // BITS] = 1 << vertex_id % BITS
-            return
-        stream = mix(mix(u64(self.seed)) + u64(vertex_id))
-        for k in range(len(sketch)):
-            draw = mix(stream + u64(k)) | u64(1 << BITS - 1)
-            sketch[k] = draw & (~draw + u64(1))  # its lowest set bit: bit j with probability 2^-(j+1)
+    def reached(self, state: Any, growth: int) -> float:
+        """The vertices reached at that growth. The correction grows with the estimate, and is whole at the last."""
+        estimate = self.sizes[state.bits[growth]]
+        if self.exact or estimate <= 1:
+            return estimate
+        error = 1 / (self.sizes[state.component_bits] - 1) - 1 / (state.size - 1)
+        return 1 + 1 / (1 / (estimate - 1) - error)
 
     def effective_radius(self, state: Any, latest: int) -> float:
         goal, before = EFFECTIVE * self.sizes[state.bits[latest]], (latest - 1) % len(state.bits)
@@ -78,18 +83,59 @@ class Radius(VertexProgram):
         return {"radius": state.radius, "effective_radius": state.effective_radius}
 
     def summary(self) -> dict[str, Any]:
-        pairs = np.array(self.pairs or [0.0])
+        counts = [round(count) for count in self.pairs]
+        if self.all_pairs and self.all_pairs > counts[0]:
+            counts = [min(count, self.all_pairs) for count in counts[: max(len(counts) - 1, 1)]] + [self.all_pairs]
+        pairs = np.array(counts or [0], float)
         hop, gains = int(pairs.searchsorted(EFFECTIVE * pairs[-1])), np.diff(pairs)
         estimates = ["effective_radius", "effective_diameter", "average_distance", "pairs_within_hops"]
         return {
             "diameter": len(pairs) - 1,
             "effective_diameter": float(crossing(hop, pairs[hop - 1], pairs[hop], EFFECTIVE * pairs[-1])),
             "average_distance": float(np.average(np.arange(1, len(pairs)), weights=gains)) if len(gains) else 0.0,
-            "pairs_within_hops": [round(count) for count in self.pairs],
+            "pairs_within_hops": counts,
             "exact": self.exact,
             "estimates": [] if self.exact else estimates,
             "lower_bounds": [] if self.exact else ["radius", "diameter"],
         }
+
+
+class ComponentBits(VertexProgram):
+    """Starts from the components, and finds the number of bits in the sketches of each whole component."""
+
+    revision = 1
+
+    sketches: int = 64
+    seed: int = 0
+
+    state = {"component": VertexId, "size": np.int64, "component_bits": np.int64}
+    message = property(lambda self: BitOr(np.uint32, self.sketches))
+
+    def compute_partition(self, part: Part, step: Step) -> None:
+        if step.number == 0:
+            components, places = np.unique(part.state.component, return_inverse=True)
+            sketches = np.zeros((len(components), self.sketches), np.uint32)
+            add_vertices(sketches, places, part.ids, self.seed)
+            part.send(components, sketches)
+        else:
+            bits = np.zeros(len(part), np.int64)
+            bits[part.has_messages] = np.bitwise_count(part.inbox[part.has_messages]).sum(axis=1)
+            part.state.component_bits = part.gather(bits, part.state.component)
+            part.vote_to_halt()
+
+
+@kernel
+def add_vertices(sketches: np.ndarray, places: np.ndarray, ids: np.ndarray, seed: int) -> None:
+    for slot in range(len(places)):
+        add_vertex(sketches[places[slot]], ids[slot], seed)
+
+
+@kernel
+def add_vertex(sketch: np.ndarray, vertex_id: int, seed: int) -> None:
+    """Set one bit of each sketch: bit j with probability 2^-(j+1)."""
+    for k in range(len(sketch)):
+        draw = np.int64(hash64(seed, vertex_id, k) % np.uint64(1 << BITS)) | 1 << BITS - 1
+        sketch[k] |= draw & -draw
 
 
 def estimated_sizes(sketches: int) -> np.ndarray:
@@ -105,21 +151,3 @@ def estimated_sizes(sketches: int) -> np.ndarray:
 def crossing(hop: int, before: float, after: float, goal: float) -> float:
     """Where a count that grows from `before` to `after` during `hop` passes `goal`."""
     return 0.0 if hop == 0 else hop - 1.0 + (goal - before) / (after - before)
-
-
-def mix(word: np.uint64) -> np.uint64:
-    """The SplitMix64 generator's output for this state."""
-    word += u64(0x9E3779B97F4A7C15)
-    word = (word ^ word >> u64(30)) * u64(0xBF58476D1CE4E5B9)
-    word = (word ^ word >> u64(27)) * u64(0x94D049BB133111EB)
-    return word ^ word >> u64(31)
-
-
-def count_bits(sketch: np.ndarray) -> int:
-    count = np.int64(0)
-    for k in range(len(sketch)):
-        word = np.int64(sketch[k])  # sum the bits in pairs, then fours, then bytes
-        word -= word >> 1 & 0x55555555
-        word = (word & 0x33333333) + (word >> 2 & 0x33333333)
-        count += ((word + (word >> 4) & 0x0F0F0F0F) * 0x01010101 >> 24) & 0xFF
-    return int(count)

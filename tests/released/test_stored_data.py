@@ -32,7 +32,7 @@ BUILT_INS = {
         graph, bulkstep.MatrixVectorProduct(iterations=3), start=PRODUCT_START, **options
     ),
 }
-REWRITTEN = set()  # Add a built-in here when you raise its revision.
+REWRITTEN = {"clustering", "radius"}  # Add a built-in here when you raise its revision.
 
 
 class Notes(list):

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
-from bulkstep.api.catalog import algorithm
+from bulkstep.api.catalog import Keywords, algorithm
 from bulkstep.api.parameters import Clusters, Option, Rule, RunKeywords, for_stage, items_of
 from bulkstep.errors import InputError
 
 if TYPE_CHECKING:
     from bulkstep.api.graph import Graph
     from bulkstep.api.result import Result
+    from bulkstep.bsp import VertexProgram
 
 Method = Literal["fast", "propagate"]
 
@@ -26,9 +27,14 @@ _THRESHOLDS = Option(
     Rule(_are_thresholds, "different numbers with commas between them, as in 0.5,0.9"),
     metavar="X,Y",
     typed=str,
-    reading={"weighted": True, "negative_weights": True},
+    reading={"weighted": True},
     names_columns=True,
 )
+
+
+def _check(keywords: Keywords) -> None:
+    if keywords["strong"] and keywords["method"] != "fast":
+        raise InputError("--method propagate ignores direction, so it cannot find --strong components")
 
 
 @algorithm(
@@ -37,16 +43,18 @@ _THRESHOLDS = Option(
     best={"size": "largest"},
     plotted=["size"],
     reading={"negative_weights": True},  # Weights only decide which edges count, as a linker's match weights do.
+    check=_check,
 )
 def components(
     graph: "Graph",
     *,
+    strong: Annotated[bool, Option("Follow direction: each vertex of a component reaches all the others.")] = False,
     method: Annotated[Method, Option("propagate is plain HCC: a hop a superstep.")] = "fast",
     thresholds: Annotated[Sequence[float] | str | None, _THRESHOLDS] = None,
     clusters: Clusters = None,
     **options: Unpack[RunKeywords],
 ) -> "Result":
-    """Connected components, ignoring direction.
+    """Connected components, ignoring direction unless they are to be strong.
 
     `clusters` names a file for a second table, with a row for each component.
     """
@@ -54,8 +62,9 @@ def components(
     from bulkstep.api.result import combined
     from bulkstep.api.thresholds import at_threshold
 
+    program = _program(method, strong and not graph.undirected)
     if thresholds is None:
-        result = _labelled(graph, method, options)
+        result = _labelled(graph, program, options)
         if clusters is not None:
             cluster_table(result).write(clusters)
         return result
@@ -64,7 +73,7 @@ def components(
         if not graph.weighted:
             raise InputError("thresholds need weights: read the graph with weighted=True or weight=COLUMN")
     results = {
-        threshold: _labelled(at_threshold(graph, float(threshold)), method, for_stage(options, f"at-{threshold}"))
+        threshold: _labelled(at_threshold(graph, float(threshold)), program, for_stage(options, f"at-{threshold}"))
         for threshold in items_of(thresholds)
     }
     if clusters is not None:
@@ -72,12 +81,21 @@ def components(
     return replace(combined({name: _suffixed(result, name) for name, result in results.items()}), graph=graph)
 
 
-def _labelled(graph: "Graph", method: Method, options: RunKeywords) -> "Result":
+def _program(method: Method, strong: bool) -> "VertexProgram":
+    from bulkstep.vertex_programs.components import HookAndJump, PropagateLabels
+    from bulkstep.vertex_programs.strong_components import StrongComponents
+
+    if strong:
+        return StrongComponents()
+    return HookAndJump() if method == "fast" else PropagateLabels()
+
+
+def _labelled(graph: "Graph", program: "VertexProgram", options: RunKeywords) -> "Result":
     from bulkstep.api.result import after
     from bulkstep.api.running import run
-    from bulkstep.vertex_programs.components import ComponentSizes, HookAndJump, PropagateLabels
+    from bulkstep.vertex_programs.components import ComponentSizes
 
-    labels = run(graph, HookAndJump() if method == "fast" else PropagateLabels(), **options)
+    labels = run(graph, program, **options)
     return after([labels], run(graph, ComponentSizes(), start=labels))
 
 

@@ -30,8 +30,16 @@ def radius(
 
     The summary also has the number of pairs within each number of hops.
     """
+    from bulkstep.api.algorithms.components import components
+    from bulkstep.api.histograms import value_counts
     from bulkstep.api.running import run
-    from bulkstep.vertex_programs.radius import BITS, Radius
+    from bulkstep.vertex_programs.radius import BITS, ComponentBits, Radius
 
-    program = Radius(sketches=int(sketches), seed=int(seed), exact=graph.num_vertices <= BITS * sketches)
-    return run(graph, program, **options)
+    sketches, seed = int(sketches), int(seed)
+    if graph.num_vertices <= BITS * sketches:
+        return run(graph, Radius(sketches=sketches, seed=seed, exact=True), **options)
+    wholes = run(graph, ComponentBits(sketches=sketches, seed=seed), start=components(graph))
+    sizes, vertices = value_counts(wholes.by_slot["size"], graph.comm)
+    joined = sum(int(size) * int(count) for size, count in zip(sizes, vertices, strict=True))
+    program = Radius(sketches=sketches, seed=seed, all_pairs=joined if graph.undirected else None)
+    return run(graph, program, **options | {"start": wholes})

@@ -1,0 +1,125 @@
+"""Cores, strong components, centralities and the diameter against igraph."""
+
+import igraph
+import numpy as np
+import pytest
+from harness import on_ranks
+from random_graphs import arcs, holds_on_any_ranks, load
+
+import bulkstep
+
+
+def twin(graph, names):
+    """The same graph in igraph."""
+    ends = [(names.index(source), names.index(target)) for source, target, _ in arcs(graph).elements()]
+    kept = [(a, b) for a, b in ends if a <= b or not graph.undirected]
+    return igraph.Graph(len(names), kept, directed=not graph.undirected)
+
+
+def column(result, name):
+    return result.to_arrow()[name].to_pylist()
+
+
+def smallest_members(peer):
+    clusters = peer.connected_components("strong")
+    smallest = [min(members) for members in clusters]
+    return [smallest[cluster] for cluster in clusters.membership]
+
+
+def simple_cores(peer):
+    return peer.as_undirected().simplify().coreness()
+
+
+def check_structure(case):
+    names, graph = case["names"], load(case)
+    peer = twin(graph, names)
+
+    cores = bulkstep.cores(graph)
+    assert column(cores, "core") == simple_cores(peer)
+    assert cores.summary == {"degeneracy": max(simple_cores(peer))}
+
+    strong, smallest = bulkstep.components(graph, strong=True), smallest_members(peer)
+    assert column(strong, "component") == [names[vertex] for vertex in smallest]
+    assert column(strong, "size") == [smallest.count(vertex) for vertex in smallest]
+
+    harmonic = bulkstep.harmonic(graph)
+    assert column(harmonic, "harmonic") == pytest.approx(peer.harmonic_centrality(mode="in", normalized=False))
+    assert harmonic.summary == {"exact": True}
+
+
+def test_small_graphs_agree_with_igraph(tmp_path):
+    holds_on_any_ranks(check_structure, tmp_path, examples=30)
+
+
+def shuffled(edges, seed=0):
+    """With ids that say nothing of where a vertex lies, so that a chain crosses the ranks at every link."""
+    edges = np.array(edges)
+    edges = np.random.default_rng(seed).permutation(edges.max() + 1)[edges]
+    graph = bulkstep.Graph.from_edges(*edges.T, partitioner="hash")
+    return graph, igraph.Graph(graph.num_vertices, edges, directed=True)
+
+
+def check_long_chains(links):
+    triangles = [(3 * i + k, 3 * i + (k + 1) % 3) for i in range(links) for k in range(3)]
+    path = [(i, i + 1) for i in range(links)]
+    chains = [
+        triangles + [(3 * i + 1, 3 * i + 3) for i in range(links - 1)],
+        path,
+        [*path, (links, 0)],
+        path + [(b, a) for a, b in path],
+        [(2 * i + a, 2 * i + b) for i in range(links) for a, b in [(0, 2), (2, 3), (3, 1), (1, 0)]],  # a ladder
+        [(2 * i + a, 2 * i + b) for i in range(links) for a, b in [(0, 2), (2, 1), (1, 0)]],  # joined triangles
+    ]
+    for chain in chains:
+        graph, peer = shuffled(chain)
+        strong, cores = bulkstep.components(graph, strong=True), bulkstep.cores(graph)
+        assert column(strong, "component") == smallest_members(peer)
+        assert column(cores, "core") == simple_cores(peer)
+        assert max(strong.supersteps, cores.supersteps) < links / 10
+
+
+def test_a_chain_takes_far_fewer_supersteps_than_it_has_links():
+    on_ranks(2, check_long_chains, 3000)
+
+
+def sparse_graph(vertices, edges, **options):
+    ends = np.random.default_rng(1).integers(0, vertices, (edges, 2))
+    graph = bulkstep.Graph.from_edges(*ends.T, vertices=np.arange(vertices), **options)
+    return graph, igraph.Graph(vertices, ends, directed=not options.get("undirected"))
+
+
+def test_harmonic_in_several_batches_and_from_a_sample():
+    graph, peer = sparse_graph(1200, 2400)
+    truth = np.array(peer.harmonic_centrality(mode="in", normalized=False))
+    assert column(bulkstep.harmonic(graph), "harmonic") == pytest.approx(truth)
+    sampled = bulkstep.harmonic(graph, samples=600)
+    best = truth.argsort()[-100:]
+    assert 0 < np.median(abs(np.array(column(sampled, "harmonic"))[best] / truth[best] - 1)) < 0.05
+    assert sampled.summary == {"exact": False}
+
+
+@pytest.mark.parametrize("sketches", [1, 16])
+def test_radius_counts_no_more_pairs_than_the_components_hold(sketches):
+    for undirected in (True, False):
+        graph, peer = sparse_graph(1500, 1100, undirected=undirected)
+        joined = sum(size**2 for size in peer.connected_components("weak").sizes())
+        for seed in range(4):
+            pairs = bulkstep.radius(graph, sketches=sketches, seed=seed).summary["pairs_within_hops"]
+            assert pairs[0] == 1500 and pairs == sorted(pairs)
+            assert pairs[-1] == joined if undirected else pairs[-1] <= joined
+
+
+def check_resuming(folder):
+    graph, _ = sparse_graph(600, 900)
+    algorithms = [bulkstep.cores, bulkstep.harmonic, lambda g, **o: bulkstep.components(g, strong=True, **o)]
+    for number, algorithm in enumerate(algorithms):
+        unbroken, options = algorithm(graph), {"checkpoint": f"{folder}/{number}", "resume": True}
+        for supersteps in (1, 2, 3):
+            with pytest.raises(bulkstep.UnfinishedError):
+                algorithm(graph, max_supersteps=supersteps, **options)
+        resumed = algorithm(graph, **options)
+        assert resumed.to_arrow().equals(unbroken.to_arrow()) and resumed.summary == unbroken.summary
+
+
+def test_each_goes_on_from_a_checkpoint(tmp_path):
+    on_ranks(2, check_resuming, tmp_path)
