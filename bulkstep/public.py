@@ -19,6 +19,8 @@ from bulkstep.api.table import Table
 from bulkstep.bsp import (
     BitOr,
     Combiner,
+    GraphPart,
+    Groups,
     Max,
     Min,
     Part,
@@ -30,6 +32,7 @@ from bulkstep.bsp import (
     count_bits,
     hash64,
     kernel,
+    prefetch,
 )
 from bulkstep.errors import BulkstepError, InputError, LaunchError, OutputError, ProgramError, UnfinishedError
 from bulkstep.partitioners import VertexRange
@@ -43,6 +46,8 @@ __all__ = [
     "BulkstepError",
     "Combiner",
     "Graph",
+    "GraphPart",
+    "Groups",
     "InputError",
     "LaunchError",
     "MatrixVectorProduct",
@@ -72,6 +77,7 @@ __all__ = [
     "kernel",
     "pagerank",
     "plot",
+    "prefetch",
     "radius",
     "read_graph",
     "report",

@@ -7,6 +7,7 @@ from bulkstep.bsp.per_partition.part import Part
 from bulkstep.bsp.program import Step, Vertex, VertexProgram
 from bulkstep.jit import kernel
 from bulkstep.jit.bits import count_bits, hash64
+from bulkstep.jit.intrinsics import prefetch
 
 __all__ = [
     "BitOr",
@@ -24,4 +25,5 @@ __all__ = [
     "count_bits",
     "hash64",
     "kernel",
+    "prefetch",
 ]

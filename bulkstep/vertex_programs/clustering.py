@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bulkstep.bsp import Part, Step, Sum, VertexProgram, kernel
+from bulkstep.bsp import Part, Step, Sum, VertexProgram, kernel, prefetch
 
 OUT, IN = 1, 2
 
@@ -140,6 +140,13 @@ def close_triangles(
             links_to_middle[their_higher.slots[i]] = their_higher.links[i]
         middle_credit = 0
         for i in range(u64(lower.starts[middle]), u64(lower.starts[middle + u64(1)])):
+            if i + u64(8) < len(lower.slots):  # The rows lie far apart, so each is fetched well before its time.
+                prefetch(higher.starts, lower.slots[i + u64(8)] + 1)
+                prefetch(credits, lower.slots[i + u64(8)])
+                row_end = higher.starts[lower.slots[i + u64(4)] + u64(1)] - 1
+                prefetch(higher.slots, row_end)
+                prefetch(higher.slots, row_end - 16)
+                prefetch(higher.links, row_end)
             lowest = lower.slots[i]
             lower_links = lower.links[i]
             lowest_credit = 0

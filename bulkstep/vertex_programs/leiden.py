@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bulkstep.bsp import GraphPart, Groups, Max, Part, Step, VertexId, VertexProgram, hash64, kernel
+from bulkstep.bsp import GraphPart, Groups, Max, Part, Step, VertexId, VertexProgram, hash64, kernel, prefetch
 
 TURNS = 8  # The more there are, the less often two neighbours move at once, each unaware of the other.
 MOST_SWEEPS = 20
@@ -220,14 +220,20 @@ def choose_groups(
     weights_into = np.zeros(len(totals))
     candidates = np.empty(len(totals) + 1, np.uint32)
     for i, slot in enumerate(movers):
+        if i + 8 < len(movers):  # The movers' rows lie far apart, so each is fetched well before its time.
+            prefetch(edges.starts, movers[i + 8])
+            prefetch(edges.targets, edges.starts[movers[i + 4]])
+            prefetch(edges.targets, edges.starts[movers[i + 4]] + 16)
         count = 0
         for edge in range(u64(edges.starts[slot]), u64(edges.starts[slot + 1])):
             target = edges.targets[edge]
             weight = edges.weights[edge] if len(edges.weights) else 1.0
             if target != slot and weight > 0 and (len(fences) == 0 or fences[target] == fences[slot]):
-                candidates[u64(count)] = numbers[target]
-                count += weights_into[numbers[target]] == 0
-                weights_into[numbers[target]] += weight
+                group = numbers[target]
+                before = weights_into[group]
+                candidates[u64(count)] = group
+                count += before == 0
+                weights_into[group] = before + weight
 
         own = numbers[slot]
         staying = weights_into[own] - price * strengths[slot] * (totals[own] - strengths[slot])
