@@ -39,6 +39,7 @@ _SETTINGS = {
     "UCX_TLS": "self,sysv",
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # Batches get transparent huge pages, as NumPy's large arrays do.
 }
 
 

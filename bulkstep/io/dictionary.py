@@ -41,6 +41,7 @@ _AHEAD = 16
 class Dictionary:
     def __init__(self) -> None:
         self._count = 0
+        self._looked_up = 0
         self._table = np.zeros((2, 2), u64)
         self._records = np.zeros(2, u64)
         self._places = np.ones(1, np.int64)  # of each record, and of the next. None is at 0, which means no guess.
@@ -52,6 +53,7 @@ class Dictionary:
     def number(self, names: Spans) -> np.ndarray:
         """Give each name's number, from 1. A new name gets the next."""
         self._reserve(self._count + len(names), self._places[self._count] + names.lengths.sum() // 8 + 2 * len(names))
+        self._looked_up += len(names)
         hashes = np.empty(BATCH_NAMES, u64)
         numbers = np.empty(len(names), np.int64)
         for start in range(0, len(names), BATCH_NAMES):
@@ -82,7 +84,9 @@ class Dictionary:
         self._places = _with_room(self._places, self._count + 1, names + 1)
         self._records = _with_room(self._records, self._places[self._count], words + 1)
         if 4 * names > 3 * len(self._table):
-            larger = np.zeros((1 << (3 * names // 2).bit_length(), 2), u64)
+            # While most names are new, the table would soon have to grow again. A large one is not trusted to.
+            is_filling = 2 * self._count > self._looked_up and names < 1 << 22
+            larger = np.zeros((1 << (3 * names // 2).bit_length() + is_filling, 2), u64)
             _move_entries(self._table, larger, _shift_of(larger), self._mixing)
             self._table = larger
 

@@ -26,7 +26,7 @@ def build_partition(
     comm: Comm,
     is_mirrored: bool = False,
 ) -> Partition:
-    """It empties `encoded.edges` as it goes, so that no edge is held twice."""
+    """It uses up `encoded` as it goes, so that no edge or name is held twice."""
     batches = encoded.edges
     columns.settle_types(weighted, comm)
     with comm.agreed():
@@ -38,6 +38,7 @@ def build_partition(
     monitor.progress("Numbering vertices")
     batches = in_bands(batches, len(encoded.names))
     directory, homes = number_names(encoded.names, comm)
+    del encoded.names
     edges = LooseEdges(batches, homes, type_of(no_payload))
     del homes
     return assemble(directory, edges, cleaning, partitioner, is_mirrored)

@@ -9,7 +9,7 @@ import numpy as np
 from bulkstep import monitor
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.distinct import encode
-from bulkstep.graph.indexing import tally, translate
+from bulkstep.graph.indexing import tally, translate, translate_scattered
 from bulkstep.graph.moving import move_rows
 from bulkstep.graph.placement import Placement
 from bulkstep.graph.routes import Routes
@@ -66,7 +66,7 @@ class LooseEdges:
             monitor.progress("Distributing edges", fraction=1 - len(self.batches) / total)
             sources, targets = (codes.astype(addresses.dtype, copy=False) for codes in batch[:2])
             translate(batch.sources, addresses, sources)
-            translate(batch.targets, addresses, targets)
+            translate_scattered(batch.targets, addresses, targets)
             yield EdgeList(sources, targets, batch.payload)
 
 

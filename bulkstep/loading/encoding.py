@@ -1,7 +1,7 @@
 """A rank's batches of names, made compact: each name becomes its position in a list of those that this rank saw."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,8 @@ from bulkstep.io.dictionary import Dictionary
 from bulkstep.io.spans import Spans
 
 
-class Encoded(NamedTuple):
+@dataclass
+class Encoded:
     names: "np.ndarray | pa.Array"  # distinct and sorted: int64, or large_string
     edges: list[EdgeList]  # between positions in `names`
 

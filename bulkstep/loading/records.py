@@ -20,9 +20,9 @@ def number_rows(names: Names, comm: Comm) -> tuple[Directory, np.ndarray]:
     is_first = _starts_run(names)
     firsts = names[is_first] if isinstance(names, np.ndarray) else compute("filter", names, is_first)
     pieces = (firsts[start : start + BATCH_EDGES] for start in range(0, len(firsts), BATCH_EDGES))
-    distinct, batches = encode_batches((Edges(piece, piece[:0]) for piece in pieces), comm)
-    places = np.concatenate([np.empty(0, np.uint32), *(batch.sources for batch in batches)])
-    directory, homes = number_names(distinct, comm)
+    encoded = encode_batches((Edges(piece, piece[:0]) for piece in pieces), comm)
+    places = np.concatenate([np.empty(0, np.uint32), *(batch.sources for batch in encoded.edges)])
+    directory, homes = number_names(encoded.names, comm)
     ids = translated(places, homes.pull(directory.ids.astype(index_type(directory.starts[-1]))))
     return directory, ids.repeat(np.diff(np.flatnonzero(is_first), append=len(names)))
 
