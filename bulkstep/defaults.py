@@ -10,4 +10,6 @@ Best = Literal["largest", "smallest"]
 Mirror = Literal["sum", "max", "min"]
 Duplicates = Literal["keep", "drop"]
 SelfLoops = Literal["keep", "drop", "add"]
-PartitionerName = Literal["hash", "range", "locality"]
+PartitionerName = Literal["stripes", "hash", "range", "locality"]
+
+PARTITIONER: PartitionerName = "stripes"

@@ -28,7 +28,7 @@ def cases(draw):
         "edges": draw(st.lists(st.tuples(ends, ends, weights), min_size=size, max_size=2 * size)),
         "undirected": draw(st.booleans()),
         "weighted": draw(st.booleans()),
-        "partitioner": draw(st.sampled_from(["hash", "range"])),
+        "partitioner": draw(st.sampled_from(["stripes", "hash", "range"])),
         "source": draw(ends),
     }
 

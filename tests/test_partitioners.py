@@ -57,6 +57,23 @@ def test_locality_is_balanced_repeatable_and_cuts_little():
     on_ranks(5, check_locality)
 
 
+def check_stripes():
+    """A grid keeps its locality. A graph whose degrees fall with its ids is even in vertices as well as edges."""
+    cells = np.arange(600 * 400).reshape(600, 400)
+    grid = np.r_[cells[:-1].ravel(), cells[:, :-1].ravel()], np.r_[cells[1:].ravel(), cells[:, 1:].ravel()]
+    skewed = (240_000 * np.random.default_rng(0).random((2, 600_000)) ** 2).astype(int)
+    for edges, most_cut in [(grid, 0.03), (skewed, 0.7)]:
+        graph = bulkstep.Graph.from_edges(*edges)
+        out = graph.partition.out
+        assert graph.comm.sum((out.rows.targets >= out.own_count).sum()) < most_cut * graph.num_edges
+        for load, whole in [(out.own_count, graph.num_vertices), (len(out.rows.targets), graph.num_edges)]:
+            assert load * graph.comm.size == pytest.approx(whole, rel=0.1)
+
+
+def test_the_default_keeps_the_locality_of_the_ids_and_is_balanced():
+    on_ranks(3, check_stripes)
+
+
 def compare_traffic(path):
     sent, scores = [], []
     for partitioner in ("hash", "locality"):
@@ -84,7 +101,7 @@ def use_a_function():
     for wrong in (lambda v: v.ids + 1, lambda v: v.ids * 0 - 1, lambda v: v.ids / 9, lambda v: 0, lambda v: None):
         with pytest.raises(bulkstep.InputError, match="one integer from 0 to 2 for each vertex"):
             bulkstep.Graph.from_edges(*edges, partitioner=wrong)
-    with pytest.raises(bulkstep.InputError, match="one of hash, range, locality, or a function"):
+    with pytest.raises(bulkstep.InputError, match="one of stripes, hash, range, locality, or a function"):
         bulkstep.Graph.from_edges(*edges, partitioner="metis")
 
 

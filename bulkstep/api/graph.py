@@ -15,6 +15,7 @@ from bulkstep.api.parameters import items_of
 from bulkstep.api.table import Table
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
+from bulkstep.defaults import PARTITIONER
 from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
 from bulkstep.io.batches import Batch, Edges, ReadReport
@@ -118,7 +119,7 @@ class Graph:
         weighted: bool = True,
         negative_weights: bool = False,
         sharded: bool = False,
-        partitioner: str | Partitioner = "hash",
+        partitioner: str | Partitioner = PARTITIONER,
         comm: Any = None,
         **cleaning: Any,
     ) -> "Graph":
@@ -196,7 +197,7 @@ def read_graph(
     *,
     vertices: Locations = (),
     attributes: Sequence[str] | str | None = None,
-    partitioner: str | Partitioner = "hash",
+    partitioner: str | Partitioner = PARTITIONER,
     largest_component: bool = False,
     comm: Any = None,
     **options: Any,

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bulkstep.defaults import Duplicates, Mirror, PartitionerName, SelfLoops
+from bulkstep.defaults import PARTITIONER, Duplicates, Mirror, PartitionerName, SelfLoops
 from bulkstep.errors import InputError
 from bulkstep.io.options import Format
 
@@ -87,7 +87,7 @@ class GraphOptions(TableOptions):
         bool, _edges("--largest-component", help="Keep only the largest component, ignoring direction.")
     ] = False
 
-    partitioner: Annotated[PartitionerName, _running(help="Never changes the answer.")] = "hash"
+    partitioner: Annotated[PartitionerName, _running(help="Never changes the answer.")] = PARTITIONER
 
     def keywords(self) -> dict[str, Any]:
         columns = None if self.columns is None else tuple(name.strip() for name in self.columns.split(","))

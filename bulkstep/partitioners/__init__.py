@@ -10,6 +10,9 @@ from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.directory import Directory
 
+_MOST_STRIPES = 16  # for each rank
+_STRIPE_VERTICES = 1 << 13  # a stripe of fewer would cut too many of its edges
+
 
 @dataclass(frozen=True)
 class VertexRange:
@@ -41,14 +44,31 @@ def scrambled(numbers: np.ndarray) -> np.ndarray:
 
 
 def by_range(vertices: VertexRange) -> np.ndarray:
-    """Consecutive ids, cut so that each rank has as many edges; a vertex counts as one more."""
+    """Consecutive ids, cut so that each rank has as many edges."""
+    return _cut_evenly(vertices, vertices.ranks)
+
+
+def by_stripes(vertices: VertexRange) -> np.ndarray:
+    """Several ranges for each rank, dealt back and forth.
+
+    Like `by_range`, this keeps together the neighbours whose ids are close. But each rank also gets a part of every
+    region, so the vertices stay even where degrees change with the ids, and so does the frontier of a search.
+    """
+    ranks = vertices.ranks
+    pairs = min(max(vertices.num_vertices // (2 * ranks * _STRIPE_VERTICES), 1), _MOST_STRIPES // 2)
+    there_and_back = np.concatenate([np.arange(ranks), np.arange(ranks)[::-1]])
+    return np.tile(there_and_back, pairs)[_cut_evenly(vertices, 2 * ranks * pairs)]
+
+
+def _cut_evenly(vertices: VertexRange, count: int) -> np.ndarray:
+    """The number of each vertex's range, of `count` with as many edges each. A vertex counts as one more edge."""
     work = vertices.degrees + 1
     totals = vertices.comm.stack(work.sum())
     middles = totals[: vertices.comm.rank].sum() + work.cumsum() - work / 2
-    return (middles * vertices.ranks / max(totals.sum(), 1)).astype(np.int64)
+    return (middles * (count / max(totals.sum(), 1))).astype(np.int64)
 
 
-PARTITIONERS: dict[str, Partitioner] = {"hash": by_hash, "range": by_range}
+PARTITIONERS: dict[str, Partitioner] = {"stripes": by_stripes, "hash": by_hash, "range": by_range}
 
 
 def choose_owners(partitioner: Partitioner, directory: Directory, degrees: np.ndarray) -> np.ndarray:

@@ -114,7 +114,7 @@ def use_the_cache(store):
     expected = bulkstep.pagerank(plain, iterations=3).to_arrow()["pagerank"].to_pylist()
     assert [builds(), builds(), builds(partitioner="range"), builds(partitioner="range")] == [2, 0, 2, 0]
 
-    (folder,) = store.glob("cache/2-ranks-hash-*")
+    (folder,) = store.glob("cache/2-ranks-stripes-*")
     file = folder / "partition.1"
     sound = file.read_bytes()
     for data in (
