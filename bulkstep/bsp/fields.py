@@ -6,16 +6,19 @@ import numpy as np
 
 from bulkstep.jit.strict.mistakes import DOES_NOT_FIT, WRONG_LENGTH
 
+_NUMBERS = (np.number, np.bool_)
+
 
 class Fields:
     """`fields.name` is `records["name"][index]`. NumPy's own records would take `size` or `max` for a method."""
 
     def __init__(self, records: np.ndarray, index: int | slice) -> None:
-        vars(self).update(_records=records, _index=index)
+        members = self.__dict__
+        members["_records"], members["_index"] = records, index
 
     def __getattr__(self, name: str) -> Any:
-        value = self._column(name)[self._index]
-        return value if self._records.dtype[name].hasobject else plain(value)
+        column = self._column(name)
+        return column[self._index] if column.dtype.hasobject else plain(column[self._index])
 
     def __setattr__(self, name: str, value: Any) -> None:
         store(self._column(name), self._index, value, f"`{name}`")
@@ -93,4 +96,4 @@ def read_only(array: np.ndarray) -> np.ndarray:
 
 def plain(value: Any) -> Any:
     """A number as Python's own, which widens and divides as compiled code does. A uint64 must wrap, so it stays."""
-    return value.item() if isinstance(value, np.number | np.bool_) and not isinstance(value, np.uint64) else value
+    return value.item() if isinstance(value, _NUMBERS) and not isinstance(value, np.uint64) else value

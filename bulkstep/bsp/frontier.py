@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bulkstep.jit import inline, kernel
-from bulkstep.jit.intrinsics import trailing_zeros
+from bulkstep.jit.intrinsics import borrow, trailing_zeros
 
 AWAKE, ARRIVED, FINISHED = range(3)
 
@@ -43,6 +43,11 @@ class Frontier:
     def slots(self, slots: np.ndarray) -> None:
         self.flags.words[:, [AWAKE, ARRIVED]] = 0
         self.mark(AWAKE, slots)
+
+    def awake_unless(self, values: np.ndarray, nothing: int) -> np.ndarray:
+        """The slots that are awake, and have another value than `nothing`."""
+        slots = np.empty(self.count, np.uint32)
+        return slots[: _list_awake_unless(self.flags, values, nothing, slots)]
 
     def mask(self, flag: int) -> np.ndarray:
         """Whether each slot has the flag."""
@@ -78,7 +83,7 @@ def mark(flags: Flags, flag: int, slot: int) -> None:
     before = flags.words[word, flag]
     flags.words[word, flag] = before | bit_of(slot)
     if not before:
-        flags.summary[word >> u64(6)] |= bit_of(word)
+        add_to_summary(flags, word)
 
 
 @inline
@@ -97,6 +102,24 @@ def next_word(flags: Flags, first: int) -> int:
             return -1
         listed = flags.summary[group]
     return np.int64(group << u64(6) | trailing_zeros(listed))  # type: ignore[return-value]
+
+
+@inline
+def take_words(flags: Flags, room: np.ndarray) -> np.ndarray:
+    """Empty the summary, and return the words that were in it."""
+    count = 0
+    for group in range(len(flags.summary)):
+        listed, flags.summary[group] = flags.summary[group], 0
+        while listed:
+            room[count] = lowest_slot(group, listed)
+            listed &= listed - u64(1)
+            count += 1
+    return room[:count]
+
+
+@inline
+def add_to_summary(flags: Flags, word: int | np.integer) -> None:
+    flags.summary[u64(word) >> u64(6)] |= bit_of(word)
 
 
 @inline
@@ -140,6 +163,22 @@ def _list_slots(words: np.ndarray, slots: np.ndarray) -> None:
 
 
 @kernel
+def _list_awake_unless(flags: Flags, values: np.ndarray, nothing: int, slots: np.ndarray) -> int:
+    flags = borrow(flags)
+    count = 0
+    word = next_word(flags, 0)
+    while word >= 0:
+        bits = flags.words[word, AWAKE]
+        while bits:
+            slot = slots[count] = lowest_slot(word, bits)
+            bits &= bits - u64(1)
+            count += values[slot] != nothing
+        word = next_word(flags, word + 1)
+    return count
+
+
+@kernel
 def _mark_all(flags: Flags, flag: int, slots: np.ndarray) -> None:
+    flags = borrow(flags)
     for i in range(len(slots)):
         mark(flags, flag, slots[i])

@@ -50,6 +50,8 @@ class Master:
         # The ranks must go the same way even where the master looks at a clock, or draws at random.
         self._verdict[:] = failure is not None, bool(step.halted), bool(step.woken), step.priority_reached, checksum
         self.comm.stack_into(self._verdict, self._verdicts)
+        if failure is None and self._verdicts.tobytes() == self._verdict.tobytes() * self.comm.size:
+            return
         *verdicts, checksums = self._verdicts.T.tolist()
         failed, halted, woken, step.priority_reached = map(max, verdicts)
         step.halted, step.woken = bool(halted), bool(woken)

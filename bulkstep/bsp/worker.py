@@ -73,8 +73,7 @@ class Worker(ABC):
         if self.responses is None or not self.needs.requests:
             return
         placement, comm = self.partition.placement, self.partition.comm
-        awake = self.frontier.slots
-        asking = awake[self.requests[awake] != NO_REQUEST]
+        asking = self.frontier.awake_unless(self.requests, NO_REQUEST)
         codes = self.requests[asking]
         addresses = Routes.to(encode([codes]), placement.directory.starts, comm).pull(placement.addresses)
         order, counts, slots = ByHolder.of(addresses, placement.starts)

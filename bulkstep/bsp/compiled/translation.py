@@ -17,6 +17,8 @@ from bulkstep.jit.strict.storing import conformer
 from bulkstep.jit.translation import Translator, is_translatable
 
 _NOT_A_PARAMETER = object()
+_SINGLE_VALUES = (float, int, str, type(None), np.number, np.bool_, enum.Enum)
+_SEQUENCES = (np.ndarray, list, range)
 
 
 class Parameters:
@@ -40,7 +42,7 @@ class Parameters:
 
     def values(self) -> tuple[Any, ...]:
         """As they stand now: the master may have changed them."""
-        return (*(_as_argument(getattr(self.program, name)) for name in self.names), 0)
+        return (*[_as_argument(getattr(self.program, name)) for name in self.names], 0)
 
 
 def compiled_operations(blueprint: Blueprint, translator: Translator, parameters_class: Any = None) -> Operations:
@@ -69,13 +71,13 @@ def _attribute(program: VertexProgram, name: str) -> Any:
 
 
 def _as_argument(value: Any) -> Any:
-    if value is None or isinstance(value, int | float | str | np.number | np.bool_ | enum.Enum):
+    if isinstance(value, _SINGLE_VALUES):
         return value
     if isinstance(value, tuple):
         items = [_as_argument(item) for item in value]
         is_plain = not any(item is _NOT_A_PARAMETER for item in items)
         return getattr(value, "_make", tuple)(items) if is_plain else _NOT_A_PARAMETER
-    if isinstance(value, list | range | np.ndarray):
+    if isinstance(value, _SEQUENCES):
         try:
             array = np.asarray(value).view()
         except ValueError:  # ragged

@@ -11,14 +11,17 @@ import numpy as np
 from bulkstep.bsp.aggregators import CURRENT, PREVIOUS
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.compiled.vertex import BROADCAST, DONE, HALTED, REQUESTED, Facts, Post, vertex_class
-from bulkstep.bsp.frontier import ARRIVED, AWAKE, FINISHED, Flags, bit_of, drop_from_summary, lowest_slot, next_word
+from bulkstep.bsp.frontier import ARRIVED, AWAKE, FINISHED, Flags, add_to_summary, bit_of, lowest_slot, take_words
 from bulkstep.bsp.messages.operations import Operations
 from bulkstep.bsp.needs import Needs
 from bulkstep.bsp.priorities import NO_PRIORITY, Tree, set_priority
-from bulkstep.jit.intrinsics import borrow, stack_row
+from bulkstep.jit import inline
+from bulkstep.jit.intrinsics import borrow, prefetch, stack_row
 from bulkstep.jit.sequences import items_of, record_reader
 from bulkstep.jit.strict.state import close_state, open_state
 from bulkstep.jit.strict.totals import guard_for
+
+LOOK_AHEAD = 6  # words
 
 u64 = np.uint64
 
@@ -30,6 +33,7 @@ class Inboxes(NamedTuple):
 
 class Slots(NamedTuple):
     flags: Flags
+    words: np.ndarray  # room to list those that are in the summary
     priorities: Tree
     senders: np.ndarray  # filled with those whose broadcast is in the outbox
     starts: np.ndarray  # of their edges in the program's direction
@@ -53,6 +57,20 @@ def compile_vertex_loop(
     is_array = as_message is None
     has_priorities = needs.priorities
     read, clear, merge_along = ops.read, ops.clear, ops.merge_along
+    width = ops.width
+
+    @inline
+    def fetch_first(word: int, state: Any, inbox: np.ndarray, outbox: np.ndarray, slots: Slots) -> None:
+        """In a sparse superstep each vertex lies far from the last, so the processor cannot guess what to fetch."""
+        flags = slots.flags.words[word]
+        slot = lowest_slot(word, (flags[AWAKE] | flags[ARRIVED]) & ~flags[FINISHED])
+        prefetch(state, slot)
+        prefetch(slots.starts, slot)
+        prefetch(outbox, slot * width)
+        if combined:
+            prefetch(inbox, slot * width)
+        if has_priorities:
+            prefetch(slots.priorities.nodes, slots.priorities.first_leaf + slot)
 
     @ops.kernel
     def vertex_loop(
@@ -67,9 +85,11 @@ def compile_vertex_loop(
         previous[0], running[0] = totals[PREVIOUS], totals[CURRENT]
         step = CompiledStep(number, post.num_vertices, as_previous(previous[0]), as_running(running[0]))
         computed = awake_count = senders = edges = 0
-        word = next_word(slots.flags, 0)
-        while word >= 0:
-            flags = slots.flags.words[u64(word)]
+        words = take_words(slots.flags, slots.words)
+        for i, word in enumerate(words):
+            if i + LOOK_AHEAD < len(words):
+                fetch_first(words[i + LOOK_AHEAD], state, inboxes.messages, post.outbox, slots)
+            flags = slots.flags.words[word]
             arrived, finished, awake = flags[ARRIVED], flags[FINISHED], u64(0)
             active = (flags[AWAKE] | arrived) & ~finished
             while active:
@@ -103,9 +123,8 @@ def compile_vertex_loop(
                     senders += 1
                     edges += slots.starts[slot + 1] - slots.starts[slot]
             flags[AWAKE], flags[ARRIVED], flags[FINISHED] = awake, 0, finished
-            if not awake:
-                drop_from_summary(slots.flags, word)
-            word = next_word(slots.flags, word + 1)
+            if awake:
+                add_to_summary(slots.flags, word)
         totals[CURRENT] = running[0]
         if number < 0:  # never; it makes an error in the combiner or `along_edge` show now, not in mid-delivery
             merge_along(post.outbox, 0, read(post.outbox, 0), (post.parameters, 1.0))

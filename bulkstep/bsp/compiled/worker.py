@@ -40,7 +40,9 @@ class CompiledWorker(Worker):
         self.post = Post(partition.num_vertices, (), self.mail.outbox, self.log.header, requests, edges)
         self.facts = self._facts()
         senders = np.empty(len(self.state), np.uint32)
-        self.slots = Slots(self.frontier.flags, self.priorities.tree, senders, rows.starts, np.zeros(1, np.int64))
+        flags = self.frontier.flags
+        words = np.empty(len(flags.words), np.uint32)
+        self.slots = Slots(flags, words, self.priorities.tree, senders, rows.starts, np.zeros(1, np.int64))
         self.senders = senders[:0]
 
     def compute(self, step: Step, totals: np.ndarray) -> Activity:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp.frontier import ARRIVED, FINISHED, Flags, bit_of, lowest_slot
+from bulkstep.bsp.frontier import ARRIVED, FINISHED, Flags, add_to_summary, bit_of, lowest_slot
 from bulkstep.bsp.messages.inbox import Inbox
 from bulkstep.bsp.messages.operations import Operations
 from bulkstep.graph.adjacency import Adjacency
@@ -81,6 +81,6 @@ def _pull_kernel(ops: Operations) -> Callable[..., None]:
                 merge(inbox, slot, read(total, 0))
                 arrived |= bit_of(slot) * u64(read(total, 0) != identity)
             flags.words[word, ARRIVED] |= arrived
-            flags.summary[word >> 6] |= bit_of(word)
+            add_to_summary(flags, word)
 
     return pull

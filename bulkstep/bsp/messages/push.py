@@ -16,10 +16,11 @@ from bulkstep.bsp.messages.inbox import Inbox, Outbox
 from bulkstep.bsp.messages.operations import Operations
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.jit import inline
-from bulkstep.jit.intrinsics import borrow
+from bulkstep.jit.intrinsics import borrow, prefetch
 
 NARROW_BYTES = 16  # a message up to this size has a row for each ghost; wider ones take rows as they reach ghosts
 WIDE_ROOM_BYTES = 64 << 20  # and may take no more than this
+LOOK_AHEAD = 4  # senders
 
 u64 = np.uint64
 
@@ -57,13 +58,29 @@ class Push:
 def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[..., None]:
     read, clear, write = ops.read, ops.clear, ops.write
     merge = ops.merge_along if weighted else ops.merge
+    width = ops.width
+
+    @inline
+    def fetch_ahead(senders: np.ndarray, messages: np.ndarray, edges: Any, box: np.ndarray) -> None:
+        """A sender's start, its edges and their targets each say where the next lies, so they are fetched in stages."""
+        starts, targets, weights = edges
+        prefetch(starts, senders[3 * LOOK_AHEAD])
+        prefetch(messages, senders[3 * LOOK_AHEAD] * width)
+        prefetch(targets, starts[senders[2 * LOOK_AHEAD]])
+        if weighted:
+            prefetch(weights, starts[senders[2 * LOOK_AHEAD]])
+        first = u64(starts[senders[LOOK_AHEAD]])
+        for edge in range(first, min(u64(starts[senders[LOOK_AHEAD] + 1]), first + u64(LOOK_AHEAD))):
+            prefetch(box, targets[edge] * width)
 
     @inline
     def along_edges(outbox: Any, edges: Any, box: np.ndarray, flags: Flags, ghost_rows: np.ndarray) -> None:
         messages, senders, parameters = outbox
         starts, targets, weights = edges
         own_count = free_row = len(starts) - 1
-        for sender in senders:
+        for i, sender in enumerate(senders):
+            if i + 3 * LOOK_AHEAD < len(senders):
+                fetch_ahead(senders[i:], messages, edges, box)
             message = read(messages, sender)
             for edge in range(u64(starts[sender]), u64(starts[sender + 1])):
                 row = target = targets[edge]
