@@ -1,8 +1,9 @@
 """Connected components, ignoring direction. Each vertex is labelled with the smallest id in its component.
 
 `PropagateLabels` is PEGASUS's HCC (Kang, Tsourakakis and Faloutsos 2009), and takes a superstep for each hop.
-`HookAndJump` joins what it can inside each rank by union-find, then joins those groups by hooking and pointer
-jumping (after FastSV: Zhang, Azad and Hu 2020), and takes about log n supersteps.
+`HookAndJump` joins what it can inside each rank by union-find, and then passes labels between those groups. That
+settles small components cheaply. Groups that go on changing also hook and jump (after FastSV: Zhang, Azad and Hu
+2020), so that it takes about log n supersteps.
 """
 
 from typing import Any
@@ -10,6 +11,9 @@ from typing import Any
 import numpy as np
 
 from bulkstep.bsp import Max, Min, Part, Step, Sum, Vertex, VertexId, VertexProgram, kernel
+
+FEW_GROUPS = 1 / 32  # of a rank's vertices: when no more groups change, hooking and jumping cost next to nothing
+LAST_PLAIN_SUPERSTEP = 3
 
 
 class PropagateLabels(VertexProgram):
@@ -38,50 +42,77 @@ class HookAndJump(VertexProgram):
 
     def compute_partition(self, part: Part, step: Step) -> None:
         labels = part.shared if step.number else part.ids
-        lowest = np.minimum(labels[: len(part)], part.inbox)
-        if part.memory:
-            groups, roots = part.memory["groups"], part.memory["roots"]
-            lowest[roots] = np.minimum(lowest[roots], part.responses[roots])  # jump
+        if groups := part.memory.get("groups"):
+            before = groups.labels.copy()
+            groups.listen(part, labels)
+            has_changed = groups.labels < before
         else:
-            groups = join_locally(part.starts, part.targets, np.arange(len(part.ids), dtype=np.uint32))
-            roots = np.flatnonzero(groups[: len(part)] == np.arange(len(part), dtype=np.uint32))
-            part.memory.update(groups=groups, roots=roots)
+            groups = part.memory["groups"] = Groups(part, labels, is_resumed=step.number > 0)
+            before = groups.labels
+            has_changed = np.ones(len(before), bool)
+        changes = np.count_nonzero(has_changed)
+        step.totals.unsettled += changes
 
-        hooks = np.empty((2, len(labels)), np.int64)
-        count = lower_labels(groups, labels, lowest, part.state.component, hooks)
-        step.totals.unsettled += count
-        if step.number > 0:  # before that, no vertex points at another
-            part.send(*hooks[:, :count])
-        part.request(lowest[roots], roots)
+        ghosts, news = relabel(groups.numbers, has_changed, groups.labels, labels, part.state.component)
+        part.send(part.ids[ghosts], news)
+        if step.number > LAST_PLAIN_SUPERSTEP or changes + len(ghosts) < FEW_GROUPS * len(part):
+            part.send(labels[ghosts], news)  # hook
+            part.send(before[has_changed], groups.labels[has_changed])
+            groups.is_jumping |= has_changed
+        groups.ask(part)  # jump
 
     def after_step(self, step: Step) -> None:
         if step.totals.unsettled == 0:  # both ends of every edge had one label
             step.halt()
 
 
-class ComponentSizes(VertexProgram):
-    """Starts from the labels. Each vertex is counted by the vertex that labels it, then asks that for the total."""
+class Groups:
+    """One rank's slots, grouped by its own edges. All the slots of a group have one label."""
 
-    revision = 1
+    def __init__(self, part: Part, labels: np.ndarray, is_resumed: bool) -> None:
+        self.numbers = join_locally(part.starts, part.targets, np.arange(len(part.ids), dtype=np.uint32))
+        self.first_slots = number_groups(self.numbers)  # an own slot, since every ghost has an edge from one
+        self.labels = labels[self.first_slots].astype(np.uint32 if part.num_vertices <= 1 << 32 else np.int64)
+        lower(self.labels, self.numbers, labels)
+        self.ghost_labels = labels[len(part) :]  # as they were last heard
+        self.is_jumping = np.full(len(self.labels), is_resumed)
+        self.asking = np.empty(0, np.int64)
+        self.read_inbox(part)
+
+    def listen(self, part: Part, labels: np.ndarray) -> None:
+        """Take any lower label that a ghost has, that the group's label points to, or that a member was sent."""
+        ghosts = len(part) + np.flatnonzero(labels[len(part) :] < self.ghost_labels)
+        self.ghost_labels = labels[len(part) :]
+        lower(self.labels, self.numbers[ghosts], labels[ghosts])
+        lower(self.labels, self.asking.astype(np.uint32), part.responses[self.first_slots[self.asking]])
+        self.read_inbox(part)
+
+    def read_inbox(self, part: Part) -> None:
+        receivers = np.flatnonzero(part.has_messages)
+        lower(self.labels, self.numbers[receivers], part.inbox[receivers])
+
+    def ask(self, part: Part) -> None:
+        self.asking = np.flatnonzero(self.is_jumping)
+        part.request(self.labels[self.asking], self.first_slots[self.asking])
+
+
+class ComponentSizes(VertexProgram):
+    """Starts from the labels, and counts the vertices that have each."""
+
+    revision = 2
 
     state = {"component": VertexId, "size": np.int64}
-    message = Sum(np.int64)
     aggregators = {"components": Sum(np.int64), "largest": Max(np.int64)}
-    shared = "size"
 
     def compute_partition(self, part: Part, step: Step) -> None:
-        if step.number == 0:
-            part.send(part.state.component, 1)
-        elif step.number == 1:
-            part.state.size = part.inbox
-            part.request(part.state.component)
-            step.totals.components, step.totals.largest = np.count_nonzero(part.inbox), part.inbox.max(initial=0)
-        else:
-            part.state.size = part.responses
-            part.vote_to_halt()
+        groups = part.group(part.state.component, np.ones(len(part), np.int64))
+        part.state.size = groups.totals.take(groups.numbers[: len(part)])
+        step.totals.components = np.count_nonzero(part.state.component == part.ids[: len(part)])
+        step.totals.largest = groups.totals.max(initial=0)
+        part.vote_to_halt()
 
     def after_step(self, step: Step) -> None:
-        self.figures = {"components": step.previous.components, "largest": step.previous.largest}
+        self.figures = {"components": step.totals.components, "largest": step.totals.largest}
 
     def summary(self) -> dict[str, Any]:
         return self.figures
@@ -89,7 +120,7 @@ class ComponentSizes(VertexProgram):
 
 @kernel
 def join_locally(starts: np.ndarray, targets: np.ndarray, parents: np.ndarray) -> np.ndarray:
-    """Union-find over one rank's edges. Returns the smallest slot of each slot's group.
+    """Union-find over one rank's edges. Returns each slot's parent, which is a smaller slot or itself.
 
     Slot 0 is a hub, so its group is usually the giant one. An edge that touches that group only marks its ends in
     a small array, and the marked slots are joined at the end (after Afforest: Sutton, Ben-Nun and Barak 2018).
@@ -120,27 +151,41 @@ def join_locally(starts: np.ndarray, targets: np.ndarray, parents: np.ndarray) -
     for slot in range(len(parents)):
         if in_giant[slot]:
             join(np.uint32(slot), np.uint32(0))
-    for slot in range(len(parents)):
-        parents[slot] = parents[parents[slot]]
     return parents
 
 
 @kernel
-def lower_labels(groups: np.ndarray, labels: np.ndarray, lowest: np.ndarray, own: np.ndarray, hooks: np.ndarray) -> int:
-    """Set `own` to each own slot's group's lowest label, and list each (higher label, that one) to be hooked.
-
-    `labels` are every slot's from before this superstep. `lowest` is the best that each own slot has heard of.
-    """
-    for slot in range(len(labels)):
-        label = lowest[slot] if slot < len(lowest) else labels[slot]
-        if label < lowest[groups[slot]]:
-            lowest[groups[slot]] = label
+def number_groups(parents: np.ndarray) -> np.ndarray:
+    """Replace each slot's parent by the number of its group. Returns the first slot of each group."""
+    first_slots = np.empty(len(parents), np.uint32)
     count = 0
-    for slot in range(len(labels)):
-        label = lowest[groups[slot]]
-        if slot < len(own):
-            own[slot] = label
-        if label < labels[slot]:
-            hooks[0, count], hooks[1, count] = labels[slot], label
-            count += not (count and hooks[0, count - 1] == labels[slot] and hooks[1, count - 1] == label)  # no repeats
-    return count
+    for slot in range(len(parents)):
+        is_first = parents[slot] == slot
+        first_slots[count] = slot
+        parents[slot] = count if is_first else parents[parents[slot]]
+        count += is_first
+    return first_slots[:count]
+
+
+@kernel
+def lower(lowest: np.ndarray, groups: np.ndarray, labels: np.ndarray) -> None:
+    for i in range(len(groups)):
+        lowest[groups[i]] = min(lowest[groups[i]], labels[i])
+
+
+@kernel
+def relabel(
+    groups: np.ndarray, has_changed: np.ndarray, lowest: np.ndarray, labels: np.ndarray, own: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give `own` the new labels of the groups that have changed. Returns the ghosts that need theirs, and those."""
+    for slot in range(len(own)):
+        if has_changed[groups[slot]]:
+            own[slot] = lowest[groups[slot]]
+    ghosts = np.empty(len(labels) - len(own), np.uint32)
+    news = np.empty(len(ghosts), np.int64)
+    count = 0
+    for slot in range(len(own), len(labels)):
+        if has_changed[groups[slot]]:
+            ghosts[count], news[count] = slot, lowest[groups[slot]]
+            count += news[count] < labels[slot]
+    return ghosts[:count], news[:count]

@@ -2,10 +2,12 @@
 
 import json
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pandas
 import pytest
+import scipy.sparse.csgraph
 from harness import on_ranks, shared_data
 
 import bulkstep
@@ -50,15 +52,24 @@ def test_sketches_do_not_depend_on_the_rank_count():
     assert one == three and max(one["radius"]) > 10
 
 
-def join_a_long_chain():
-    for partitioner, chain in [("hash", np.random.default_rng(0).permutation(50_000)), ("hash", np.arange(50_000))]:
+def join_long_chains_and_thin_trees():
+    for partitioner, chain in product(
+        ["hash", "stripes"], [np.random.default_rng(0).permutation(50_000), np.arange(50_000)]
+    ):
         result = bulkstep.components(bulkstep.Graph.from_edges(chain[:-1], chain[1:], partitioner=partitioner))
         assert result.summary == {"components": 1, "largest": 50_000}
         assert result.supersteps < 50
+    for count in (6000, 10_000, 12_000, 60_000):  # around half an edge a vertex, components are at their deepest
+        edges = np.random.default_rng(count).integers(0, 20_000, (2, count))
+        matrix = scipy.sparse.coo_array((np.ones(count), edges), (20_000, 20_000))
+        groups = scipy.sparse.csgraph.connected_components(matrix, directed=False)[1]
+        found = bulkstep.components(bulkstep.Graph.from_edges(*edges, vertices=np.arange(20_000))).to_arrow()
+        assert np.array_equal(found["component"], np.unique(groups, return_index=True)[1][groups])
+        assert np.array_equal(found["size"], np.bincount(groups)[groups])
 
 
 def test_components_take_about_log_n_supersteps():
-    on_ranks(3, join_a_long_chain)
+    on_ranks(3, join_long_chains_and_thin_trees)
 
 
 def check_published_graphs(folder):
