@@ -61,7 +61,14 @@ Seed = Annotated[
         Rule(whole_number(0, 2**63 - 1).allows, "a whole number from 0 to 2^63 - 1"),
     ),
 ]
-Source = Annotated[int | str, Option("The vertex to start from.", metavar="ID", typed=str)]
+Sources = Annotated[
+    int | str | Iterable[int | str],
+    Option("A vertex to start from. Repeat it to measure from the nearest of several.", metavar="ID", typed=list[str]),
+]
+Paths = Annotated[bool, Option("Add the column via.")]
+Target = Annotated[
+    int | str | None, Option("Give only one shortest path to this vertex, in order.", metavar="ID", typed=str)
+]
 Clusters = Annotated[
     Location | None,
     Option("Also write a table with a row for each cluster.", metavar="PATH", typed=str, file="written"),

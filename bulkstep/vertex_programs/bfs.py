@@ -1,38 +1,56 @@
-"""Breadth-first search: the fewest edges from a source to each vertex (LDBC Graphalytics' BFS)."""
+"""Breadth-first search: the fewest edges from any source to each vertex (LDBC Graphalytics' BFS)."""
 
 from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp import BitOr, Step, Sum, Vertex, VertexId, VertexProgram
+from bulkstep.bsp import BitOr, Min, Step, Sum, Vertex, VertexId
+from bulkstep.vertex_programs.search import Search
 
 
-class BreadthFirstSearch(VertexProgram):
-    revision = 1
-
-    source: VertexId
+class BreadthFirstSearch(Search):
+    revision = 2
 
     state = {"hops": np.int64}
-    message = BitOr(np.bool_)
+    message: Any = BitOr(np.bool_)
     aggregators = {"found": Sum(np.int64)}
 
     reached = depth = 0
 
-    def compute(self, vertex: Vertex, inbox: bool, step: Step) -> None:
-        if step.number == 0:
-            vertex.state.hops = -1
-        if vertex.state.hops < 0 and (inbox or vertex.id == self.source):
-            vertex.state.hops = step.number
-            step.totals.found += 1
+    def compute(self, vertex: Vertex, inbox: Any, step: Step) -> None:
+        if self.is_found(vertex, step):
             vertex.broadcast(True)
-        vertex.vote_to_halt()
+
+    def is_found(self, vertex: Vertex, step: Step) -> bool:
+        """The first message that a vertex gets has come by a shortest path, so it needs no other."""
+        if not vertex.has_messages and not self.is_source(vertex):
+            vertex.state.hops = -1
+            vertex.vote_to_halt()
+            return False
+        vertex.state.hops = step.number
+        step.totals.found += 1
+        vertex.finish()
+        return True
 
     def after_step(self, step: Step) -> None:
-        if step.totals.found:
-            self.reached, self.depth = self.reached + step.totals.found, step.number
+        if found := step.totals.found:
+            self.reached += found
+            self.depth = step.number
 
     def columns(self, state: Any) -> dict[str, np.ndarray]:
-        return {"hops": np.ma.masked_less(state.hops, 0)}
+        return super().columns(state) | {"hops": np.ma.masked_less(state.hops, 0)}
 
     def summary(self) -> dict[str, Any]:
         return {"reached": self.reached, "depth": self.depth}
+
+
+class BreadthFirstTree(BreadthFirstSearch):
+    """Each vertex also keeps the smallest id among those that come just before it on a shortest path."""
+
+    state = {"hops": np.int64, "via": VertexId}
+    message = Min(np.int64)
+
+    def compute(self, vertex: Vertex, inbox: int, step: Step) -> None:
+        vertex.state.via = inbox if vertex.has_messages else -1
+        if self.is_found(vertex, step):
+            vertex.broadcast(vertex.id)

@@ -1,44 +1,107 @@
-"""Single-source shortest paths: the least total weight from a source to each vertex (LDBC Graphalytics' SSSP).
+"""Shortest paths: the least total weight from any source to each vertex (LDBC Graphalytics' SSSP).
 
-Bellman-Ford, as in the Pregel paper: a vertex speaks only when it has found a shorter way.
+A vertex announces its distance whenever it has found a shorter way, as in the Pregel paper. But it waits until the
+distance is within a *window* above the nearest that may still change, as in delta-stepping (Meyer and Sanders 2003).
+A narrow window wastes supersteps and a wide one wastes announcements, so the master adjusts it as the search goes.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bulkstep.bsp import Min, Step, Sum, Vertex, VertexId, VertexProgram
+from bulkstep.bsp import Min, Step, Sum, Vertex, VertexId
+from bulkstep.vertex_programs.search import Search
+
+FEW_EDGES = 500  # announcing along so many costs less than a superstep itself does
+MANY_EDGES = 32 * FEW_EDGES
 
 
-class ShortestPaths(VertexProgram):
-    revision = 1
+class ShortestPaths(Search):
+    revision = 2
 
-    source: VertexId
-
-    state = {"distance": np.float64}
-    message = Min(np.float64)
-    aggregators = {"found": Sum(np.int64)}
+    state = {"distance": np.float64, "announced": np.float64}
+    message: Any = Min(np.float64)
+    aggregators = {"found": Sum(np.int64), "nearest": Min(np.float64), "edges": Sum(np.int64), "wasted": Sum(np.int64)}
 
     reached = 0
+    settled = 0.0  # no vertex will be offered less than this
+    window = np.inf
 
-    def compute(self, vertex: Vertex, inbox: float, step: Step) -> None:
-        if step.number == 0:
-            vertex.state.distance = np.inf
-        distance = 0.0 if vertex.id == self.source else inbox
-        if distance < vertex.state.distance:
-            step.totals.found += vertex.state.distance == np.inf
-            vertex.state.distance = distance
-            vertex.broadcast(distance)
-        vertex.vote_to_halt()
+    def compute(self, vertex: Vertex, inbox: Any, step: Step) -> None:
+        if self.must_announce(vertex, inbox, step):
+            vertex.broadcast(vertex.state.distance)
 
-    def along_edge(self, message: float, weight: float) -> float:
+    def along_edge(self, message: Any, weight: float) -> Any:
         return message + weight
+
+    def must_announce(self, vertex: Vertex, offer: float, step: Step) -> bool:
+        state = vertex.state
+        if step.number == 0:
+            state.distance = 0.0 if self.is_source(vertex) else np.inf
+            state.announced = np.inf
+        state.distance = min(state.distance, offer)
+        vertex.vote_to_halt()
+        if state.distance <= self.settled:
+            vertex.finish()
+        if state.distance == state.announced:
+            return False
+        if state.distance > self.settled + self.window:
+            vertex.sleep_until(state.distance)
+            return False
+        is_first = state.announced == np.inf
+        step.totals.found += is_first
+        step.totals.wasted += 0 if is_first else vertex.out_degree
+        step.totals.edges += vertex.out_degree
+        step.totals.nearest = min(step.totals.nearest, state.distance)
+        state.announced = state.distance
+        return True
 
     def after_step(self, step: Step) -> None:
         self.reached += step.totals.found
+        settled = min(step.totals.nearest, step.lowest_priority)
+        self.window = self.next_window(step, progress=settled - self.settled)
+        self.settled = settled
+        step.wake_up_to(self.settled + self.window)
+
+    def next_window(self, step: Step, progress: float) -> float:
+        """There is no limit while the search is small and wastes little. Then the window starts again from nothing."""
+        edges, wasted = step.totals.edges, step.totals.wasted
+        if self.window == np.inf:
+            return 0.0 if wasted > FEW_EDGES or edges > MANY_EDGES else np.inf
+        if wasted > FEW_EDGES + edges / 8:
+            return self.window / 2
+        if step.lowest_priority < np.inf and edges < MANY_EDGES + step.num_vertices:
+            return 1.25 * self.window or progress
+        return self.window
 
     def columns(self, state: Any) -> dict[str, np.ndarray]:
         return {"distance": np.ma.masked_invalid(state.distance)}
 
     def summary(self) -> dict[str, Any]:
         return {"reached": self.reached}
+
+
+class Offer(NamedTuple):
+    distance: float
+    via: int
+
+
+class ShortestPathTree(ShortestPaths):
+    """Each vertex also keeps who first offered it its distance. So even edges of weight 0 make no cycle."""
+
+    state = ShortestPaths.state | {"via": VertexId}
+    message = Min(Offer)
+
+    def compute(self, vertex: Vertex, inbox: Offer, step: Step) -> None:
+        if step.number == 0:
+            vertex.state.via = -1
+        elif inbox.distance < vertex.state.distance:
+            vertex.state.via = inbox.via
+        if self.must_announce(vertex, inbox.distance, step):
+            vertex.broadcast(Offer(vertex.state.distance, vertex.id))
+
+    def along_edge(self, message: Offer, weight: float) -> Offer:
+        return Offer(message.distance + weight, message.via)
+
+    def columns(self, state: Any) -> dict[str, np.ndarray]:
+        return super().columns(state) | {"via": state.via}

@@ -148,7 +148,9 @@ def test_import_info_and_an_algorithm(tmp_path):
     assert [row["distance"] and float(row["distance"]) for row in read_csv(tmp_path / "d.csv")] == [0, 1, 3.5, 4.5, ""]
 
     facts = dict(line.split(": ", 1) for line in command("info", "renamed", ranks=2, cwd=tmp_path).stdout.splitlines())
-    assert facts.pop("imported from").startswith("g.csv: edge list") and facts.pop("cache").startswith("1-ranks-stripes-")
+    assert facts.pop("imported from").startswith("g.csv: edge list") and facts.pop("cache").startswith(
+        "1-ranks-stripes-"
+    )
     assert facts == {
         "read": "renamed: stored graph, imported with --weighted",
         "rows": "6",

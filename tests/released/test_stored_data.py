@@ -32,7 +32,7 @@ BUILT_INS = {
         graph, bulkstep.MatrixVectorProduct(iterations=3), start=PRODUCT_START, **options
     ),
 }
-REWRITTEN = {"clustering", "radius"}  # Add a built-in here when you raise its revision.
+REWRITTEN = {"bfs", "sssp", "clustering", "radius"}  # Add a built-in here when you raise its revision.
 
 
 class Notes(list):

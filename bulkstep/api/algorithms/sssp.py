@@ -1,9 +1,9 @@
 """Single-source shortest paths."""
 
-from typing import TYPE_CHECKING, Any, Unpack, cast
+from typing import TYPE_CHECKING, Unpack
 
 from bulkstep.api.catalog import algorithm
-from bulkstep.api.parameters import RunKeywords, Source
+from bulkstep.api.parameters import Paths, RunKeywords, Sources, Target
 from bulkstep.errors import InputError
 
 if TYPE_CHECKING:
@@ -12,16 +12,24 @@ if TYPE_CHECKING:
 
 
 @algorithm(
-    columns={"distance": "the least total weight from the source; empty where there is no way"},
+    columns={
+        "distance": "the least total weight from the source; empty where there is no way",
+        "via": "with --paths, the vertex before this one on a shortest path",
+    },
     example="roads.csv --undirected --weight km --source Oslo -o distances.csv",
     best={"distance": "smallest"},
     reading={"weighted": True, "keep_lightest": True},
 )
-def sssp(graph: "Graph", source: Source, **options: Unpack[RunKeywords]) -> "Result":
-    """The least total weight from a source."""
-    from bulkstep.api.running import run
+def sssp(
+    graph: "Graph", source: Sources, *, paths: Paths = False, target: Target = None, **options: Unpack[RunKeywords]
+) -> "Result":
+    """The least total weight from a source.
+
+    `source` is a name or a list of names. With `target`, the rows are one shortest path to it, in order.
+    """
+    from bulkstep.api.searches import search
     from bulkstep.api.weights import check_weights
-    from bulkstep.vertex_programs.sssp import ShortestPaths
+    from bulkstep.vertex_programs.sssp import ShortestPaths, ShortestPathTree
 
     with graph.comm.agreed():
         if not graph.weighted:
@@ -31,4 +39,4 @@ def sssp(graph: "Graph", source: Source, **options: Unpack[RunKeywords]) -> "Res
                 "this graph kept the heaviest of repeated edges; for sssp, read it with keep_lightest=True"
             )
     check_weights(graph, tiny_is_fine=True)
-    return run(graph, ShortestPaths(source=cast(Any, source)), **options)
+    return search(graph, (ShortestPaths, ShortestPathTree), source, paths, target, options)

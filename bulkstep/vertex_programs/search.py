@@ -1,0 +1,39 @@
+"""What the searches share: their sources, and following the tree that they leave back from a target."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bulkstep.bsp import Max, Step, Vertex, VertexId, VertexProgram
+
+
+class Search(VertexProgram):
+    sources: list[VertexId]
+
+    @cached_property
+    def sorted_sources(self) -> np.ndarray:
+        return np.sort(self.sources)
+
+    def is_source(self, vertex: Vertex) -> bool:
+        ids = self.sorted_sources
+        return ids[0] <= vertex.id <= ids[-1] and ids[np.searchsorted(ids, vertex.id)] == vertex.id
+
+
+class TracePath(VertexProgram):
+    """Starts from a search's `via`, and marks each vertex on the way to the target with the edges that remain."""
+
+    revision = 1
+
+    target: VertexId
+
+    state = {"via": VertexId, "remaining": np.int64}
+    message = Max(np.int8)
+
+    def compute(self, vertex: Vertex, inbox: Any, step: Step) -> None:
+        vertex.state.remaining = -1
+        if vertex.has_messages or vertex.id == self.target:
+            vertex.state.remaining = step.number
+            if vertex.state.via >= 0:
+                vertex.send(vertex.state.via, 1)
+        vertex.vote_to_halt()
