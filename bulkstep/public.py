@@ -13,6 +13,7 @@ from bulkstep.api.algorithms.rwr import rwr
 from bulkstep.api.algorithms.sssp import sssp
 from bulkstep.api.combined import table
 from bulkstep.api.graph import Graph, read_graph
+from bulkstep.api.linking import link
 from bulkstep.api.result import Result
 from bulkstep.api.running import run
 from bulkstep.api.table import Table
@@ -75,6 +76,7 @@ __all__ = [
     "harmonic",
     "hash64",
     "kernel",
+    "link",
     "pagerank",
     "plot",
     "prefetch",

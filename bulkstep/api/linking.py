@@ -16,6 +16,7 @@ from bulkstep.api.result import Result
 from bulkstep.api.table_sources import is_location, own_rows
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
+from bulkstep.defaults import PARTITIONER
 from bulkstep.errors import InputError
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.distinct import encode
@@ -31,9 +32,7 @@ from bulkstep.loading.assembly import assemble
 from bulkstep.loading.attributes import choose_attributes, refuse_unknown_attributes
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.edge_sources import LooseEdges
-from bulkstep.loading.records import number_rows
-from bulkstep.tables.joining import align
-from bulkstep.tables.named_rows import NamedRows, read_named_rows
+from bulkstep.loading.records import Records, number_rows
 from bulkstep.wording import counted, flag, joined
 
 
@@ -82,16 +81,14 @@ def link(
     with monitor.phase("load"):
         read = _read_files if is_location(table) else _read_frame
         records, columns, kept = read(table, id, columns, items_of(attributes), reading, comm)
-        monitor.progress("Numbering records")
-        directory, ids = number_rows(records.names, comm)
         links = []
         for column in columns:
             monitor.progress(f"Matching {column}")
-            links.append(links_by(column, records.rows[column], ids, max_shared, reading.missing, comm))
-        graph = _graph_of(links, directory, ReadReport(rows=comm.sum(len(ids))))
+            links.append(links_by(column, records.rows[column], records.ids, max_shared, reading.missing, comm))
+        graph = _graph_of(links, records.directory, ReadReport(rows=comm.sum(len(records.ids))))
         if kept:
-            graph.attributes = align(records.rows.select(kept), records.names, directory, records.source)[0]
-        del records, ids
+            graph.attributes = records.at_homes(kept)
+        del records
     monitor.note(f"{counted(graph.report.rows, 'row')}: {counted(graph.num_vertices, 'record')}")
     result = components(graph, **running)
     if clusters is not None:
@@ -102,7 +99,7 @@ def link(
 
 def _read_files(
     locations: Any, id: str, on: list[str], attributes: list[str], reading: ReadOptions, comm: Comm
-) -> tuple[NamedRows, list[str], list[str]]:
+) -> tuple[Records, list[str], list[str]]:
     """The records, and the names of their columns that link and that are kept."""
     expected = [name for name in [*id.split("+"), *on] if not is_position(name)]
     with open_table(locations, reading, comm, expected) as table:
@@ -112,7 +109,7 @@ def _read_files(
         ids = [table.heading(part, "--id") for part in parts_of(table.schema.names, id)]
         on = list(dict.fromkeys(table.heading(column, "--on") for column in on))
         kept = _kept(table.schema.names, attributes, ids, comm)
-        records = read_named_rows(table, list(dict.fromkeys([*on, *kept])), id)
+        records = Records.read(table, list(dict.fromkeys([*on, *kept])), id)
     report = table.report
     for description in report.descriptions:
         monitor.note(description)
@@ -124,7 +121,7 @@ def _read_files(
 
 def _read_frame(
     frame: Any, id: str, on: list[str], attributes: list[str], reading: ReadOptions, comm: Comm
-) -> tuple[NamedRows, list[str], list[str]]:
+) -> tuple[Records, list[str], list[str]]:
     rows = own_rows(frame, comm)
     ids = parts_of(rows.column_names, id)
     with comm.agreed():
@@ -133,7 +130,8 @@ def _read_frame(
             raise InputError(f"{flag(given[0])} is for files, and this table is in memory")
         if unknown := [column for column in [*ids, *on] if column not in rows.column_names]:
             raise InputError(f"the table has no column {unknown[0]!r}, only {', '.join(rows.column_names)}")
-        records = NamedRows(names_of(*(rows[column] for column in ids)), rows, "the table")
+        names = names_of(*(rows[column] for column in ids))
+    records = Records(*number_rows([names], comm), rows, "the table")
     return records, list(dict.fromkeys(on)), _kept(rows.column_names, attributes, ids, comm)
 
 
@@ -148,7 +146,7 @@ def _graph_of(links: list[Links], directory: Directory, report: ReadReport) -> G
     ends = [end for each in links for end in each.edges[:2]]
     homes = Routes.to(encode(ends), directory.starts, directory.comm)
     batches = [EdgeList(*(end.astype(np.uint32) for end in each.edges[:2])) for each in links]
-    return Graph(assemble(directory, LooseEdges(batches, homes, None), Cleaning(), "range"), Cleaning(), report)
+    return Graph(assemble(directory, LooseEdges(batches, homes, None), Cleaning(), PARTITIONER), Cleaning(), report)
 
 
 def _figures(links: list[Links]) -> dict[str, Any]:

@@ -128,6 +128,6 @@ def _query_names(column: pa.Array) -> Names:
 
 def _numbered(queries: Names, vertices: Names, weights: np.ndarray, comm: Comm) -> Queries:
     """The queries are put in the order of their names, as ids are."""
-    directory, numbers = number_rows(queries, comm)
+    directory, numbers = number_rows([queries], comm)
     names = everywhere(pa.table({"name": directory.names}), comm)["name"].combine_chunks()
     return Queries(names, numbers.astype(np.int64), vertices, weights)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import bulkstep
 from bulkstep.api.parameters import MAX_SHARED, check_run_options
 from bulkstep.commands.algorithms import PANEL, command_help
 from bulkstep.commands.delivery import check_by, check_destinations, deliver, finish
@@ -45,10 +46,8 @@ def link(
     check_run_options(**asdict(running))
     check_by(writing, None if attributes else _COLUMNS)
     with session(ranks, quiet, is_large(tables)) as comm:
-        from bulkstep.api.linking import link as link_records
-
         check_destinations(tables, [clusters] if clusters else [], running, writing, comm)
         own = {"max_shared": max_shared, "attributes": attributes or (), "clusters": clusters}
-        result = link_records(tables, id=id, on=on, comm=comm, **own, **reading.keywords(), **asdict(running))
+        result = bulkstep.link(tables, id=id, on=on, comm=comm, **own, **reading.keywords(), **asdict(running))
         result = finish(result, writing, reading.encoding)
     deliver(result, writing, quiet)

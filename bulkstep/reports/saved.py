@@ -118,7 +118,7 @@ class Saved:
 
 def _aligned(columns: dict[str, _Column], comm: Comm) -> dict[str, np.ndarray]:
     """Columns of several tables, joined by name at their vertices' homes."""
-    directory, _ = number_rows(joined_end_to_end([column.names for column in columns.values()]), comm)
+    directory, _ = number_rows([column.names for column in columns.values()], comm)
     aligned = {}
     for name, (names, numbers, source) in columns.items():
         rows, is_listed = align(pa.table({name: to_arrow(numbers)}), names, directory, source)

@@ -30,16 +30,23 @@ def read_named_rows(table: TableFiles, headings: Sequence[str], id: str | None =
 
 
 def gathered(batches: Sequence[Vertices], table: TableFiles, headings: Sequence[str]) -> NamedRows:
-    """Collective. Put together what `table.vertices(headings)` gave. An empty cell of a text file becomes a null."""
+    """Collective. Put together what `table.vertices(headings)` gave."""
+    rows = as_one_table([batch.columns for batch in batches], table, headings)
+    return NamedRows(joined_end_to_end([batch.names for batch in batches]), rows, source_of(table), _is_text(table))
+
+
+def as_one_table(batches: Sequence[pa.RecordBatch | None], table: TableFiles, headings: Sequence[str]) -> pa.Table:
+    """Collective. An empty cell of a text file becomes a null."""
     schema = pa.schema([table.schema.field(name).with_nullable(True) for name in headings])
-    is_text = not any(file.layout.schema for file in table.files)
-    pieces = [batch.columns.columns for batch in batches if batch.columns is not None]
-    rows = pa.Table.from_batches(
-        [pa.record_batch(list(map(_null_if_empty, piece)) if is_text else piece, schema) for piece in pieces], schema
-    )
-    source = and_more(table.files[0].source, len(table.files) - 1) if table.files else "the table"
-    names = joined_end_to_end([batch.names for batch in batches])
-    return NamedRows(names, movable(rows, table.file_set.comm), source, is_text)
+    pieces = [batch.columns for batch in batches if batch is not None]
+    if _is_text(table):
+        pieces = [list(map(_null_if_empty, columns)) for columns in pieces]
+    rows = pa.Table.from_batches([pa.record_batch(columns, schema) for columns in pieces], schema)
+    return movable(rows, table.file_set.comm)
+
+
+def source_of(table: TableFiles) -> str:
+    return and_more(table.files[0].source, len(table.files) - 1) if table.files else "the table"
 
 
 def stacked(tables: Sequence[NamedRows], comm: Comm) -> NamedRows:
@@ -49,7 +56,7 @@ def stacked(tables: Sequence[NamedRows], comm: Comm) -> NamedRows:
     columns = {
         name: pa.chunked_array(_chunks_of(name, kind, tables), kind) for name, kind in _common_types(tables).items()
     }
-    source = ", or ".join(table.source for table in tables) + ","
+    source = " or ".join(table.source for table in tables)
     return NamedRows(joined_end_to_end([table.names for table in tables]), movable(pa.table(columns), comm), source)
 
 
@@ -57,6 +64,10 @@ def joined_end_to_end(batches: Sequence[Names]) -> Names:
     if all(isinstance(names, np.ndarray) for names in batches):
         return np.concatenate([np.empty(0, np.uint32), *batches])
     return pa.concat_arrays([as_text(names).cast(pa.large_string()) for names in batches])
+
+
+def _is_text(table: TableFiles) -> bool:
+    return not any(file.layout.schema for file in table.files)
 
 
 def _null_if_empty(cells: pa.Array) -> pa.Array:

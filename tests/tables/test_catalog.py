@@ -18,7 +18,7 @@ def graph():
     return bulkstep.Graph.from_edges(list("ppqq"), list("qrrs"))
 
 
-@pytest.mark.parametrize("name", [*catalog(), "table", "run"])
+@pytest.mark.parametrize("name", [*catalog(), "table", "link", "run"])
 def test_the_help_names_the_columns_and_has_an_example_that_parses(name):
     command = COMMANDS[name]
     columns, example = command.help.split("Columns:")[1].split("Example:")

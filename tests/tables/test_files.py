@@ -11,8 +11,7 @@ from polars.testing import assert_frame_equal
 from programs.graphs import checks_in
 
 import bulkstep
-from bulkstep import InputError
-from bulkstep.api.linking import link
+from bulkstep import InputError, link
 from bulkstep.comm.world import world
 from bulkstep.loading.store import attribute_files
 
