@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep import monitor
+from bulkstep.api.edge_tables import edge_table
 from bulkstep.api.graph import Graph
 from bulkstep.api.joins import columns_at_homes
 from bulkstep.api.result_columns import in_id_order
@@ -37,6 +38,8 @@ class Result(Table):
     rows: pa.Table | None = None  # this rank's, where they are more or other than `by_slot` gives
     row_ids: np.ndarray | None = None  # the vertex of each of those, unless each vertex has one row
     is_ordered: bool = False  # The rows have an order of their own, as on a path, and `top` gives the first.
+    emitted: Table | None = None  # the rows of `vertex.emit`, for a program that declares an `output`
+    edge_fields: pa.Table | None = None  # this rank's, beside the edges of `partition.neighbors("out")`
 
     def __post_init__(self) -> None:
         self.comm = self.graph.comm
@@ -57,6 +60,10 @@ class Result(Table):
     def local(self) -> pa.Table:
         """This rank's rows, which follow those of the rank before."""
         return self._rows_with_attributes
+
+    def edges(self) -> Table:
+        """The graph's edges, as `graph.edges()` gives them, with the program's edge fields as they were at its end."""
+        return edge_table(self.graph.partition, self.edge_fields)
 
     def join(self, other: Any, on: str | None = None, *, encoding: str | None = None) -> "Result":
         """This result with another table's columns beside its own, empty where that table lacks the vertex.

@@ -22,7 +22,7 @@ def in_id_order(name: str, values: np.ndarray, holds_ids: bool, placement: Place
     values = placement.to_homes(np.asarray(values))
     if holds_ids:
         return placement.directory.names_of(values if mask is None else np.where(mask, -1, values))
-    return _objects(values, comm) if values.dtype == object else _numbers(values, mask)
+    return _objects(values, comm) if values.dtype == object else numbers_as_arrow(values, mask)
 
 
 def _in_common_type(values: np.ndarray, comm: Comm) -> np.ndarray:
@@ -33,9 +33,9 @@ def _in_common_type(values: np.ndarray, comm: Comm) -> np.ndarray:
     return np.ma.asarray(values) if any(is_masked for _, is_masked, _ in reports) else values
 
 
-def _numbers(values: np.ndarray, mask: np.ndarray | None) -> pa.Array:
+def numbers_as_arrow(values: np.ndarray, mask: np.ndarray | None) -> pa.Array:
     if values.ndim > 1:
-        return pa.FixedSizeListArray.from_arrays(_numbers(values.ravel(), mask), int(np.prod(values.shape[1:])))
+        return pa.FixedSizeListArray.from_arrays(numbers_as_arrow(values.ravel(), mask), int(np.prod(values.shape[1:])))
     if values.dtype.kind not in "biuf":
         return pa.array(values, mask=None if mask is None else mask.ravel())
     return to_arrow(values) if mask is None else with_nulls(to_arrow(values), mask.ravel())

@@ -10,7 +10,8 @@ import numpy as np
 
 from bulkstep import monitor
 from bulkstep.api.graph import Graph
-from bulkstep.api.parameters import check_run_options
+from bulkstep.api.parameters import SEED, check_run_options
+from bulkstep.api.program_tables import emitted_table, records_as_arrow
 from bulkstep.api.result import Result
 from bulkstep.api.start_values import set_start_values
 from bulkstep.bsp.attributes import SharedAttributes, class_attributes_copied
@@ -20,7 +21,7 @@ from bulkstep.bsp.compiled.worker import CompiledWorker
 from bulkstep.bsp.diagnosis import explain_exception
 from bulkstep.bsp.fields import Fields
 from bulkstep.bsp.interpreted.worker import InterpretedWorker
-from bulkstep.bsp.kinds import VertexId
+from bulkstep.bsp.kinds import VertexId, id_fields_of
 from bulkstep.bsp.per_partition.worker import PartitionWorker
 from bulkstep.bsp.program import VertexProgram, names_vertices, parameter_types
 from bulkstep.bsp.supersteps import run_supersteps
@@ -34,6 +35,7 @@ def run(
     program: VertexProgram,
     *,
     start: Any = None,
+    seed: int = 0,
     interpreted: bool = False,
     max_supersteps: int | None = None,
     checkpoint: Location | None = None,
@@ -43,7 +45,8 @@ def run(
     """Run any vertex program to its end.
 
     `start` gives state fields their first values: an earlier Result, or a table (Arrow, pandas, Polars, a dict of
-    columns) with a `vertex` column. A run that is unfinished after `max_supersteps` raises UnfinishedError.
+    columns) with a `vertex` column. `seed` is that of `vertex.random()`. A run that is unfinished after
+    `max_supersteps` raises UnfinishedError.
 
     `checkpoint` is a folder in which the run is saved: every `checkpoint_every` supersteps (by default every five
     minutes), on SIGTERM, and at its end. With `resume` it goes on from the newest checkpoint there, if there is one.
@@ -52,6 +55,7 @@ def run(
         if not isinstance(program, VertexProgram):
             raise ProgramError(f"run takes an instance of a VertexProgram, such as PageRank(); not {program!r}")
         check_run_options(max_supersteps, checkpoint, checkpoint_every, resume)
+        SEED.check("seed", seed)
         program = copy.deepcopy(program)  # the master changes its attributes
         blueprint = Blueprint(program)
         if blueprint.needs_interpreter and not interpreted:
@@ -65,6 +69,7 @@ def run(
         _replace_names_by_ids(program, graph)
         with monitor.phase("load"):
             worker = worker_class(graph.partition, program, blueprint)
+            worker.seed = int(seed)
             if start is not None:
                 set_start_values(worker, start, graph)
         with monitor.phase("checkpoint"):
@@ -75,7 +80,13 @@ def run(
         attributes.share_last_values()
         with graph.comm.agreed():
             columns, summary = _outcome(worker)
-    return Result(graph, columns, [name for name in blueprint.id_fields if name in columns], summary, history)
+    id_columns = [name for name in blueprint.id_fields if name in columns]
+    result = Result(graph, columns, id_columns, summary, history, blueprint.best)
+    if worker.emitted and blueprint.output:
+        result.emitted = emitted_table(worker.emitted, id_fields_of(blueprint.output.record), graph.partition)
+    if worker.edge_fields is not None:
+        result.edge_fields = records_as_arrow(worker.edge_fields, blueprint.edge_id_fields, graph.partition)
+    return result
 
 
 def _replace_names_by_ids(program: VertexProgram, graph: Graph) -> None:
@@ -100,6 +111,8 @@ def _outcome(worker: Worker) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         summary = worker.program.summary()
     except Exception as error:
         raise explain_exception(error, f"{name} failed to make its result") from error
+    if unknown := [column for column in worker.blueprint.best if column not in columns]:
+        raise ProgramError(f"{name}.best names {unknown[0]!r}, but its columns are {', '.join(columns)}")
     for column, values in columns.items():
         if column == "vertex" or values.shape[:1] != worker.state.shape:
             raise ProgramError(

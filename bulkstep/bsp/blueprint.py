@@ -1,15 +1,20 @@
 """A program's declarations, checked, and what its code will need from the engine."""
 
 import inspect
+from contextlib import suppress
+from types import CodeType
+from typing import Any, get_args
 
 import numpy as np
 
 from bulkstep.bsp.combiners import Combiner, Sum
 from bulkstep.bsp.diagnosis import explain_exception, source_line
+from bulkstep.bsp.edge_fields import edge_type
 from bulkstep.bsp.folds import fold_of
-from bulkstep.bsp.kinds import Kind, VertexId, record_type
+from bulkstep.bsp.kinds import Kind, Span, VertexId, element_kind, record_type
 from bulkstep.bsp.program import VertexProgram
 from bulkstep.bsp.spelling import refuse_near_misses
+from bulkstep.defaults import Best
 from bulkstep.errors import ProgramError
 from bulkstep.graph.partition import Direction
 from bulkstep.jit.reach import mentioned_names, reached_functions
@@ -38,6 +43,7 @@ class Blueprint:
 
         try:
             state, aggregators, message = program.state, program.aggregators, program.message
+            edge_state = program.edge_state
         except Exception as error:  # in a property
             raise explain_exception(error, f"{self.name}'s declarations failed") from error
         if not isinstance(state, dict) or not all(isinstance(name, str) and name.isidentifier() for name in state):
@@ -60,18 +66,60 @@ class Blueprint:
             raise ProgramError(f"{self.name}.shared must name a state field, not {self.shared!r}")
         self.combiner = message if isinstance(message, Combiner) else None
         self.has_message = message is not None
-        self.message = (
-            message.kind if isinstance(message, Combiner) else Kind.of(np.uint8 if message is None else message)
-        )
+        self.element = element_kind(message)  # where a message is an array of any length
+        carried = Span if self.element else np.uint8 if message is None else message
+        self.message = message.kind if isinstance(message, Combiner) else Kind.of(carried)
+
+        self.edge_type = edge_type(edge_state, self.name)
+        self.edge_id_fields = [name for name, declared in edge_state.items() if declared is VertexId]
+        self.output = _output_kind(program)
+        self.best = _best(program, state)
+        if self.per_partition and (self.element or self.edge_type is not None or self.output):
+            raise ProgramError(f"{self.name} must define compute to use edge_state, output or arrays of any length")
 
         self.has_along_edge = hasattr(program, "along_edge")
+        if self.has_along_edge and self.element:
+            raise ProgramError(f"{self.name} cannot have along_edge: all receivers share an array of any length")
         # Compiled code looks attributes up by constant names only, so it cannot need what it does not mention.
         self.functions = reached_functions(program, frozenset(["compute", "compute_partition", "along_edge"]))
         self.mentions = frozenset[str]().union(*(mentioned_names(function.__code__) for function in self.functions))
+        self.names_directions = any(_passes_keyword(function.__code__, "direction") for function in self.functions)
 
     @property
     def needs_interpreter(self) -> bool:
         return self.state_type.hasobject or self.message.dtype.hasobject
+
+
+def _output_kind(program: VertexProgram) -> Kind | None:
+    declared = _optional_declaration(program, "output")
+    if not (isinstance(declared, type) and hasattr(declared, "_fields")):
+        return None
+    if (kind := Kind.of(declared)).dtype.hasobject:
+        raise ProgramError(f"{type(program).__name__}'s output must hold numbers")
+    return kind
+
+
+def _best(program: VertexProgram, state: dict[str, Any]) -> dict[str, Best]:
+    declared = _optional_declaration(program, "best")
+    if not isinstance(declared, dict) or not all(isinstance(end, str) for end in declared.values()):
+        return {}
+    if wrong := [column for column, end in declared.items() if end not in get_args(Best)]:
+        if wrong[0] in state:
+            raise ProgramError(f"{type(program).__name__}.best[{wrong[0]!r}] is 'smallest' or 'largest'")
+        return {}
+    return dict(declared)
+
+
+def _optional_declaration(program: VertexProgram, name: str) -> Any:
+    """A property of this name may be the program's own, and have no value yet."""
+    with suppress(Exception):
+        return getattr(program, name)
+
+
+def _passes_keyword(code: CodeType, name: str) -> bool:
+    """A call's keywords are a tuple among the constants."""
+    nested = (_passes_keyword(constant, name) for constant in code.co_consts if isinstance(constant, CodeType))
+    return any(isinstance(constant, tuple) and name in constant for constant in code.co_consts) or any(nested)
 
 
 def _total_kind(combiner: Combiner) -> Kind:

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from bulkstep.jit.strict.mistakes import DOES_NOT_FIT, WRONG_LENGTH
+from bulkstep.bsp.kinds import Kind
+from bulkstep.errors import ProgramError
+from bulkstep.jit.strict.mistakes import ASSIGN_ELEMENTS, DOES_NOT_FIT, WRONG_LENGTH
 
 _NUMBERS = (np.number, np.bool_)
 
@@ -69,6 +71,29 @@ class StateFields(Fields):
         self._arrays.clear()
 
 
+class EdgeFields(Fields):
+    """`vertex.out_edges`, and each of its edges. Replacing an array would change what had been read from it."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if np.ndim(own := getattr(self, name)) == 0:
+            super().__setattr__(name, value)
+        elif getattr(value, "__array_interface__", None) != own.__array_interface__:  # It is the same after `*=`.
+            raise TypeError(ASSIGN_ELEMENTS.format(name))
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = self._records[self._index]
+        if isinstance(index, str):
+            return getattr(self, index)
+        return (
+            EdgeFields(chosen[index], slice(None))
+            if isinstance(index, slice)
+            else EdgeFields(chosen, range(len(chosen))[index])
+        )
+
+    def __len__(self) -> int:
+        return len(self._records[self._index])
+
+
 def store(array: np.ndarray, index: Any, value: Any, what: str) -> None:
     """Refuses what compiled code refuses, where NumPy would cut a number short, parse text or stretch a vector."""
     if array.dtype.hasobject:
@@ -86,6 +111,16 @@ def store(array: np.ndarray, index: Any, value: Any, what: str) -> None:
             if given.dtype.hasobject or not np.array_equal(given.astype(array.dtype), given):
                 raise ValueError(DOES_NOT_FIT.format(what, array.dtype))
     array[index] = value
+
+
+def as_record(value: Any, kind: Kind, what: str) -> np.ndarray:
+    """An array of one record, from a NamedTuple."""
+    if getattr(value, "_fields", None) != kind.record._fields:
+        raise ProgramError(f"{what} must be a {kind.record.__name__}, not {type(value).__name__}")
+    records = kind.empty(1)
+    for name, field in zip(value._fields, value, strict=True):
+        store(records[name], 0, field, f"`{name}`")
+    return records
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

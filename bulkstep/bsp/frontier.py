@@ -29,7 +29,8 @@ class Frontier:
 
     def include_ghosts(self, slot_count: int) -> None:
         """Make room to note arrivals at ghosts too. Whoever notes them takes them away before the next superstep."""
-        old, self.flags = self.flags, _empty_flags(slot_count)
+        old, new = self.flags, _empty_flags(slot_count)
+        self.flags = new if len(new.words) > len(old.words) else old
         self.flags.words[: len(old.words)] = old.words
         self.flags.summary[: len(old.summary)] = old.summary
 

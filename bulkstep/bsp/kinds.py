@@ -13,6 +13,13 @@ class VertexId(np.int64):
     """A vertex's id. As a state field it comes out as the vertex's name; as a parameter it is given by name."""
 
 
+class Span(NamedTuple):
+    """What the mail carries for a message that is an array of any length."""
+
+    start: int
+    length: int
+
+
 class Kind(NamedTuple):
     dtype: np.dtype  # of a scalar, a record, or a vector's elements
     length: int | None = None  # of a vector
@@ -24,6 +31,8 @@ class Kind(NamedTuple):
         if isinstance(declared, tuple) and len(declared) == 2:
             dtype, length = _scalar_type(declared[0]), declared[1]
             limit = MAX_VALUE_BYTES // dtype.itemsize
+            if length is ...:
+                raise ProgramError("only a message without a combiner can be an array of any length")
             if not isinstance(length, int | np.integer) or not 1 <= length <= limit:
                 raise ProgramError(f"a vector of {dtype} has a length from 1 to {limit:,}, not {length!r}")
             return cls(dtype, int(length))
@@ -46,6 +55,20 @@ class Kind(NamedTuple):
 
     def empty(self, count: int) -> np.ndarray:
         return np.empty((count, *self.shape), self.dtype)
+
+
+def element_kind(declared: Any) -> Kind | None:
+    """That of the elements, where the declaration is `(type, ...)`."""
+    if not (isinstance(declared, tuple) and len(declared) == 2 and declared[1] is ...):
+        return None
+    if (dtype := _scalar_type(declared[0])).hasobject:
+        raise ProgramError("an array of any length holds numbers")
+    return Kind(dtype)
+
+
+def id_fields_of(record: Any) -> list[str]:
+    hints = get_type_hints(record, localns={"np": np})
+    return [name for name in record._fields if hints[name] is VertexId]
 
 
 def record_type(kinds: dict[str, Kind]) -> np.dtype:

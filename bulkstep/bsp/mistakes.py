@@ -4,6 +4,11 @@ from bulkstep.errors import ProgramError
 
 NOTHING_IS_SHARED = "to use requests, name the state field that others may read, as shared = 'field'"
 NO_RESPONSE = "there is no response: the vertex made no request in the superstep before. Test vertex.has_response first"
+NO_OUTPUT = "to emit rows, declare their type, as output = Row, where Row is a typing.NamedTuple"
+NO_EDGE_STATE = "vertex.out_edges has the fields that the program declares, as edge_state = {'heard': np.float64}"
+WRONG_DIRECTION = (
+    "a broadcast's direction is 'out', 'in' or 'both', and can differ from the program's only if that is 'both'"
+)
 NO_MESSAGE_TYPE = "to send messages, declare their type, as message = Sum(np.float64)"
 
 

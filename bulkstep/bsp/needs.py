@@ -16,6 +16,7 @@ class Needs(NamedTuple):
     in_edges: bool
     out_weights: bool
     in_weights: bool
+    draws: bool
 
     @classmethod
     def of(cls, names: frozenset[str]) -> "Needs":
@@ -34,4 +35,5 @@ class Needs(NamedTuple):
             in_edges=not names.isdisjoint({"in_neighbors", "in_weights"}),
             out_weights="out_weights" in names,
             in_weights="in_weights" in names,
+            draws="random" in names,
         )

@@ -10,7 +10,7 @@ import numpy as np
 from bulkstep.bsp.kinds import VertexId
 from bulkstep.errors import InputError
 
-DECLARATIONS = ("state", "message", "aggregators", "direction", "shared")
+DECLARATIONS = ("state", "message", "aggregators", "direction", "shared", "edge_state")
 
 
 class Vertex(Protocol):
@@ -28,9 +28,16 @@ class Vertex(Protocol):
     in_neighbors: np.ndarray
     out_weights: np.ndarray  # beside `out_neighbors`; all 1 in a graph without weights
     in_weights: np.ndarray
+    out_edges: Any  # an array for each field of `edge_state`, beside `out_neighbors`
 
-    def broadcast(self, message: Any) -> None:
-        """Send a message along every edge in the program's direction."""
+    def broadcast(self, message: Any, *, direction: str = ...) -> None:
+        """Send a message along every edge in the program's direction; or, if that is "both", in the one given."""
+
+    def emit(self, row: Any) -> None:
+        """Add a row, of the program's `output` type, to `result.emitted`."""
+
+    def random(self) -> float:
+        """A number in [0, 1) that depends only on the run's seed, the vertex, the superstep and the draw."""
 
     def send(self, target: int, message: Any) -> None:
         """Send a message to any vertex."""
@@ -103,6 +110,8 @@ class VertexProgram(_TakesParameters):
     aggregators = {}  # type: Any  # name -> combiner
     direction = "out"  # type: Any  # the edges that `broadcast` follows: "out", "in" or "both"
     shared = None  # type: Any  # the state field that `request` reads
+    edge_state = {}  # type: Any  # field name -> type
+    # `output` and `best` are declarations too, but only with values of their own kinds: the names are common ones.
 
     compute: ClassVar[Callable[..., None]]
     compute_partition: ClassVar[Callable[..., None]]

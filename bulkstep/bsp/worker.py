@@ -1,12 +1,15 @@
 """What one rank keeps for its vertices between supersteps, whichever way their program is run."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
+from bulkstep.bsp.edge_fields import first_edge_fields
+from bulkstep.bsp.emitted import Emitted
 from bulkstep.bsp.frontier import Frontier
+from bulkstep.bsp.messages.arrays import Arrays
 from bulkstep.bsp.needs import Needs
 from bulkstep.bsp.priorities import NO_PRIORITY, Priorities
 from bulkstep.bsp.program import Step, VertexProgram
@@ -15,6 +18,8 @@ from bulkstep.graph.partition import Partition
 from bulkstep.graph.routes import ByHolder, Routes
 
 NO_REQUEST = -1
+
+Messages = np.ndarray | Arrays
 
 
 class Activity(NamedTuple):
@@ -48,6 +53,9 @@ class Worker(ABC):
         self.requests = np.full(count if blueprint.shared else 0, NO_REQUEST)
         self.responses = np.zeros_like(self.state[blueprint.shared]) if blueprint.shared else None
         self.answered = np.zeros(count if blueprint.shared else 0, bool)  # whether each has a response
+        self.edge_fields = None if blueprint.edge_type is None else first_edge_fields(blueprint.edge_type, partition)
+        self.emitted = Emitted(blueprint.output) if blueprint.output else None
+        self.seed = 0  # of `vertex.random`
 
     def _needs(self) -> Needs:
         return Needs.of(self.blueprint.mentions)
@@ -61,11 +69,11 @@ class Worker(ABC):
         """Collective. Move what was sent to the inboxes, and wake its receivers."""
 
     @abstractmethod
-    def waiting_messages(self) -> tuple[np.ndarray, np.ndarray]:
+    def waiting_messages(self) -> tuple[np.ndarray, Messages]:
         """After `deliver`: a slot for each message in an inbox, and those messages, each inbox's in order."""
 
     @abstractmethod
-    def restore_messages(self, slots: np.ndarray, messages: np.ndarray) -> None:
+    def restore_messages(self, slots: np.ndarray, messages: Any) -> None:
         """Fill a new worker's inboxes from `waiting_messages`. Their vertices are awake already."""
 
     def answer_requests(self) -> None:

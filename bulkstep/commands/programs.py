@@ -2,16 +2,21 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import bulkstep
 from bulkstep.api.catalog import Keywords, Setting
+from bulkstep.api.parameters import SEED
 from bulkstep.commands.algorithms import PANEL, command_help
 from bulkstep.commands.job import Job, Task
 from bulkstep.commands.options import NegativeWeights, option, with_option_groups
 from bulkstep.errors import InputError
+
+if TYPE_CHECKING:
+    from bulkstep.api.graph import Graph
+    from bulkstep.api.result import Result
 
 app = typer.Typer()
 
@@ -31,11 +36,15 @@ def run(
         list[str] | None, option("--set", metavar="NAME=VALUE", help="A parameter; repeatable.")
     ] = None,
     start: Annotated[str | None, option(metavar="FILE", help="Start values: a result, or a table like one.")] = None,
+    seed: Annotated[int, option(metavar="N", help="The seed of vertex.random().")] = 0,
+    emitted: Annotated[str | None, option(metavar="PATH", help="Also write the rows of vertex.emit.")] = None,
+    edges: Annotated[str | None, option(metavar="PATH", help="Also write the edges, with their fields.")] = None,
     interpreted: Annotated[bool, option("--interpreted", help="Run as ordinary Python: print and pdb work.")] = False,
     negative_weights: NegativeWeights = False,
 ) -> None:
     if unnamed := [setting for setting in settings or () if "=" not in setting]:
         raise InputError(f"--set takes NAME=VALUE, not {unnamed[0]!r}")
+    SEED.check("seed", seed)
 
     def load(keywords: Keywords, setting: Setting) -> Keywords:
         from bulkstep.api.program_files import load_program
@@ -43,17 +52,30 @@ def run(
 
         with setting.comm.agreed():
             loaded = load_program(program, dict(text.split("=", 1) for text in settings or ()))
+            if emitted and not hasattr(getattr(loaded, "output", None), "_fields"):
+                raise InputError(
+                    f"--emitted needs a program that declares an output, and {type(loaded).__name__} has none"
+                )
         values = None if start is None else read_start_values(start, setting.comm)
         return keywords | {"program": loaded, "start": values}
+
+    def compute(graph: "Graph", **keywords: Any) -> "Result":
+        result = bulkstep.run(graph, **keywords)
+        if emitted and result.emitted is not None:
+            result.emitted.write(emitted)
+        if edges:
+            result.edges().write(edges)
+        return result
 
     if interpreted:  # A debugger needs the terminal to itself.
         job.ranks = job.ranks or 1
         job.quiet = job.quiet or sys.stderr.isatty()
     task = Task(
-        lambda graph, **keywords: bulkstep.run(graph, **keywords),
-        {"interpreted": interpreted},
+        compute,
+        {"interpreted": interpreted, "seed": seed},
         reading={"negative_weights": negative_weights},
         reads=[file for file in (program, program.rpartition(":")[0], start) if file and Path(file).exists()],
+        writes=[table for table in (emitted, edges) if table],
         prepare=load,
     )
     job.run(task)

@@ -54,7 +54,7 @@ def fingerprint(function: FunctionType, signature: tuple[Any, ...] = ()) -> str 
 def _users_extensions() -> tuple[FunctionType, ...]:
     """What others have registered with numba, as by `@overload`. No code names these: numba looks them up itself."""
     typing, lowering = templates.builtin_registry, imputils.builtin_registry
-    found = [getattr(template, "_overload_func", None) for template in typing.functions]
+    found: list[Any] = [getattr(template, "_overload_func", None) for template in typing.functions]
     found += [entry[0] for entry in (*lowering.functions, *lowering.casts, *lowering.constants)]
     found += [closure_values(entry[0])["real_impl"] for entry in (*lowering.getattrs, *lowering.setattrs)]
     # numba makes its own overloads for jitted classes by `exec`, so they belong to no module.

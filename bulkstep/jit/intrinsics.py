@@ -80,7 +80,8 @@ def stack_row(typing: Any, array: Any, width: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         element = context.get_data_type(array.dtype)
         size = context.get_abi_sizeof(element)
-        storage = cgutils.alloca_once(builder, ir.ArrayType(element, shape[-1]))
+        with builder.goto_entry_block():  # numba's own helper would clear it, with an instruction for each element.
+            storage = builder.alloca(ir.ArrayType(element, shape[-1]))
         storage.align = 16
         row = context.make_array(signature.return_type)(context, builder)
         context.populate_array(
@@ -94,6 +95,17 @@ def stack_row(typing: Any, array: Any, width: Any) -> Any:
         return row._getvalue()
 
     return array.copy(layout="C", readonly=False)(array, width), generate
+
+
+@intrinsic
+def copy_record(typing: Any, target: Any, source: Any) -> Any:
+    """numba's own assignment of a record takes an instruction for each byte, and so a wide one is slow to compile."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        cgutils.raw_memcpy(builder, *arguments, cgutils.intp_t(target.size), itemsize=1)
+        return context.get_dummy_value()
+
+    return types.void(target, target), generate
 
 
 @intrinsic(prefer_literal=True)

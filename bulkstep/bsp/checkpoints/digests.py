@@ -30,6 +30,13 @@ def values_digest(by_slot: np.ndarray, partition: Partition) -> str:
     return _total(_hash_vertices(partition.placement.ids, *_as_bytes(by_slot)), partition.comm)
 
 
+def edge_values_digest(by_edge: np.ndarray, partition: Partition) -> str:
+    """Of a number beside each edge of `partition.neighbors("out")`."""
+    data = np.ascontiguousarray(by_edge).reshape(-1).view(np.uint8)
+    offsets = partition.out.rows.starts.astype(np.int64) * by_edge[:1].nbytes
+    return _total(_hash_vertices(partition.placement.ids, offsets, data), partition.comm)
+
+
 def _as_bytes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if values.dtype == object:
         encoded = list(map(to_bytes, values))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bulkstep.bsp.checkpoints.code import digest_of, is_built_in
-from bulkstep.bsp.checkpoints.digests import edges_digest, names_digest, values_digest
+from bulkstep.bsp.checkpoints.digests import edge_values_digest, edges_digest, names_digest, values_digest
 from bulkstep.bsp.program import DECLARATIONS, parameter_types
 from bulkstep.bsp.worker import Worker
 
@@ -45,7 +45,24 @@ def identity_of(worker: Worker, has_start_values: bool) -> Identity:
         },
         "start values": {f"digest of {name}": values_digest(worker.state[name], partition) for name in started},
     }
+    _add_optional(identity, worker)
     return partition.comm.broadcast(identity)
+
+
+def _add_optional(identity: Any, worker: Worker) -> None:
+    """What only some programs use is recorded only for those, so the others' identities are as format 1 had them."""
+    blueprint, declarations = worker.blueprint, identity["declarations"]
+    if worker.seed:
+        identity["parameters"]["the run's seed"] = worker.seed
+    if blueprint.element:
+        declarations["message"] = f"{blueprint.element.dtype.name}[...]"
+    if blueprint.output:
+        declarations["output"] = _layout(blueprint.output.dtype)
+    if worker.edge_fields is not None:
+        declarations["edge_state"] = _layout(worker.edge_fields.dtype)
+        for name in sorted(worker.partition.edge_column_types.keys() & set(worker.edge_fields.dtype.names or ())):
+            digest = edge_values_digest(worker.edge_fields[name], worker.partition)
+            identity["start values"][f"digest of the edges' {name}"] = digest
 
 
 def as_recorded(stored: Identity) -> Identity:

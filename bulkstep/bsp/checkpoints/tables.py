@@ -1,4 +1,4 @@
-"""A worker's vertices and waiting messages as batches of rows, keyed by vertex id; and back, on any placement."""
+"""All that a worker holds as batches of rows, keyed by vertex id; and back, on any placement."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,10 +7,12 @@ import numpy as np
 
 from bulkstep.bsp.checkpoints.values import from_bytes, to_bytes
 from bulkstep.bsp.frontier import FINISHED
+from bulkstep.bsp.messages.arrays import Arrays
 from bulkstep.bsp.priorities import NO_PRIORITY
 from bulkstep.bsp.worker import Worker
 
-Columns = dict[str, np.ndarray]  # columns of one length: `id`, then either `message` or a vertex's own
+Columns = dict[str, np.ndarray]  # columns of one length: `id`, then either a vertex's own or one of a list
+Listed = tuple[np.ndarray, np.ndarray]  # values of which a vertex has any number, such as messages; and a slot for each
 
 
 def batches_of(worker: Worker) -> Iterator[Columns]:
@@ -24,29 +26,69 @@ def batches_of(worker: Worker) -> Iterator[Columns]:
         columns["priority"] = worker.priorities.by_slot
     for rows in _slices(len(ids), worker.state.itemsize, round_bytes):
         yield {name: column[rows] for name, column in columns.items()}
-    slots, messages = worker.waiting_messages()
-    for rows in _slices(len(slots), worker.blueprint.message.size, round_bytes):
-        yield {"id": ids[slots[rows]], "message": messages[rows]}
+    for name, (slots, values) in _lists_of(worker).items():
+        for rows in _slices(len(slots), values[:1].nbytes, round_bytes):
+            yield {"id": ids[slots[rows]], name: values[rows]}
 
 
 def restore(worker: Worker, batches: Iterator[Columns]) -> None:
-    """Collective. Any rank may bring any batch; one vertex's messages come from one rank, and keep their order."""
+    """Collective. Any rank may bring any batch; one vertex's list comes from one rank, and keeps its order."""
     active, finished = np.zeros((2, len(worker.state)), bool)
     columns = {"active": active, "finished": finished} | _vertex_columns(worker)
     worker.answered[:] = True  # Format 1 does not say which vertices had asked.
-    receivers, messages = [np.empty(0, np.int64)], [worker.blueprint.message.empty(0)]
+    pieces = {name: [(np.empty(0, np.int64), empty)] for name, empty in _empty_lists(worker).items()}
     for batch in worker.partition.comm.in_lockstep(batches, {}):
         for slots, rows in _send_to_owners(batch, worker):
-            if "message" in rows:
-                receivers.append(slots)
-                messages.append(rows.pop("message"))
+            for name in pieces.keys() & rows.keys():
+                pieces[name].append((slots, rows.pop(name)))
             if "priority" in rows:
                 worker.priorities.assign(slots, np.array(rows.pop("priority")))
             for name, values in rows.items():
                 columns[name][slots] = values
     worker.frontier.slots = np.flatnonzero(active).astype(np.uint32)
     worker.frontier.mark_where(FINISHED, finished)
-    worker.restore_messages(np.concatenate(receivers), np.concatenate(messages, dtype=messages[0].dtype))
+    _restore_lists(worker, {name: _by_slot(pieces.pop(name)) for name in list(pieces)})
+
+
+def _lists_of(worker: Worker) -> dict[str, Listed]:
+    slots, messages = worker.waiting_messages()
+    if isinstance(messages, Arrays):
+        lists = {"length": (slots, messages.lengths), "element": (slots.repeat(messages.lengths), messages.elements)}
+    else:
+        lists = {"message": (slots, messages)}
+    if worker.edge_fields is not None:
+        sources = np.arange(len(worker.state), dtype=np.uint32).repeat(worker.partition.out.rows.degrees)
+        lists["edge"] = sources, worker.edge_fields
+    return lists | ({"emitted": worker.emitted.whole()} if worker.emitted else {})
+
+
+def _empty_lists(worker: Worker) -> Columns:
+    blueprint = worker.blueprint
+    if blueprint.element:
+        lists = {"length": np.empty(0, np.int64), "element": blueprint.element.empty(0)}
+    else:
+        lists = {"message": blueprint.message.empty(0)}
+    if worker.edge_fields is not None:
+        lists["edge"] = worker.edge_fields[:0]
+    return lists | ({"emitted": blueprint.output.empty(0)} if blueprint.output else {})
+
+
+def _restore_lists(worker: Worker, lists: dict[str, Listed]) -> None:
+    if "length" in lists:
+        slots, lengths = lists["length"]
+        worker.restore_messages(slots, Arrays(lengths, lists["element"][1]))
+    else:
+        worker.restore_messages(*lists["message"])
+    if worker.edge_fields is not None:
+        worker.edge_fields[:] = lists["edge"][1]
+    if worker.emitted:
+        worker.emitted.add(*lists["emitted"])
+
+
+def _by_slot(pieces: list[Listed]) -> Listed:
+    slots, values = zip(*pieces, strict=True)
+    order = np.concatenate(slots).argsort(kind="stable")
+    return np.concatenate(slots)[order], np.concatenate(values, dtype=values[0].dtype)[order]
 
 
 def _vertex_columns(worker: Worker) -> Columns:

@@ -6,17 +6,31 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
+from bulkstep.bsp.draws import uniform
+from bulkstep.bsp.messages.arrays import add_array
 from bulkstep.bsp.messages.letters import add_letter
-from bulkstep.bsp.messages.operations import Operations
-from bulkstep.bsp.mistakes import NO_MESSAGE_TYPE, NO_RESPONSE, NOTHING_IS_SHARED, NoSuchVertexError
+from bulkstep.bsp.messages.one_way import ONE_WAY, one_way_broadcaster
+from bulkstep.bsp.messages.operations import Operations, message_operations
+from bulkstep.bsp.mistakes import (
+    NO_EDGE_STATE,
+    NO_MESSAGE_TYPE,
+    NO_OUTPUT,
+    NO_RESPONSE,
+    NOTHING_IS_SHARED,
+    WRONG_DIRECTION,
+    NoSuchVertexError,
+)
 from bulkstep.bsp.priorities import PRIORITY_IS_NAN
 from bulkstep.errors import ProgramError
 from bulkstep.jit import inline
 from bulkstep.jit.methods import with_members
-from bulkstep.jit.strict.storing import as_id, conformer, only_if
+from bulkstep.jit.strict.storing import as_id, chooser, conformer, only_if
 
 # What a vertex has done in this call of `compute`.
 HALTED, REQUESTED, BROADCAST, SENT, DONE = 1, 2, 4, 8, 16
+DRAW_SHIFT = 5  # Above those bits, the marks count its random draws.
+
+_DIRECTIONS = (*ONE_WAY, "both")
 
 
 class Facts(NamedTuple):
@@ -30,6 +44,8 @@ class Facts(NamedTuple):
     out_weight: Any
     out_edges: Any  # (starts, ids, weights)
     in_edges: Any
+    edge_fields: Any
+    stream: Any  # an array of one number, from which this superstep's random draws come
 
 
 class Post(NamedTuple):
@@ -41,12 +57,19 @@ class Post(NamedTuple):
     log: np.ndarray  # the header of a LetterLog
     requests: Any
     edges: Any  # (starts, slots, weights), for a broadcast that must become a letter for each edge
+    sides: Any  # where a broadcast may name a direction
+    arrays: Any  # the header of an ArrayLog, and an array of its type
+    emitted: Any  # the header of a LetterLog for emitted rows, and an array of their type
 
 
-def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
+def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool, is_undirected: bool) -> Any:
     """See `program.Vertex` for what each member means."""
     write, broadcast = ops.write, _broadcaster(ops, bool(blueprint.combiner), weighted)
     conform = conformer(*blueprint.message) if blueprint.has_message else only_if(False, NO_MESSAGE_TYPE)
+    has_arrays = blueprint.element is not None
+    if blueprint.element:
+        conform = conformer(blueprint.element.dtype, ..., None)
+    with_edge_fields = only_if(blueprint.edge_type is not None, NO_EDGE_STATE)
     shared = only_if(blueprint.shared is not None, NOTHING_IS_SHARED)
 
     class Vertex(NamedTuple):
@@ -75,14 +98,30 @@ def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
 
         @inline
         def broadcast(self, message: Any) -> None:
-            broadcast(self, conform(message))
+            if has_arrays:
+                broadcast(self, add_array(*self.post.arrays, conform(message)))
+            else:
+                broadcast(self, conform(message))
 
         @inline
         def send(self, target: int, message: Any) -> None:
             message, target = conform(message), _checked(target, self.post.num_vertices)
             self.marks[0] |= SENT
             messages, i = add_letter(self.post.log, self.post.outbox, target, self.facts.ids[self.slot])
-            write(messages, i, message)
+            if has_arrays:
+                write(messages, i, add_array(*self.post.arrays, message))
+            else:
+                write(messages, i, message)
+
+        @inline
+        def random(self) -> float:
+            self.marks[0] += 1 << DRAW_SHIFT
+            return _uniform(self.facts.stream[0], self.facts.ids[self.slot], self.marks[0] >> DRAW_SHIFT)
+
+        @property
+        @inline
+        def out_edges(self) -> Any:
+            return _row(self.facts.out_starts, with_edge_fields(self.facts.edge_fields), self.slot)
 
         @inline
         def request(self, target: int) -> None:
@@ -103,7 +142,58 @@ def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool) -> Any:
 
     for name, getter in _FACTS.items():
         setattr(Vertex, name, property(inline(getter)))
+    Vertex.emit = _emitter(blueprint)  # type: ignore[attr-defined]
+    if blueprint.names_directions:
+        one_way = one_way_broadcaster(ops, bool(blueprint.combiner), weighted)
+        Vertex.broadcast = _directed(Vertex.broadcast, one_way, conform, blueprint, is_undirected)  # type: ignore[method-assign]
     return with_members(Vertex)
+
+
+def _emitter(blueprint: Blueprint) -> Any:
+    if blueprint.output is None:
+        refuse = only_if(False, NO_OUTPUT)
+        return inline(lambda self, row: refuse(row))
+    conform = conformer(*blueprint.output, "an emitted row")
+    write = message_operations(blueprint.output, None, None, None).write
+
+    @inline
+    def emit(self: Any, row: Any) -> None:
+        row = conform(row)
+        rows, i = add_letter(*self.post.emitted, self.slot, 0)
+        write(rows, i, row)
+
+    return emit
+
+
+def _directed(usual: Any, one_way: Any, conform: Any, blueprint: Blueprint, is_undirected: bool) -> Any:
+    """`broadcast` with its `direction`. In an undirected graph, every direction has the same edges."""
+    choose, own = chooser(_DIRECTIONS), _DIRECTIONS.index(blueprint.direction)
+    is_both = blueprint.direction == "both"
+    has_sides = is_both and not is_undirected
+    has_arrays = blueprint.element is not None
+    closing = 0 if blueprint.combiner else SENT  # Its letters must stay ahead of a later broadcast.
+
+    @inline
+    def along_side(vertex: Any, side: Any, message: Any) -> None:
+        vertex.marks[0] |= closing
+        if has_arrays:
+            one_way(vertex, side, add_array(*vertex.post.arrays, conform(message)))
+        else:
+            one_way(vertex, side, conform(message))
+
+    @inline
+    def broadcast(self: Any, message: Any, direction: str = blueprint.direction) -> None:
+        chosen = choose(direction)
+        if chosen != own and (chosen < 0 or not is_both):
+            raise ProgramError(WRONG_DIRECTION)
+        if has_sides:
+            if chosen == 0:
+                return along_side(self, self.post.sides[0], message)
+            if chosen == 1:
+                return along_side(self, self.post.sides[1], message)
+        return usual(self, message)
+
+    return broadcast
 
 
 def _broadcaster(ops: Operations, combined: bool, weighted: bool) -> Any:
@@ -153,6 +243,9 @@ _FACTS: dict[str, Callable[[Any], Any]] = {
     "in_neighbors": lambda self: _row(self.facts.in_edges[0], self.facts.in_edges[1], self.slot),
     "in_weights": lambda self: _row(self.facts.in_edges[0], self.facts.in_edges[2], self.slot),
 }
+
+
+_uniform = inline(uniform)
 
 
 @inline

@@ -12,11 +12,12 @@ from bulkstep.bsp.aggregators import CURRENT, PREVIOUS
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.compiled.vertex import BROADCAST, DONE, HALTED, REQUESTED, Facts, Post, vertex_class
 from bulkstep.bsp.frontier import ARRIVED, AWAKE, FINISHED, Flags, add_to_summary, bit_of, lowest_slot, take_words
+from bulkstep.bsp.messages.arrays import array_of
 from bulkstep.bsp.messages.operations import Operations
 from bulkstep.bsp.needs import Needs
 from bulkstep.bsp.priorities import NO_PRIORITY, Tree, set_priority
 from bulkstep.jit import inline
-from bulkstep.jit.intrinsics import borrow, prefetch, stack_row
+from bulkstep.jit.intrinsics import borrow, copy_record, prefetch, stack_row
 from bulkstep.jit.sequences import items_of, record_reader
 from bulkstep.jit.strict.state import close_state, open_state
 from bulkstep.jit.strict.totals import guard_for
@@ -29,6 +30,7 @@ u64 = np.uint64
 class Inboxes(NamedTuple):
     messages: np.ndarray
     bounds: Any  # without a combiner
+    elements: Any  # where messages are arrays of any length
 
 
 class Slots(NamedTuple):
@@ -48,12 +50,19 @@ class CompiledStep(NamedTuple):
 
 
 def compile_vertex_loop(
-    blueprint: Blueprint, needs: Needs, compute: Any, parameters_class: Any, ops: Operations, weighted: bool
+    blueprint: Blueprint,
+    needs: Needs,
+    compute: Any,
+    parameters_class: Any,
+    ops: Operations,
+    weighted: bool,
+    is_undirected: bool,
 ) -> Callable[..., tuple[int, int, int, int]]:
-    Vertex = vertex_class(blueprint, ops, weighted)
+    Vertex = vertex_class(blueprint, ops, weighted, is_undirected)
     combined = blueprint.combiner is not None
     as_previous, as_running = guard_for(None), guard_for(blueprint.folds)
     as_message = record_reader(blueprint.message.record) if blueprint.message.record else None
+    as_message = array_of if blueprint.element else as_message
     is_array = as_message is None
     has_priorities = needs.priorities
     read, clear, merge_along = ops.read, ops.clear, ops.merge_along
@@ -82,7 +91,8 @@ def compile_vertex_loop(
         marks = stack_row(slots.current, 1)
         priority = stack_row(slots.priorities.nodes, 1)
         previous, running = stack_row(totals, 1), stack_row(totals, 1)
-        previous[0], running[0] = totals[PREVIOUS], totals[CURRENT]
+        copy_record(previous[0], totals[PREVIOUS])
+        copy_record(running[0], totals[CURRENT])
         step = CompiledStep(number, post.num_vertices, as_previous(previous[0]), as_running(running[0]))
         computed = awake_count = senders = edges = 0
         words = take_words(slots.flags, slots.words)
@@ -108,7 +118,7 @@ def compile_vertex_loop(
                     if is_array:
                         compute(program, vertex, rows, step)
                     else:
-                        compute(program, vertex, items_of(rows, None, as_message), step)
+                        compute(program, vertex, items_of(rows, inboxes.elements, as_message), step)
                 close_state(fields)
                 computed += 1
                 if marks[0] & DONE:
@@ -125,7 +135,7 @@ def compile_vertex_loop(
             flags[AWAKE], flags[ARRIVED], flags[FINISHED] = awake, 0, finished
             if awake:
                 add_to_summary(slots.flags, word)
-        totals[CURRENT] = running[0]
+        copy_record(totals[CURRENT], running[0])
         if number < 0:  # never; it makes an error in the combiner or `along_edge` show now, not in mid-delivery
             merge_along(post.outbox, 0, read(post.outbox, 0), (post.parameters, 1.0))
         return computed, awake_count, senders, edges

@@ -1,5 +1,7 @@
 """The compiled worker: it hands the compiled loop its arrays, and what the loop sent to the mail."""
 
+from typing import Any
+
 import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
@@ -7,12 +9,15 @@ from bulkstep.bsp.compiled.translation import Parameters, Translator, compiled_o
 from bulkstep.bsp.compiled.vertex import Facts, Post
 from bulkstep.bsp.compiled.vertex_loop import Inboxes, Slots, compile_vertex_loop
 from bulkstep.bsp.diagnosis import explain_compile_error
+from bulkstep.bsp.draws import stream_of
 from bulkstep.bsp.fields import read_only
+from bulkstep.bsp.messages.arrays import ArrayLog
 from bulkstep.bsp.messages.combined import CombinedMail
 from bulkstep.bsp.messages.letters import LetterLog
+from bulkstep.bsp.messages.one_way import OneWayBroadcasts
 from bulkstep.bsp.messages.uncombined import UncombinedMail
 from bulkstep.bsp.program import Step, VertexProgram
-from bulkstep.bsp.worker import Activity, VertexError, Worker
+from bulkstep.bsp.worker import Activity, Messages, VertexError, Worker
 from bulkstep.graph.partition import Direction, Partition
 from bulkstep.graph.rows import NO_WEIGHTS
 
@@ -25,7 +30,9 @@ class CompiledWorker(Worker):
         ops = compiled_operations(blueprint, self.translator, self.parameters.cls)
         weighted = partition.weighted and blueprint.has_along_edge
         compute = self.translator.function(type(program).compute)
-        self.loop = compile_vertex_loop(blueprint, self.needs, compute, self.parameters.cls, ops, weighted)
+        self.loop = compile_vertex_loop(
+            blueprint, self.needs, compute, self.parameters.cls, ops, weighted, partition.undirected
+        )
 
         direction = blueprint.direction
         self.mail: CombinedMail | UncombinedMail = (
@@ -37,16 +44,35 @@ class CompiledWorker(Worker):
         self.log = LetterLog(blueprint.message)
         edges = rows.starts, rows.targets, rows.weights if weighted else NO_WEIGHTS
         requests = self.requests if blueprint.shared else None
-        self.post = Post(partition.num_vertices, (), self.mail.outbox, self.log.header, requests, edges)
+        has_sides = blueprint.names_directions and direction == "both" and self.needs.broadcasts
+        self.one_way = (
+            OneWayBroadcasts(partition, self.mail, weighted) if has_sides and not partition.undirected else None
+        )
+        self.arrays = ArrayLog(blueprint.element.dtype, partition.comm) if blueprint.element else None
+        self.emitting = LetterLog(blueprint.output) if blueprint.output else None
+        self.post = Post(
+            num_vertices=partition.num_vertices,
+            parameters=(),
+            outbox=self.mail.outbox,
+            log=self.log.header,
+            requests=requests,
+            edges=edges,
+            sides=self.one_way and self.one_way.sides,
+            arrays=self.arrays and (self.arrays.header, self.arrays.like),
+            emitted=None if self.emitting is None else (self.emitting.header, self.emitting.kind.empty(0)),
+        )
         self.facts = self._facts()
         senders = np.empty(len(self.state), np.uint32)
         flags = self.frontier.flags
         words = np.empty(len(flags.words), np.uint32)
         self.slots = Slots(flags, words, self.priorities.tree, senders, rows.starts, np.zeros(1, np.int64))
         self.senders = senders[:0]
+        self.main_edges = 0  # those of the `senders`
 
     def compute(self, step: Step, totals: np.ndarray) -> Activity:
-        inboxes = Inboxes(self.mail.inbox, self.mail.bounds)
+        inboxes = Inboxes(self.mail.inbox, self.mail.bounds, self.arrays and self.arrays.received)
+        if self.needs.draws:
+            self.facts.stream[0] = stream_of(self.seed, step.number)
         slots = self.slots
         slots.current[0] = -1
         self.post = self.post._replace(parameters=self.parameters.values())
@@ -58,19 +84,31 @@ class CompiledWorker(Worker):
             raise explain_compile_error(error, self.blueprint.name) from None
         computed, awake, senders, edges = counts
         self.senders = slots.senders[:senders]
+        self.main_edges = edges
+        if self.one_way:
+            edges += self.one_way.edges
+        if self.emitted and self.emitting:
+            emitters, _, rows = self.emitting.view()
+            self.emitted.add(emitters, rows)
+            self.emitting.clear()
         return Activity(computed, awake, edges, len(self.log), self.priorities.lowest)
 
     def deliver(self, activity: Activity) -> None:
+        if self.one_way:
+            activity = self.one_way.deliver(self.post.parameters, activity, self.main_edges)
         letters = self.log.view() if activity.letters else None
         self.mail.deliver(self.senders, letters, self.post.parameters, activity)
         if letters is not None:
             self.log.clear()
+        if self.arrays:
+            self.arrays.fetch(self.mail.inbox)
 
-    def waiting_messages(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.mail.waiting()
+    def waiting_messages(self) -> tuple[np.ndarray, Messages]:
+        slots, messages = self.mail.waiting()
+        return slots, self.arrays.arrays_of(messages) if self.arrays else messages
 
-    def restore_messages(self, slots: np.ndarray, messages: np.ndarray) -> None:
-        self.mail.restore(slots, messages)
+    def restore_messages(self, slots: np.ndarray, messages: Any) -> None:
+        self.mail.restore(slots, self.arrays.receive(messages) if self.arrays else messages)
 
     def _facts(self) -> Facts:
         partition, needs = self.partition, self.needs
@@ -83,6 +121,8 @@ class CompiledWorker(Worker):
             out_weight=partition.total_out_weights if needs.out_weight else None,
             out_edges=self._edges("out", needs.out_weights) if needs.out_edges else None,
             in_edges=self._edges("in", needs.in_weights) if needs.in_edges else None,
+            edge_fields=self.edge_fields,
+            stream=np.zeros(1, np.uint64) if needs.draws else None,
         )
 
     def _edges(self, direction: Direction, needs_weights: bool) -> tuple[np.ndarray, ...]:

@@ -4,9 +4,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from bulkstep.bsp.fields import Fields, StateFields, plain, read_only
+from bulkstep.bsp.draws import uniform
+from bulkstep.bsp.fields import EdgeFields, Fields, StateFields, as_record, plain, read_only
 from bulkstep.bsp.interpreted.totals import Totals
-from bulkstep.bsp.mistakes import NO_RESPONSE, NOTHING_IS_SHARED, NoSuchVertexError
+from bulkstep.bsp.mistakes import (
+    NO_EDGE_STATE,
+    NO_OUTPUT,
+    NO_RESPONSE,
+    NOTHING_IS_SHARED,
+    WRONG_DIRECTION,
+    NoSuchVertexError,
+)
 from bulkstep.bsp.priorities import NO_PRIORITY, PRIORITY_IS_NAN
 from bulkstep.bsp.program import VertexProgram
 from bulkstep.errors import ProgramError
@@ -56,6 +64,7 @@ class Vertex:
     state: StateFields
     _worker: "InterpretedWorker"
     _slot: int
+    _draws = 0
     has_voted = has_finished = False
     new_priority = NO_PRIORITY
 
@@ -92,10 +101,29 @@ class Vertex:
             raise ProgramError(NO_RESPONSE)
         return plain(self._worker.responses[self._slot])
 
-    def broadcast(self, message: Any) -> None:
-        worker = self._worker
+    @property
+    def out_edges(self) -> EdgeFields:
+        if self._worker.edge_fields is None:
+            raise ProgramError(NO_EDGE_STATE)
+        starts = self._worker.rows["out"].starts
+        return EdgeFields(self._worker.edge_fields, slice(starts[self._slot], starts[self._slot + 1]))
+
+    def random(self) -> float:
+        vars(self)["_draws"] = self._draws + 1
+        return uniform(self._worker.stream, self.id, self._draws)
+
+    def emit(self, row: Any) -> None:
+        kind, emitted = self._worker.blueprint.output, self._worker.emitted
+        if kind is None or emitted is None:
+            raise ProgramError(NO_OUTPUT)
+        emitted.add(np.array([self._slot]), as_record(row, kind, "an emitted row"))
+
+    def broadcast(self, message: Any, *, direction: Any = None) -> None:
+        worker, own = self._worker, self._worker.blueprint.direction
+        if direction not in (None, own) and (own != "both" or direction not in ("out", "in")):
+            raise ProgramError(WRONG_DIRECTION)
         sealed = worker.sealed(message)
-        direction = "out" if worker.partition.undirected else worker.blueprint.direction
+        direction = "out" if worker.partition.undirected else direction or own
         for side in ("out", "in") if direction == "both" else (direction,):
             for target, weight in zip(*(column.tolist() for column in self._edges(side)), strict=True):
                 worker.post(target, self.id, self._along_edge(sealed, weight))

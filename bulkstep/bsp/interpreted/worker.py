@@ -10,16 +10,18 @@ import numpy as np
 from bulkstep.bsp.aggregators import CURRENT, PREVIOUS
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.combiners import Sum
-from bulkstep.bsp.fields import plain, read_only, store
+from bulkstep.bsp.draws import stream_of
+from bulkstep.bsp.fields import as_record, plain, read_only, store
 from bulkstep.bsp.frontier import AWAKE, FINISHED
 from bulkstep.bsp.interpreted import vertex as views
 from bulkstep.bsp.interpreted.arithmetic import python_arithmetic
 from bulkstep.bsp.interpreted.totals import Totals
+from bulkstep.bsp.messages.arrays import Arrays
 from bulkstep.bsp.mistakes import NO_MESSAGE_TYPE
 from bulkstep.bsp.needs import Needs
 from bulkstep.bsp.priorities import NO_PRIORITY
 from bulkstep.bsp.program import Step, VertexProgram
-from bulkstep.bsp.worker import NO_REQUEST, Activity, VertexError, Worker
+from bulkstep.bsp.worker import NO_REQUEST, Activity, Messages, VertexError, Worker
 from bulkstep.comm.packing import pack, unpack
 from bulkstep.errors import ProgramError
 from bulkstep.graph.partition import Partition
@@ -53,6 +55,7 @@ class InterpretedWorker(Worker):
 
     @np.errstate(all="log", under="ignore", call=_DivisionWatch())
     def compute(self, step: Step, totals: np.ndarray) -> Activity:
+        self.stream = stream_of(self.seed, step.number)
         previous = views.PreviousTotals(read_only(totals), PREVIOUS)
         running = Totals(totals[CURRENT:], self.blueprint.aggregators, self.blueprint.folds)
         with python_arithmetic(self.functions):
@@ -99,17 +102,23 @@ class InterpretedWorker(Worker):
         if self.responses is not None and self.responses.dtype.hasobject:  # copies, as if from another rank
             self.responses[:] = np.fromiter(unpack(pack(self.responses)), object, len(self.responses))
 
-    def waiting_messages(self) -> tuple[np.ndarray, np.ndarray]:
+    def waiting_messages(self) -> tuple[np.ndarray, Messages]:
         if self.blueprint.combiner:
             waiting = [(slot, self._open(sealed)) for slot, sealed in self.inboxes.items()]
         else:
             waiting = [(slot, self.unsealed(message)) for slot, sealed in self.inboxes.items() for message in sealed]
+        slots = np.array([slot for slot, _ in waiting], int)
+        if element := self.blueprint.element:
+            arrays = [array for _, array in waiting]
+            return slots, Arrays(np.fromiter(map(len, arrays), np.int64), np.concatenate([element.empty(0), *arrays]))
         messages = self.blueprint.message.empty(len(waiting))
         for i, (_, message) in enumerate(waiting):
             messages[i] = message
-        return np.array([slot for slot, _ in waiting], int), messages
+        return slots, messages
 
-    def restore_messages(self, slots: np.ndarray, messages: np.ndarray) -> None:
+    def restore_messages(self, slots: np.ndarray, messages: Any) -> None:
+        if isinstance(messages, Arrays):
+            messages = np.split(messages.elements, messages.lengths.cumsum())[:-1]
         for slot, message in zip(slots.tolist(), unpack(pack(messages)), strict=True):
             self.inboxes.setdefault(slot, []).append(message)
 
@@ -124,14 +133,14 @@ class InterpretedWorker(Worker):
         kind, typed = self.blueprint.message, self.blueprint.message.empty(1)
         if not self.blueprint.has_message:
             raise ProgramError(NO_MESSAGE_TYPE)
+        if element := self.blueprint.element:
+            kind = element._replace(length=np.size(message))
+            typed = kind.empty(1)
         if kind.record:
-            if getattr(message, "_fields", None) != kind.record._fields:
-                raise ProgramError(f"a message must be a {kind.record.__name__}, not {type(message).__name__}")
-            for name, value in zip(message._fields, message, strict=True):
-                store(typed[name], 0, value, f"`{name}`")
-        elif kind.length and np.ndim(message) != 1:
+            typed = as_record(message, kind, "a message")
+        elif kind.shape and np.ndim(message) != 1:
             raise ProgramError(f"a message must be a vector of {kind.dtype}, not {type(message).__name__}")
-        elif kind.dtype.kind in "iub" and np.asarray(message).dtype.kind == "f":
+        elif kind.dtype.kind in "iub" and np.size(message) and np.asarray(message).dtype.kind == "f":
             raise ProgramError(FLOAT_CUT_SHORT.format(kind.dtype))
         else:
             store(typed, 0, message, "a message")
@@ -139,6 +148,8 @@ class InterpretedWorker(Worker):
 
     def unsealed(self, sealed: Any) -> Any:
         kind = self.blueprint.message
+        if self.blueprint.element:
+            return read_only(np.array(sealed, self.blueprint.element.dtype))
         if kind.dtype.hasobject:
             sealed = unpack(pack(sealed))  # each receiver of a broadcast may change its own copy
         if kind.record:

@@ -41,6 +41,7 @@ class CombinedMail:
         self.direction = direction
         self.combiner = combiner
         self.weighted = weighted
+        self.needs = needs
         self.knows_arrivals = needs.arrivals or not needs.broadcasts
         ghost_count = len(partition.adjacency(direction).ghost_addresses) if needs.broadcasts else 0
         spare_rows = int(min(ghost_count, most_ghosts_reached(combiner.kind)))
@@ -49,7 +50,11 @@ class CombinedMail:
         self.outbox = combiner.kind.empty(frontier.count if needs.broadcasts else 0)
         self._merge_into = merge_kernel(ops)
         if needs.broadcasts:
-            self._broadcasts = Broadcasts(partition, direction, self._inbox, weighted, needs)
+            self._broadcasts = self.broadcasts_in(direction)
+
+    def broadcasts_in(self, direction: Direction) -> Broadcasts:
+        """Collective. A delivery to these inboxes, along the program's edges or some of them."""
+        return Broadcasts(self.partition, direction, self._inbox, self.weighted, self.needs)
 
     def deliver(self, senders: np.ndarray, letters: Letters | None, parameters: Any, activity: Activity) -> None:
         """`senders` have a broadcast in the outbox. `letters` is None where no rank has any."""

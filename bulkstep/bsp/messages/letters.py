@@ -13,8 +13,8 @@ from bulkstep.jit.intrinsics import moved_to, reallocate
 
 _COUNT, _CAPACITY, _MESSAGE_BYTES, _TARGETS, _SENDERS, _MESSAGES = range(6)  # the last three are addresses
 
-_free = ctypes.CDLL(None).free
-_free.argtypes = [ctypes.c_void_p]
+free = ctypes.CDLL(None).free
+free.argtypes = [ctypes.c_void_p]
 
 
 class Letters(NamedTuple):
@@ -43,8 +43,11 @@ class LetterLog:
         _release(self.header)
 
     def _column(self, column: int, item_bytes: int) -> np.ndarray:
-        data = (ctypes.c_uint8 * (len(self) * item_bytes)).from_address(int(self.header[column]))
-        return np.ctypeslib.as_array(data)
+        return bytes_at(self.header[column], len(self) * item_bytes)
+
+
+def bytes_at(address: int, size: int) -> np.ndarray:
+    return np.ctypeslib.as_array((ctypes.c_uint8 * int(size)).from_address(int(address)))
 
 
 def addresses_of_targets(targets: np.ndarray, partition: Partition, direction: Direction) -> np.ndarray:
@@ -57,7 +60,7 @@ def addresses_of_targets(targets: np.ndarray, partition: Partition, direction: D
 
 def _release(header: np.ndarray) -> None:
     for column in (_TARGETS, _SENDERS, _MESSAGES):
-        _free(int(header[column]))
+        free(int(header[column]))
     header[[_COUNT, _CAPACITY, _TARGETS, _SENDERS, _MESSAGES]] = 0
 
 

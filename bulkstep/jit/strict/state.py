@@ -5,7 +5,7 @@ and moves the field to new memory. When `compute` ends, the last value of each f
 The optimiser removes all this from a program that only changes elements.
 """
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from llvmlite import ir
@@ -15,7 +15,7 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_getattr_generic, lower_setattr_generic, models, register_model
 
 from bulkstep.jit.strict.checks import fitted, refusal, require
-from bulkstep.jit.strict.mistakes import CANNOT_BE_SET, DOES_NOT_FIT, PREVIOUS_IS_FINAL
+from bulkstep.jit.strict.mistakes import ASSIGN_ELEMENTS, CANNOT_BE_SET, DOES_NOT_FIT, PREVIOUS_IS_FINAL
 from bulkstep.jit.strict.storing import check_number, check_vector, fill_vector
 from bulkstep.jit.strict.totals import Running, Totals, check_assigned, plain
 
@@ -145,9 +145,22 @@ def _set_field(context: Any, builder: Any, signature: Any, arguments: Any, name:
     with builder.if_then(builder.not_(_is_same_array(context, builder, field, vector, given, arguments[1]))):
         if isinstance(owner, State):
             opened.move(name, arguments[1], given)
-        else:
+        elif isinstance(owner, Totals):
             data = context.make_array(field)(context, builder, vector).data
             fill_vector(context, builder, data, field, arguments[1], given, f"`{name}`")
+        else:
+            require(context, builder, cgutils.false_bit, TypeError, ASSIGN_ELEMENTS.format(name))
+
+
+def _keep_column(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> Any:
+    """For an array of records, `edges.heard *= 2` has done its work by the time that it assigns."""
+    records, given = signature.args
+    column = context.get_getattr(records, name)(context, builder, records, arguments[0], name)
+    kind = context.typing_context.resolve_getattr(records, name)
+    is_same = _is_same_array(context, builder, kind, column, given, arguments[1])
+    require(context, builder, is_same, TypeError, ASSIGN_ELEMENTS.format(name))
+    context.nrt.decref(builder, kind, column)
+    return context.get_dummy_value()
 
 
 @cache
@@ -157,6 +170,8 @@ def field_setter(name: str) -> Any:
     @intrinsic
     def set_field(typing: Any, owner: Any, value: Any) -> Any:
         record = owner.record if isinstance(owner, State) else owner
+        if isinstance(owner, types.Array) and name in getattr(owner.dtype, "fields", ()):
+            return types.void(owner, value), partial(_keep_column, name=name)
         if not isinstance(record, types.Record):
             raise refusal(CANNOT_BE_SET.format(name))
         if name not in record.fields:

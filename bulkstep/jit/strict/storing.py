@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from functools import cache
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ _VECTORS = types.Array | types.BaseTuple | types.List
 
 
 @cache
-def conformer(dtype: np.dtype, length: int | None, record: Any, what: str = "a message") -> Any:
+def conformer(dtype: np.dtype, length: int | EllipsisType | None, record: Any, what: str = "a message") -> Any:
     """A compiled function that returns a value in the declared type. A vector is checked, and returned as it is."""
 
     @intrinsic
@@ -42,7 +43,8 @@ def conformer(dtype: np.dtype, length: int | None, record: Any, what: str = "a m
         result = types.UniTuple(given, len(message)) if isinstance(message, types.BaseTuple) else message
 
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            _require_length(context, builder, arguments[0], result, length, what)
+            if length is not ...:
+                _require_length(context, builder, arguments[0], result, length, what)
             if isinstance(element, types.Integer) and given not in (element, types.uint64):
                 with for_iter(context, builder, result, arguments[0]) as loop:
                     fitted(context, builder, loop.value, given, element, DOES_NOT_FIT.format(what, dtype))
@@ -135,6 +137,26 @@ def only_if(is_allowed: bool, text: str) -> Any:
         )
 
     return passed
+
+
+@cache
+def chooser(choices: tuple[str, ...]) -> Any:
+    """A compiled function from a text to its place among the choices, or -1. For a constant, it costs nothing."""
+
+    def choose(text: str) -> int:
+        for place, choice in enumerate(choices):
+            if text == choice:
+                return place
+        return -1
+
+    @overload(choose, jit_options={"forceinline": True}, strict=False, prefer_literal=True)
+    def typed(text: Any) -> Any:
+        if not isinstance(text, types.StringLiteral | types.UnicodeType):
+            raise refusal(f"this must be one of {', '.join(map(repr, choices))}, not {text}")
+        place = choose(text.literal_value) if isinstance(text, types.StringLiteral) else None
+        return choose if place is None else lambda text: place
+
+    return choose
 
 
 @intrinsic
