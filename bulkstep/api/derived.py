@@ -15,6 +15,7 @@ from bulkstep.api.graph import Graph
 from bulkstep.api.table import Table
 from bulkstep.api.table_sources import named_rows, own_rows
 from bulkstep.comm.group import Comm
+from bulkstep.defaults import PARTITIONER
 from bulkstep.errors import InputError
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.routes import Routes
@@ -59,7 +60,7 @@ def contract(graph: Graph, table: Any, column: str) -> Graph:
         new_ids = partition.placement.to_slots(ids_of(names, directory))
         # The two ends of an undirected edge add up its weights in different orders, and must agree to the last bit.
         cleaning = Cleaning(undirected=graph.undirected and graph.weighted, mirror="max")
-        smaller = contracted(partition.out, graph.undirected, new_ids, directory, cleaning, "hash")
+        smaller = contracted(partition.out, graph.undirected, new_ids, directory, cleaning, PARTITIONER)
     with comm.agreed():
         if not np.isfinite(smaller.out.rows.weights_or_empty).all():
             raise InputError("the weights between two labels add up to more than a float can hold: scale them")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bulkstep.defaults import PARTITIONER
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.indexing import index_type
 from bulkstep.graph.partition import Partition
@@ -12,7 +13,7 @@ from bulkstep.jit import kernel
 from bulkstep.loading.assembly import assemble
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.edge_sources import WholeRows
-from bulkstep.partitioners import VertexRange, by_hash
+from bulkstep.partitioners import PARTITIONERS, VertexRange
 
 _MOST_IMBALANCE = 1.25  # the busiest rank's work over the mean, up to which the vertices stay where they are
 
@@ -40,7 +41,7 @@ def subgraph_of(partition: Partition, vertex_flags: np.ndarray, edge_flags: np.n
 def _if_balanced(owners: np.ndarray, vertices: VertexRange) -> np.ndarray:
     """The old owners keep whatever locality their partitioner found, and spare the edges a journey."""
     loads = vertices.comm.stack(np.bincount(owners, vertices.degrees + 1, vertices.ranks).astype(np.int64)).sum(axis=0)
-    return owners if loads.max() <= _MOST_IMBALANCE * loads.mean() else by_hash(vertices)
+    return owners if loads.max() <= _MOST_IMBALANCE * loads.mean() else PARTITIONERS[PARTITIONER](vertices)
 
 
 def _kept_rows(partition: Partition, new_ids: np.ndarray, dropped: int, edge_flags: np.ndarray | None) -> Rows:

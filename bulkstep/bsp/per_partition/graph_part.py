@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bulkstep import monitor
 from bulkstep.bsp.fields import read_only
 from bulkstep.bsp.mistakes import NoSuchVertexError
 from bulkstep.bsp.per_partition.lockstep import Lockstep
+from bulkstep.defaults import PARTITIONER
 from bulkstep.errors import ProgramError
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.ghost_rows import GhostRows, RowBatch
@@ -142,7 +144,8 @@ class GraphPart:
         self._lockstep.meet("contract")
         directory, homes = number_names(encode([places]), self._partition.comm)
         ids = homes.pull(directory.ids)[places]
-        coarse = contracted(adjacency, self.undirected, ids, directory, Cleaning(), "hash")
+        with monitor.silenced():  # The progress goes on naming the program.
+            coarse = contracted(adjacency, self.undirected, ids, directory, Cleaning(), PARTITIONER)
         return GraphPart(coarse, "out", self._lockstep), ids
 
     @cached_property
