@@ -1,5 +1,7 @@
 """Everything that `import bulkstep` offers."""
 
+from inspect import isfunction
+
 from bulkstep.api.algorithms.bfs import bfs
 from bulkstep.api.algorithms.clustering import clustering
 from bulkstep.api.algorithms.communities import communities
@@ -11,6 +13,7 @@ from bulkstep.api.algorithms.pagerank import pagerank
 from bulkstep.api.algorithms.radius import radius
 from bulkstep.api.algorithms.rwr import rwr
 from bulkstep.api.algorithms.sssp import sssp
+from bulkstep.api.calls import library_call
 from bulkstep.api.combined import table
 from bulkstep.api.graph import Graph, read_graph
 from bulkstep.api.linking import link
@@ -88,3 +91,10 @@ __all__ = [
     "sssp",
     "table",
 ]
+
+# Each function that works on graphs checks its arguments, shows progress, and runs on the workers that hold its graph.
+for _name in __all__:
+    if isfunction(_function := globals()[_name]) and _function.__module__.startswith(
+        ("bulkstep.api", "bulkstep.reports")
+    ):
+        globals()[_name] = library_call(_function)

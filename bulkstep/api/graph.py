@@ -1,24 +1,29 @@
 """A loaded graph, and the ways to get one."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from itertools import chain
-from typing import Any
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pyarrow as pa
 
 from bulkstep import monitor
-from bulkstep.api.conversion import column_batches, matrix_edges, networkx_edges, table_edges
+from bulkstep.api.calls import checked_call
+from bulkstep.api.conversion import column_batches, matrix_batches, networkx_batches
+from bulkstep.api.distributed import Distributed
 from bulkstep.api.edge_tables import edge_table
+from bulkstep.api.in_memory import Shape, load_from_memory, negatives_cannot_count
+from bulkstep.api.keywords import MemoryKeywords, ReadKeywords
 from bulkstep.api.parameters import items_of
+from bulkstep.api.streams import table_batches
 from bulkstep.api.table import Table
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
 from bulkstep.defaults import PARTITIONER
 from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
-from bulkstep.io.batches import Batch, Edges, ReadReport
+from bulkstep.io.batches import Batch, ReadReport
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import Location, Locations
 from bulkstep.io.reading import read_edges
@@ -32,7 +37,7 @@ from bulkstep.partitioners import Partitioner
 from bulkstep.wording import direction, joined
 
 
-class Graph:
+class Graph(Distributed):
     """A graph spread over the ranks. It never changes, and any number of programs can run on it."""
 
     def __init__(
@@ -107,42 +112,36 @@ class Graph:
         with monitor.phase("write"):
             save_store(path, self.partition, self.cleaning, self.report, self.attributes)
 
+    def close(self) -> None:
+        """Free this graph on its workers, with all that came of it. Without workers, there is nothing to close."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     @classmethod
+    @checked_call
     def from_edges(
         cls,
         sources: Any,
         targets: Any,
         weights: Any = None,
         *,
-        vertices: Any = (),
         edge_columns: Any = None,
         weighted: bool = True,
-        negative_weights: bool = False,
-        sharded: bool = False,
-        partitioner: str | Partitioner = PARTITIONER,
-        comm: Any = None,
-        **cleaning: Any,
+        **options: Unpack[MemoryKeywords],
     ) -> "Graph":
-        """From two columns of names. Every rank gives the whole graph or, if `sharded`, a part of its own.
+        """From two columns of names. `edge_columns` is a dict or a frame of more columns.
 
-        `edge_columns` is a dict or a frame of more columns. With `weighted=False` the weights serve only `min_weight`.
-        The other keywords are those of `read_graph`, from `min_weight` on.
+        With `weighted=False` the weights serve only `min_weight`.
         """
-        comm = communicator(comm)
-        with monitor.phase("load"):
-            with comm.agreed():
-                share = (0, 1) if sharded else (comm.rank, comm.size)
-                negative_weights |= _no_negative_will_count(cleaning.get("min_weight"), weighted)
-                batches = column_batches(sources, targets, weights, edge_columns, vertices, negative_weights, share)
-            is_weighted = comm.any(weights is not None)
-            with comm.agreed():
-                if (is_weighted or cleaning.get("min_weight") is not None) and weights is None and len(sources):
-                    raise InputError("the edges need weights, on every rank")
-            checked = checked_cleaning(cleaning, partitioner, comm)
-            report = ReadReport(rows=comm.sum(len(sources)) if sharded else len(sources))
-            return cls(*load_batches(batches, report, checked, is_weighted and weighted, partitioner, comm))
+        batches = column_batches(sources, targets, weights, edge_columns)
+        return load_from_memory(cls, batches, Shape(weights is not None, weighted), dict(options))
 
     @classmethod
+    @checked_call
     def from_table(
         cls,
         table: Any,
@@ -152,44 +151,44 @@ class Graph:
         weighted: bool = False,
         bipartite: bool = False,
         edge_columns: Sequence[str] = (),
-        **options: Any,
+        where: Sequence[str] = (),
+        missing: Sequence[str] = (),
+        **options: Unpack[MemoryKeywords],
     ) -> "Graph":
-        """From an Arrow table, or a pandas or Polars frame. Columns are chosen as they are in a file with a header."""
+        """From a frame, or from any Arrow stream a batch at a time. Columns are chosen as in a file with a header."""
         weighted = weighted or weight is not None
         reading = ReadOptions(
             columns=columns,
             weight=weight,
             weighted=weighted or options.get("min_weight") is not None,
             bipartite=bipartite,
-            negative_weights=True,
             edge_columns=[edge_columns] if isinstance(edge_columns, str) else edge_columns,
+            where=where,
+            missing=missing,
+            negative_weights=True,
         )
-        return cls._converted(lambda: (table_edges(table, reading), ()), bipartite, weighted=weighted, **options)
+        if isinstance(table, Table):  # Its rows are spread over the ranks already.
+            table = table.local()
+            options["sharded"] = True
+        shape = Shape(reading.weighted, weighted, bipartite)
+        return load_from_memory(cls, table_batches(table, reading), shape, dict(options))
 
     @classmethod
-    def from_scipy(cls, matrix: Any, *, weighted: bool = False, **options: Any) -> "Graph":
+    @checked_call
+    def from_scipy(cls, matrix: Any, *, weighted: bool = False, **options: Unpack[MemoryKeywords]) -> "Graph":
         """Entry (i, j) is an edge from i to j. A matrix that is not square is bipartite."""
         needs_weights = weighted or options.get("min_weight") is not None
-        bipartite = len(set(getattr(matrix, "shape", ()))) > 1
-        return cls._converted(lambda: matrix_edges(matrix, needs_weights), bipartite, weighted=weighted, **options)
+        shape = Shape(needs_weights, weighted, bipartite=len(set(getattr(matrix, "shape", ()))) > 1)
+        return load_from_memory(cls, matrix_batches(matrix, needs_weights), shape, dict(options))
 
     @classmethod
-    def from_networkx(cls, graph: Any, *, weight: str | None = None, **options: Any) -> "Graph":
+    @checked_call
+    def from_networkx(
+        cls, graph: Any, *, weight: str | None = None, weighted: bool = True, **options: Unpack[MemoryKeywords]
+    ) -> "Graph":
         """`weight` names an edge attribute. Nodes that are neither integers nor text are known by their `str`."""
         options.setdefault("undirected", not graph.is_directed())
-        return cls._converted(lambda: networkx_edges(graph, weight), False, **options)
-
-    @classmethod
-    def _converted(
-        cls, convert: Callable[[], tuple[Edges, Any]], bipartite: bool, comm: Any = None, **options: Any
-    ) -> "Graph":
-        with (comm := communicator(comm)).agreed():
-            edges, vertices = convert()
-        graph = cls.from_edges(
-            *edges[:3], comm=comm, **{"vertices": vertices, "edge_columns": edges.columns, **options}
-        )
-        graph.report.bipartite = bipartite
-        return graph
+        return load_from_memory(cls, networkx_batches(graph, weight), Shape(bool(weight), weighted), dict(options))
 
 
 def read_graph(
@@ -200,17 +199,15 @@ def read_graph(
     partitioner: str | Partitioner = PARTITIONER,
     largest_component: bool = False,
     comm: Any = None,
-    **options: Any,
+    **options: Unpack[ReadKeywords],
 ) -> Graph:
     """Read edge files, or a stored graph. The keywords mirror the command's options.
 
-    How to read: `format`, `columns`, `vertex_column`, `header`, `delimiter`, `comments`, `encoding`, `bipartite`,
-    `weighted`, `weight`, `negative_weights`, `skip_bad_rows`, `where`, `missing`, `sheet`, `directed`, `edge_columns`.
-    What to make of the edges: `min_weight`, `undirected`, `mirror`, `duplicates`, `keep_lightest`, `self_loops`.
+    `ranks` starts so many workers, or one for each core with "auto", and the graph stays on them.
     `attributes` are columns of the `vertices` table, or "all", which then come out beside every result.
     """
     wanted = None if attributes is None else items_of(attributes)
-    graph = _read(graphs, vertices, wanted, partitioner, communicator(comm), options)
+    graph = _read(graphs, vertices, wanted, partitioner, communicator(comm), dict(options))
     if largest_component:
         graph = graph.largest_component()
         monitor.note(f"The largest component: {graph.num_vertices:,} vertices, {graph.num_edges:,} edges")
@@ -241,16 +238,12 @@ def _read(
         return graph
 
 
-def _no_negative_will_count(threshold: float | None, weighted: bool) -> bool:
-    return threshold is not None and (threshold >= 0 or not weighted)
-
-
 def _reading_options(options: dict[str, Any]) -> tuple[ReadOptions, bool, dict[str, Any]]:
     """How to read, whether the weights count, and the other options. A threshold reads weights that need not count."""
     names = {field.name for field in fields(ReadOptions)}
     reading = ReadOptions(**{name: options[name] for name in options.keys() & names})
     weighted, threshold = bool(reading.weighted) or reading.weight is not None, options.get("min_weight")
     reading = replace(reading, weighted=weighted or threshold is not None)
-    if _no_negative_will_count(threshold, weighted):
+    if negatives_cannot_count(threshold, weighted):
         reading = replace(reading, negative_weights=True)
     return reading, weighted, {name: options[name] for name in options.keys() - names}

@@ -29,6 +29,8 @@ class Result(Table):
     Under mpirun, every rank must make each call.
     """
 
+    _fields_for_users = ("comm", "graph", "summary")
+
     graph: Graph
     by_slot: dict[str, np.ndarray]  # this rank's values, in the engine's order
     id_columns: list[str]  # those that hold vertex ids, and come out as names

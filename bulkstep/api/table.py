@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import ClassVar
 
 import pyarrow as pa
 
 from bulkstep import monitor
+from bulkstep.api.distributed import Distributed
+from bulkstep.api.exports import Exports
 from bulkstep.comm.group import Comm
 from bulkstep.defaults import Best
 from bulkstep.errors import InputError
@@ -20,8 +22,10 @@ from bulkstep.wording import and_more, counted
 _NAMED_COLUMNS = 12
 
 
-class Table:
+class Table(Distributed, Exports):
     """Under mpirun, every rank must make each call."""
+
+    _fields_for_users: ClassVar[tuple[str, ...]] = ("comm",)
 
     def __init__(self, rows: pa.Table, comm: Comm, best: Mapping[str, Best] | None = None) -> None:
         """`rows` are this rank's, with the same schema on every rank. `best` says which end of a column is its best."""
@@ -49,15 +53,9 @@ class Table:
         """The whole table, on every rank."""
         return everywhere(self.local(), self.comm)
 
-    def to_pandas(self) -> Any:
-        import pandas as pd
-
-        table = self.to_arrow()
-        # Integers with empty cells would otherwise become floats.
-        nullable = {
-            c.type: pd.ArrowDtype(c.type) for c in table.columns if c.null_count and pa.types.is_integer(c.type)
-        }
-        return table.to_pandas(types_mapper=nullable.get)
+    def head(self, count: int = 10) -> pa.Table:
+        """The first rows, on every rank."""
+        return everywhere(self.local()[:count], self.comm)[:count]
 
     def top(self, count: int = 10, by: str | None = None) -> pa.Table:
         """The best rows, on every rank. They come best first, and ties keep their order."""
@@ -65,7 +63,7 @@ class Table:
             if count < 0:
                 raise InputError("--top must not be negative")
         if (by := by or self._ranked_by) is None:
-            return everywhere(self.local()[:count], self.comm)[:count]
+            return self.head(count)
         return best_rows(self.local(), [self._sort_key(by)], count, self.comm)
 
     def sort(self, by: str) -> "Table":

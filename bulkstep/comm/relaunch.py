@@ -4,8 +4,11 @@ import os
 import re
 import select
 import signal
+import socket
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from types import FrameType
 from typing import NoReturn
@@ -21,8 +24,7 @@ def relaunch(launcher: Path, ranks: int, arguments: list[str]) -> NoReturn:
     """Run the command on `ranks` ranks, and exit with their status."""
     from bulkstep.comm.local_job import LocalJob
 
-    lent = [number if _is_open(number) else os.open(os.devnull, os.O_RDONLY) for number in _descriptors_of(arguments)]
-    job = LocalJob(launcher, ranks, ["-m", "bulkstep", *arguments], lent)
+    job = LocalJob(launcher, ranks, ["-m", "bulkstep", *arguments], lendable(arguments))
     received: list[int] = []
 
     def pass_on(number: int, _: FrameType | None) -> None:
@@ -47,20 +49,31 @@ def relaunch(launcher: Path, ranks: int, arguments: list[str]) -> NoReturn:
     sys.exit(status)
 
 
-def take_parents_descriptors() -> None:
-    """In a rank that `relaunch` started, put the borrowed descriptors where the command will look for them."""
+def lendable(arguments: Sequence[str] = ()) -> list[int]:
+    """The standard descriptors, and those that the arguments name. For one that is closed, an empty file stands in."""
+    return [number if _is_open(number) else _empty_file() for number in _descriptors_of(arguments)]
+
+
+def take_parents_descriptors() -> socket.socket | None:
+    """In a rank of a LocalJob, put the borrowed descriptors in their places. Returns the connection to the parent."""
     if not (joined := parent.join(launch.launcher_rank())):
-        return
+        return None
     borrowed = dict(zip(_descriptors_of(sys.argv[1:]), joined[1], strict=True))
     for number in _STANDARD:
         os.dup2(borrowed[number], number)
         os.close(borrowed[number])
         borrowed[number] = number
     sys.argv[1:] = [_DESCRIPTOR.sub(lambda match: f"/dev/fd/{borrowed[int(match[1])]}", word) for word in sys.argv[1:]]
+    return joined[0]
 
 
-def _descriptors_of(arguments: list[str]) -> list[int]:
+def _descriptors_of(arguments: Sequence[str]) -> list[int]:
     return sorted({*_STANDARD, *(int(match[1]) for word in arguments if (match := _DESCRIPTOR.search(word)))})
+
+
+@cache
+def _empty_file() -> int:
+    return os.open(os.devnull, os.O_RDONLY)
 
 
 def _is_open(descriptor: int) -> bool:

@@ -1,9 +1,11 @@
 """Joining the job that this process belongs to, and leaving it without stranding the other ranks."""
 
 import atexit
+import gc
 import os
 import sys
 import weakref
+from collections.abc import Callable
 from functools import cache
 from time import monotonic, sleep
 from types import TracebackType
@@ -16,6 +18,8 @@ from bulkstep.comm.group import Comm
 from bulkstep.errors import LaunchError
 
 _GRACE_SECONDS = 3  # for what a rank sent before it left to arrive
+
+_unfinished_requests: list[Any] = []
 
 
 def communicator(comm: Any = None) -> Comm:
@@ -46,6 +50,22 @@ def world() -> Comm:
     _adopt_settings_of_rank_zero(Comm(private))
     shared_memory.unlink_mapped_files()
     return Comm(private, _Departures(mpi).watch)
+
+
+def watch_long_waits(watch: Callable[[float], None]) -> None:
+    """Call `watch` again and again during a long wait of the world's, with the seconds that it has lasted."""
+    world()._watch = watch
+
+
+def keep_unfinished_requests() -> None:
+    """Call it while the exception that ended an exchange is alive. MPI may still fill the requests' buffers."""
+    request = library.load().Request
+    _unfinished_requests.extend(each for each in gc.get_objects() if type(each) is request and each)
+
+
+def renew() -> None:
+    """Collective. Give the world a new communicator, because the ranks have left the old one at different points."""
+    world().mpi = library.load().COMM_WORLD.Dup()
 
 
 @cache

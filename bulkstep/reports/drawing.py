@@ -28,11 +28,18 @@ _SAVING: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.hashsalt": "bulkstep
 _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
+class _ShownFigure(Figure):
+    """A notebook shows matplotlib's own figures only once pyplot has been imported."""
+
+    def _repr_png_(self) -> bytes:
+        return rendered(self, "png", int(self.dpi))
+
+
 def draw(charts: Sequence[Chart], title: str = "") -> Figure:
     """Side by side. The margins are fixed, as a layout engine would draw everything twice."""
     lines = textwrap.wrap(visible(title), _TITLE_CHARACTERS * len(charts), max_lines=3, placeholder=" ...")
     width, height = _WIDTH * len(charts), _HEIGHT + _TITLE_LINE * len(lines)
-    figure = Figure((width, height), dpi=120)
+    figure = _ShownFigure((width, height), dpi=120)
     if lines:
         middle = 0.5 + (_LEFT - _RIGHT) / 2 / width
         figure.suptitle("\n".join(lines), x=middle, y=1 - 0.08 / height, fontsize=10, **_AS_TEXT)

@@ -1,0 +1,53 @@
+"""The keywords of the calls that make a graph, as types that an editor can complete. docs/input.md explains them."""
+
+from collections.abc import Sequence
+from typing import Any, TypedDict
+
+from bulkstep.api.calls import Ranks
+from bulkstep.defaults import Duplicates, Mirror, SelfLoops
+from bulkstep.io.options import Format
+from bulkstep.partitioners import Partitioner
+
+
+class LoadKeywords(TypedDict, total=False):
+    """What to make of the edges, and how to load them, wherever they come from."""
+
+    undirected: bool
+    min_weight: float | None
+    negative_weights: bool
+    mirror: Mirror | None
+    duplicates: Duplicates
+    keep_lightest: bool
+    self_loops: SelfLoops
+    ranks: Ranks
+    progress: bool | None
+
+
+class ReadKeywords(LoadKeywords, total=False):
+    """How to read files."""
+
+    format: Format | None
+    columns: tuple[str, str] | None
+    vertex_column: str | None
+    edge_columns: Sequence[str]
+    where: Sequence[str]
+    missing: Sequence[str]
+    sheet: str | None
+    header: bool | None
+    delimiter: str | None
+    comments: str | None
+    encoding: str | None
+    bipartite: bool
+    weighted: bool
+    weight: str | None
+    skip_bad_rows: bool
+    directed: bool
+
+
+class MemoryKeywords(LoadKeywords, total=False):
+    """Those of every `Graph.from_*`."""
+
+    vertices: Any  # more names, which need no edge
+    sharded: bool  # Under mpirun, each rank gives a part of its own, and not the whole graph.
+    partitioner: str | Partitioner
+    comm: Any

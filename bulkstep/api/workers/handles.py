@@ -1,0 +1,80 @@
+"""What the driver holds in place of a graph or a table that is on the workers."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
+
+import pyarrow as pa
+
+from bulkstep.api.distributed import Distributed
+from bulkstep.api.exports import Exports
+from bulkstep.api.progress import showing_progress
+from bulkstep.comm.group import Comm
+
+if TYPE_CHECKING:
+    from bulkstep.api.workers.driver import Workers
+    from bulkstep.api.workers.messages import Kept
+
+
+class Handle:
+    """It has the public members of the class that it stands for, and passes for an instance of that class."""
+
+    def __init__(self, workers: "Workers", kept: "Kept", lineage: frozenset[int]) -> None:
+        self._workers = workers
+        self._key = kept.key
+        self._kind: type[Distributed] = kept.kind
+        self._lineage = lineage  # its own key, and those of all that it was derived from
+        self.comm = Comm()  # The driver is one process, as a script without workers is.
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return self._kind
+
+    def __dir__(self) -> list[str]:
+        return self._kind._members_for_users()
+
+    def __repr__(self) -> str:
+        return self._call(repr, self) if self._workers.holds(self) else f"<{self._kind.__name__}: closed>"
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._kind._members_for_users():
+            raise AttributeError(f"a {self._kind.__name__} on workers has no attribute {name!r}")
+        member = getattr(self._kind, name, None)
+        if inspect.isfunction(member):
+            return functools.wraps(member)(functools.partial(self._call_method, member, self))
+        return member if inspect.ismethod(member) else self._call(getattr, self, name)
+
+    def __reduce_ex__(self, protocol: object) -> Any:
+        raise TypeError(f"a {self._kind.__name__} on workers cannot be copied or pickled")
+
+    def _call(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        return self._workers.call(function, arguments, keywords, self._lineage)
+
+    def _call_method(self, method: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        with showing_progress(None):
+            return self._call(method, *arguments, **keywords)
+
+
+class GraphHandle(Handle):
+    def close(self) -> None:
+        self._workers.close(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class TableHandle(Handle, Exports):
+    """Each rank sends its own rows, so that no worker ever holds the whole table."""
+
+    def to_arrow(self) -> pa.Table:
+        return pa.concat_tables(self._workers.call(self._kind.local, [self], {}, all_answer=True))  # type: ignore[attr-defined]
+
+    local = to_arrow
+
+
+def handle_for(workers: "Workers", kept: "Kept", lineage: frozenset[int]) -> Handle:
+    return (TableHandle if issubclass(kept.kind, Exports) else GraphHandle)(workers, kept, lineage)

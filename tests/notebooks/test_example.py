@@ -1,0 +1,46 @@
+"""The example notebook, in a real Jupyter kernel."""
+
+import base64
+import html
+import re
+
+import nbformat
+from harness import PROJECT, environment
+from nbclient import NotebookClient
+from traitlets.config import Config
+
+MARKUP = ["<img src=x onerror=alert(1)>", "</table><script>", "$x$ **b** &amp;"]
+LAST_CELL = f"""
+class Lengths(bulkstep.VertexProgram):
+    state = {{"length": float}}
+
+    def compute(self, vertex, inbox, step):
+        vertex.state.length = 1 / vertex.id
+
+odd = bulkstep.Graph.from_edges({MARKUP!r}, {MARKUP[::-1]!r}, ranks=2)
+display(bulkstep.degree(odd))
+bulkstep.run(odd, Lengths(), interpreted=True)
+"""
+
+
+def test_the_example_shows_its_picture_and_tables_and_ids_stay_text(tmp_path):
+    notebook = nbformat.read(PROJECT / "examples" / "communities.ipynb", as_version=4)
+    nbformat.validate(notebook)
+    notebook.cells.insert(-1, nbformat.v4.new_code_cell(LAST_CELL, metadata={"tags": ["raises-exception"]}))
+    for cell in notebook.cells:  # The workers are to be tested on a machine of one core too.
+        cell.source = cell.source.replace('ranks="auto"', "ranks=2")
+    variables = environment(JUPYTER_RUNTIME_DIR=tmp_path, IPYTHONDIR=tmp_path)
+    settings = Config({"KernelManager": {"transport": "ipc", "ip": str(tmp_path / "kernel")}})
+    client = NotebookClient(notebook, config=settings, timeout=300, resources={"metadata": {"path": tmp_path}})
+    client.execute(env=variables)
+
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    shown = [output.data for output in outputs if "data" in output]
+    (picture,) = (data["image/png"] for data in shown if "image/png" in data)
+    assert base64.b64decode(picture).startswith(b"\x89PNG")
+    communities, polars, odd = (data["text/html"] for data in shown if "text/html" in data)
+    assert "<th>community</th>" in communities and "600 rows" in communities and "members" in polars
+    assert {html.unescape(cell) for cell in re.findall("<tr><td>([^<>]*)</td>", odd)} == set(MARKUP)
+    assert any("640 vertices" in output.get("text", "") for output in outputs)  # the load report
+    (error,) = (output for output in outputs if output.output_type == "error")
+    assert error.ename == "ProgramError" and "vertex.state.length = 1 / vertex.id" in error.evalue
