@@ -32,13 +32,13 @@ def search(
         return run(graph, (with_via if paths else plain)(sources=sources), **options)
     graph.ids_of([target])  # so that a mistyped one is refused before the search
     tree = run(graph, with_via(sources=sources), **options)
-    path = _path_to(target, tree)
+    path = path_to(target, tree)
     if not paths:
         tree = replace(tree, by_slot={name: values for name, values in tree.by_slot.items() if name != "via"})
     return only_rows_of(path, tree)
 
 
-def _path_to(target: Any, tree: Result) -> np.ndarray:
+def path_to(target: Any, tree: Result) -> np.ndarray:
     """The ids from a source to the target, on every rank."""
     graph, comm = tree.graph, tree.comm
     remaining = run(graph, TracePath(target=target), start=tree).by_slot["remaining"]

@@ -79,7 +79,8 @@ def html(contents: Contents) -> str:
 
 def _headlines(contents: Contents) -> list[tuple[str, str]]:
     graph, summary = contents.graph, contents.summary
-    about, at_least = ("", "") if summary["exact"] else ("≈ ", "≥ ")
+    about = "" if summary["exact"] else "≈ "
+    at_least = "≥ " if "diameter" in summary["lower_bounds"] else ""
     largest = contents.largest_components[0]["size"] / graph.num_vertices if graph.num_vertices else 0
     return [
         ("Vertices", f"{graph.num_vertices:,}"),
@@ -129,11 +130,12 @@ def _reading(graph: Graph) -> list[str]:
 def _estimates(contents: Contents) -> list[str]:
     summary, settings = contents.summary, _settings(contents.parameters)
     change = f"{summary['change']:.1e}".replace("-", "\N{MINUS SIGN}")  # a line may break after a hyphen
+    diameter = "a lower bound (≥)" if "diameter" in summary["lower_bounds"] else "exact"
     distances = (
         "Radii and distances are exact: the graph is small enough for each vertex to have a bit of its own."
         if summary["exact"]
         else "Effective radii, the effective diameter, the average distance and the hop plot are estimates (≈), "
-        "from Flajolet-Martin sketches. The diameter is a lower bound (≥)."
+        f"from Flajolet-Martin sketches. The diameter is {diameter}."
     )
     hops = "hops" if contents.graph.undirected else "hops along the edges' direction"
     return [

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from bulkstep import monitor
+from bulkstep.api.algorithms.bfs import bfs
 from bulkstep.api.catalog import catalog, share_out
 from bulkstep.api.graph import Graph
 from bulkstep.api.result import Result
+from bulkstep.api.running import run
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.io.output import check_destination
@@ -19,10 +21,13 @@ from bulkstep.io.paths import Location
 from bulkstep.reports import page
 from bulkstep.reports.charts import Chart, Values, charts_of
 from bulkstep.reports.plots import check_output, values_of
+from bulkstep.vertex_programs.diameter import Diameter
 
 MOST_TOP_ROWS = 1000
 
 _ALGORITHMS = ["degree", "pagerank", "components", "radius"]
+_MOST_DIAMETER_ROUNDS = 12  # Where all vertices are about equally far out, the exact diameter takes a search from each.
+_MANY_HOPS = 100
 
 
 def report(
@@ -42,15 +47,23 @@ def report(
     comm = graph.comm
     check_report(output, table, top, parameters, comm)
     seconds: dict[str, float] = {}
-    results = []
+    results: dict[str, Result] = {}
     for name, keywords in share_out(_ALGORITHMS, parameters).items():
+        if name == "radius":
+            with _timed("diameter", seconds):
+                hops, is_diameter = _longest_path(graph, results)
+            if hops > _MANY_HOPS:
+                monitor.note(f"The graph is {hops:,} hops across or more. Radii take a superstep a hop: this is slow.")
         with _timed(name, seconds):
-            results.append(catalog()[name].function(graph, **keywords))
+            results[name] = catalog()[name].function(graph, **keywords)
+    radii = results["radius"].summary
+    radii["diameter"] = max(radii["diameter"], hops)
+    radii["lower_bounds"] = [name for name in radii["lower_bounds"] if name != "diameter" or not is_diameter]
 
     with _timed("page", seconds), monitor.phase("write"):
         monitor.progress("Drawing")
-        values = values_of(results)
-        history = [superstep for result in results for superstep in result.history]
+        values = values_of(list(results.values()))
+        history = [superstep for result in results.values() for superstep in result.history]
         summary = {**values.summary, "seconds": seconds}
         joined = Result(graph, dict(values.columns), ["component"], summary, history, best={"pagerank": "largest"})
         charts = _charts(values, graph.undirected)
@@ -82,6 +95,16 @@ def check_report(output: Location, table: Location | None, top: int, parameters:
     check_output(output, ("html", "htm"), comm)
     if table is not None:
         check_destination(table, comm)
+
+
+def _longest_path(graph: Graph, results: dict[str, Result]) -> tuple[int, bool]:
+    """The hops of the longest shortest path that a few searches find, and whether none is longer."""
+    if graph.undirected:
+        with monitor.serving("diameter"):
+            found = run(graph, Diameter(most_rounds=_MOST_DIAMETER_ROUNDS), start=results["components"]).summary
+        return found["diameter"], found["exact"]
+    hubs = results["degree"].top(1, "out_degree")["vertex"].to_pylist()
+    return (bfs(graph, hubs).summary["depth"] if hubs else 0), False
 
 
 @contextmanager

@@ -1,5 +1,8 @@
 """Cores, strong components, centralities and the diameter against igraph."""
 
+from functools import partial
+from itertools import pairwise
+
 import igraph
 import numpy as np
 import pytest
@@ -45,6 +48,17 @@ def check_structure(case):
     harmonic = bulkstep.harmonic(graph)
     assert column(harmonic, "harmonic") == pytest.approx(peer.harmonic_centrality(mode="in", normalized=False))
     assert harmonic.summary == {"exact": True}
+    check_diameter(graph, peer, names)
+
+
+def check_diameter(graph, peer, names):
+    result, diameter = bulkstep.diameter(graph), peer.diameter(directed=False)
+    path = [names.index(name) for name in column(result, "vertex")]
+    assert result.summary == {"diameter": diameter}
+    assert column(result, "hops") == list(range(diameter + 1))
+    assert peer.distances(path[0], path, mode="all")[0] == list(range(diameter + 1))
+    assert all(peer.distances(a, b, mode="all") == [[1]] for a, b in pairwise(path))
+    return result
 
 
 def test_small_graphs_agree_with_igraph(tmp_path):
@@ -98,6 +112,20 @@ def test_harmonic_in_several_batches_and_from_a_sample():
     assert sampled.summary == {"exact": False}
 
 
+@pytest.mark.parametrize(
+    ("peer", "most_searches"),
+    [
+        (igraph.Graph.Lattice([40, 50], circular=False), 8),
+        (igraph.Graph.Ring(150), 20),
+        (igraph.Graph.Ring(6) * 400 + igraph.Graph.Star(5) * 400, 20),
+        (igraph.Graph.Tree(2000, 3) + igraph.Graph.Ring(40, circular=False), 8),
+    ],
+)
+def test_the_diameter_takes_few_searches(peer, most_searches):
+    result = check_diameter(bulkstep.Graph.from_edges(*np.transpose(peer.get_edgelist())), peer, range(peer.vcount()))
+    assert result.supersteps < most_searches * (result.summary["diameter"] + 4)
+
+
 @pytest.mark.parametrize("sketches", [1, 16])
 def test_radius_counts_no_more_pairs_than_the_components_hold(sketches):
     for undirected in (True, False):
@@ -111,7 +139,7 @@ def test_radius_counts_no_more_pairs_than_the_components_hold(sketches):
 
 def check_resuming(folder):
     graph, _ = sparse_graph(600, 900)
-    algorithms = [bulkstep.cores, bulkstep.harmonic, lambda g, **o: bulkstep.components(g, strong=True, **o)]
+    algorithms = [bulkstep.cores, bulkstep.harmonic, bulkstep.diameter, partial(bulkstep.components, strong=True)]
     for number, algorithm in enumerate(algorithms):
         unbroken, options = algorithm(graph), {"checkpoint": f"{folder}/{number}", "resume": True}
         for supersteps in (1, 2, 3):

@@ -73,7 +73,7 @@ def test_the_table_joins_every_column(folder, network):
 
 def test_the_stats_time_each_part(folder):
     seconds = json.loads((folder / "stats.json").read_text())["summary"]["seconds"]
-    assert list(seconds) == ["read", "degree", "pagerank", "components", "radius", "page"]
+    assert list(seconds) == ["read", "degree", "pagerank", "components", "diameter", "radius", "page"]
 
 
 def test_the_page_needs_nothing_else(folder):
@@ -106,7 +106,18 @@ def test_an_empty_graph_and_marks_on_estimates(tmp_path):
     assert len(bulkstep.report(bulkstep.Graph.from_edges([], []), path).to_arrow()) == 0
     assert "The graph has no vertices" in path.read_text("utf-8") and "≈" not in path.read_text("utf-8")
     bulkstep.report(bulkstep.Graph.from_networkx(nx.star_graph(3000)), path)
+    assert "<dt>Diameter</dt><dd>2</dd>" in path.read_text("utf-8")
+    bulkstep.report(bulkstep.Graph.from_networkx(nx.star_graph(3000).to_directed()), path)
     assert "<dt>Diameter</dt><dd>≥ 2</dd>" in path.read_text("utf-8")
+
+
+@pytest.mark.parametrize("undirected", [True, False])
+def test_a_long_graph_is_announced_before_the_radii(undirected, tmp_path, monkeypatch):
+    notes = []
+    monkeypatch.setattr(bulkstep.monitor, "note", notes.append)
+    graph = bulkstep.Graph.from_edges(range(150), range(1, 151), undirected=undirected)
+    assert bulkstep.report(graph, tmp_path / "report.html").summary["diameter"] == 150
+    assert any("150 hops across" in note for note in notes)
 
 
 def test_outputs_are_checked_before_the_graph_is_read(tmp_path):
