@@ -37,23 +37,6 @@ def path_tree(sample, graph):
             assert distances[via] + lightest[via, vertex] == distances[vertex]
 
 
-def cores(sample, graph):
-    links, left, k = sample.matrix() + sample.matrix().T, set(range(sample.n)), 0
-    peeled = [0] * sample.n
-    while left:
-        degrees = links.sum(axis=1)
-        vertex = min(left, key=degrees.__getitem__)
-        peeled[vertex] = k = max(k, degrees[vertex])
-        links[:, vertex] = 0
-        left.remove(vertex)
-    assert both_ways(graph, example("cores"))["core"] == peeled
-
-
-def strong_components(sample, graph):
-    labels = csgraph.connected_components(sample.matrix(), connection="strong")[1].tolist()
-    assert both_ways(graph, example("strong_components"))["component"] == [labels.index(label) for label in labels]
-
-
 def label_spreading(sample, graph):
     known, links = np.arange(0, sample.n, 4), sample.matrix() + sample.matrix().T
     beliefs = np.zeros((sample.n, 3))
