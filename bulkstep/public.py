@@ -2,12 +2,14 @@
 
 from inspect import isfunction
 
+from bulkstep.api.algorithms.betweenness import betweenness
 from bulkstep.api.algorithms.bfs import bfs
 from bulkstep.api.algorithms.clustering import clustering
 from bulkstep.api.algorithms.communities import communities
 from bulkstep.api.algorithms.components import components
 from bulkstep.api.algorithms.cores import cores
 from bulkstep.api.algorithms.degree import degree
+from bulkstep.api.algorithms.diameter import diameter
 from bulkstep.api.algorithms.harmonic import harmonic
 from bulkstep.api.algorithms.pagerank import pagerank
 from bulkstep.api.algorithms.radius import radius
@@ -69,6 +71,7 @@ __all__ = [
     "VertexId",
     "VertexProgram",
     "VertexRange",
+    "betweenness",
     "bfs",
     "clustering",
     "communities",
@@ -76,6 +79,7 @@ __all__ = [
     "cores",
     "count_bits",
     "degree",
+    "diameter",
     "harmonic",
     "hash64",
     "kernel",

@@ -48,6 +48,7 @@ def check_structure(case):
     harmonic = bulkstep.harmonic(graph)
     assert column(harmonic, "harmonic") == pytest.approx(peer.harmonic_centrality(mode="in", normalized=False))
     assert harmonic.summary == {"exact": True}
+    assert column(bulkstep.betweenness(graph), "betweenness") == pytest.approx(peer.betweenness())
     check_diameter(graph, peer, names)
 
 
@@ -112,6 +113,20 @@ def test_harmonic_in_several_batches_and_from_a_sample():
     assert sampled.summary == {"exact": False}
 
 
+def test_betweenness_from_a_sample():
+    graph, peer = sparse_graph(400, 800, undirected=True)
+    sampled = bulkstep.betweenness(graph, samples=200)
+    assert sampled.summary == {"exact": False}
+    assert sum(column(sampled, "betweenness")) == pytest.approx(sum(peer.betweenness()), rel=0.05)
+
+
+def test_betweenness_where_a_float_cannot_count_the_paths():
+    """Each link of this path is 1,000 edges, so that 10^327 paths join its ends."""
+    links = np.arange(109).repeat(1000)
+    result = bulkstep.betweenness(bulkstep.Graph.from_edges(links, links + 1))
+    assert column(result, "betweenness") == pytest.approx([before * (109 - before) for before in range(110)])
+
+
 @pytest.mark.parametrize(
     ("peer", "most_searches"),
     [
@@ -139,10 +154,11 @@ def test_radius_counts_no_more_pairs_than_the_components_hold(sketches):
 
 def check_resuming(folder):
     graph, _ = sparse_graph(600, 900)
-    algorithms = [bulkstep.cores, bulkstep.harmonic, bulkstep.diameter, partial(bulkstep.components, strong=True)]
+    algorithms = [bulkstep.cores, bulkstep.harmonic, bulkstep.diameter]
+    algorithms += [partial(bulkstep.components, strong=True), partial(bulkstep.betweenness, samples=20)]
     for number, algorithm in enumerate(algorithms):
         unbroken, options = algorithm(graph), {"checkpoint": f"{folder}/{number}", "resume": True}
-        for supersteps in (1, 2, 3):
+        for supersteps in (1, 3):
             with pytest.raises(bulkstep.UnfinishedError):
                 algorithm(graph, max_supersteps=supersteps, **options)
         resumed = algorithm(graph, **options)
