@@ -79,6 +79,7 @@ class RunKeywords(TypedDict, total=False):
     checkpoint: Location | None
     checkpoint_every: int | None
     resume: bool
+    progress: bool | None
 
 
 def items_of(given: Iterable[object] | str) -> list[str]:

@@ -29,7 +29,7 @@ class Result(Table):
     Under mpirun, every rank must make each call.
     """
 
-    _fields_for_users = ("comm", "graph", "summary")
+    _fields_for_users = ("comm", "emitted", "graph", "summary")
 
     graph: Graph
     by_slot: dict[str, np.ndarray]  # this rank's values, in the engine's order

@@ -41,6 +41,7 @@ def run(
     checkpoint: Location | None = None,
     checkpoint_every: int | None = None,
     resume: bool = False,
+    progress: bool | None = None,  # `library_call` acts on it.
 ) -> Result:
     """Run any vertex program to its end.
 

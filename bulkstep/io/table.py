@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from bulkstep.errors import InputError
-from bulkstep.io.batches import Batch, Edges, Vertices
+from bulkstep.io.batches import Batch, Vertices
 from bulkstep.io.columns import table_layout
 from bulkstep.io.faults import BadLineError, Faults
 from bulkstep.io.layout import FileLayout
@@ -29,12 +29,6 @@ def batches_of_table(table: pa.Table, layout: FileLayout, options: ReadOptions, 
     except BadLineError as error:
         raise InputError(f"row {rows_before + error.lines_before + 1}: {error}") from None
     return [on_sides(batch) if layout.bipartite else batch for batch in parsed.batches]
-
-
-def edges_of_table(table: pa.Table, options: ReadOptions) -> Edges:
-    edges = batches_of_table(table, layout_of_table(table, options), options)[0]
-    assert isinstance(edges, Edges)
-    return edges
 
 
 def on_sides(batch: Batch) -> Batch:

@@ -10,9 +10,13 @@ from hypothesis import strategies as st
 from bulkstep.errors import InputError
 from bulkstep.io.names import as_names
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.table import edges_of_table
+from bulkstep.io.table import batches_of_table, layout_of_table
 
 UUID = uuid.UUID(int=0x0123456789ABCDEF << 60)
+
+
+def edges_of_table(table, options):
+    return batches_of_table(table, layout_of_table(table, options), options)[0]
 
 
 @settings(derandomize=True, deadline=None, database=None)
