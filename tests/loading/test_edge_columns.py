@@ -120,3 +120,19 @@ def test_the_command_names_a_column_by_its_position(tmp_path):
     (tmp_path / "g.txt").write_text("1 2 1700000000\n2 3 1700000009\n")
     command("import", tmp_path / "g.txt", "--edge-columns", "time=3", "-o", tmp_path / "g.bulk")
     assert bulkstep.read_graph(tmp_path / "g.bulk").edges().to_arrow()["time"].to_pylist() == [1700000000, 1700000009]
+
+
+class SpendCapacity(bulkstep.VertexProgram):
+    edge_state = {"capacity": np.int64, "is_left": bool}
+
+    def compute(self, vertex, inbox, step):
+        for i in range(vertex.out_degree):
+            vertex.out_edges.capacity[i] -= 5
+            vertex.out_edges.is_left[i] = vertex.out_edges.capacity[i] > 0
+        vertex.vote_to_halt()
+
+
+def test_a_program_that_changes_a_column_can_still_choose_among_repeats():
+    graph = bulkstep.Graph.from_edges([1, 1, 2], [2, 2, 3], edge_columns={"capacity": [9, 4, 6]}, undirected=True)
+    spent = bulkstep.run(graph, SpendCapacity(), interpreted=True).edges()
+    assert rows_of(graph.subgraph(edges=(spent, "is_left"))) == [(1, 2, 9), (2, 3, 6)]
