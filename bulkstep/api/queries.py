@@ -18,6 +18,7 @@ from bulkstep.io.discovery import find_sources
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import Location, Locations, listed, shown, uncompressed
 from bulkstep.io.reading import read_query
+from bulkstep.io.remote.urls import is_url
 from bulkstep.io.source import Source
 
 # What Spark, Hadoop and Dask, DuckDB, Hive, Polars and `split` call the files of one table.
@@ -62,7 +63,8 @@ def gather_queries(
     paths = listed(files)
     columns = names_for_files(paths, ["vertex", *dict(found)]) if found or len(paths) > 1 else ["score"]
     for path, column in zip(paths, columns, strict=False):
-        if Path(path).is_dir() and len(sources := find_sources([path])) > 1 and not are_parts(sources):
+        may_be_folder = "*" not in str(path) if is_url(path) else Path(path).is_dir()
+        if may_be_folder and len(sources := find_sources([path])) > 1 and not are_parts(sources):
             raise InputError(
                 f"--query-file {shown(path)} would make one query of its {len(sources):,} files. For a query from "
                 f"each, say --queries {shown(path)}; for one from all, name them with a wildcard in quotes"

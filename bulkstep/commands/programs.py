@@ -17,6 +17,7 @@ from bulkstep.errors import InputError
 if TYPE_CHECKING:
     from bulkstep.api.graph import Graph
     from bulkstep.api.result import Result
+from bulkstep.io.remote.urls import is_url
 
 app = typer.Typer()
 
@@ -74,7 +75,11 @@ def run(
         compute,
         {"interpreted": interpreted, "seed": seed},
         reading={"negative_weights": negative_weights},
-        reads=[file for file in (program, program.rpartition(":")[0], start) if file and Path(file).exists()],
+        reads=[
+            file
+            for file in (program, program.rpartition(":")[0], start)
+            if file and (is_url(file) or Path(file).exists())
+        ],
         writes=[table for table in (emitted, edges) if table],
         prepare=load,
     )

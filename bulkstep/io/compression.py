@@ -65,16 +65,20 @@ def decoder_for(start: bytes, name: str) -> Callable[[Readable], Readable] | Non
     return None
 
 
-class _Chunks(io.RawIOBase):
+class _Chunks:
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = filter(None, chunks)
         self._held = io.BytesIO()
 
-    def read(self, size: int = -1) -> bytes:
-        if not (chunk := self._held.read(size)):
-            self._held = io.BytesIO(next(self._chunks, b""))
-            chunk = self._held.read(size)
-        return chunk
+    def read(self, size: int) -> bytes:
+        """Fill the size, so that a block of rows is as long as it is in a plain file."""
+        pieces = [self._held.read(size)]
+        missing = size - len(pieces[0])
+        while missing and (chunk := next(self._chunks, b"")):
+            self._held = io.BytesIO(chunk)
+            pieces.append(self._held.read(missing))
+            missing -= len(pieces[-1])
+        return b"".join(pieces)
 
 
 def _by_arrow(codec: str, stored: Readable) -> Readable:

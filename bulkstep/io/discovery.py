@@ -34,7 +34,19 @@ if TYPE_CHECKING:
     from bulkstep.io.remote.stores import Entry
 
 _WILDCARD = re.compile(r"[*?[]")
-_NEVER_EMPTY = (*COMPRESSED_SUFFIXES, *ARCHIVE_SUFFIXES, ".parquet", ".pq", ".xlsx", ".xlsm", ".arrow", ".feather")
+_STRUCTURED_SUFFIXES = (
+    ".parquet",
+    ".pq",
+    ".xlsx",
+    ".xlsm",
+    ".arrow",
+    ".arrows",
+    ".feather",
+    ".graphml",
+    ".gexf",
+    ".gml",
+)
+_NEVER_EMPTY = (*COMPRESSED_SUFFIXES, *ARCHIVE_SUFFIXES, *_STRUCTURED_SUFFIXES)
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 

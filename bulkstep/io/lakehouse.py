@@ -41,7 +41,9 @@ class Lakehouses:
             tables.add(table)
             if path in self._delta_files(table):
                 kept.append(replace(source, partition=self._delta_files(table)[path]))
-        present = {_absolute(source.location) for source in kept}
+        present = {_absolute(source.location) for source in found}
+        if named in present:  # It is one file, which stands for no other.
+            return kept
         for table in tables:
             is_wanted_whole = _is_within(table, named)
             for path in self._delta_files(table).keys() - present:

@@ -21,29 +21,29 @@ _WHOLE_ENDINGS = (b"\n", b"\r", b"PAR1")
 
 def join_split_files(sources: list[Source]) -> list[Source]:
     files = [source for source in sources if not (source.is_pipe or source.member or is_web(source.location))]
-    folders: dict[str, list[Source]] = {}
+    folders: dict[str, dict[str, Source]] = {}
     for file in files:
-        folders.setdefault(file.location.removesuffix(file.name), []).append(file)
+        folders.setdefault(file.location.removesuffix(file.name), {})[file.name] = file
     wholes: dict[Source, Source] = {}
     for folder, siblings in folders.items():
-        for first in siblings:
-            if (parts := _FIRST_PIECE.fullmatch(first.name)) and (whole := _joined(folder, siblings, *parts.groups())):
+        for name in siblings:
+            if (parts := _FIRST_PIECE.fullmatch(name)) and (whole := _joined(folder, siblings, *parts.groups())):
                 wholes |= dict.fromkeys(whole.pieces, whole)
     return list(dict.fromkeys(wholes.get(source, source) for source in sources))
 
 
-def _joined(folder: str, siblings: list[Source], prefix: str, first_counter: str, ending: str) -> Source | None:
+def _joined(folder: str, siblings: dict[str, Source], prefix: str, first_counter: str, ending: str) -> Source | None:
+    if first_counter.isdigit() and ending:  # Parts such as `day001.csv` are files of their own.
+        return None
     # When its counter runs out, `split` goes on with a longer one: `zaaa` follows `yz`, and `9000` follows `89`.
     digit, last = (r"\d", "9") if first_counter.isdigit() else ("[a-z]", "z")
     counter = f"{digit}{{{len(first_counter)}}}|{last}{digit}{{{len(first_counter) + 1},}}"
     pattern = re.compile(f"{re.escape(prefix)}({counter}){re.escape(ending)}")
-    by_counter = {match[1]: file for file in siblings if (match := pattern.fullmatch(file.name))}
+    by_counter = {match[1]: file for name, file in siblings.items() if (match := pattern.fullmatch(name))}
     counters = sorted(by_counter)
     pieces = [by_counter[counter] for counter in counters]
     sizes = [piece.size for piece in pieces[:-1]]
     if not sizes or max(sizes) - min(sizes) > 1 or pieces[-1].size > max(sizes) + len(pieces):
-        return None
-    if first_counter.isdigit() and ending:  # Parts such as `day001.csv` are files of their own.
         return None
     if not any(map(_ends_inside_a_row, pieces[:-1])):
         return None

@@ -13,6 +13,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from bulkstep.errors import BulkstepError, InputError
+from bulkstep.io.remote.urls import without_credentials
 from bulkstep.reports.kinds import HOP_TABLE, needs
 from bulkstep.wording import printable
 from bulkstep.workbench.scripts import DEGREE_COLUMNS
@@ -144,4 +145,7 @@ def _kind(command: str, arguments: list[str], choices: list[str]) -> str:
 
 
 def _name_for(source: str) -> str:
-    return re.sub(r"[^\w+-]+", "_", Path(source).absolute().name.partition(".")[0]).strip("_+-")[:60] or "graph"
+    return (
+        re.sub(r"[^\w+-]+", "_", Path(without_credentials(source)).absolute().name.partition(".")[0]).strip("_+-")[:60]
+        or "graph"
+    )

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from bulkstep.io.formats.typed import BATCH_ROWS
+from bulkstep.io.preview import SAMPLE_ROWS
+from bulkstep.io.remote.urls import is_url
 from bulkstep.io.source import Source
 
 if TYPE_CHECKING:
@@ -16,10 +18,15 @@ if TYPE_CHECKING:
 
 BANNER = re.compile(rb"PAR1\x15")  # The first page's header follows the magic word.
 
+_READ_BYTES = 1 << 20  # of each column at a time
+_REQUEST_BYTES = 1 << 24  # likewise from a server, where each read waits for an answer
+
 
 class ParquetTable:
-    def __init__(self, file: "parquet.ParquetFile") -> None:
-        self.file = file
+    def __init__(self, stored: pa.NativeFile, is_remote: bool) -> None:
+        self._stored = stored
+        self._is_remote = is_remote
+        self.file = file = _parquet_file(stored, _READ_BYTES)
         self.schema: pa.Schema = file.schema_arrow
         self.rows: int = file.metadata.num_rows
 
@@ -30,7 +37,9 @@ class ParquetTable:
         if not groups or start == stop:
             return
         first = firsts[groups[0]]
-        for batch in self.file.iter_batches(min(BATCH_ROWS, stop - first), groups, headings, use_threads=False):
+        is_long_download = self._is_remote and stop - start > SAMPLE_ROWS
+        file = _parquet_file(self._stored, _REQUEST_BYTES, self.file.metadata) if is_long_download else self.file
+        for batch in file.iter_batches(min(BATCH_ROWS, stop - first), groups, headings, use_threads=False):
             if first + len(batch) > start:
                 yield batch.select(headings)[max(start - first, 0) : stop - first]
             first += len(batch)
@@ -40,10 +49,15 @@ class ParquetTable:
 
 @contextmanager
 def open_parquet(source: Source) -> Iterator[ParquetTable]:
+    with source.open_random_access() as stored:
+        yield ParquetTable(stored, is_url(source.location))
+
+
+def _parquet_file(
+    stored: pa.NativeFile, read_bytes: int, metadata: "parquet.FileMetaData | None" = None
+) -> "parquet.ParquetFile":
     from pyarrow import parquet
 
-    with (
-        source.open_random_access() as stored,
-        parquet.ParquetFile(stored, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True) as file,
-    ):
-        yield ParquetTable(file)
+    return parquet.ParquetFile(
+        stored, metadata=metadata, buffer_size=read_bytes, pre_buffer=False, page_checksum_verification=True
+    )
