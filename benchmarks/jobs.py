@@ -99,7 +99,8 @@ def compare(name: str, options: argparse.Namespace, scratch: Path) -> None:
 
     small, large = (input_folder(name, rows, options.data or scratch) for rows in (options.rows // 10, options.rows))
     ours = [BULKSTEP, *JOBS[name].command.split(), "--ranks", options.ranks, "-q", "-o", scratch / "ours.parquet"]
-    timed(ours, cwd=small)  # This compiles what the job needs.
+    for folder in (small, large):  # This compiles what the job needs, which depends on its size.
+        timed(ours, cwd=folder)
     tenth, whole = median(ours, small), median(ours, large)
     print(f"{name}, {options.rows:,} rows: bulkstep {whole:.2f} s, growth {whole / tenth:.1f}", flush=True)
     for peer in (peer for peer in JOBS[name].peers if peer in options.peers):

@@ -76,7 +76,8 @@ def _merged(by_algorithm: dict[str, Parameter]) -> Parameter:
     hint = first.option.typed or first.hint
     if any(other.hint != first.hint for other in others) and get_origin(hint) is Literal:
         hint = str  # Each algorithm checks its own choices.
-    text = f"For {', '.join(by_algorithm)}." + (f" {first.option.help}" if not others else "")
+    is_alike = all(other.option.help == first.option.help for other in others)
+    text = f"For {', '.join(by_algorithm)}." + (f" {first.option.help}" if is_alike else "")
     return Parameter(hint, None, replace(first.option, help=text, typed=None))
 
 

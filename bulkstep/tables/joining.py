@@ -17,6 +17,7 @@ from bulkstep.io.names import as_text
 from bulkstep.tables.moving import by_rank, everywhere, exchange_rows, send_rows, take_or_null
 
 _COMPARED_ROWS = 1 << 12
+_NAMES_PER_SEARCH = 8  # Searching for one key costs about as much as putting so many names in a hash table.
 
 
 def ids_of(names: Names, directory: Directory) -> np.ndarray:
@@ -93,23 +94,33 @@ def _comparable(names: Names, directory: Directory) -> tuple[pa.Array, np.ndarra
 
 
 def _homes(keys: pa.Array, directory: Directory) -> np.ndarray:
-    """The rank whose range of names each key falls in, by one binary search for all of them at once."""
+    """The rank whose range of names each key falls in."""
     firsts = everywhere(pa.Table.from_arrays([directory.names[:1]], ["name"]), directory.comm)["name"].combine_chunks()
-    found = np.zeros(len(keys), np.intp)
-    remaining = len(firsts)
-    while remaining > 1:
-        half = remaining // 2
-        found += half * to_numpy(compute("greater_equal", keys, firsts.take(to_arrow(found + half))))
-        remaining -= half
+    found = _last_not_above(keys, firsts)
     return np.flatnonzero(np.diff(directory.starts))[found] if len(firsts) else found
 
 
 def _places(keys: pa.Array, directory: Directory) -> np.ndarray:
     """Each key's place among the names that this rank is home to, or -1."""
-    if keys.equals(directory.names):  # The table is a result of the same graph, or a list of its vertices in order.
+    names = directory.names
+    if keys.equals(names):  # The table is a result of the same graph, or a list of its vertices in order.
         return np.arange(len(keys))
-    places = compute("index_in", keys, value_set=directory.names)
+    if len(keys) < len(names) // _NAMES_PER_SEARCH:
+        found = _last_not_above(keys, names)
+        return np.where(to_numpy(compute("equal", keys, names.take(to_arrow(found)))), found, -1)
+    places = compute("index_in", keys, value_set=names)
     return np.where(to_numpy(places.is_valid()), to_numpy(places), -1).astype(np.int64)
+
+
+def _last_not_above(keys: pa.Array, ordered: pa.Array) -> np.ndarray:
+    """One binary search for all the keys at once. A key below them all gets 0."""
+    found = np.zeros(len(keys), np.int64)
+    remaining = len(ordered)
+    while remaining > 1:
+        half = remaining // 2
+        found += half * to_numpy(compute("greater_equal", keys, ordered.take(to_arrow(found + half))))
+        remaining -= half
+    return found
 
 
 def _first_difference(rows: pa.Table, some: np.ndarray, others: np.ndarray) -> tuple[int, str] | None:
