@@ -1,37 +1,66 @@
-"""The errors of radius's estimates over seeds 0 to 19, as a Markdown table.
+"""The errors of the estimates that radius, harmonic and betweenness make by default, as Markdown tables.
 
-python benchmarks/accuracy.py ANSWERS.json
+    python benchmarks/accuracy.py radius ANSWERS.json
+    python benchmarks/accuracy.py centralities GRAPH...
 
 ANSWERS.json maps each graph file beside it to its exact `undirected_effective_diameter`, `undirected_diameter` and
-`undirected_pairs_within_hops`.
+`undirected_pairs_within_hops`. The exact centralities come from igraph.
 """
 
 import json
 import sys
 from pathlib import Path
 
+import igraph
 import numpy as np
 
 import bulkstep
 
+RADIUS_SEEDS = range(20)
+CENTRALITY_SEEDS = range(5)
 
-def main(answers: Path) -> None:
-    print(
-        "| graph | effective diameter | all pairs | worst hop's pairs | diameter found (true) |\n|---|---|---|---|---|"
-    )
-    for name, exact in json.loads(answers.read_text()).items():
-        graph = bulkstep.read_graph(answers.with_name(name), undirected=True)
-        summaries = [bulkstep.radius(graph, seed=seed).summary for seed in range(20)]
-        pairs, errors = np.array(exact["undirected_pairs_within_hops"]), []
+
+def median_and_worst(errors: np.ndarray) -> str:
+    return f"{np.median(errors):.1%} / {max(errors):.1%}"
+
+
+def radius(answers: str) -> None:
+    print("| graph | effective diameter | worst hop's pairs | diameter found (true) |\n|---|---|---|---|")
+    for name, exact in json.loads(Path(answers).read_text()).items():
+        graph = bulkstep.read_graph(Path(answers).with_name(name), undirected=True)
+        summaries = [bulkstep.radius(graph, seed=seed).summary for seed in RADIUS_SEEDS]
+        pairs = np.array(exact["undirected_pairs_within_hops"])
+        errors = []
         for summary in summaries:
             found = summary["pairs_within_hops"]
             by_hop = np.abs(np.pad(found, (0, len(pairs) - len(found)), "edge") / pairs - 1)
             effective = abs(summary["effective_diameter"] / exact["undirected_effective_diameter"] - 1)
-            errors.append([effective, by_hop[-1], by_hop.max()])
-        cells = " | ".join(f"{np.median(column):.1%} / {max(column):.1%}" for column in np.transpose(errors))
+            errors.append([effective, by_hop.max()])
+        cells = " | ".join(map(median_and_worst, np.transpose(errors)))
         found = [summary["diameter"] for summary in summaries]
         print(f"| {name} | {cells} | {min(found)} to {max(found)} ({exact['undirected_diameter']}) |", flush=True)
 
 
+def centralities(*paths: str) -> None:
+    """Each error is the median over the true top hundred."""
+    print("| graph | vertices | harmonic | betweenness |\n|---|--:|---|---|")
+    for path in paths:
+        graph = bulkstep.read_graph(path)
+        edges = graph.edges().to_arrow()
+        ends = np.column_stack([graph.ids_of(edges[end].to_pylist()) for end in ("source", "target")])
+        peer = igraph.Graph(graph.num_vertices, ends, directed=not graph.undirected)
+        truths = {
+            "harmonic": np.array(peer.harmonic_centrality(mode="in", normalized=False)),
+            "betweenness": np.array(peer.betweenness()),
+        }
+        cells = []
+        for name, truth in truths.items():
+            top = truth.argsort()[-100:]
+            estimates = [getattr(bulkstep, name)(graph, seed=seed).to_arrow()[name] for seed in CENTRALITY_SEEDS]
+            errors = np.abs(np.array(estimates)[:, top] / truth[top] - 1)
+            cells.append(median_and_worst(np.median(errors, axis=1)))
+        print(f"| {Path(path).name} | {graph.num_vertices:,} | {' | '.join(cells)} |", flush=True)
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    {"radius": radius, "centralities": centralities}[sys.argv[1]](*sys.argv[2:])
