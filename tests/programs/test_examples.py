@@ -1,11 +1,16 @@
 """Every example, compiled and interpreted, on random graphs and several rank counts, against another method."""
 
+import itertools
+from collections import defaultdict
+
 import numpy as np
 import pytest
 from harness import PROJECT, on_ranks
 from programs.graphs import SAMPLES, both_ways
+from scipy import sparse
 from scipy.sparse import csgraph
 
+import bulkstep
 from bulkstep.api.program_files import load_program
 
 EXAMPLES = sorted(path.stem for path in (PROJECT / "examples").glob("*.py"))
@@ -35,6 +40,58 @@ def path_tree(sample, graph):
             assert via is None
         else:
             assert distances[via] + lightest[via, vertex] == distances[vertex]
+
+
+def hits(sample, graph):
+    links, found = sample.matrix(), both_ways(graph, example("hits", epsilon="1e-7"))
+    if links.any():
+        hubs, _, authorities = np.linalg.svd(links)
+        assert found["hub"] == pytest.approx(abs(hubs[:, 0]) / abs(hubs[:, 0]).sum(), abs=1e-5)
+        assert found["authority"] == pytest.approx(abs(authorities[0]) / abs(authorities[0]).sum(), abs=1e-5)
+
+
+def belief_propagation(sample, graph):
+    """On a random tree, against the sum over every way to give the vertices their kinds."""
+    random, n = np.random.default_rng(sample.n), min(sample.n + 1, 9)
+    children, evidence = np.arange(1, n), random.normal(size=n)
+    parents = random.integers(0, children)
+    kinds = np.array(list(itertools.product([0, 1], repeat=n)))
+    odds = np.exp(kinds @ evidence) * np.where(kinds[:, children] == kinds[:, parents], 0.8, 0.2).prod(axis=1)
+    tree, start = (
+        bulkstep.Graph.from_edges(children, parents, undirected=True),
+        {"vertex": range(n), "evidence": evidence},
+    )
+    found = both_ways(tree, example("belief_propagation", agreement="0.8"), start=start)
+    assert found["chance"] == pytest.approx(odds @ kinds / odds.sum())
+
+
+def emitted_both_ways(graph, program):
+    compiled, interpreted = (bulkstep.run(graph, program, interpreted=way).emitted.to_arrow() for way in (False, True))
+    assert compiled == interpreted
+    return compiled
+
+
+def random_walks(sample, graph):
+    visits = emitted_both_ways(graph, example("random_walks", walks="2", length="3"))
+    walks, links = defaultdict(list), sample.matrix()
+    for visit in visits.sort_by("hop").to_pylist():
+        walks[visit["start"], visit["walk"]].append(visit["vertex"])
+    assert len(walks) == 2 * sample.n
+    for (start, _), walk in walks.items():
+        assert walk[0] == start and links[walk[:-1], walk[1:]].all()
+        assert len(walk) == 4 or not links[walk[-1]].any()
+    assert sample.n < 9 or any(walks[start, 0] != walks[start, 1] for start in range(sample.n))
+
+
+def spanning_forest(sample, graph):
+    lightest = np.full((sample.n, sample.n), np.inf)
+    np.minimum.at(lightest, (sample.sources, sample.targets), sample.weights)
+    lightest = np.minimum(lightest, lightest.T)
+    expected = csgraph.minimum_spanning_tree(np.nan_to_num(lightest, posinf=0))
+    weights, *ends = (column.to_numpy() for column in emitted_both_ways(graph, example("spanning_forest")).columns)
+    assert sorted(weights) == sorted(expected.data) and (lightest[*ends] == weights).all()
+    forest = sparse.coo_array((weights, ends), shape=lightest.shape)
+    assert csgraph.connected_components(forest)[0] == sample.n - len(weights)
 
 
 def label_spreading(sample, graph):
