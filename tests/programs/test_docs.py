@@ -31,7 +31,7 @@ def test_the_tutorial(tmp_path):
             assert (finished.stderr if is_failure else finished.stdout) == shown, finished.stderr
             assert bool(finished.returncode) == is_failure
             commands += 1
-    assert commands == 8
+    assert commands == 9
 
 
 @pytest.mark.parametrize(("page", "ranks"), [("api.md", None), ("api.md", 2), ("subgraphs.md", None)])
