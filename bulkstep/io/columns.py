@@ -37,7 +37,11 @@ def table_layout(format: str, preview: Preview, request: Request) -> FileLayout:
     layout.tested = [find(parse_condition(condition).heading, "--where") for condition in options.where]
     layout.carried = {name: find(heading, "--edge-columns") for name, heading in _edge_columns(options).items()}
     layout.spellings = ids.spellings(preview, layout, request)
-    numbers = [column for column in (layout.weight, *layout.tested) if _is_stored_text(preview, column)]
+    numbers = [
+        column
+        for column in (layout.weight, *layout.tested, *layout.carried.values())
+        if _is_stored_text(preview, column)
+    ]
     samples = (cell for column in numbers if column is not None for cell in preview.column(column))
     layout.decimal_comma = bool(preview.delimiter) and uses_decimal_comma(samples, preview.delimiter)
     if request.kind == "edges" and not options.directed and not options.undirected:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from bulkstep.io.arrays import among, compute, strings, to_arrow
+from bulkstep.io.arrays import among, compute, is_text, strings, to_arrow
 from bulkstep.io.batches import Batch, Edges, Names, Parsed, Vertices
 from bulkstep.io.columns import DIRECTIONS
 from bulkstep.io.conditions import parse_condition, passing
@@ -18,7 +18,7 @@ from bulkstep.io.ids import checked_ids
 from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import as_text, counts_in, joined_names, plain_array, typed_names
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.weights import checked_weights
+from bulkstep.io.weights import checked_weights, with_decimal_points
 from bulkstep.wording import quoted
 
 
@@ -47,12 +47,13 @@ def project(block: ColumnBlock, layout: FileLayout, options: ReadOptions) -> Par
         incomplete = reduce(np.logical_or, absences, np.zeros(count, bool))
         with faults.excusing(incomplete):
             weights = None if layout.weight is None else _weights(columns[layout.weight], layout, options, faults)
+            passed_on = {name: _carried(columns[n], layout, options, faults) for name, n in layout.carried.items()}
         _check_directions(block, layout, ~dropped & ~incomplete)
     _raise_first_fault(block, options)
 
     good = ~dropped & ~faults.bad
     kept = good & ~incomplete
-    carried = pa.record_batch({name: columns[n] for name, n in layout.carried.items()}) if layout.carried else None
+    carried = pa.record_batch(passed_on) if passed_on else None
     batches = [_batch([typed_names(_rows(own, kept)) for own in names], _rows(weights, kept), _rows(carried, kept))]
     for side, (own, absent) in enumerate(zip(names, absences, strict=True), 1):
         if (alone := good & incomplete & ~absent).any():
@@ -80,6 +81,13 @@ def in_order(edges: Edges) -> Edges:
     ends = as_text(sources), as_text(targets)
     smaller, larger = (typed_names(compute(pick, *ends)) for pick in ("min_element_wise", "max_element_wise"))
     return edges._replace(sources=smaller, targets=larger)
+
+
+def _carried(column: pa.Array, layout: FileLayout, options: ReadOptions, faults: Faults) -> pa.Array:
+    """Edge columns will be parsed, so their numbers follow the rules for weights. Other columns stay as they are."""
+    if options.edge_columns and len(layout.ids) == 2 and is_text(column.type):
+        return with_decimal_points(plain_array(column), faults, layout.decimal_comma)
+    return column
 
 
 def _constants(layout: FileLayout, count: int) -> dict[int, pa.Array]:

@@ -79,12 +79,22 @@ def parsed_numbers(column: pa.Array, faults: Faults, decimal_comma: bool) -> np.
         with suppress(pa.ArrowInvalid):
             return to_numpy(column.cast(pa.float64())).copy()
     column = compute("replace_substring_regex", column, pattern=_NETWORKX_WEIGHT, replacement=r"\1")
-    faults.add(
-        matches(column, _THOUSANDS % ("." if decimal_comma else ",")),
-        lambda row: f"the number {quoted(column[row].as_py())} is ambiguous: write it without a thousands separator",
-    )
     numeric = matches(column, NUMBER)
-    numbers = compute("replace_substring", compute("filter", column, numeric), pattern=",", replacement=".")
+    numbers = compute("filter", with_decimal_points(column, faults, decimal_comma), numeric)
     weights = np.full(len(column), np.nan)
     weights[numeric] = to_numpy(numbers.cast(pa.float64()))
     return weights
+
+
+def with_decimal_points(column: pa.Array, faults: Faults, decimal_comma: bool) -> pa.Array:
+    """The text with a point for each number's decimal comma, and a fault where a mark may separate thousands."""
+    text = string_buffers(column)[1]
+    if not ((text == ord(",")) | (text == ord("." if decimal_comma else ","))).any():
+        return column
+    filled = column.fill_null("") if column.null_count else column
+    faults.add(
+        matches(filled, _THOUSANDS % ("." if decimal_comma else ",")),
+        lambda row: f"the number {quoted(column[row].as_py())} is ambiguous: write it without a thousands separator",
+    )
+    pointed = compute("replace_substring", column, pattern=",", replacement=".")
+    return compute("if_else", matches(filled, NUMBER), pointed, column)

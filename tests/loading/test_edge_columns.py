@@ -136,3 +136,11 @@ def test_a_program_that_changes_a_column_can_still_choose_among_repeats():
     graph = bulkstep.Graph.from_edges([1, 1, 2], [2, 2, 3], edge_columns={"capacity": [9, 4, 6]}, undirected=True)
     spent = bulkstep.run(graph, SpendCapacity(), interpreted=True).edges()
     assert rows_of(graph.subgraph(edges=(spent, "is_left"))) == [(1, 2, 9), (2, 3, 6)]
+
+
+def test_numbers_are_read_as_weights_are(tmp_path):
+    (tmp_path / "g.csv").write_text("source;target;price\n1;2;1,5\n2;3;2,125\n")
+    assert rows_of(bulkstep.read_graph(tmp_path / "g.csv", edge_columns=["price"])) == [(1, 2, 1.5), (2, 3, 2.125)]
+    (tmp_path / "g.csv").write_text("source;target;price\n1;2;1,5\n2;3;2.125\n")
+    with pytest.raises(bulkstep.InputError, match=r"g\.csv.*3.*'2\.125' is ambiguous"):
+        bulkstep.read_graph(tmp_path / "g.csv", edge_columns=["price"])
