@@ -1,6 +1,7 @@
 """bulkstep beside its peers, in one run, as a Markdown table. Every peer's answer is checked against bulkstep's.
 
-python benchmarks/compare.py GRAPH.tsv...       see graphs.py for the form of a graph
+python benchmarks/compare.py GRAPH.tsv... MATCHES_FOLDER       see graphs.py for both
+python benchmarks/compare.py grid.tsv:bfs,sssp kronecker.tsv:pagerank-20 --peers SciPy --limit 20
 """
 
 import argparse
@@ -10,122 +11,208 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
+from dataclasses import dataclass
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
+from typing import get_args
 
 import graphs
 import numpy as np
 import polars as pl
 from measuring import Figures, median, run_bulkstep, timed, warm_up
-from peers import PEERS, time_limit
+from peers import PEERS, distinct_pairs
+from rows import ROWS, Form
 
-# The slowest come last, since a peer that passes the time limit is ended.
-COLUMNS = {
-    "pagerank": "pagerank",
-    "rwr": "score",
-    "components": "component",
-    "bfs": "hops",
-    "sssp": "distance",
-    "degree": "neighbors",
-    "radius": "radius",
-    "communities": "community",
-    "clustering": "clustering",
-}
-GAP_PROGRAMS = {"pagerank": "pr_spmv", "components": "cc", "bfs": "bfs"}
+from bulkstep.jit import cache_folder
 
-Cells = dict[str, Figures | None]  # by algorithm; None where it passed the limit
+HERE = Path(__file__).parent
+
+Cells = dict[str, Figures | None]  # by row; None where it passed the limit
 
 
-def measure_bulkstep(path: Path, source: int, options: argparse.Namespace, scratch: Path) -> Cells:
-    cells: Cells = {}
-    for algorithm in options.algorithms:
-        own = {"rwr": ["--query", source], "bfs": ["--source", source], "sssp": ["--source", source]}.get(algorithm, [])
-        own += ["--undirected"] * (algorithm == "clustering")  # the only kind that a peer has
-        warm_up([algorithm, *(1 if word == source else word for word in own)], scratch, options.ranks)
-        arguments = [algorithm, graphs.with_weights(path, scratch) if algorithm == "sssp" else path, *own]
+@dataclass
+class Contest:
+    """Some rows on one graph."""
+
+    path: Path
+    rows: list[str]
+    options: argparse.Namespace
+    scratch: Path
+
+    @cached_property
+    def source(self) -> int:
+        return int(graphs.read(self.path)["source"].mode().min())
+
+    @cached_property
+    def weighted_path(self) -> Path:
+        return graphs.with_weights(self.path, self.scratch)
+
+    @cached_property
+    def undirected_edges(self) -> tuple[np.ndarray, np.ndarray]:
+        return distinct_pairs(*graphs.read(self.path).to_numpy().T)
+
+    def file(self, form: Form) -> Path:
+        return self.weighted_path if form == "weighted" else self.path
+
+    def modularity(self, labels: np.ndarray) -> float:
+        first, second = (labels.astype(np.int64)[end] for end in self.undirected_edges)
+        shares = np.bincount(np.append(first, second)) / (2 * len(first))
+        return float(np.mean(first == second) - shares @ shares)
+
+    def measure_bulkstep(self) -> Cells:
+        cells: Cells = {}
+        for name in self.rows:
+            row = ROWS[name]
+            command = [*row.command, *["--undirected"] * (row.form == "undirected")]
+            warm_up([1 if word == "SOURCE" else word for word in command], self.scratch, self.options.ranks)
+            arguments = [*(self.source if word == "SOURCE" else word for word in command), self.file(row.form)]
+            try:
+                figures = cells[name] = median([self._run_warm(arguments) for _ in range(self.options.repeat)])
+            except subprocess.TimeoutExpired:
+                cells[name] = None
+                continue
+            if not self.path.is_dir():
+                column = pl.read_parquet(self.scratch / "result/*.parquet", columns=[row.column]).to_series()
+                np.save(self.scratch / f"{name}.npy", answer := column.cast(float).fill_null(np.inf).to_numpy())
+                figures.stats |= {"modularity": self.modularity(answer)} if name == "communities" else {}
+        return cells
+
+    def _run_warm(self, arguments: list[object]) -> Figures:
+        """A large graph can need machine code that a small one did not. The run that compiles it does not count."""
+        compiled = set(cache_folder().iterdir())
+        figures = run_bulkstep(arguments, self.scratch, self.options.ranks, self.options.limit)
+        if set(cache_folder().iterdir()) <= compiled:
+            return figures
+        return run_bulkstep(arguments, self.scratch, self.options.ranks, self.options.limit)
+
+    def measure_peer(self, peer: str, ours: Cells) -> Cells:
+        if self.path.is_dir():
+            return self._measure_matches(ours) if peer == "SciPy" else {}
+        cells: Cells = {name: None for name in self.rows if hasattr(PEERS[peer], ROWS[name].method)}
+        for form in get_args(Form):
+            waiting = [name for name in cells if ROWS[name].form == form]
+            while waiting and (lines := self._run_peer(peer, form, waiting)):
+                for name, line in zip(waiting, lines[1:], strict=False):
+                    cells[name] = Figures(**line, stats=self._check(peer, name, ours))
+                waiting = waiting[len(lines) :]  # the first row that has no line passed the limit
+        return cells
+
+    def _run_peer(self, peer: str, form: Form, rows: list[str]) -> list[dict[str, float]]:
+        """Its lines. There are none if it passed the limit while loading."""
+        words = [sys.executable, HERE / "peers.py", peer, self.file(form), self.scratch, self.source]
+        words += [self.options.limit, time.monotonic(), *rows]
+        finished = subprocess.run([*map(str, words)], stdout=subprocess.PIPE, text=True)
+        if finished.returncode != -signal.SIGALRM:
+            finished.check_returncode()
+        return [json.loads(line) for line in finished.stdout.splitlines() if line.startswith("{")]
+
+    def _check(self, peer: str, name: str, ours: Cells) -> dict[str, float]:
+        """Communities have no one right answer, so their modularity is returned, to be shown."""
+        theirs = pl.read_parquet(self.scratch / name)["value"].to_numpy()
+        if name == "communities":
+            return {"modularity": self.modularity(theirs)}
+        if ours[name] and not agree(ROWS[name].method, np.load(self.scratch / f"{name}.npy"), theirs):
+            sys.exit(f"{peer} and bulkstep disagree on {name} for {self.path}")
+        return {}
+
+    def _measure_matches(self, ours: Cells) -> Cells:
+        words = [sys.executable, HERE / "matches_peer.py", self.path, self.scratch / "theirs"]
         try:
-            runs = [
-                run_bulkstep(arguments, scratch, options.ranks, time_limit(algorithm)) for _ in range(options.repeat)
-            ]
+            whole, output = timed(words, self.options.limit)
         except subprocess.TimeoutExpired:
-            cells[algorithm] = None
-            continue
-        cells[algorithm] = median(runs)
-        answer = pl.read_parquet(scratch / "result/*.parquet")[COLUMNS[algorithm]].cast(float).fill_null(np.inf)
-        np.save(scratch / f"{algorithm}.npy", answer.to_numpy())
-    return cells
+            return {"components": None}
+        answers = (pl.read_parquet(self.scratch / path) for path in ("theirs", "result/*.parquet"))
+        if ours["components"] and not pl.DataFrame.equals(*answers):
+            sys.exit(f"DuckDB with SciPy and bulkstep disagree on {self.path}")
+        return {"components": Figures(**json.loads(output), whole=whole, stats={})}
+
+    def measure_gap(self, ours: Cells) -> Cells:
+        """GAP prints no answer, so none is checked. Its PageRank is float32, and makes as many updates as ours did."""
+        cells: Cells = {}
+        (link := self.scratch / "graph.el").symlink_to(self.path.resolve())
+        for name, figures in ours.items():
+            if not figures or not (program := ROWS[name].gap) or self.path.is_dir():
+                continue
+            own = {"pr_spmv": ["-t", 0, "-i", figures.stats["supersteps"] - 1], "bfs": ["-r", self.source]}
+            words = [self.options.gap / program, "-f", link, "-n", 1, *own.get(program, [])]
+            words += ["-s"] * (ROWS[name].form == "undirected")
+            try:
+                whole, output = timed(["time", "-f", "%M", "-o", self.scratch / "memory", *words], self.options.limit)
+            except subprocess.TimeoutExpired:
+                cells[name] = None
+                continue
+            compute = float(re.findall(r"Average Time:\s*(\S+)", output)[0])
+            cells[name] = Figures(compute, whole, int((self.scratch / "memory").read_text()) * 1024, {})
+        return cells
 
 
-def measure_peer(name: str, path: Path, source: int, options: argparse.Namespace, scratch: Path, ours: Cells) -> Cells:
-    cells: Cells = {algorithm: None for algorithm in options.algorithms if hasattr(PEERS[name], algorithm)}
-    script = Path(__file__).with_name("peers.py")
-    words = [sys.executable, script, name, path, scratch, source, *cells]
-    finished = subprocess.run([*map(str, words)], stdout=subprocess.PIPE, text=True)
-    if finished.returncode != -signal.SIGALRM:
-        finished.check_returncode()
-    lines = [json.loads(line) for line in finished.stdout.splitlines()]
-    for line in lines:
-        algorithm = line.pop("algorithm")
-        cells[algorithm] = Figures(**line, stats={})
-        theirs = pl.read_parquet(scratch / algorithm)["value"].to_numpy()
-        if ours[algorithm] and not agree(algorithm, np.load(scratch / f"{algorithm}.npy"), theirs):
-            sys.exit(f"{name} and bulkstep disagree on {algorithm} for {path}")
-    return dict(list(cells.items())[: len(lines) + 1])
-
-
-def agree(algorithm: str, ours: np.ndarray, theirs: np.ndarray) -> bool:
-    if algorithm == "components":
+def agree(method: str, ours: np.ndarray, theirs: np.ndarray) -> bool:
+    if method in ("components", "strong"):
         _, firsts, groups = np.unique(theirs, return_index=True, return_inverse=True)
         return np.array_equal(firsts[groups], ours)
-    if algorithm in ("pagerank", "rwr"):
+    if method in ("pagerank", "twenty_updates", "rwr"):
         return np.abs(ours - theirs).sum() < 1e-6
+    if method == "diameter":
+        return ours[-1] == theirs[0]
     return np.allclose(ours, np.where(theirs > 1e300, np.inf, theirs), rtol=1e-12)
 
 
-def measure_gap(folder: Path, path: Path, source: int, scratch: Path, ours: Cells) -> Cells:
-    """GAP prints no answer, so none is checked. Its PageRank is float32, and makes as many updates as bulkstep did."""
-    cells: Cells = {}
-    (link := scratch / "graph.el").symlink_to(path.resolve())
-    for algorithm in GAP_PROGRAMS.keys() & {name for name in ours if ours[name]}:
-        own = {"pagerank": ["-t", 0, "-i", ours[algorithm].stats["supersteps"] - 1], "bfs": ["-r", source]}
-        program = [folder / GAP_PROGRAMS[algorithm], "-f", link, "-n", 1, *own.get(algorithm, [])]
-        whole, output = timed(["time", "-f", "%M", "-o", scratch / "memory", *program])
-        compute = float(re.findall(r"Average Time:\s*(\S+)", output)[0])
-        cells[algorithm] = Figures(compute, whole, int((scratch / "memory").read_text()) * 1024, {})
-    return cells
-
-
-def cell_text(cells: Cells, algorithm: str) -> str:
-    if algorithm not in cells:
+def cell_text(cells: Cells, row: str, limit: float) -> str:
+    if row not in cells:
         return ""
-    if (figures := cells[algorithm]) is None:
-        return f"over {time_limit(algorithm)} s"
-    return f"{figures.compute:.2f} / {figures.whole:.1f} / {figures.memory / 1e9:.1f}"
+    if (figures := cells[row]) is None:
+        return f"over {limit:g} s"
+    quality = f", Q {figures.stats['modularity']:.3f}" if "modularity" in figures.stats else ""
+    digits = 3 if figures.compute < 0.1 else 2
+    return f"{figures.compute:.{digits}f} / {figures.whole:.1f} / {figures.memory / 1e9:.1f}{quality}"
 
 
-def main() -> None:
+def lead_text(columns: list[Cells], row: str) -> str:
+    """How many times as fast as the best peer bulkstep is, in compute and from file to result."""
+    ours, *others = (cells.get(row) for cells in columns)
+    if not ours or not (peers := [figures for figures in others if figures]):
+        return ""
+    return f"{min(f.compute for f in peers) / ours.compute:.2f} / {min(f.whole for f in peers) / ours.whole:.2f}"
+
+
+def parse_options() -> argparse.Namespace:
     installed = [name for name in PEERS if find_spec(name.lower())]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("graphs", nargs="+", type=Path)
-    parser.add_argument("--algorithms", nargs="+", choices=COLUMNS, default=list(COLUMNS))
+    parser.add_argument("graphs", nargs="+", metavar="GRAPH[:ROW,ROW]")
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="for a graph that names none")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=installed)
     parser.add_argument("--gap", type=Path, help="the folder of the GAP benchmark suite's binaries")
+    parser.add_argument("--limit", type=float, default=150, help="the seconds from file to result that a cell may take")
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--repeat", type=int, default=1, help="runs of bulkstep, of which the median counts")
     options = parser.parse_args()
+    contests = []
+    for graph in options.graphs:
+        path, _, listed = graph.partition(":")
+        rows = ["components"] if Path(path).is_dir() else listed.split(",") if listed else options.rows
+        if unknown := set(rows) - ROWS.keys():
+            parser.error(f"there is no row {min(unknown)}; there are {', '.join(ROWS)}")
+        contests.append((Path(path), rows))
+    options.graphs = contests
+    return options
 
-    names = ["bulkstep", *options.peers, *["GAP"] * bool(options.gap)]
-    print("Each cell: compute seconds / file-to-result seconds / peak GB.\n")
+
+def main() -> None:
+    options = parse_options()
+    names = ["bulkstep", *options.peers, *["GAP"] * bool(options.gap), "lead"]
+    print("Each cell: compute seconds / file-to-result seconds / peak GB. The lead: the best peer's times over ours.\n")
     print(f"| graph | algorithm | {' | '.join(names)} |\n|{'---|' * (len(names) + 2)}", flush=True)
-    for path in options.graphs:
+    for path, rows in options.graphs:
         with tempfile.TemporaryDirectory() as folder:
-            scratch, source = Path(folder), int(graphs.read(path)["source"].mode().min())
-            columns = [ours := measure_bulkstep(path, source, options, scratch)]
-            columns += [measure_peer(name, path, source, options, scratch, ours) for name in options.peers]
-            columns += [measure_gap(options.gap, path, source, scratch, ours)] if options.gap else []
-        for algorithm in options.algorithms:
-            cells = " | ".join(cell_text(column, algorithm) for column in columns)
-            print(f"| {path.stem} | {algorithm} | {cells} |", flush=True)
+            contest = Contest(path, rows, options, Path(folder))
+            columns = [ours := contest.measure_bulkstep()]
+            columns += [contest.measure_peer(peer, ours) for peer in options.peers]
+            columns += [contest.measure_gap(ours)] if options.gap else []
+        for row in rows:
+            cells = " | ".join(cell_text(column, row, options.limit) for column in columns)
+            print(f"| {path.stem} | {row} | {cells} | {lead_text(columns, row)} |", flush=True)
 
 
 if __name__ == "__main__":

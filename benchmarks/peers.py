@@ -1,44 +1,58 @@
-"""One peer on one graph: `peers.py PEER GRAPH FOLDER SOURCE ALGORITHM...`. compare.py starts it.
+"""One peer on one form of a graph: `peers.py PEER GRAPH FOLDER SOURCE LIMIT STARTED ROW...`. compare.py starts it.
 
-It reads the file once, with Polars, and prints a line of JSON for each algorithm. Each algorithm is a generator: what
-comes before its first `yield` is layout, and counts as loading; then comes compute, and it yields its answer.
+It reads the file once, with Polars, and prints a line of JSON when it has loaded and after each row. Each method is a
+generator: what comes before its first `yield` is layout, and counts as loading; then comes compute, and it yields its
+answer. STARTED is the time on the monotonic clock just before this process was started.
 """
 
 import json
+import random
 import re
 import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+from rows import ROWS, Form
 
 Steps = Iterator[Any]
 
 
-def time_limit(algorithm: str) -> int:
-    """In seconds. On the largest graphs no tool is near finishing clustering, so there is no use in waiting."""
-    return 25 if algorithm == "clustering" else 150
-
-
-def walk(multiply: Callable[[np.ndarray], np.ndarray], degrees: np.ndarray, restart: np.ndarray) -> np.ndarray:
+def walk(
+    multiply: Callable[[np.ndarray], np.ndarray], degrees: np.ndarray, restart: np.ndarray, updates: int | None
+) -> np.ndarray:
     """bulkstep's iteration and stopping rule, on a peer's matrix-vector product."""
     scores, dangling, inverse = restart, np.flatnonzero(degrees == 0), 1 / np.maximum(degrees, 1)
-    while True:
-        updated = 0.85 * multiply(scores * inverse) + (0.15 + 0.85 * scores[dangling].sum()) * restart
-        if np.abs(updated - scores).sum() < 1e-8:
-            return updated
-        scores = updated
+    for number in count(1):
+        before = scores
+        scores = 0.85 * multiply(before * inverse) + (0.15 + 0.85 * before[dangling].sum()) * restart
+        if number == updates if updates else np.abs(scores - before).sum() < 1e-8:
+            break
+    return scores
+
+
+def distinct_pairs(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each undirected edge once, with its smaller end first."""
+    keys = np.minimum(sources, targets).astype(np.int64) << 32 | np.maximum(sources, targets)
+    keys.sort()
+    keys = keys[np.append(True, keys[1:] != keys[:-1])]
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
 
 
 class Peer:
-    def __init__(self, sources: np.ndarray, targets: np.ndarray, source: int) -> None:
-        self.sources, self.targets, self.source = sources, targets, source
-        self.n = int(max(sources.max(), targets.max())) + 1
-        self.weights = np.empty(0)
+    def __init__(self, path: str, form: Form, source: int) -> None:
+        schema = {"source": pl.Int32, "target": pl.Int32} | ({"weight": pl.Float64} if form == "weighted" else {})
+        edges = pl.read_csv(path, separator="\t", has_header=False, schema=schema)
+        self.sources, self.targets = edges["source"].to_numpy(), edges["target"].to_numpy()
+        self.weights = edges["weight"].to_numpy() if form == "weighted" else None
+        self.directed = form != "undirected"
+        self.source = source
+        self.n = int(max(self.sources.max(), self.targets.max())) + 1
 
     def restart(self, at_source: bool) -> np.ndarray:
         return (np.arange(self.n) == self.source) * 1.0 if at_source else np.full(self.n, 1 / self.n)
@@ -50,11 +64,17 @@ class SciPy(Peer):
         import scipy.sparse.csgraph
 
         self.sparse, self.csgraph = scipy.sparse, scipy.sparse.csgraph
-        self.matrix = self.sparse.csr_array((np.ones(len(self.sources)), (self.sources, self.targets)), (self.n,) * 2)
+        values = np.ones(len(self.sources), float if self.directed else bool) if self.weights is None else self.weights
+        self.matrix = self.sparse.csr_array((values, (self.sources, self.targets)), (self.n,) * 2)
+        if not self.directed:
+            self.matrix = (self.matrix + self.matrix.T).astype(float)
 
-    def pagerank(self, at_source: bool = False) -> Steps:
+    def pagerank(self, at_source: bool = False, updates: int | None = None) -> Steps:
         yield
-        yield walk(self.matrix.T.dot, np.diff(self.matrix.indptr), self.restart(at_source))
+        yield walk(self.matrix.T.dot, np.diff(self.matrix.indptr), self.restart(at_source), updates)
+
+    def twenty_updates(self) -> Steps:
+        return self.pagerank(updates=20)
 
     def rwr(self) -> Steps:
         return self.pagerank(at_source=True)
@@ -63,15 +83,18 @@ class SciPy(Peer):
         yield
         yield self.csgraph.connected_components(self.matrix, connection="weak")[1]
 
+    def strong(self) -> Steps:
+        yield
+        yield self.csgraph.connected_components(self.matrix, connection="strong")[1]
+
     def bfs(self) -> Steps:
         yield
         order, parents = self.csgraph.breadth_first_order(self.matrix, self.source)
         yield lambda: _depths(order, parents)
 
     def sssp(self) -> Steps:
-        matrix = self.sparse.csr_array((self.weights, (self.sources, self.targets)), (self.n,) * 2)
-        yield "replaces the build"
-        yield self.csgraph.dijkstra(matrix, indices=self.source)
+        yield
+        yield self.csgraph.dijkstra(self.matrix, indices=self.source)
 
     def degree(self) -> Steps:
         yield
@@ -83,16 +106,23 @@ class GraphBLAS(Peer):
         import graphblas
 
         self.gb = graphblas
-        self.matrix = graphblas.Matrix.from_coo(self.sources, self.targets, 1.0, nrows=self.n, ncols=self.n)
+        values = 1.0 if self.weights is None else self.weights
+        self.matrix = graphblas.Matrix.from_coo(self.sources, self.targets, values, nrows=self.n, ncols=self.n)
+        if not self.directed:
+            self.matrix = self.matrix.ewise_add(self.matrix.T, "any").new()
 
-    def pagerank(self, at_source: bool = False) -> Steps:
-        reverse, degrees = self.matrix.T.new(), np.bincount(self.sources, minlength=self.n)
+    def pagerank(self, at_source: bool = False, updates: int | None = None) -> Steps:
+        reverse = self.matrix.T.new() if self.directed else self.matrix
+        degrees = self.matrix.reduce_rowwise("plus").new().to_dense(0)
 
         def multiply(values: np.ndarray) -> np.ndarray:
             return reverse.mxv(self.gb.Vector.from_dense(values), "plus_second").new().to_dense(0)
 
         yield
-        yield walk(multiply, degrees, self.restart(at_source))
+        yield walk(multiply, degrees, self.restart(at_source), updates)
+
+    def twenty_updates(self) -> Steps:
+        return self.pagerank(updates=20)
 
     def rwr(self) -> Steps:
         return self.pagerank(at_source=True)
@@ -125,13 +155,12 @@ class GraphBLAS(Peer):
         yield hops.to_dense(np.inf)
 
     def sssp(self) -> Steps:
-        matrix = self.gb.Matrix.from_coo(self.sources, self.targets, self.weights, nrows=self.n, ncols=self.n)
-        yield "replaces the build"
+        yield
         distances, slots, offers = np.full(self.n, np.inf), np.array([self.source]), np.zeros(1)
         while (better := offers < distances[slots]).any():
             distances[slots[better]] = offers[better]
             frontier = self.gb.Vector.from_coo(slots[better], offers[better], size=self.n)
-            slots, offers = frontier.vxm(matrix, "min_plus").new().to_coo()
+            slots, offers = frontier.vxm(self.matrix, "min_plus").new().to_coo()
         yield distances
 
     def degree(self) -> Steps:
@@ -143,8 +172,9 @@ class Igraph(Peer):
     def build(self) -> None:
         import igraph
 
-        self.graph = igraph.Graph(self.n, directed=True)
-        self.graph.add_edges(zip(self.sources.tolist(), self.targets.tolist(), strict=True))
+        ends = (self.sources, self.targets) if self.directed else distinct_pairs(self.sources, self.targets)
+        self.graph = igraph.Graph(self.n, directed=self.directed)
+        self.graph.add_edges(zip(*(end.tolist() for end in ends), strict=True))
 
     def pagerank(self) -> Steps:
         yield
@@ -157,6 +187,10 @@ class Igraph(Peer):
     def components(self) -> Steps:
         yield
         yield self.graph.connected_components("weak").membership
+
+    def strong(self) -> Steps:
+        yield
+        yield self.graph.connected_components("strong").membership
 
     def bfs(self) -> Steps:
         yield
@@ -171,17 +205,33 @@ class Igraph(Peer):
         yield
         yield np.array(self.graph.neighborhood_size(mode="all")) - 1
 
+    def cores(self) -> Steps:
+        yield
+        yield self.graph.coreness()
+
     def clustering(self) -> Steps:
         yield
         yield self.graph.transitivity_local_undirected(mode="zero")
+
+    def communities(self) -> Steps:
+        random.seed(0)
+        yield
+        yield self.graph.community_leiden("modularity").membership
+
+    def diameter(self) -> Steps:
+        yield
+        yield [self.graph.diameter()]
 
 
 class NetworKit(Peer):
     def build(self) -> None:
         import networkit
 
-        self.nk, self.graph = networkit, networkit.Graph(self.n, directed=True)
-        self.graph.addEdges((self.sources.astype(np.uint64), self.targets.astype(np.uint64)))
+        self.nk = networkit
+        self.graph = networkit.Graph(self.n, weighted=self.weights is not None, directed=self.directed)
+        ends = (self.sources, self.targets) if self.directed else distinct_pairs(self.sources, self.targets)
+        ends = tuple(end.astype(np.uint64) for end in ends)
+        self.graph.addEdges(ends if self.weights is None else (self.weights.copy(), ends))
 
     def pagerank(self) -> Steps:
         yield
@@ -199,10 +249,28 @@ class NetworKit(Peer):
         yield self.nk.distance.BFS(self.graph, self.source, storePaths=False).run().getDistances()
 
     def sssp(self) -> Steps:
-        graph = self.nk.Graph(self.n, weighted=True, directed=True)
-        graph.addEdges((self.weights, (self.sources.astype(np.uint64), self.targets.astype(np.uint64))))
-        yield "replaces the build"
-        yield self.nk.distance.Dijkstra(graph, self.source, storePaths=False).run().getDistances()
+        yield
+        yield self.nk.distance.Dijkstra(self.graph, self.source, storePaths=False).run().getDistances()
+
+    def strong(self) -> Steps:
+        yield
+        yield self.nk.components.StronglyConnectedComponents(self.graph).run().getPartition().getVector()
+
+    def cores(self) -> Steps:
+        yield
+        yield self.nk.centrality.CoreDecomposition(self.graph).run().scores()
+
+    def clustering(self) -> Steps:
+        yield
+        yield self.nk.centrality.LocalClusteringCoefficient(self.graph, turbo=True).run().scores()
+
+    def communities(self) -> Steps:
+        yield
+        yield self.nk.community.ParallelLeiden(self.graph).run().getPartition().getVector()
+
+    def diameter(self) -> Steps:
+        yield
+        yield self.nk.distance.Diameter(self.graph, self.nk.distance.DiameterAlgo.EXACT).run().getDiameter()[:1]
 
 
 PEERS = {"SciPy": SciPy, "GraphBLAS": GraphBLAS, "igraph": Igraph, "NetworKit": NetworKit}
@@ -223,29 +291,34 @@ def _take_peak_memory() -> int:
     return peak
 
 
-def main(name: str, path: str, folder: str, source: str, *algorithms: str) -> None:
-    started = time.perf_counter()
-    edges = pl.read_csv(path, separator="\t", has_header=False, schema={"source": pl.Int32, "target": pl.Int32})
-    peer = PEERS[name](edges["source"].to_numpy(), edges["target"].to_numpy(), int(source))
-    del edges
-    read = time.perf_counter() - started
+def main(name: str, path: str, folder: str, source: str, limit: str, started: str, *rows: str) -> None:
+    """The alarm ends this process as soon as one row's time from file to result has passed the limit."""
+
+    def allow(used: float) -> None:
+        signal.setitimer(signal.ITIMER_REAL, max(float(limit) - used, 1e-3))
+
+    allow(time.monotonic() - float(started))
+    peer = PEERS[name](path, ROWS[rows[0]].form, int(source))
     peer.build()
-    build, load_memory = time.perf_counter() - started - read, _take_peak_memory()
-    for algorithm in algorithms:
-        if algorithm == "sssp":  # a gift to the peers, which do not parse their weights
-            peer.weights = np.random.default_rng(0).integers(1, 256, len(peer.sources)).astype(float)
-        signal.alarm(time_limit(algorithm))
-        steps, started = getattr(peer, algorithm)(), time.perf_counter()
-        load = read + (0 if next(steps) else build) + (laid_out := time.perf_counter()) - started
+    load = time.monotonic() - float(started)
+    load_memory = _take_peak_memory()
+    print(json.dumps({"load": load}), flush=True)
+    for row in rows:
+        allow(load)
+        begun = time.monotonic()
+        steps = getattr(peer, ROWS[row].method)()
+        next(steps)
+        laid_out = time.monotonic()
         answer = next(steps)
-        compute = time.perf_counter() - laid_out
-        answer, started = answer() if callable(answer) else answer, time.perf_counter()
-        pl.DataFrame({"value": np.asarray(answer)}).with_row_index("vertex").write_parquet(f"{folder}/{algorithm}")
-        whole = load + compute + time.perf_counter() - started
+        computed = time.monotonic()
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        answer = answer() if callable(answer) else answer
+        writing = time.monotonic()
+        pl.DataFrame({"value": np.asarray(answer)}).with_row_index("vertex").write_parquet(f"{folder}/{row}")
+        whole = load + (computed - begun) + (time.monotonic() - writing)
         memory = max(load_memory, _take_peak_memory())
-        print(json.dumps({"algorithm": algorithm, "compute": compute, "whole": whole, "memory": memory}), flush=True)
+        print(json.dumps({"compute": computed - laid_out, "whole": whole, "memory": memory}), flush=True)
         del steps, answer
-        peer.weights = np.empty(0)
         _take_peak_memory()
 
 

@@ -4,7 +4,6 @@ python benchmarks/ratios.py NAME ARGUMENT...
 """
 
 import inspect
-import json
 import os
 import statistics
 import sys
@@ -27,22 +26,6 @@ def thrice(arguments: list[object], scratch: Path, ranks: int = 2) -> Figures:
 
 def superstep_seconds(runs: Sequence[Figures]) -> list[float]:
     return [step["compute_seconds"] + step["waiting_seconds"] for run in runs for step in run.stats["per_superstep"]]
-
-
-def yardstick(scratch: Path, graph: str, script: str) -> None:
-    """20 PageRank updates beside a script that takes a graph and a folder, and prints its seconds as JSON."""
-    words, runs = [BULKSTEP.with_name("mpiexec"), "-n", 2, sys.executable, script, graph, scratch / "theirs"], []
-    for _ in range(4):  # the first warms both up
-        whole, output = timed(words)
-        runs.append((run_bulkstep([*TWENTY, graph], scratch), Figures(json.loads(output)["compute"], whole, 0, {})))
-    ours, theirs = (median(column[1:]) for column in zip(*runs, strict=True))
-    scores = pl.read_csv(scratch / "theirs/*.csv").sort("vertex")["pagerank"].to_numpy()
-    assert np.allclose(pl.read_parquet(scratch / "result/*.parquet")["pagerank"].to_numpy(), scores, rtol=1e-9, atol=0)
-    print(f"compute {ours.compute:.3f} s, theirs {theirs.compute:.3f} s: {theirs.compute / ours.compute:.2f} as fast")
-    print(f"whole {ours.whole:.2f} s, theirs {theirs.whole:.2f} s: {ours.whole / theirs.whole:.2f} of their time")
-    print(
-        f"memory {ours.memory / 1e6:.0f} MB: {(ours.memory - 6e8) / ours.stats['edges']:.1f} B an edge + 300 MB a rank"
-    )
 
 
 def loading(scratch: Path, graph: str) -> None:
@@ -84,6 +67,19 @@ def frontier(scratch: Path, graph: str) -> None:
     costs = np.median([superstep_seconds([run]) for run in runs], axis=0)
     for step, cost in zip(runs[0].stats["per_superstep"], costs, strict=True):
         print(f"{step['active']:>9,} active: {cost * 1e3:6.2f} ms, {cost / max(costs):.2%} of the densest")
+
+
+def shortcuts(scratch: Path) -> None:
+    """sssp on a chain with a dearer shortcut to each vertex, against a tenth of the edges."""
+    warm_up(["sssp", "--source", 0], scratch)
+    seconds = []
+    for length in (10_000, 100_000):
+        ends = np.arange(1, length + 1)
+        edges = [np.append(ends - 1, 0 * ends), np.tile(ends, 2), np.append(np.ones_like(ends), 2 * ends)]
+        graphs.write(pl.DataFrame(edges), scratch / "chain.tsv")
+        seconds.append(run_bulkstep(["sssp", scratch / "chain.tsv", "--source", 0], scratch).compute)
+    short, long = seconds
+    print(f"compute {short:.2f} s, and {long:.2f} s for ten times the edges: {long / short:.1f} times as long")
 
 
 def own_program(scratch: Path, graph: str, program: str) -> None:
@@ -150,7 +146,7 @@ def start(scratch: Path) -> None:
     print(f"{first:.1f} s the first time, then {second:.2f} s")
 
 
-RATIOS = [yardstick, loading, scaling, frontier, own_program, queries, sketch_memory, diameter, chains, start]
+RATIOS = [loading, scaling, frontier, shortcuts, own_program, queries, sketch_memory, diameter, chains, start]
 
 if __name__ == "__main__":
     chosen = next((ratio for ratio in RATIOS if [ratio.__name__] == sys.argv[1:2]), None)
