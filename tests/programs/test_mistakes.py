@@ -78,6 +78,7 @@ UNCOMPILABLE = {
     "global LIST\nLIST = 3": "a global cannot be changed",
     "super().after_step(step)": "Base.compute(self, ...)",
     "vertex.state.x = sum(w for w in vertex.out_weights)": "a generator expression",
+    "vertex.state.x = len({w for w in vertex.out_weights})": "write set([x for x in ...])",
     "x = 1\nif vertex.id: x = 'a'\nvertex.state.x = x": "`x` is int in one place and str in another",
 }
 
