@@ -87,6 +87,8 @@ def run(
         result.emitted = emitted_table(worker.emitted, id_fields_of(blueprint.output.record), graph.partition)
     if worker.edge_fields is not None:
         result.edge_fields = records_as_arrow(worker.edge_fields, blueprint.edge_id_fields, graph.partition)
+    # A worker and its views refer to each other, so their arrays would otherwise wait for the garbage collector.
+    vars(worker).clear()
     return result
 
 
