@@ -30,7 +30,7 @@ def columns_at_homes(other: Any, on: str | None, encoding: str | None, directory
         table = named_rows(rows, on, "the joined table", comm)
     with comm.agreed():
         if not table.rows.num_columns:
-            raise InputError(f"{table.source} has only ids, and no other column to join")
+            raise InputError(f"{table.source} has no column to join, other than ids")
     at_homes, is_listed = align(table.rows, table.names, directory, table.source)
     if is_location(other):
         listed, count = comm.sum(int(is_listed.sum())), directory.starts[-1]

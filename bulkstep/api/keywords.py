@@ -23,13 +23,10 @@ class LoadKeywords(TypedDict, total=False):
     progress: bool | None
 
 
-class ReadKeywords(LoadKeywords, total=False):
-    """How to read files."""
+class TableKeywords(TypedDict, total=False):
+    """How to read the rows of a table, whether they are edges or records."""
 
     format: Format | None
-    columns: tuple[str, str] | None
-    vertex_column: str | None
-    edge_columns: Sequence[str]
     where: Sequence[str]
     missing: Sequence[str]
     sheet: str | None
@@ -37,10 +34,18 @@ class ReadKeywords(LoadKeywords, total=False):
     delimiter: str | None
     comments: str | None
     encoding: str | None
+    skip_bad_rows: bool
+
+
+class ReadKeywords(TableKeywords, LoadKeywords, total=False):
+    """How to read the files of a graph."""
+
+    columns: tuple[str, str] | None
+    vertex_column: str | None
+    edge_columns: Sequence[str]
     bipartite: bool
     weighted: bool
     weight: str | None
-    skip_bad_rows: bool
     directed: bool
 
 

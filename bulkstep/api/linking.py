@@ -8,8 +8,10 @@ import numpy as np
 
 from bulkstep import monitor
 from bulkstep.api.algorithms.components import components
+from bulkstep.api.calls import Ranks
 from bulkstep.api.clusters import cluster_table
 from bulkstep.api.graph import Graph
+from bulkstep.api.keywords import TableKeywords
 from bulkstep.api.links import NAMED_VALUES, Links, links_by
 from bulkstep.api.parameters import MAX_SHARED, RunKeywords, items_of
 from bulkstep.api.result import Result
@@ -25,7 +27,7 @@ from bulkstep.graph.rows import EdgeList
 from bulkstep.io.batches import ReadReport
 from bulkstep.io.headings import is_position, parts_of
 from bulkstep.io.names import names_of
-from bulkstep.io.options import Format, ReadOptions
+from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import Location
 from bulkstep.io.table_files import open_table
 from bulkstep.loading.assembly import assemble
@@ -36,18 +38,9 @@ from bulkstep.loading.records import Records, number_rows
 from bulkstep.wording import counted, flag, joined
 
 
-class LinkKeywords(RunKeywords, total=False):
-    """Those of `run`, and those of `read_graph` that say how to read a table."""
-
-    format: Format | None
-    sheet: str | None
-    header: bool | None
-    delimiter: str | None
-    comments: str | None
-    encoding: str | None
-    where: Sequence[str]
-    missing: Sequence[str]
-    skip_bad_rows: bool
+class LinkKeywords(TableKeywords, RunKeywords, total=False):
+    ranks: Ranks
+    progress: bool | None
 
 
 def link(
@@ -75,8 +68,6 @@ def link(
         MAX_SHARED.check("max_shared", max_shared)
         if not (columns := items_of(on)):
             raise InputError("--on needs one or more columns")
-        if unknown := given.keys() - LinkKeywords.__annotations__:
-            raise InputError(f"link has no option {min(unknown)!r}")
     reading = ReadOptions(**given)
     with monitor.phase("load"):
         read = _read_files if is_location(table) else _read_frame

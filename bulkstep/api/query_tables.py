@@ -65,7 +65,8 @@ def _from_table(
     locations: Locations, given: Sequence[str], weight: str | None, encoding: str | None, comm: Comm
 ) -> Queries:
     expected = [name for name in given or ["query"] if not is_position(name)]
-    with open_table(locations, ReadOptions(encoding=encoding), comm, expected) as table:
+    options = ReadOptions(encoding=encoding, missing=[""])  # A row without an id adds nothing to its query.
+    with open_table(locations, options, comm, expected) as table:
         has_header = any(file.layout.header for file in table.files)
         given = [table.heading(name, "--query-columns") for name in given]
         weight = weight and table.heading(weight, "--query-weight")
@@ -100,7 +101,8 @@ def _from_frame(rows: pa.Table, given: Sequence[str], weight: str | None, comm: 
 
 def _choose(names: list[str], has_header: bool, given: Sequence[str], weight: str | None) -> _Columns:
     """Under a header, only a column that is named `weight` weighs by itself. Without a header, the third does."""
-    if weight is None and (place := headed(names, "weight") if has_header else 2 if len(names) == 3 else None):
+    place = headed(names, "weight") if has_header else 2 if len(names) == 3 else None
+    if weight is None and place is not None:
         weight = names[place]
     if given:
         return _Columns(given[0], given[1], weight)

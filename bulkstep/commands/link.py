@@ -47,7 +47,7 @@ def link(
     check_by(writing, None if attributes else _COLUMNS)
     with session(ranks, quiet, is_large(tables)) as comm:
         check_destinations(tables, [clusters] if clusters else [], running, writing, comm)
-        own = {"max_shared": max_shared, "attributes": attributes or (), "clusters": clusters}
-        result = bulkstep.link(tables, id=id, on=on, comm=comm, **own, **reading.keywords(), **asdict(running))
+        keywords = reading.keywords() | asdict(running) | {"max_shared": max_shared, "clusters": clusters}
+        result = bulkstep.link(tables, id=id, on=on, attributes=attributes or (), comm=comm, **keywords)
         result = finish(result, writing, reading.encoding)
     deliver(result, writing, quiet)

@@ -46,7 +46,8 @@ def as_one_table(batches: Sequence[pa.RecordBatch | None], table: TableFiles, he
 
 
 def source_of(table: TableFiles) -> str:
-    return and_more(table.files[0].source, len(table.files) - 1) if table.files else "the table"
+    first, *others = table.file_set.inputs
+    return and_more(first.source, len(others))
 
 
 def stacked(tables: Sequence[NamedRows], comm: Comm) -> NamedRows:

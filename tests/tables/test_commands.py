@@ -14,7 +14,7 @@ FILES = {
     "sets.csv": "pathway,note,gene,pvalue\ntwo,,y,1\none,a,p,1\none,b,x,3\n",
     "sets/one.txt": "p 1\nx 3\n",
     "sets/two.txt": "y\n",
-    "parts/part-0.csv": "query,id,weight\none,p,1\n",
+    "parts/part-0.csv": "weight,id,query\n1,p,one\n1,,one\n",
     "parts/part-1.csv": "query,id,weight\ntwo,y,1\none,x,3\n",
     "strangers.csv": "query,id\none,p\ntwo,z\n",
 }
@@ -83,7 +83,7 @@ def test_a_query_without_a_vertex_is_skipped_by_name(bulkstep):
         ("degree g.txt --vertices strangers.csv --attributes host", "no column 'host', only query, id"),
         ("degree g.txt --join names.csv --join-column key", "--join-column"),
         ("degree g.txt --join names.csv -o names.csv", "replace the input"),
-        ("degree g.txt --join sets/two.txt", "only ids"),
+        ("degree g.txt --join sets/two.txt", "two.txt has no column to join"),
         ("degree missing.txt --join nothing.csv", "nothing.csv"),
         ("components g.txt -o a.csv --clusters a.csv", "other output"),
         ("components g.txt --clusters names.csv --vertices names.csv", "replace the input"),
