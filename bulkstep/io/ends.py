@@ -118,7 +118,7 @@ def _doubt_about(preview: Preview, free: list[int]) -> Doubt | None:
             f"column {first + 1} only numbers the rows", sharing or _likeliest_pair(preview, [*candidates[1:], first])
         )
     if later := next((column for column in candidates[2:] if _is_relation(preview, first, second, column)), None):
-        reason = f"column {second + 1} holds a few words, and column {later + 1} holds ids like column {first + 1}'s"
+        reason = f"column {second + 1} holds words, and column {later + 1} holds ids like column {first + 1}'s"
         return Doubt(reason, [first, later])
     if sharing and (sharing[0] in (first, second) or not _are_one_kind(preview, [first, second])):
         return Doubt(f"the first two share no id, and columns {sharing[0] + 1} and {sharing[1] + 1} do", sharing)
@@ -168,8 +168,11 @@ def _tags_the_rows(preview: Preview, first: int, second: int, third: int) -> boo
 def _is_relation(preview: Preview, first: int, second: int, later: int) -> bool:
     """Whether the rows are like `oak is_a tree`."""
     subjects, relations, objects = map(preview.column, (first, second, later))
-    if cells.are_numbers(relations) or cells.are_few(objects) or len(set(relations)) >= len(set(objects)):
+    if cells.are_numbers(relations) or cells.are_few(objects):
         return False
+    if len(set(relations)) >= len(set(objects)):  # The words are many, so the ids around them must be mostly the same.
+        shared = {one for one, other in zip(subjects, objects, strict=True) if one != other} & set(objects)
+        return len(shared) > max(2, len({*subjects, *objects}) * 2 / 3)
     with_objects = cells.likeness(subjects, objects)
     margin = with_objects - cells.likeness(subjects, relations)
     if 4 * len(set(relations)) > len(set(objects)):

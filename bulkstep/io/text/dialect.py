@@ -169,7 +169,8 @@ def _is_marked_header(names: list[str], sample: Sample, is_glued: bool, request:
         return False
     if request.kind != "edges":
         return len(names) > 1 and (is_glued or bool(headings.usual_ids(names)))
-    ends = headings.usual_ends(names) or next((pair.columns for pair in headings.stem_pairs(names) if pair.stem), None)
+    pairs = (pair.columns for pair in headings.stem_pairs(names) if len(names[pair.columns[0]]) > 1)
+    ends = headings.usual_ends(names) or next(pairs, None)
     if ends is None:
         return False
     if request.options.header:
