@@ -24,10 +24,10 @@ from bulkstep.defaults import PARTITIONER
 from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
 from bulkstep.io.batches import Batch, ReadReport
+from bulkstep.io.known_ids import KnownIds
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import Location, Locations
 from bulkstep.io.reading import read_edges
-from bulkstep.io.vertex_files import KnownIds
 from bulkstep.loading.attributes import VertexTables
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.load import checked_cleaning, load_batches
