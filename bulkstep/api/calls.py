@@ -9,9 +9,8 @@ from numbers import Integral
 from typing import Any, Literal, ParamSpec, TypeVar, Unpack, get_args, get_origin
 
 from bulkstep.api.distributed import Distributed
-from bulkstep.api.exports import Exports
 from bulkstep.api.progress import showing_progress
-from bulkstep.api.workers.handles import Handle
+from bulkstep.api.workers.handles import Handle, TableHandle
 from bulkstep.api.wrong_arguments import check_kinds
 from bulkstep.comm import launch
 from bulkstep.comm.resources import core_count
@@ -54,16 +53,14 @@ def call_where_the_data_is(
 ) -> Value:
     """The first graph or table among the arguments decides. Without one, `worker_count` does, and 0 means here."""
     home = next(_distributed_among(*arguments, *keywords.values()), None)
-    workers = home._workers if isinstance(home, Handle) else None
-    if "start" in keywords:
-        keywords = keywords | {"start": _within_reach(keywords["start"], workers)}
     if isinstance(home, Handle):
         return home._call(function, *arguments, **keywords)
     if home is None and worker_count:
         from bulkstep.api.workers.driver import workers_of_size
 
         return workers_of_size(worker_count).call(function, arguments, keywords)
-    return function(*arguments, **keywords)
+    fetched = {name: value.to_arrow() for name, value in keywords.items() if isinstance(value, TableHandle)}
+    return function(*arguments, **keywords | fetched)
 
 
 def count_workers(ranks: Ranks, comm: Any) -> int:
@@ -111,9 +108,3 @@ def _distributed_among(*values: Any) -> Iterator[Distributed]:
     """`plot` takes a list of results, so the first item of a list counts too."""
     candidates = chain.from_iterable(value[:1] if isinstance(value, list | tuple) else [value] for value in values)
     return (value for value in candidates if isinstance(value, Distributed))
-
-
-def _within_reach(start: Any, workers: object) -> Any:
-    """Start values that are kept somewhere else than the graph come as a plain table."""
-    is_elsewhere = isinstance(start, Exports) and (start._workers if isinstance(start, Handle) else None) is not workers
-    return start.to_arrow() if is_elsewhere else start

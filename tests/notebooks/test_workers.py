@@ -39,6 +39,14 @@ def test_the_references_scripts(two_ranks_by_default, tmp_path, monkeypatch, cap
     assert capsys.readouterr().out.splitlines() == re.findall(r"^print\(.*\)  # (.*)", script, re.MULTILINE)
 
 
+class Doubling(VertexProgram):
+    state = {"in_degree": int}
+
+    def compute(self, vertex, inbox, step):
+        vertex.state.in_degree *= 2
+        vertex.vote_to_halt()
+
+
 def test_a_handle_passes_for_what_it_stands_for(ring):
     result = bulkstep.degree(ring)
     assert isinstance(ring, Graph) and isinstance(result, Result) and result.graph is ring
@@ -48,8 +56,11 @@ def test_a_handle_passes_for_what_it_stands_for(ring):
     assert dir(result) == dir(here) and result._repr_html_() == here._repr_html_()
     assert result.sort("vertex").to_polars().equals(here.to_polars())
     assert bulkstep.plot("degree", [result])._repr_png_() == bulkstep.plot("degree", [here])._repr_png_()
-    with pytest.raises(InputError, match="not on the same workers"):
-        result.join(here)
+    assert result.join(here).to_arrow() == here.join(here).to_arrow()
+    for graph, start in ((ring, here), (here.graph, result)):
+        assert bulkstep.run(graph, Doubling(), start=start, interpreted=True).top(1)["in_degree"].to_pylist() == [2]
+    with pytest.raises(AttributeError, match=r"pass its to_arrow\(\)"):
+        here.join(result)
 
 
 def test_the_workers_follow_the_drivers_folder_and_variables(ring, tmp_path, monkeypatch, capsys):
@@ -149,17 +160,27 @@ def test_an_error_is_the_same_as_on_one_rank_and_spares_the_graph(ring, call, ca
     assert bulkstep.bfs(ring, 0).summary["depth"] == 39
 
 
+def signalled_once(number):
+    """This process gets the signal when it first hears of a superstep."""
+    pending = [number]
+
+    def progress(task, detail, fraction):
+        if "superstep" in detail and pending:
+            signal.raise_signal(pending.pop())
+
+    return monitor.listening(SimpleNamespace(note=len, progress=progress))
+
+
 def test_an_interrupt_stops_the_run_and_spares_the_graph(ring):
-    interrupts = [signal.SIGINT]
-
-    def interrupt(task, detail, fraction):
-        if "superstep" in detail and interrupts:
-            signal.raise_signal(interrupts.pop())
-
-    listener = SimpleNamespace(note=len, progress=interrupt)
-    with monitor.listening(listener), pytest.raises(KeyboardInterrupt, match="still on the workers"):
+    with signalled_once(signal.SIGINT), pytest.raises(KeyboardInterrupt, match="still on the workers"):
         bulkstep.pagerank(ring, iterations=10**9)
     assert np.allclose(bulkstep.pagerank(ring).to_arrow()["pagerank"], 1 / 40)
+
+
+def test_sigterm_to_the_driver_saves_the_run(ring, tmp_path):
+    with signalled_once(signal.SIGTERM), pytest.raises(bulkstep.UnfinishedError, match="is saved"):
+        bulkstep.pagerank(ring, iterations=10**9, checkpoint=tmp_path)
+    assert any(tmp_path.glob("superstep-*")) and ring.num_edges == 40
 
 
 def test_idle_workers_sleep_and_open_no_port(ring):

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from bulkstep.api.distributed import Distributed
+from bulkstep.api.exports import Exports
 from bulkstep.api.workers import parcels
 from bulkstep.api.workers.conversation import Conversation
 from bulkstep.api.workers.handles import Handle, handle_for
@@ -133,13 +134,15 @@ class Workers:
             error.add_note("The graph is still on the workers, and can be used as before.")
         raise error
 
-    def _reference_to(self, streamed: list[Iterator[Any]], value: Any) -> int | str | None:
+    def _reference_to(self, streamed: list[Iterator[Any]], value: Any) -> Any:
         if type(value) is Streamed:
             streamed.append(iter(value.items))
             return "streamed"
         if not isinstance(value, Distributed):
             return None
         if not isinstance(value, Handle) or value._workers is not self:
+            if isinstance(value, Exports):  # A result that is kept elsewhere travels as a plain table.
+                return value.to_arrow()
             raise InputError(f"{value!r} is not on the same workers as the graph: read both with the same `ranks`")
         if not self.holds(value):
             raise InputError(f"{_CLOSED}. {_AGAIN}")

@@ -39,7 +39,8 @@ class Handle:
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._kind._members_for_users():
-            raise AttributeError(f"a {self._kind.__name__} on workers has no attribute {name!r}")
+            advice = ". To use it with a graph that is not on them, pass its to_arrow()" * isinstance(self, Exports)
+            raise AttributeError(f"a {self._kind.__name__} on workers has no attribute {name!r}{advice}")
         member = getattr(self._kind, name, None)
         if inspect.isfunction(member):
             return functools.wraps(member)(functools.partial(self._call_method, member, self))

@@ -92,8 +92,11 @@ class Worker:
         for key in keys:
             self.kept.pop(key, None)
 
-    def _object_for(self, reference: int | str) -> Any:
-        return self.kept[reference] if isinstance(reference, int) else self._streamed_items()
+    def _object_for(self, reference: Any) -> Any:
+        """A reference is a key, the word for streamed items, or a table that stands for itself."""
+        if isinstance(reference, int):
+            return self.kept[reference]
+        return self._streamed_items() if isinstance(reference, str) else reference
 
     def _streamed_items(self) -> Iterator[Any]:
         while True:
