@@ -49,7 +49,8 @@ class Directory:
         asked = pa.table({"name": self.names.take(to_arrow(routes.positions))})
         replies = [asked.slice(*piece) for piece in zip(group_starts(routes.held), routes.held, strict=False)]
         distinct = pa.concat_tables(self.comm.exchange_tables(replies))["name"].combine_chunks()
-        del asked, replies
+        del asked, replies, routes
+        pa.default_memory_pool().release_unused()  # The column that follows is too large to reuse their memory.
         return distinct.take(with_nulls(to_arrow(codes), ids < 0))
 
     def ids_of(self, names: Sequence[object]) -> np.ndarray:
