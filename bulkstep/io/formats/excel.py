@@ -46,7 +46,7 @@ def sheet_as_csv(file: BinaryIO, request: Request) -> tuple[str, BinaryIO]:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl passes on whatever zipfile and the XML parser raise.
-        raise InputError(f"it is not a readable .xlsx workbook ({error})") from None
+        raise InputError(f"it is not a readable .xlsx workbook ({error}). A zip archive must be named .zip") from None
 
 
 def _chosen_sheet(workbook: "Workbook", request: Request) -> Sheet:
