@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bulkstep import monitor
 from bulkstep.api.graph import Graph
 from bulkstep.api.parameters import RunKeywords
 from bulkstep.api.result import Result, only_rows_of
@@ -29,13 +30,23 @@ def search(
         if not sources:
             raise InputError("a search needs at least one source")
     if target is None:
-        return run(graph, (with_via if paths else plain)(sources=sources), **options)
+        return _summarised(run(graph, (with_via if paths else plain)(sources=sources), **options))
     graph.ids_of([target])  # so that a mistyped one is refused before the search
-    tree = run(graph, with_via(sources=sources), **options)
+    tree = _summarised(run(graph, with_via(sources=sources), **options))
     path = path_to(target, tree)
     if not paths:
         tree = replace(tree, by_slot={name: values for name, values in tree.by_slot.items() if name != "via"})
     return only_rows_of(path, tree)
+
+
+def _summarised(result: Result) -> Result:
+    """Counting once at the end spares each superstep of a long search a round with the master."""
+    column, lengths = next(iter(result.by_slot.items()))
+    with monitor.phase("compute"):
+        result.summary["reached"] = result.comm.sum(np.ma.count(lengths))
+        if column == "hops":
+            result.summary["depth"] = int(result.comm.stack(np.ma.getdata(lengths).max(initial=0)).max())
+    return result
 
 
 def path_to(target: Any, tree: Result) -> np.ndarray:

@@ -8,7 +8,7 @@ from bulkstep.bsp.aggregators import Aggregators
 from bulkstep.bsp.attributes import SharedAttributes
 from bulkstep.bsp.diagnosis import explain_exception
 from bulkstep.bsp.priorities import NO_PRIORITY
-from bulkstep.bsp.program import Step, VertexProgram
+from bulkstep.bsp.program import Step
 from bulkstep.bsp.worker import Worker
 
 
@@ -17,7 +17,6 @@ class Master:
         self.worker = worker
         self.aggregators = aggregators
         self.comm = worker.partition.comm
-        self.has_after_step = type(worker.program).after_step is not VertexProgram.after_step
         self.attributes = SharedAttributes(worker.program, worker.blueprint, self.comm)
         self._verdict = np.zeros(5)
         self._verdicts = np.zeros((self.comm.size, len(self._verdict)))
@@ -25,7 +24,7 @@ class Master:
     def run(self, step: Step, is_idle: bool) -> bool:
         """Returns whether the run has finished."""
         lowest = step.lowest_priority
-        if self.has_after_step:
+        if self.worker.has_master:
             self._after_step(step)
         if is_idle and not step.woken and lowest != NO_PRIORITY:  # nothing else is left to happen
             step.wake_up_to(lowest)

@@ -49,6 +49,7 @@ class Worker(ABC):
         self.state = np.zeros(count, blueprint.state_type)
         self.frontier = Frontier(count)
         self.needs = self._needs()
+        self.has_master = type(program).after_step is not VertexProgram.after_step
         self.priorities = Priorities(count if self.needs.priorities else 0)
         self.requests = np.full(count if blueprint.shared else 0, NO_REQUEST)
         self.responses = np.zeros_like(self.state[blueprint.shared]) if blueprint.shared else None

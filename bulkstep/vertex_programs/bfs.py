@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp import BitOr, Min, Step, Sum, Vertex, VertexId
+from bulkstep.bsp import BitOr, Min, Step, Vertex, VertexId
 from bulkstep.vertex_programs.search import Search
 
 
@@ -13,9 +13,6 @@ class BreadthFirstSearch(Search):
 
     state = {"hops": np.int64}
     message: Any = BitOr(np.bool_)
-    aggregators = {"found": Sum(np.int64)}
-
-    reached = depth = 0
 
     def compute(self, vertex: Vertex, inbox: Any, step: Step) -> None:
         if self.is_found(vertex, step):
@@ -28,20 +25,11 @@ class BreadthFirstSearch(Search):
             vertex.vote_to_halt()
             return False
         vertex.state.hops = step.number
-        step.totals.found += 1
         vertex.finish()
         return True
 
-    def after_step(self, step: Step) -> None:
-        if found := step.totals.found:
-            self.reached += found
-            self.depth = step.number
-
     def columns(self, state: Any) -> dict[str, np.ndarray]:
         return super().columns(state) | {"hops": np.ma.masked_less(state.hops, 0)}
-
-    def summary(self) -> dict[str, Any]:
-        return {"reached": self.reached, "depth": self.depth}
 
 
 class BreadthFirstTree(BreadthFirstSearch):

@@ -21,9 +21,8 @@ class ShortestPaths(Search):
 
     state = {"distance": np.float64, "announced": np.float64}
     message: Any = Min(np.float64)
-    aggregators = {"found": Sum(np.int64), "nearest": Min(np.float64), "edges": Sum(np.int64), "wasted": Sum(np.int64)}
+    aggregators = {"nearest": Min(np.float64), "edges": Sum(np.int64), "wasted": Sum(np.int64)}
 
-    reached = 0
     settled = 0.0  # no vertex will be offered less than this
     window = np.inf
 
@@ -48,16 +47,14 @@ class ShortestPaths(Search):
         if state.distance > self.settled + self.window:
             vertex.sleep_until(state.distance)
             return False
-        is_first = state.announced == np.inf
-        step.totals.found += is_first
-        step.totals.wasted += 0 if is_first else vertex.out_degree
+        if state.announced < np.inf:
+            step.totals.wasted += vertex.out_degree
         step.totals.edges += vertex.out_degree
         step.totals.nearest = min(step.totals.nearest, state.distance)
         state.announced = state.distance
         return True
 
     def after_step(self, step: Step) -> None:
-        self.reached += step.totals.found
         settled = min(step.totals.nearest, step.lowest_priority)
         self.window = self.next_window(step, progress=settled - self.settled)
         self.settled = settled
@@ -76,9 +73,6 @@ class ShortestPaths(Search):
 
     def columns(self, state: Any) -> dict[str, np.ndarray]:
         return {"distance": np.ma.masked_invalid(state.distance)}
-
-    def summary(self) -> dict[str, Any]:
-        return {"reached": self.reached}
 
 
 class Offer(NamedTuple):

@@ -75,7 +75,8 @@ class CompiledWorker(Worker):
             self.facts.stream[0] = stream_of(self.seed, step.number)
         slots = self.slots
         slots.current[0] = -1
-        self.post = self.post._replace(parameters=self.parameters.values())
+        if self.has_master or not self.post.parameters:  # only the master can change them
+            self.post = self.post._replace(parameters=self.parameters.values())
         try:
             counts = self.loop(self.state, self.facts, self.post, inboxes, slots, step.number, totals)
         except Exception as error:

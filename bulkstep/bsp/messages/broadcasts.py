@@ -52,8 +52,8 @@ class Broadcasts:
         is_rented = needs.sleeps and self.combiner.is_exact and not is_free
         self.layout_debt = LAYOUT_COST * self.edge_count / max(1, self.combiner.kind.size / NARROW_BYTES) * is_rented
         has_reverse = partition.has_adjacency(OPPOSITE[direction])  # reversing costs more than pulling could save
-        is_scalar = self.combiner.kind.length is None
-        self.can_pull = needs.finishes and has_reverse and self.combiner.absorbs and is_scalar and not weighted
+        self.is_scalar = self.combiner.kind.length is None and not self.combiner.kind.record
+        self.can_pull = needs.finishes and has_reverse and self.combiner.absorbs and self.is_scalar and not weighted
         self._blank_others = blank_kernel(inbox.ops)
         inbox.frontier.include_ghosts(self.adjacency.slot_count)
 
@@ -89,20 +89,15 @@ class Broadcasts:
         if activity.broadcast_edges == self.edge_count:
             return self._has_edges_in
         if self._leaves_traces(outbox):
-            return self._differs_from_identity(self.inbox.messages)
+            return self.inbox.messages != self.combiner.identity
         return self._reached_by(self._sent(outbox))
 
     def _leaves_traces(self, outbox: Outbox) -> bool:
         """Collective. Whether an inbox that any of these broadcasts reaches is sure to differ from the identity."""
-        if self.weighted or not self.combiner.absorbs or self.combiner.kind.record:
+        if self.weighted or not self.combiner.absorbs or not self.is_scalar:
             return False
-        messages = outbox.messages.take(outbox.senders, axis=0)
-        is_plain = self._differs_from_identity(messages).all() and not np.isnan(messages.max(initial=0))
-        return not self.partition.comm.any(not is_plain)
-
-    def _differs_from_identity(self, messages: np.ndarray) -> np.ndarray:
-        differs = messages != self.combiner.identity
-        return differs.any(axis=1) if differs.ndim > 1 else differs
+        messages = outbox.messages[outbox.senders]
+        return not self.partition.comm.any((messages == self.combiner.identity).any() or np.isnan(messages).any())
 
     def _sent(self, outbox: Outbox) -> np.ndarray:
         sent = np.zeros(len(outbox.messages), bool)

@@ -12,6 +12,8 @@ from bulkstep.bsp.messages.operations import Operations
 from bulkstep.comm.group import Comm
 from bulkstep.jit.intrinsics import borrow
 
+_RUN = 64  # slots that are passed over at once
+
 
 class Outbox(NamedTuple):
     """One superstep's broadcasts on one rank."""
@@ -60,12 +62,15 @@ def blank_kernel(ops: Operations) -> Callable[..., None]:
     def blank_others(outbox: np.ndarray, senders: np.ndarray) -> None:
         """Put the identity in the outbox of every vertex that is not a sender."""
         outbox = borrow(outbox)
-        first = 0
-        for i in range(len(senders) + 1):
+        slot = i = 0
+        while slot < len(outbox):
+            if i + _RUN <= len(senders) and senders[i + _RUN - 1] == slot + _RUN - 1:  # all of these sent
+                slot, i = slot + _RUN, i + _RUN
+                continue
             stop = senders[i] if i < len(senders) else len(outbox)
-            for slot in range(first, stop):
-                clear(outbox, np.uint64(slot))
-            first = stop + 1
+            for other in range(slot, stop):
+                clear(outbox, np.uint64(other))
+            slot, i = stop + 1, i + 1
 
     return blank_others
 

@@ -14,7 +14,9 @@ from bulkstep.bsp.messages.inbox import Inbox
 from bulkstep.bsp.messages.operations import Operations
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.jit import inline, kernel
-from bulkstep.jit.intrinsics import borrow, stack_row
+from bulkstep.jit.intrinsics import borrow, prefetch, stack_row
+
+LOOK_AHEAD = 12  # slots: a pull reads too little of each row for the processor to guess where the next begins
 
 u64 = np.uint64
 
@@ -73,6 +75,7 @@ def _pull_kernel(ops: Operations) -> Callable[..., None]:
             while bits:
                 slot = lowest_slot(word, bits)
                 bits &= bits - u64(1)
+                prefetch(sources, starts[min(slot + LOOK_AHEAD, len(inbox))])
                 clear(total, 0)
                 for edge in range(u64(starts[slot]), u64(starts[slot + u64(1)])):
                     merge(total, 0, read(broadcasts, sources[edge]))
