@@ -8,7 +8,8 @@ NEWEST_PYTHON := 3.14
 MPI_TESTS := tests/cluster/test_local_ranks.py tests/cluster/test_launch.py tests/cluster/test_faults.py \
 	-k "local_ranks or two_hosts or another_mpis or run_out or sigterm or ctrl_c"
 QUICK_TESTS := tests/cluster/test_checkpoints.py tests/io/output/test_nothing_lost.py tests/test_command.py \
-	-k "comment or users_code or flipped or twice or command_starts or top_rows or on_a_terminal or help"
+	tests/notebooks/test_sent_code.py \
+	-k "saved_without or comment or users_code or flipped or twice or command_starts or top_rows or on_a_terminal or help"
 
 .PHONY: demo test lint test-open-mpi-4 test-open-mpi-5 test-oldest test-newest
 

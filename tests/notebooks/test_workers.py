@@ -1,7 +1,6 @@
 """With `ranks=2`, the library gives what it gives on one rank, and survives errors and interrupts."""
 
 import functools
-import importlib
 import os
 import re
 import signal
@@ -73,46 +72,6 @@ def test_the_workers_follow_the_drivers_folder_and_variables(ring, tmp_path, mon
     bulkstep.degree(graph).write("-")
     said = capsys.readouterr()
     assert said.out.splitlines()[1:] == ["a,0,1,1", "b,1,0,1"] and "2 vertices with text ids" in said.err
-
-
-CELL = """
-from __future__ import annotations
-import bulkstep, own_helpers
-
-@bulkstep.kernel
-def doubled(number):
-    return 2 * number
-
-class Marks(bulkstep.VertexProgram):
-    chosen: bulkstep.VertexId
-    state = {"mark": int}
-
-    def compute(self, vertex, inbox, step):
-        if vertex.id == self.chosen:
-            vertex.state.mark = doubled(own_helpers.base()) + OFFSET
-        vertex.vote_to_halt()
-"""
-
-
-def test_redefined_code_takes_effect(ring, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    graph = Graph.from_edges([10], [20], ranks=2)
-
-    def marks(scope, **options):
-        return bulkstep.run(graph, scope["Marks"](chosen=20), **options).to_arrow()["mark"].to_pylist()
-
-    (tmp_path / "own_helpers.py").write_text("def base():\n    return 1\n")
-    exec(CELL, scope := {"__name__": "__main__", "OFFSET": 100})
-    assert marks(scope) == [0, 102]
-    (tmp_path / "own_helpers.py").write_text("def base():\n    return 10\n")
-    importlib.reload(scope["own_helpers"])
-    scope["OFFSET"] = 200
-    assert marks(scope) == [0, 220]
-    for base in (200, 3000):  # A module that holds a lock cannot be pickled.
-        source = f"import threading\nlock = threading.Lock()\ndef base():\n    return {base}\n"
-        (tmp_path / "own_helpers.py").write_text(source)
-        importlib.reload(scope["own_helpers"])
-        assert marks(scope, interpreted=True) == [0, 2 * base + 200]
 
 
 class Faulty(VertexProgram):

@@ -41,7 +41,7 @@ class Conversation:
         """Whether the ranks may have stopped at different points."""
         return not all(getattr(error, "agreed", False) for error in self.failures.values())
 
-    def run(self, message: memoryview, terminate: Callable[[], None] | None) -> None:
+    def run(self, message: bytes, terminate: Callable[[], None] | None) -> None:
         """`terminate` is called for SIGTERM, in place of ending this process."""
         with ExitStack() as handlers:
             handlers.enter_context(_handling(signal.SIGINT, signal.default_int_handler, self._interrupt))

@@ -103,14 +103,14 @@ class Workers:
 
     def _converse(self, key: int, contents: tuple[Any, ...], all_answer: bool) -> list[Any]:
         streamed: list[Iterator[Any]] = []
-        parcel = parcels.pack(contents, partial(self._reference_to, streamed))
+        is_checkpointed = contents[2].get("checkpoint") is not None
+        parcel = parcels.pack(contents, partial(self._reference_to, streamed), is_checkpointed)
         call = Call(key, parcel, all_answer, str(Path.cwd()), sys.path, self._changed_variables())
         conversation = Conversation(self._connections, itertools.chain.from_iterable(streamed))
-        saves_on_sigterm = contents[2].get("checkpoint") is not None
         self._tidy(is_needed=True)
         self._kept.add(key)
         try:
-            terminate = partial(self._job.send_signal, signal.SIGTERM) if saves_on_sigterm else None
+            terminate = partial(self._job.send_signal, signal.SIGTERM) if is_checkpointed else None
             conversation.run(encoded(Kind.CALL, call), terminate)
             if conversation.left_half_done:
                 self._tell_all(Kind.RENEW)

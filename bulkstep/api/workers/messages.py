@@ -79,10 +79,10 @@ class Pickler(cloudpickle.Pickler):
         return super().reducer_override(value)
 
 
-def encoded(kind: Kind, payload: Any = None) -> memoryview:
+def encoded(kind: Kind, payload: Any = None) -> bytes:
     file = io.BytesIO()
     Pickler(file, pickle.HIGHEST_PROTOCOL).dump((kind, payload))
-    return file.getbuffer()
+    return file.getvalue()
 
 
 def send(connection: Connection, kind: Kind, payload: Any = None) -> None:

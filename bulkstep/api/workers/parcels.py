@@ -11,26 +11,34 @@ import marshal
 import pickle
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple, get_type_hints
 
 import cloudpickle
 
 from bulkstep.api.workers.messages import Parcel, Pickler
+from bulkstep.bsp.checkpoints.code import adopt_digest, digest_of
 from bulkstep.bsp.program import VertexProgram, parameter_types
 from bulkstep.errors import BulkstepError, InputError
 from bulkstep.jit.pickling import reduce_compiled
 from bulkstep.jit.reach import is_library, module_name
 
 
-def pack(contents: Any, reference_to: Callable[[Any], Any]) -> Parcel:
+class _Facts(NamedTuple):
+    """What only the driver can work out about a class of the user's, since most of its module's globals stay behind."""
+
+    annotations: dict[str, Any]  # evaluated
+    digest: str | None  # of a program's code, by which its checkpoints know it
+
+
+def pack(contents: Any, reference_to: Callable[[Any], Any], is_checkpointed: bool) -> Parcel:
     """`reference_to` gives what stands in for an object that does not travel, and None for any other."""
     try:
         try:
-            return _Packer(reference_to, sends_modules=True).packed(contents)
+            return _Packer(reference_to, is_checkpointed, sends_modules=True).packed(contents)
         except (pickle.PicklingError, TypeError):  # A module holds a lock or an open file, so it must be imported.
-            return _Packer(reference_to, sends_modules=False).packed(contents)
+            return _Packer(reference_to, is_checkpointed, sends_modules=False).packed(contents)
     except BulkstepError:
         raise
     except Exception as error:
@@ -45,29 +53,32 @@ def unpack(parcel: Parcel, object_for: Callable[[Any], Any]) -> Any:
         sys.modules.pop(name, None)
     unpacker = Unpacker(io.BytesIO(parcel.pickled))
     contents = unpacker.load()
-    annotations = unpacker.load()
     for file, lines in parcel.sources.items():
         linecache.cache[file] = (sum(map(len, lines)), None, lines, file)
-    for program, evaluated in annotations.items():
-        program.__annotations__ = evaluated
+    for cls, facts in unpacker.load().items():
+        if facts.annotations:
+            cls.__annotations__ = facts.annotations
+        if facts.digest:
+            adopt_digest(cls, facts.digest)
     return contents
 
 
 class _Packer(Pickler):
-    def __init__(self, reference_to: Callable[[Any], Any], sends_modules: bool) -> None:
+    def __init__(self, reference_to: Callable[[Any], Any], is_checkpointed: bool, sends_modules: bool) -> None:
         self.file = io.BytesIO()
         self.reference_to = reference_to
+        self.is_checkpointed = is_checkpointed
         self.sends_modules = sends_modules
         self.sources: dict[str, list[str]] = {}
         self.modules: set[str] = set()
-        self.annotations: dict[type, dict[str, Any]] = {}  # As text, they name globals that would not travel.
+        self.classes: list[type] = []
         self.registrations = ExitStack()
         super().__init__(self.file, pickle.HIGHEST_PROTOCOL)
 
     def packed(self, contents: Any) -> Parcel:
         with self.registrations:
             self.dump(contents)
-            self.dump(dict(self.annotations))
+            self.dump({cls: _facts_about(cls, self.is_checkpointed) for cls in self.classes})
         return Parcel(self.file.getvalue(), self.sources, self.modules - {"__main__"})
 
     def persistent_id(self, value: Any) -> Any:
@@ -80,15 +91,23 @@ class _Packer(Pickler):
         if isinstance(value, FunctionType | type | ModuleType) and _is_users(module_name(value)):
             self.modules.add(module_name(value))
             self._send_whole(sys.modules.get(module_name(value)))
-            if isinstance(value, type) and issubclass(value, VertexProgram):
-                own = inspect.get_annotations(value)
-                self.annotations[value] = {name: hint for name, hint in parameter_types(value).items() if name in own}
+            if isinstance(value, type):
+                self.classes.append(value)
         return reduce_compiled(value, _is_users) or super().reducer_override(value)
 
     def _send_whole(self, module: ModuleType | None) -> None:
         if self.sends_modules and module and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(module)
             self.registrations.callback(cloudpickle.unregister_pickle_by_value, module)
+
+
+def _facts_about(cls: type, is_checkpointed: bool) -> _Facts:
+    is_program = issubclass(cls, VertexProgram)
+    annotations = {}
+    with suppress(NameError, TypeError):  # It may name what only a type checker imports.
+        hints = parameter_types(cls) if is_program else get_type_hints(cls, include_extras=True)
+        annotations = {name: hints.get(name, hint) for name, hint in inspect.get_annotations(cls).items()}
+    return _Facts(annotations, digest_of(cls, cls) if is_program and is_checkpointed else None)
 
 
 def _is_users(name: str) -> bool:

@@ -73,7 +73,7 @@ class Worker:
         if self.must_stop:
             raise _Ended
 
-    def _answer(self, call: Call) -> memoryview:
+    def _answer(self, call: Call) -> bytes:
         self.must_stop = False
         try:
             _follow_driver(call)
@@ -143,7 +143,7 @@ def _follow_driver(call: Call) -> None:
     os.chdir(call.folder)
 
 
-def _encoded_failure(error: BaseException, rank: int) -> memoryview:
+def _encoded_failure(error: BaseException, rank: int) -> bytes:
     if isinstance(error, _Ended):
         return encoded(Kind.RAISED, (None, None))
     if not isinstance(error, BulkstepError):

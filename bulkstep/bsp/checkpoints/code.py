@@ -14,6 +14,7 @@ from itertools import pairwise
 from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,8 +23,17 @@ from bulkstep.jit.reach import attributes, is_library, mentioned_names, module_n
 _PLAIN = (bool, int, float, complex, str, bytes, range, slice, np.dtype, enum.Enum, PurePath)
 _FIRST_LINE = "__firstlineno__"
 
+_adopted: WeakKeyDictionary[type, str] = WeakKeyDictionary()
+
+
+def adopt_digest(program: type, digest: str) -> None:
+    """Know a program that another process sent by the digest that it has there, among all its module's globals."""
+    _adopted[program] = digest
+
 
 def digest_of(value: Any, program: type) -> str:
+    if value is program and program in _adopted:
+        return _adopted[program]
     digest = hashlib.sha256()
     for piece in _Walk(program.__module__.partition(".")[0]).pieces(value, frozenset()):
         digest.update((piece if isinstance(piece, bytes) else repr(piece).encode()) + b"\0")
