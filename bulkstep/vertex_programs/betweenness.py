@@ -25,7 +25,7 @@ class Betweenness(VertexProgram):
     sources: np.ndarray  # sorted ids
 
     state = {"betweenness": np.float64, "weight": np.float64, "hops": (np.int64, BATCH), "paths": (np.float64, BATCH)}
-    message = Sum(np.float64, BATCH)
+    message: Combiner = Sum(np.float64, BATCH)
     aggregators = {"sent": Sum(np.int64), "overflows": Sum(np.int64)}
     direction = "both"
 

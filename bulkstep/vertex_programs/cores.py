@@ -60,7 +60,7 @@ class Peeling:
         is_standing = part.with_ghosts(part.state.core == STANDING)
         self.standing = np.flatnonzero(is_standing[: len(part)])
         # An own vertex's entry counts its standing neighbours. A ghost's counts down the losses not yet reported.
-        self.degrees = np.zeros(len(part.ids), np.int32 if len(part.ids) < 1 << 31 else np.int64)
+        self.degrees: np.ndarray = np.zeros(len(part.ids), np.int32 if len(part.ids) < 1 << 31 else np.int64)
         # It holds the last row in which each slot was seen, so that a repeated edge counts once and a loop not at all.
         self.seen_in = np.arange(len(part.ids), dtype=np.uint32)
         count_neighbors(self.rows, self.standing, is_standing, self.seen_in.copy(), self.degrees)
