@@ -23,5 +23,9 @@ class UnfinishedError(BulkstepError):
     """A run that stopped before it had an answer."""
 
 
+class ResourceError(BulkstepError):
+    """Work that needs more memory or scratch space than it may have."""
+
+
 class LaunchError(BulkstepError):
     """MPI is missing, or does not match its launcher."""

@@ -40,7 +40,15 @@ from bulkstep.bsp import (
     kernel,
     prefetch,
 )
-from bulkstep.errors import BulkstepError, InputError, LaunchError, OutputError, ProgramError, UnfinishedError
+from bulkstep.errors import (
+    BulkstepError,
+    InputError,
+    LaunchError,
+    OutputError,
+    ProgramError,
+    ResourceError,
+    UnfinishedError,
+)
 from bulkstep.partitioners import VertexRange
 from bulkstep.reports.plots import plot
 from bulkstep.reports.report import report
@@ -62,6 +70,7 @@ __all__ = [
     "OutputError",
     "Part",
     "ProgramError",
+    "ResourceError",
     "Result",
     "Step",
     "Sum",

@@ -56,7 +56,8 @@ def contract(graph: Graph, table: Any, column: str) -> Graph:
         with comm.agreed():
             names = as_names(labels)
         seen = [Vertices(names.copy() if isinstance(names, np.ndarray) else names)] if len(names) else []
-        directory, _ = number_names(encode_batches(seen, comm).names, comm)
+        directory, _ = number_names(encode_batches(seen, partition.placement.budget).names, comm)
+        partition.make_room_for_all_edges("a contraction", 24)
         new_ids = partition.placement.to_slots(ids_of(names, directory))
         # The two ends of an undirected edge add up its weights in different orders, and must agree to the last bit.
         cleaning = Cleaning(undirected=graph.undirected and graph.weighted, mirror="max")

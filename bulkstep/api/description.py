@@ -13,6 +13,7 @@ from bulkstep.loading.store.cache import cache_sizes
 from bulkstep.loading.store.manifest import Manifest, read_manifest
 from bulkstep.loading.store.opening import find_store
 from bulkstep.loading.store.options import as_options
+from bulkstep.memory.pages import windows
 from bulkstep.partitioners import by_hash
 from bulkstep.wording import direction, joined
 
@@ -83,7 +84,8 @@ def _loops_and_repeats(rows: Rows) -> np.ndarray:
 def _weight_range(weights: np.ndarray | None, comm: Comm) -> str:
     if weights is None:
         return "not in use"
-    lows, highs = comm.stack(np.array([weights.min(initial=np.inf), weights.max(initial=-np.inf)])).T
+    extremes = np.array([(np.inf, -np.inf), *((window.min(), window.max()) for window in windows(weights))])
+    lows, highs = comm.stack(np.array([extremes[:, 0].min(), extremes[:, 1].max()])).T
     return f"{lows.min():.15g} to {highs.max():.15g}" if lows.min() <= highs.max() else "none"
 
 

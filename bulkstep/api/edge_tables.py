@@ -39,6 +39,7 @@ def edge_table(partition: Partition, fields: pa.Table | None = None) -> EdgeTabl
     `fields` has a row beside each edge of `partition.neighbors("out")`, and takes the place of edge columns with the
     same names. Fields belong to an edge's source, so with them an undirected edge has a row for each of its ends.
     """
+    partition.make_room_for_all_edges("a table of the edges", 48 + 2 * partition.size.edge_bytes)
     directory = partition.placement.directory
     rows = partition.rows_in_id_order()
     sources = np.arange(len(directory.names)).repeat(rows.degrees)

@@ -33,6 +33,7 @@ from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.load import checked_cleaning, load_batches
 from bulkstep.loading.store.opening import find_store, open_store
 from bulkstep.loading.store.saving import save_store
+from bulkstep.memory.budget import Budget
 from bulkstep.partitioners import Partitioner
 from bulkstep.wording import direction, joined
 
@@ -223,17 +224,18 @@ def _read(
     options: dict[str, Any],
 ) -> Graph:
     report = ReadReport()
+    budget = Budget(comm, options.pop("memory", None), options.pop("scratch", None))
     reading, weighted, others = _reading_options(options)
     cleaning = checked_cleaning(others | {"undirected": reading.undirected}, partitioner, comm)
     with monitor.phase("load"):
         if store := find_store(graphs, comm):
-            return Graph(*open_store(store, vertices, attributes, reading, cleaning, weighted, partitioner, comm))
+            return Graph(*open_store(store, vertices, attributes, reading, cleaning, weighted, partitioner, budget))
         tables = VertexTables.of(vertices, attributes or (), reading, comm)
         batches: Iterable[Batch] = read_edges(graphs, reading, comm, report)
         if vertices:
             known = KnownIds()
             batches = chain(known.watching(batches), tables.batches(known))
-        graph = Graph(*load_batches(batches, report, cleaning, weighted, partitioner, comm))
+        graph = Graph(*load_batches(batches, report, cleaning, weighted, partitioner, budget))
         graph.attributes = tables.attributes(graph.partition.placement.directory)
         return graph
 

@@ -17,7 +17,9 @@ from bulkstep.defaults import PARTITIONER
 from bulkstep.errors import InputError
 from bulkstep.io.arrays import to_arrow
 from bulkstep.io.batches import Batch, Edges, ReadReport, Vertices
+from bulkstep.io.paths import Location
 from bulkstep.loading.load import checked_cleaning, load_batches
+from bulkstep.memory.budget import Budget
 from bulkstep.partitioners import Partitioner
 
 _EDGE_COLUMN = "column "  # starts the name of a user's column in a batch that is on its way to another rank
@@ -54,11 +56,14 @@ def _load(
     negative_weights: bool = False,
     sharded: bool = False,
     partitioner: str | Partitioner = PARTITIONER,
+    memory: int | str | None = None,
+    scratch: Location | None = None,
     comm: Any = None,
     **options: Any,
 ) -> Any:
     comm = communicator(comm)
     cleaning = checked_cleaning(options, partitioner, comm)
+    budget = Budget(comm, memory, scratch)
     has_weights = comm.any(shape.has_weights)
     may_be_negative = negative_weights or negatives_cannot_count(cleaning.min_weight, shape.weighted)
     report = ReadReport(bipartite=shape.bipartite)
@@ -82,7 +87,7 @@ def _load(
         report.rows = comm.sum(report.rows)
 
     with monitor.phase("load"):
-        return kind(*load_batches(own(), report, cleaning, has_weights and shape.weighted, partitioner, comm))
+        return kind(*load_batches(own(), report, cleaning, has_weights and shape.weighted, partitioner, budget))
 
 
 def _shared_out(batches: Iterator[Batch], comm: Comm) -> Iterator[Batch]:

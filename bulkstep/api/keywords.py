@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 from bulkstep.api.calls import Ranks
 from bulkstep.defaults import Duplicates, Mirror, SelfLoops
 from bulkstep.io.options import Format
+from bulkstep.io.paths import Location
 from bulkstep.partitioners import Partitioner
 
 
@@ -19,6 +20,8 @@ class LoadKeywords(TypedDict, total=False):
     duplicates: Duplicates
     keep_lightest: bool
     self_loops: SelfLoops
+    memory: int | str | None
+    scratch: Location | None
     ranks: Ranks
     progress: bool | None
 

@@ -35,6 +35,7 @@ from bulkstep.loading.attributes import choose_attributes, refuse_unknown_attrib
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.edge_sources import LooseEdges
 from bulkstep.loading.records import Records, number_rows
+from bulkstep.memory.budget import Budget
 from bulkstep.wording import counted, flag, joined
 
 
@@ -51,6 +52,8 @@ def link(
     max_shared: int | None = None,
     attributes: Sequence[str] | str = (),
     clusters: Location | None = None,
+    memory: int | str | None = None,
+    scratch: Location | None = None,
     comm: Any = None,
     **options: Unpack[LinkKeywords],
 ) -> Result:
@@ -69,14 +72,15 @@ def link(
         if not (columns := items_of(on)):
             raise InputError("--on needs one or more columns")
     reading = ReadOptions(**given)
+    budget = Budget(comm, memory, scratch)
     with monitor.phase("load"):
         read = _read_files if is_location(table) else _read_frame
-        records, columns, kept = read(table, id, columns, items_of(attributes), reading, comm)
+        records, columns, kept = read(table, id, columns, items_of(attributes), reading, budget)
         links = []
         for column in columns:
             monitor.progress(f"Matching {column}")
             links.append(links_by(column, records.rows[column], records.ids, max_shared, reading.missing, comm))
-        graph = _graph_of(links, records.directory, ReadReport(rows=comm.sum(len(records.ids))))
+        graph = _graph_of(links, records.directory, ReadReport(rows=comm.sum(len(records.ids))), budget)
         if kept:
             graph.attributes = records.at_homes(kept)
         del records
@@ -89,9 +93,10 @@ def link(
 
 
 def _read_files(
-    locations: Any, id: str, on: list[str], attributes: list[str], reading: ReadOptions, comm: Comm
+    locations: Any, id: str, on: list[str], attributes: list[str], reading: ReadOptions, budget: Budget
 ) -> tuple[Records, list[str], list[str]]:
     """The records, and the names of their columns that link and that are kept."""
+    comm = budget.comm
     expected = [name for name in [*id.split("+"), *on] if not is_position(name)]
     with open_table(locations, reading, comm, expected) as table:
         with comm.agreed():
@@ -100,7 +105,7 @@ def _read_files(
         ids = [table.heading(part, "--id") for part in parts_of(table.schema.names, id)]
         on = list(dict.fromkeys(table.heading(column, "--on") for column in on))
         kept = _kept(table.schema.names, attributes, ids, comm)
-        records = Records.read(table, list(dict.fromkeys([*on, *kept])), id)
+        records = Records.read(table, list(dict.fromkeys([*on, *kept])), id, budget)
     report = table.report
     for description in report.descriptions:
         monitor.note(description)
@@ -111,8 +116,9 @@ def _read_files(
 
 
 def _read_frame(
-    frame: Any, id: str, on: list[str], attributes: list[str], reading: ReadOptions, comm: Comm
+    frame: Any, id: str, on: list[str], attributes: list[str], reading: ReadOptions, budget: Budget
 ) -> tuple[Records, list[str], list[str]]:
+    comm = budget.comm
     rows = own_rows(frame, comm)
     ids = parts_of(rows.column_names, id)
     with comm.agreed():
@@ -122,7 +128,7 @@ def _read_frame(
         if unknown := [column for column in [*ids, *on] if column not in rows.column_names]:
             raise InputError(f"the table has no column {unknown[0]!r}, only {', '.join(rows.column_names)}")
         names = names_of(*(rows[column] for column in ids))
-    records = Records(*number_rows([names], comm), rows, "the table")
+    records = Records(*number_rows([names], budget), rows, "the table")
     return records, list(dict.fromkeys(on)), _kept(rows.column_names, attributes, ids, comm)
 
 
@@ -133,11 +139,12 @@ def _kept(columns: list[str], attributes: list[str], ids: list[str], comm: Comm)
     return list(dict.fromkeys(chosen.values()))
 
 
-def _graph_of(links: list[Links], directory: Directory, report: ReadReport) -> Graph:
+def _graph_of(links: list[Links], directory: Directory, report: ReadReport, budget: Budget) -> Graph:
     ends = [end for each in links for end in each.edges[:2]]
     homes = Routes.to(encode(ends), directory.starts, directory.comm)
     batches = [EdgeList(*(end.astype(np.uint32) for end in each.edges[:2])) for each in links]
-    return Graph(assemble(directory, LooseEdges(batches, homes, None), Cleaning(), PARTITIONER), Cleaning(), report)
+    partition = assemble(directory, LooseEdges(batches, homes, None), Cleaning(), PARTITIONER, budget)
+    return Graph(partition, Cleaning(), report)
 
 
 def _figures(links: list[Links]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from bulkstep.io.source import Source
 from bulkstep.io.table_files import open_table
 from bulkstep.io.weights import checked_weights
 from bulkstep.loading.records import number_rows
+from bulkstep.memory.budget import Budget
 from bulkstep.tables.moving import everywhere
 from bulkstep.tables.named_rows import joined_end_to_end
 from bulkstep.wording import and_more, counted
@@ -130,6 +131,6 @@ def _query_names(column: pa.Array) -> Names:
 
 def _numbered(queries: Names, vertices: Names, weights: np.ndarray, comm: Comm) -> Queries:
     """The queries are put in the order of their names, as ids are."""
-    directory, numbers = number_rows([queries], comm)
+    directory, numbers = number_rows([queries], Budget(comm))
     names = everywhere(pa.table({"name": directory.names}), comm)["name"].combine_chunks()
     return Queries(names, numbers.astype(np.int64), vertices, weights)

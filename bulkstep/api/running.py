@@ -20,6 +20,7 @@ from bulkstep.bsp.checkpoints.keeper import Keeper
 from bulkstep.bsp.compiled.worker import CompiledWorker
 from bulkstep.bsp.diagnosis import explain_exception
 from bulkstep.bsp.fields import Fields
+from bulkstep.bsp.footprint import make_room_for
 from bulkstep.bsp.interpreted.worker import InterpretedWorker
 from bulkstep.bsp.kinds import VertexId, id_fields_of
 from bulkstep.bsp.per_partition.worker import PartitionWorker
@@ -69,6 +70,7 @@ def run(
         attributes.share_first_values()
         _replace_names_by_ids(program, graph)
         with monitor.phase("load"):
+            make_room_for(blueprint, interpreted, graph.partition)
             worker = worker_class(graph.partition, program, blueprint)
             worker.seed = int(seed)
             if start is not None:

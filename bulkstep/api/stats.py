@@ -11,6 +11,7 @@ import numpy as np
 from bulkstep import monitor
 from bulkstep.api.result import Result
 from bulkstep.io.output.atomic import write_once
+from bulkstep.memory.pages import windows
 
 _PHASES = ("load", "compile", "compute", "write", "checkpoint")
 
@@ -26,7 +27,7 @@ def gather_stats(result: Result) -> dict[str, Any]:
     supersteps = [_superstep(*by_rank.T) for by_rank in comm.stack(np.array(result.history, np.float64)).swapaxes(0, 1)]
     out = graph.partition.out
     arcs = comm.stack(np.array(len(out.rows.targets)))
-    cut = comm.sum(int(np.count_nonzero(out.rows.targets >= out.own_count)))
+    cut = comm.sum(sum(int(np.count_nonzero(window >= out.own_count)) for window in windows(out.rows.targets)))
     return {
         "vertices": graph.num_vertices,
         "edges": graph.num_edges,
@@ -34,6 +35,7 @@ def gather_stats(result: Result) -> dict[str, Any]:
         "supersteps": result.supersteps,
         "seconds": dict(zip(_PHASES, seconds, strict=True)),
         "peak_memory_bytes": comm.allgather(_peak_memory()),
+        "spilled": graph.partition.placement.budget.spills,
         "bytes_sent": sum(superstep["bytes"] for superstep in supersteps),
         "edge_cut": cut / max(arcs.sum(), 1),
         "balance": {"vertices": _imbalance(np.diff(graph.partition.placement.starts)), "edges": _imbalance(arcs)},

@@ -15,6 +15,7 @@ from bulkstep.loading.cleaning import count_edges, reaches
 def at_threshold(graph: Graph, least_weight: float) -> Graph:
     """Every vertex keeps its rank and its slot, so no edge travels, and results line up with those of `graph`."""
     partition = graph.partition
+    partition.make_room_for_all_edges("--thresholds", 8 + 2 * partition.size.edge_bytes)
     rows = partition.out.rows
     assert rows.weights is not None
     is_kept = reaches(rows.weights, least_weight)

@@ -3,6 +3,7 @@
 from bulkstep import monitor
 from bulkstep.api.graph import Graph
 from bulkstep.errors import InputError
+from bulkstep.memory.pages import windows
 
 _EXTREME_WEIGHT = 1e280  # beyond it, or its inverse, a score divided by a total weight is no longer a precise float
 
@@ -14,7 +15,7 @@ def check_weights(graph: Graph, tiny_is_fine: bool = False) -> None:
         return
     with monitor.phase("load"), graph.comm.agreed():
         totals = graph.partition.total_out_weights
-        if weights.min(initial=0) < 0:
+        if any(window.min() < 0 for window in windows(weights)):
             raise InputError("this algorithm cannot use negative weights")
         smallest = 1 if tiny_is_fine else totals.min(where=totals > 0, initial=1)
         if totals.max(initial=0) > _EXTREME_WEIGHT or smallest < 1 / _EXTREME_WEIGHT:

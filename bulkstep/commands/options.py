@@ -29,6 +29,10 @@ Graphs = Annotated[
 Ranks = Annotated[int | None, _running(min=1, help="Local ranks to start. Default: one a core, if the input is large.")]
 Quiet = Annotated[bool, _running("--quiet", "-q", help="No progress and no load report.")]
 NegativeWeights = Annotated[bool, _edges("--negative-weights", help="Allow them.")]
+Memory = Annotated[
+    str | None, _running(metavar="SIZE", help="The most that a host's ranks hold, as in 2G. Default: all there is.")
+]
+Scratch = Annotated[str | None, _running(metavar="DIR", help="Where edges go that do not fit in memory.")]
 Stats = Annotated[str | None, _output(metavar="FILE", help="Write times, memory and the summary as JSON.")]
 
 
@@ -88,6 +92,8 @@ class GraphOptions(TableOptions):
     ] = False
 
     partitioner: Annotated[PartitionerName, _running(help="Never changes the answer.")] = PARTITIONER
+    memory: Memory = None
+    scratch: Scratch = None
 
     def keywords(self) -> dict[str, Any]:
         columns = None if self.columns is None else tuple(name.strip() for name in self.columns.split(","))

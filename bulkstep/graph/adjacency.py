@@ -12,6 +12,7 @@ from bulkstep.graph.placement import Placement, check_slot_count
 from bulkstep.graph.routes import Routes
 from bulkstep.graph.rows import Rows
 from bulkstep.jit import kernel
+from bulkstep.memory.pages import windows
 
 
 @dataclass
@@ -26,12 +27,14 @@ class Adjacency:
         """From rows of target addresses, which it overwrites."""
         own, comm = placement.own_addresses, placement.comm
         # Own addresses become 0 to n-1 and lower ones move up by n, so `encode` numbers the own slots first.
-        _move_own_to_front(rows.targets, own.start, own.stop)
+        for window in windows(rows.targets):
+            _move_own_to_front(window, own.start, own.stop)
         ghosts = encode([rows.targets, np.arange(len(own), dtype=rows.targets.dtype)])[len(own) :]
         ghosts[: ghosts.searchsorted(own.stop)] -= len(own)  # and those move back
         with comm.agreed():
             check_slot_count(len(own) + len(ghosts))
-        rows = rows._replace(targets=rows.targets.astype(np.uint32, copy=False))
+            if rows.targets.dtype != np.uint32:
+                rows = rows._replace(targets=placement.budget.copy(rows.targets, np.uint32))
         return cls(placement, rows, ghosts.astype(placement.addresses.dtype), Routes.to(ghosts, placement.starts, comm))
 
     @property

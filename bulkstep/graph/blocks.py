@@ -5,8 +5,12 @@ A plain sweep waits for memory at every edge, and mispredicts a branch at every 
 edges with one target, and a *run* is all the bundles of one length: its loop has a fixed shape, and the processor
 overlaps one bundle's sum with the next's.
 A *piece* is the tiles that are finished and sent together, so that only a bounded number of partials is ever live.
+
+A sweep reads one piece after another. In memory it can jump from block to block, so the arrays are filled from end to
+end. In a scratch file, each piece has a stretch of its own, and the sweep reads the file in order.
 """
 
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,7 +18,7 @@ import numpy as np
 
 from bulkstep.errors import InputError
 from bulkstep.graph.adjacency import Adjacency
-from bulkstep.graph.cells import MAX_OFFSETS, group_by_tile
+from bulkstep.graph.cells import MAX_OFFSETS, edges_by_tile, group_by_tile
 from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.ranges import Ranges
 from bulkstep.graph.rows import NO_WEIGHTS, slot_batches
@@ -50,6 +54,15 @@ class _Cells(NamedTuple):
     weights: np.ndarray
 
 
+@dataclass
+class _Stretch:
+    """The part of the arrays that some tiles fill, and the next free edge and bundle in it."""
+
+    tiles: range
+    edge: int
+    bundle: int
+
+
 def cell_shape(message_bytes: int) -> tuple[int, int]:
     """The most sources in a block, and the targets in a piece: powers of two, so that like messages share a layout."""
     width = 1 << (max(message_bytes, 8) - 1).bit_length()
@@ -73,23 +86,41 @@ def build_blocks(adjacency: Adjacency, block_size: int, piece_size: int, weighte
     pairs, new_weights = np.empty(largest, np.uint32), np.empty(largest if len(weights) else 0)
     places, runs = np.zeros((tile_size, 4), np.uint32), np.empty(FULL_BUNDLE * len(tiles.starts), RUN)
     # There may be a bundle for each edge. The pages that stay unwritten take no memory.
-    layout = Blocks(runs, np.empty(len(targets), np.uint16), np.empty(len(targets), np.uint16), np.empty_like(weights))
-    all_runs, bundle_count = [runs[:0]], 0
+    budget = adjacency.placement.budget
+    bundle_targets, sources = (budget.edge_array(len(targets), np.uint16) for _ in range(2))
+    layout = Blocks(runs, bundle_targets, sources, budget.edge_array(len(weights), np.float64))
+    stretches = [_Stretch(range(len(tiles.starts) - 1), 0, 0)]
+    if budget.spills and len(targets):
+        stretches = _stretches_by_piece(targets, tiles, _piece_starts(tiles.starts[:-1], owner_starts, piece_size))
+    all_runs = [runs[:0]]
     for block in source_ranges:
-        own = starts[block.start : block.stop + 1]
-        cell_starts = group_by_tile(own, targets, weights, tiles, pairs, new_weights)
-        cells = _Cells(cell_starts, tiles.starts, pairs, new_weights)
-        run_count, bundle_count = _lay_out(cells, places, layout, own[0], bundle_count)
-        runs["block_start"][:run_count] = block.start
-        all_runs.append(runs[:run_count].copy())
-    runs = _by_piece(np.concatenate(all_runs), owner_starts, piece_size)
-    return layout._replace(runs=runs, targets=layout.targets[:bundle_count])
+        cell_starts = group_by_tile(starts[block.start : block.stop + 1], targets, weights, tiles, pairs, new_weights)
+        for stretch in stretches:
+            for batch in slot_batches(cell_starts[stretch.tiles.start : stretch.tiles.stop + 1]):
+                bounds = slice(stretch.tiles.start + batch.start, stretch.tiles.start + batch.stop + 1)
+                cells = _Cells(cell_starts[bounds], tiles.starts[bounds], pairs, new_weights)
+                shift = stretch.edge - cells.starts[0]
+                run_count, stretch.bundle = _lay_out(cells, places, layout, shift, stretch.bundle)
+                stretch.edge = shift + cells.starts[-1]
+                runs["block_start"][:run_count] = block.start
+                all_runs.append(runs[:run_count].copy())
+    runs = np.concatenate(all_runs)
+    del all_runs
+    runs["piece_start"] = _piece_starts(runs["tile_start"], owner_starts, piece_size)
+    runs = runs[runs["piece_start"].argsort(kind="stable")]
+    return layout._replace(runs=runs, targets=bundle_targets[: stretches[-1].bundle])
 
 
-def _by_piece(runs: np.ndarray, owner_starts: np.ndarray, piece_size: int) -> np.ndarray:
-    into_owner = runs["tile_start"] - owner_starts[owner_starts.searchsorted(runs["tile_start"], "right") - 1]
-    runs["piece_start"] = runs["tile_start"] - into_owner % piece_size
-    return runs[runs["piece_start"].argsort(kind="stable")]
+def _piece_starts(tile_starts: np.ndarray, owner_starts: np.ndarray, piece_size: int) -> np.ndarray:
+    """The first slot of each tile's piece."""
+    into_owner = tile_starts - owner_starts[owner_starts.searchsorted(tile_starts, "right") - 1]
+    return tile_starts - into_owner % piece_size
+
+
+def _stretches_by_piece(targets: np.ndarray, tiles: Ranges, piece_starts: np.ndarray) -> list[_Stretch]:
+    first_edges = group_starts(edges_by_tile(targets, tiles)).tolist()
+    cuts = [*np.flatnonzero(np.diff(piece_starts, prepend=-1)).tolist(), len(piece_starts)]
+    return [_Stretch(range(start, stop), first_edges[start], first_edges[start]) for start, stop in pairwise(cuts)]
 
 
 def _tile_size(slot_count: int, edges_per_block: int) -> int:
@@ -104,7 +135,7 @@ _COUNT, _NEXT, _FULL_END, _SHORT_BUNDLE = range(4)
 
 @kernel
 def _lay_out(cells: _Cells, places: np.ndarray, layout: Blocks, first_edge: int, bundle_count: int) -> tuple[int, int]:
-    """Write one block's cells as runs of bundles. Returns the number of its runs, and of all bundles so far."""
+    """Write some of a block's cells as runs of bundles. Returns the number of those runs, and the next free bundle."""
     (cell_starts, tile_starts, pairs, weights), places, layout = borrow((cells, places, layout))
     marks, present = np.zeros(len(places) // 64 + 1, np.uint64), np.zeros(len(places), np.uint32)
     next_bundle, next_edge = np.zeros(FULL_BUNDLE + 1, np.int64), np.zeros(FULL_BUNDLE + 1, np.int64)

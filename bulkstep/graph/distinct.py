@@ -6,17 +6,19 @@ import numpy as np
 
 from bulkstep.jit import kernel
 from bulkstep.jit.intrinsics import count_ones
+from bulkstep.memory.pages import windows
 
 u64 = np.uint64  # an unsigned index spares numba its test for negative ones
 
 
 def dense_range(columns: Sequence[np.ndarray]) -> range | None:
     """The range that the values span, if a bitmap of it is no larger than the values themselves."""
-    filled = [column for column in columns if len(column)]
-    if not filled:
+    extremes = [(int(window.min()), int(window.max())) for window in windows(*columns)]
+    if not extremes:
         return None
-    low, high = min(int(column.min()) for column in filled), max(int(column.max()) for column in filled)
-    return range(low, high + 1) if high - low < 16 * sum(map(len, filled)) + (1 << 16) else None
+    low = min(low for low, _ in extremes)
+    high = max(high for _, high in extremes)
+    return range(low, high + 1) if high - low < 16 * sum(map(len, columns)) + (1 << 16) else None
 
 
 def encode(columns: Sequence[np.ndarray], span: range | None = None) -> np.ndarray:
@@ -32,14 +34,14 @@ def encode(columns: Sequence[np.ndarray], span: range | None = None) -> np.ndarr
             column[:] = distinct.searchsorted(column)
         return distinct
     bitmap = np.zeros(len(span) // 64 + 1, np.uint64)
-    for column in columns:
-        _mark(column, span.start, bitmap)
+    for window in windows(*columns):
+        _mark(window, span.start, bitmap)
     distinct = np.flatnonzero(np.unpackbits(bitmap.view(np.uint8), bitorder="little").view(bool))
     if span.start != 0 or len(distinct) < len(span):
         ones = np.bitwise_count(bitmap)
         ones_before = ones.cumsum(dtype=np.uint64) - ones
-        for column in columns:
-            _count_marks_before(column, span.start, bitmap, ones_before)
+        for window in windows(*columns):
+            _count_marks_before(window, span.start, bitmap, ones_before)
     distinct += span.start
     return distinct
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bulkstep.jit import kernel
+from bulkstep.memory.pages import windows
 
 u64 = np.uint64
 
@@ -28,8 +29,8 @@ def group_starts(counts: np.ndarray) -> np.ndarray:
 def tally(columns: Sequence[np.ndarray], size: int) -> np.ndarray:
     """How often each number below `size` occurs."""
     counts = np.zeros(size, index_type(sum(map(len, columns)) + 1))  # narrow, so that more of it fits the cache
-    for column in columns:
-        _tally(column, counts)
+    for window in windows(*columns):
+        _tally(window, counts)
     return counts
 
 
@@ -37,6 +38,11 @@ def translated(values: np.ndarray, table: np.ndarray) -> np.ndarray:
     result = np.empty(len(values), table.dtype)
     translate(values, table, result)
     return result
+
+
+def translate_in_place(columns: Sequence[np.ndarray], table: np.ndarray) -> None:
+    for window in windows(*columns):
+        translate(window, table, window)
 
 
 def translate_scattered(values: np.ndarray, table: np.ndarray, result: np.ndarray) -> None:

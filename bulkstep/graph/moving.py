@@ -1,13 +1,17 @@
 """Moving edges that are already grouped by source. Whole rows travel, which costs far less than single edges do."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from bulkstep.comm.group import Comm
-from bulkstep.graph.indexing import group_starts
-from bulkstep.graph.rows import Rows, slot_batches
+from bulkstep.graph.distribution import distribute
+from bulkstep.graph.indexing import group_starts, index_type, translated
+from bulkstep.graph.payload import type_of
+from bulkstep.graph.rows import SENT_EDGES, EdgeList, Rows, slot_batches
 from bulkstep.jit import kernel
+from bulkstep.memory.budget import Budget
 
 u64 = np.uint64
 
@@ -19,14 +23,21 @@ class _Shipment(NamedTuple):
     expected: np.ndarray
 
 
-def move_rows(rows: Rows, new_targets: np.ndarray | None, places: np.ndarray, starts: np.ndarray, comm: Comm) -> Rows:
+def move_rows(
+    rows: Rows, new_targets: np.ndarray | None, places: np.ndarray, starts: np.ndarray, budget: Budget
+) -> Rows:
     """Make row i row `places[i]` of the whole graph, of which rank r gets those from `starts[r]` on.
 
     On the way each target t becomes `new_targets[t]`, if those are given.
     """
+    comm = budget.comm
     degrees = np.zeros(starts[comm.rank + 1] - starts[comm.rank], np.int64)
     batches = comm.in_lockstep(slot_batches(rows.starts), range(0))
     shipments = [_announce(rows, batch, places, starts, degrees, comm) for batch in batches]
+    if budget.spills:  # Whole rows would land all over the file.
+        del shipments
+        types = np.dtype(index_type(starts[-1])), type_of(rows.payload)
+        return distribute(_as_edges(rows, new_targets, places, types[0]), degrees, starts, types, budget)
     new_starts = group_starts(degrees)
 
     def moved(column: np.ndarray, translation: np.ndarray | None) -> np.ndarray:
@@ -54,6 +65,12 @@ def take_rows(column: np.ndarray, starts: np.ndarray, chosen: np.ndarray) -> np.
     items = np.empty(new_starts[-1], column.dtype)
     _copy_rows(column, starts[chosen], items, new_starts, lengths)
     return items
+
+
+def _as_edges(rows: Rows, new_targets: np.ndarray | None, places: np.ndarray, end_type: np.dtype) -> Iterator[EdgeList]:
+    for sources, targets, payload in map(rows.edges_from, slot_batches(rows.starts, SENT_EDGES)):
+        targets = targets if new_targets is None else translated(targets, new_targets)
+        yield EdgeList(places[sources].astype(end_type, copy=False), targets.astype(end_type, copy=False), payload)
 
 
 def _announce(

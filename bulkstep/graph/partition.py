@@ -17,6 +17,8 @@ from bulkstep.graph.payload import columns_in, packed
 from bulkstep.graph.placement import Placement
 from bulkstep.graph.reversal import reversed_rows, two_way_rows
 from bulkstep.graph.rows import SORTED_EDGES, TARGET_MASK, Rows, relabelled_in_order, slot_batches, sorted_keys
+from bulkstep.memory.pages import give_back_file, is_in_scratch
+from bulkstep.memory.sizing import RankSize, partition_bytes
 
 Direction = Literal["out", "in", "both"]
 
@@ -52,14 +54,40 @@ class Partition:
         """For each own vertex."""
         starts, _, weights = self.out.rows
         totals = np.diff(starts).astype(np.float64)
-        if weights is not None and len(weights):
+        if weights is None:
+            return totals
+        for slots in slot_batches(starts):
+            own = totals[slots.start : slots.stop]
             with np.errstate(over="ignore"):
-                totals[totals > 0] = np.add.reduceat(weights, starts[:-1][totals > 0])
+                own[own > 0] = np.add.reduceat(weights[: starts[slots.stop]], starts[slots.start : slots.stop][own > 0])
         return totals
 
     @cached_property
     def in_degrees(self) -> np.ndarray:
         return self.out.rows.degrees if self.undirected else self.out.arriving_degrees()
+
+    @property
+    def size(self) -> RankSize:
+        return RankSize(self.out.own_count, len(self.out.ghost_addresses), len(self.out.rows.targets), self.weighted)
+
+    def make_room(self, work: str, in_memory: float, layouts: float = 0) -> None:
+        """Collective. Prepare for work that takes so many bytes, and more for `layouts`, which may go to scratch files.
+
+        If need be, the edges move to scratch files first. If that is not enough, the work is refused.
+        """
+        budget = self.placement.budget
+        if budget.must_spill(in_memory + layouts):
+            has_moved = self._move_to_scratch()
+            budget.require(work, in_memory)
+            if has_moved:
+                budget.announce_spilling()
+
+    def make_room_for_all_edges(self, work: str, edge_bytes: float) -> None:
+        """Collective. Prepare for work that reads the edges in any order, and takes so many more bytes for each."""
+        budget = self.placement.budget
+        needed = edge_bytes * self.size.edges + partition_bytes(self.size)
+        if budget.must_spill(needed):
+            self.make_room(f"{work}, which holds the edges in memory,", needed + self.size.row_bytes)
 
     def adjacency(self, direction: Direction) -> Adjacency:
         if self._stored_direction(direction) == "out":
@@ -118,7 +146,7 @@ class Partition:
         """The `loaded_rows` of the vertices that this rank is home to, with target ids, in the order of `neighbors`."""
         placement = self.placement
         ids = self.slot_ids("out").astype(index_type(self.num_vertices))
-        rows = move_rows(self.loaded_rows(), ids, placement.ids, placement.directory.starts, self.comm)
+        rows = move_rows(self.loaded_rows(), ids, placement.ids, placement.directory.starts, placement.budget)
         for batch in slot_batches(rows.starts, SORTED_EDGES):
             edges = rows.edges_from(batch)
             keys, payload = sorted_keys(edges, batch)
@@ -127,8 +155,24 @@ class Partition:
                 edges.payload[:] = payload
         return rows
 
+    def _move_to_scratch(self) -> bool:
+        """Returns whether any rows moved. Other layouts are dropped, since a file needs them in another order."""
+        self.neighbor_lists.clear()
+        self.blocked = {key: each for key, each in self.blocked.items() if self.comm.any(is_in_scratch(each.sources))}
+        copy = self.placement.budget.copy
+        adjacencies = [self.out, *self.adjacencies.values()]
+        in_memory = [each for each in adjacencies if len(each.rows.targets) and not is_in_scratch(each.rows.targets)]
+        with self.comm.agreed():
+            for adjacency in in_memory:
+                starts, targets, weights = adjacency.rows
+                adjacency.rows = Rows(starts, copy(targets), None if weights is None else copy(weights))
+                give_back_file(targets)
+        return bool(in_memory)
+
     def _cached(self, build: Callable[..., Any], *key: Any) -> Any:
-        return build(*key) if self.cache is None else self.cache("-".join(map(str, key)), lambda: build(*key))
+        if self.cache is None or self.placement.budget.spills:
+            return build(*key)
+        return self.cache("-".join(map(str, key)), lambda: build(*key))
 
     def _build_adjacency(self, direction: Direction) -> Adjacency:
         monitor.progress("Reversing edges")

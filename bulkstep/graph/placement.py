@@ -9,6 +9,7 @@ from bulkstep.errors import InputError
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.indexing import group_starts, index_type
 from bulkstep.graph.routes import Routes
+from bulkstep.memory.budget import Budget
 
 MAX_SLOTS = (1 << 32) - 1
 
@@ -21,9 +22,10 @@ class Placement:
     ids: np.ndarray  # by slot
     homes: Routes  # from the own vertices, in id order, to their homes
     slots_in_id_order: np.ndarray
+    budget: Budget  # It says whether their edges go to memory or to scratch files.
 
     @classmethod
-    def of(cls, directory: Directory, owners: np.ndarray, degrees: np.ndarray) -> "Placement":
+    def of(cls, directory: Directory, owners: np.ndarray, degrees: np.ndarray, budget: Budget) -> "Placement":
         """Place the vertices, given the owner and the degree of each one that this rank is home to."""
         comm = directory.comm
         held = np.bincount(owners, minlength=comm.size)
@@ -38,7 +40,7 @@ class Placement:
         slots[order] = np.arange(len(order), dtype=np.uint32)
         addresses = np.empty(len(owners), index_type(starts[-1]))
         addresses[by_owner] = homes.push((slots + starts[comm.rank]).astype(addresses.dtype))
-        return cls(directory, starts, addresses, homes.pull(directory.ids)[order], homes, slots)
+        return cls(directory, starts, addresses, homes.pull(directory.ids)[order], homes, slots, budget)
 
     @property
     def comm(self) -> Comm:

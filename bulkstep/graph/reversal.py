@@ -2,19 +2,22 @@
 
 Placing edges one by one at their targets would miss the cache twice for each. So a rank first transposes its own
 rows, a tile at a time (see `cells`). That leaves one row for each ghost, and those rows travel whole to the owners.
+A tile's cells lie all over the rows, so edges in scratch files are instead distributed again, as they were when loaded.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.cells import MAX_OFFSETS, group_by_tile
-from bulkstep.graph.indexing import group_starts
+from bulkstep.graph.distribution import distribute
+from bulkstep.graph.indexing import group_starts, translated
 from bulkstep.graph.payload import empty_payload, or_nothing, type_of
 from bulkstep.graph.ranges import Ranges
-from bulkstep.graph.rows import Rows, slot_batches
+from bulkstep.graph.rows import SENT_EDGES, EdgeList, Rows, slot_batches
 from bulkstep.jit import kernel
 
 LEAST_TILE, LEAST_BLOCK_EDGES = 1 << 12, 1 << 18
@@ -33,13 +36,37 @@ class _Piece(NamedTuple):
 
 def reversed_rows(adjacency: Adjacency) -> Rows:
     """For each own slot, the addresses of the vertices whose edges lead to it."""
+    if adjacency.placement.budget.spills:
+        return _distributed(_edges(adjacency, are_reversed=True), adjacency.arriving_degrees(), adjacency)
     return _merged(_arriving(adjacency))
 
 
 def two_way_rows(adjacency: Adjacency) -> Rows:
     """For each own slot, the addresses at the other end of its edges, out and in."""
+    if adjacency.placement.budget.spills:
+        # No rank starts on its reversed edges until all have done the others, which come first in each row.
+        forward = adjacency.comm.in_lockstep(_edges(adjacency, are_reversed=False), _addressed(adjacency, range(0)))
+        degrees = adjacency.rows.degrees + adjacency.arriving_degrees()
+        return _distributed(chain(forward, _edges(adjacency, are_reversed=True)), degrees, adjacency)
     local, remote = _arriving(adjacency)
     return _merged([_Piece(local.slots, adjacency.addressed_rows()), local, remote])
+
+
+def _distributed(batches: Iterator[EdgeList], degrees: np.ndarray, adjacency: Adjacency) -> Rows:
+    placement = adjacency.placement
+    types = placement.addresses.dtype, type_of(adjacency.rows.payload)
+    return distribute(batches, degrees, placement.starts, types, placement.budget)
+
+
+def _edges(adjacency: Adjacency, are_reversed: bool) -> Iterator[EdgeList]:
+    for slots in slot_batches(adjacency.rows.starts, SENT_EDGES):
+        edges = _addressed(adjacency, slots)
+        yield EdgeList(edges.targets, edges.sources, edges.payload) if are_reversed else edges
+
+
+def _addressed(adjacency: Adjacency, slots: range) -> EdgeList:
+    sources, targets, payload = adjacency.rows.edges_from(slots)
+    return EdgeList(translated(sources, adjacency.addresses), translated(targets, adjacency.addresses), payload)
 
 
 def _arriving(adjacency: Adjacency) -> list[_Piece]:

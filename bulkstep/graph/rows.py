@@ -7,8 +7,11 @@ import numpy as np
 
 from bulkstep.graph.indexing import index_type, translated
 from bulkstep.graph.payload import NOTHING, empty_payload, or_nothing, order_of, type_of, weights_in
+from bulkstep.memory.budget import Budget
+from bulkstep.memory.pages import give_back_pages
 
 BATCH_EDGES = 1 << 20
+SENT_EDGES = 1 << 17  # a batch that stays in the cache on its way to its rows
 SORTED_EDGES = 1 << 15  # a batch that is sorted stays in the cache
 TARGET_BITS = 43  # a sort key holds a slot of one batch above a target
 TARGET_MASK = (1 << TARGET_BITS) - 1
@@ -55,13 +58,24 @@ class Rows(NamedTuple):
         return EdgeList(sources, self.targets[edges], None if self.payload is None else self.payload[edges])
 
 
+def empty_rows(starts: np.ndarray, target_type: np.dtype, payload_type: np.dtype | None, budget: Budget) -> Rows:
+    """Collective. Rows to be filled, in memory or in scratch files."""
+    with budget.comm.agreed():
+        payload = None if payload_type is None else budget.edge_array(starts[-1], payload_type)
+        return Rows(starts, budget.edge_array(starts[-1], target_type), payload)
+
+
 def slot_batches(starts: np.ndarray, most_edges: int | None = None, most_slots: int | None = None) -> Iterator[range]:
-    """Consecutive slots, cut so that each batch has a bounded number of vertices and (but for a hub) of edges."""
+    """Consecutive slots, cut so that each batch has a bounded number of vertices and (but for a hub) of edges.
+
+    The pages of scratch files are given back between the batches.
+    """
     first, most_edges = 0, most_edges or BATCH_EDGES
     while first < len(starts) - 1:
         full = int(starts.searchsorted(starts[first] + most_edges, "right")) - 1
         stop = min(max(full, first + 1), first + (most_slots or most_edges))
         yield range(first, stop)
+        give_back_pages()
         first = stop
 
 

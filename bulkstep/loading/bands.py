@@ -9,26 +9,47 @@ from itertools import pairwise
 
 import numpy as np
 
+from bulkstep.graph.band_file import BandFile
+from bulkstep.graph.indexing import group_starts, tally
 from bulkstep.graph.payload import or_nothing
-from bulkstep.graph.rows import EdgeList
+from bulkstep.graph.rows import SENT_EDGES, EdgeList
 from bulkstep.jit import kernel
+from bulkstep.memory.budget import Budget
+from bulkstep.memory.pages import windows
 
 SMALL_GRAPH = 1 << 19  # vertices; so few need no bands
 _MOST_BANDS = 128
-BATCH_EDGES = 1 << 17  # a batch that stays in the cache on its way to its rows
 
 u64 = np.uint64
 
 
-def in_bands(batches: list[EdgeList], code_count: int) -> list[EdgeList]:
+def band_shift(batches: list[EdgeList], code_count: int) -> int:
+    """Shifting a source right by so many bits gives its band."""
+    mean_length = sum(len(batch.sources) for batch in batches) // max(len(batches), 1)
+    band_count = 1 if code_count <= SMALL_GRAPH else min(max(mean_length >> 10, 1), _MOST_BANDS)
+    return (code_count // band_count).bit_length()
+
+
+def empty_band_file(
+    batches: list[EdgeList], code_count: int, shift: int, payload_type: np.dtype | None, budget: Budget
+) -> BandFile:
+    """A file with room for these batches. Its bands will have the same edges as `in_bands` gives, in the same order."""
+    first_sources = np.append(np.arange(0, code_count, 1 << shift), code_count)
+    counts = np.zeros(len(first_sources) - 1, np.int64)
+    for window in windows(*(batch.sources for batch in batches)):
+        counts += tally([window >> shift], len(counts))
+    sources, targets = (budget.scratch_array(counts.sum(), np.uint32) for _ in range(2))
+    payload = None if payload_type is None else budget.scratch_array(counts.sum(), payload_type)
+    return BandFile(first_sources, group_starts(counts), EdgeList(sources, targets, payload), budget)
+
+
+def in_bands(batches: list[EdgeList], code_count: int, shift: int) -> list[EdgeList]:
     """Reorders each batch in place, and returns its slices: every batch's first band, then every second, and so on.
 
     It empties `batches`, so that each is freed with its last slice.
     """
-    if code_count <= SMALL_GRAPH or not batches:
+    if code_count <= 1 << shift or not batches:
         return [batches.pop(0) for _ in range(len(batches))]
-    mean_length = sum(len(batch.sources) for batch in batches) // len(batches)
-    shift = (code_count // min(max(mean_length >> 10, 1), _MOST_BANDS)).bit_length()
     firsts = np.arange(0, code_count, 1 << shift).astype(np.uint32)  # of each band
     longest = max(len(batch.sources) for batch in batches)
     pairs = np.empty((longest, 2), np.uint32)
@@ -45,14 +66,22 @@ def in_bands(batches: list[EdgeList], code_count: int) -> list[EdgeList]:
 
 
 def rebatched(pieces: list[EdgeList]) -> Iterator[EdgeList]:
-    """Consecutive pieces as batches of a useful size. It empties the list as it goes."""
+    """The same edges in batches of one size. It empties the list as it goes.
+
+    The batches decide the order of the edges in a row, and so the rounding of a sum of weights. That must not depend
+    on how the pieces were cut, which differs between memory and a scratch file.
+    """
     pieces.reverse()
     while pieces:
-        group = [pieces.pop()]
-        size = len(group[0].sources)
-        while pieces and size < BATCH_EDGES:
-            group.append(pieces.pop())
-            size += len(group[-1].sources)
+        group = []
+        room = SENT_EDGES
+        while pieces and room:
+            piece = pieces.pop()
+            if len(piece.sources) > room:
+                pieces.append(piece.where(slice(room, None)))
+                piece = piece.where(slice(room))
+            group.append(piece)
+            room -= len(piece.sources)
         columns = (column for column in zip(*group, strict=True) if column[0] is not None)
         yield group[0] if len(group) == 1 else EdgeList(*map(np.concatenate, columns))
 

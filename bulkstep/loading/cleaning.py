@@ -12,7 +12,6 @@ from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.payload import (
     NOTHING,
     columns_in,
-    empty_payload,
     kinds_of,
     or_nothing,
     order_of,
@@ -28,10 +27,12 @@ from bulkstep.graph.rows import (
     TARGET_MASK,
     EdgeList,
     Rows,
+    empty_rows,
     slot_batches,
     sorted_keys,
 )
 from bulkstep.jit import kernel
+from bulkstep.memory.budget import Budget
 
 _Keyed = tuple[np.ndarray, np.ndarray | None]  # see `sorted_keys`
 _MIRRORS = {"sum": np.add, "max": np.maximum, "min": np.minimum}
@@ -86,9 +87,12 @@ def clean(rows: Rows, placement: Placement, cleaning: Cleaning) -> Rows:
         return rows
     mirrors = conflict = None
     if cleaning.undirected:
-        mirrors = reversed_rows(Adjacency.of(rows._replace(targets=rows.targets.copy()), placement))
+        with placement.comm.agreed():
+            forward = rows._replace(targets=placement.budget.copy(rows.targets))
+        mirrors = reversed_rows(Adjacency.of(forward, placement))
+        del forward
     try:
-        rows = _cleaned(rows, mirrors, placement.own_addresses.start, cleaning)
+        rows = _cleaned(rows, mirrors, placement.own_addresses.start, cleaning, placement.budget)
     except _MirrorConflictError as error:
         conflict = error.args
     if conflict := next(filter(None, placement.comm.allgather(conflict)), None):
@@ -105,11 +109,10 @@ def count_edges(adjacency: Adjacency, undirected: bool) -> int:
     return (arcs + adjacency.comm.sum(sum(int((e.sources == e.targets).sum()) for e in batches))) // 2
 
 
-def _cleaned(rows: Rows, mirrors: Rows | None, first_address: int, cleaning: Cleaning) -> Rows:
+def _cleaned(rows: Rows, mirrors: Rows | None, first_address: int, cleaning: Cleaning, budget: Budget) -> Rows:
     most = rows.starts + (0 if mirrors is None else mirrors.starts) + np.arange(len(rows.starts))
     degrees = np.empty(len(rows.starts) - 1, np.int64)
-    targets = np.empty(most[-1], rows.targets.dtype)
-    all_payload = empty_payload(most[-1], type_of(rows.payload))
+    _, targets, all_payload = empty_rows(most, rows.targets.dtype, type_of(rows.payload), budget)
     count = 0
     for slots in slot_batches(most, SORTED_EDGES):
         edges = sorted_keys(rows.edges_from(slots), slots)

@@ -12,10 +12,9 @@ from bulkstep.graph.distinct import encode
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.placement import Placement
 from bulkstep.graph.routes import Routes
-from bulkstep.graph.rows import Rows, slot_batches
+from bulkstep.graph.rows import SENT_EDGES, Rows, slot_batches
 from bulkstep.jit import kernel
 from bulkstep.loading.assembly import assemble
-from bulkstep.loading.bands import BATCH_EDGES
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.edge_sources import Delivered, LooseEdges
 from bulkstep.partitioners import Partitioner
@@ -37,9 +36,10 @@ def contracted(
     places = places.astype(np.uint32)
     # An undirected edge is listed at both ends, but the loop that it becomes is listed once.
     rows = _summed(adjacency.rows, places, homes.wanted.sum(), inner_share=0.5 if undirected else 1.0)
-    batches = [rows.edges_from(batch) for batch in slot_batches(rows.starts, BATCH_EDGES)]
+    batches = [rows.edges_from(batch) for batch in slot_batches(rows.starts, SENT_EDGES)]
     del rows, places
-    return assemble(directory, _PartialSums(batches, homes, np.dtype(np.float64)), cleaning, partitioner, undirected)
+    edges = _PartialSums(batches, homes, np.dtype(np.float64))
+    return assemble(directory, edges, cleaning, partitioner, adjacency.placement.budget, undirected)
 
 
 class _PartialSums(LooseEdges):

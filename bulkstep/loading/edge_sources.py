@@ -9,13 +9,14 @@ import numpy as np
 from bulkstep import monitor
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.distinct import encode
-from bulkstep.graph.indexing import tally, translate, translate_scattered
+from bulkstep.graph.distribution import distribute
+from bulkstep.graph.indexing import tally, translate_scattered, translated
 from bulkstep.graph.moving import move_rows
 from bulkstep.graph.placement import Placement
 from bulkstep.graph.routes import Routes
-from bulkstep.graph.rows import EdgeList, Rows
+from bulkstep.graph.rows import SENT_EDGES, EdgeList, Rows
 from bulkstep.loading.bands import rebatched
-from bulkstep.loading.distribution import distribute
+from bulkstep.memory.budget import Budget
 
 
 class Delivered(NamedTuple):
@@ -55,17 +56,18 @@ class LooseEdges:
     def deliver(self, placement: Placement, out_degrees: np.ndarray) -> Delivered:
         addressed = self._addressed(self.homes.pull(placement.addresses))
         del self.homes
-        return Delivered(distribute(addressed, out_degrees, placement, self.payload_type))
+        types = placement.addresses.dtype, self.payload_type
+        return Delivered(distribute(addressed, out_degrees, placement.starts, types, placement.budget))
 
     def _degrees(self, ends: list[np.ndarray], directory: Directory) -> np.ndarray:
         return self.homes.add_up(tally(ends, self.homes.wanted.sum()), len(directory.names))
 
     def _addressed(self, addresses: np.ndarray) -> Iterator[EdgeList]:
-        total = len(self.batches)
-        for batch in rebatched(self.batches):
-            monitor.progress("Distributing edges", fraction=1 - len(self.batches) / total)
-            sources, targets = (codes.astype(addresses.dtype, copy=False) for codes in batch[:2])
-            translate(batch.sources, addresses, sources)
+        total = sum(len(batch.sources) for batch in self.batches)
+        for number, batch in enumerate(rebatched(self.batches)):
+            monitor.progress("Distributing edges", fraction=number * SENT_EDGES / max(total, 1))
+            sources = translated(batch.sources, addresses)
+            targets = np.empty_like(sources)
             translate_scattered(batch.targets, addresses, targets)
             yield EdgeList(sources, targets, batch.payload)
 
@@ -73,9 +75,10 @@ class LooseEdges:
 class WholeRows:
     """Edges that are grouped already, as a store or another graph has them: each vertex has one row, on one rank."""
 
-    def __init__(self, rows: Rows, ids: np.ndarray, directory: Directory) -> None:
+    def __init__(self, rows: Rows, ids: np.ndarray, directory: Directory, budget: Budget) -> None:
         """`ids` has the id of each row's vertex, and the targets are ids too."""
         self.rows = rows
+        self._budget = budget
         self._in_id_order = ids.argsort(kind="stable")
         self._homes = Routes.to(ids[self._in_id_order], directory.starts, directory.comm)
 
@@ -83,7 +86,8 @@ class WholeRows:
         return self._homes.add_up(self.rows.degrees[self._in_id_order], len(directory.names))
 
     def in_degrees(self, directory: Directory) -> np.ndarray:
-        places = self.rows.targets.copy()
+        with directory.comm.agreed():
+            places = self._budget.copy(self.rows.targets)
         ids = encode([places])
         return Routes.to(ids, directory.starts, directory.comm).add_up(tally([places], len(ids)), len(directory.names))
 
@@ -91,7 +95,7 @@ class WholeRows:
         monitor.progress("Distributing edges")
         addresses = np.empty(len(self._in_id_order), placement.addresses.dtype)
         addresses[self._in_id_order] = self._homes.pull(placement.addresses)
-        rows = move_rows(self.rows, None, addresses, placement.starts, placement.comm)
+        rows = move_rows(self.rows, None, addresses, placement.starts, self._budget)
         del self.rows
         homes = Routes.to(encode([rows.targets]), placement.directory.starts, placement.comm)
         return Delivered(rows, homes.pull(placement.addresses))

@@ -6,15 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from bulkstep.comm.group import Comm
+from bulkstep.errors import ResourceError
 from bulkstep.graph.distinct import dense_range, encode
-from bulkstep.graph.indexing import translate
+from bulkstep.graph.indexing import translate_in_place
 from bulkstep.graph.placement import check_slot_count
 from bulkstep.graph.rows import EdgeList
 from bulkstep.io.arrays import to_arrow
 from bulkstep.io.batches import Batch, Edges, Names
 from bulkstep.io.dictionary import Dictionary
 from bulkstep.io.spans import Spans
+from bulkstep.memory import sizing
+from bulkstep.memory.budget import Budget
+from bulkstep.memory.pages import give_back_pages
+from bulkstep.memory.spool import Spool
+
+LOADING = "loading this graph"
+_BITMAP_BYTES = 1.5  # what `encode` takes for each integer of the range
 
 
 @dataclass
@@ -23,44 +30,124 @@ class Encoded:
     edges: list[EdgeList]  # between positions in `names`
 
 
-def encode_batches(batches: Iterable[Batch], comm: Comm) -> Encoded:
+def encode_batches(batches: Iterable[Batch], budget: Budget) -> Encoded:
     """Text is encoded as it comes. Integers wait, since a single name on any rank can still make them all text."""
-    dictionary = Dictionary()
-    columns: list[np.ndarray] = []
-    integers: list[int] = []  # the columns that still hold names
-    edges: list[tuple[int, int, np.ndarray | None]] = []
+    comm = budget.comm
+    encoder = _Encoder(budget)
+    encoder.take(batches)
+    is_text = comm.any(encoder.has_text)
+    encoder.raise_any_failure()
+    budget.spills |= comm.any(encoder.spool.spills)
+    names = encoder.finish(is_text)
+    encoder.raise_any_failure()
 
-    def add(names: Names) -> int:
+    text_bytes = names.nbytes - 8 * len(names)
+    numbering = sizing.numbering_bytes(len(names), text_bytes) - names.nbytes
+    if budget.must_spill(numbering):
+        with comm.agreed():
+            encoder.spool.spill()
+        afterwards = sizing.loading_bytes(len(names), text_bytes, comm.size) - names.nbytes
+        budget.require(LOADING, numbering, afterwards)
+    columns = encoder.spool.arrays
+    return Encoded(names, [EdgeList(*(columns[place] for place in places)) for places in encoder.edges])
+
+
+class _Encoder:
+    """A failure waits until the input has been drained, because the other ranks are still reading."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.spool = Spool(budget)
+        self.edges: list[list[int]] = []  # for each batch, the places of its columns in the spool
+        self.has_text = False
+        self._budget = budget
+        self._dictionary = Dictionary()
+        self._integers: list[int] = []  # the columns that still hold names
+        self._texts: list[int] = []  # those that hold the dictionary's numbers
+        self._name_bytes = 0.0  # on average, in the latest column of text
+        self._newness = 1.0  # the part of the latest column that the dictionary did not know
+        self._left_out = 0  # the names that came after the dictionary had outgrown the budget
+        self._error: ResourceError | None = None
+
+    def take(self, batches: Iterable[Batch]) -> None:
+        for batch in batches:
+            columns = batch[:2] if isinstance(batch, Edges) else batch[:1]
+            if self._error or self._is_full(sum(map(len, columns))):
+                continue
+            try:
+                places = [self._add(names) for names in columns]
+                if isinstance(batch, Edges):
+                    self.edges.append(places if batch.weights is None else [*places, self.spool.add(batch.weights)])
+                self.spool.leave_room_for(self._dictionary_bytes() / 2)
+            except ResourceError as error:
+                self._error = error
+
+    def finish(self, is_text: bool) -> "np.ndarray | pa.Array":
+        """Collective. Turn every column into positions among the sorted names, and return those."""
+        spool = self.spool
+        with self._budget.comm.agreed():
+            if self._budget.spills:
+                spool.spill()
+            integers = [spool.arrays[place] for place in self._integers]
+            span = None if is_text else dense_range(integers)
+            fits = span is not None and not self._budget.exceeds_share(_BITMAP_BYTES * len(span))
+            if not is_text and (fits or sum(map(len, integers)) < 1 << 16):
+                names = encode(integers, span)
+                del integers
+            else:
+                del integers
+                names = self._by_dictionary(is_text)
+            check_slot_count(len(names))
+            for place in self._integers:
+                spool.replace(place, spool.arrays[place].astype(np.uint32, copy=False))
+                give_back_pages()
+        return names
+
+    def raise_any_failure(self) -> None:
+        """Collective. Names that were left out are taken to be new as often as the last that were looked at."""
+        comm = self._budget.comm
+        comm.raise_first(self._error)
+        if comm.any(self._left_out > 0):
+            names = len(self._dictionary) + self._newness * self._left_out
+            needed = sizing.loading_bytes(names, names * self._name_bytes, comm.size)
+            self._budget.refuse(LOADING, self._budget.held_at_first + needed + sizing.spilling_bytes(needed))
+
+    def _by_dictionary(self, is_text: bool) -> "np.ndarray | pa.Array":
+        for place in self._integers:
+            names = self.spool.arrays[place]
+            if not self._is_full(len(names)):
+                self.spool.replace(place, self._codes(to_arrow(names).cast(pa.large_string()) if is_text else names))
+                self.spool.leave_room_for(self._dictionary_bytes() / 2)
+                give_back_pages()
+        if self._left_out:
+            return np.empty(0, np.int64)
+        numbers, names = self._dictionary.in_byte_order() if is_text else _sorted_integers(self._dictionary)
+        self._dictionary = Dictionary()
+        _recode([self.spool.arrays[place] for place in self._texts + self._integers], numbers)
+        return names
+
+    def _add(self, names: Names) -> int:
         if isinstance(names, np.ndarray):
-            integers.append(len(columns))
-            columns.append(names)
-        else:
-            columns.append(_codes(names, dictionary))
-        return len(columns) - 1
+            self._integers.append(self.spool.add(names))
+            return self._integers[-1]
+        self.has_text = True
+        self._texts.append(self.spool.add(self._codes(names)))
+        return self._texts[-1]
 
-    for batch in batches:
-        if isinstance(batch, Edges):
-            edges.append((add(batch.sources), add(batch.targets), batch.weights))
-        else:
-            add(batch.names)
+    def _codes(self, names: Names) -> np.ndarray:
+        known = len(self._dictionary)
+        codes = self._dictionary.number(Spans.of(names)).astype(np.uint32)
+        if len(names):
+            self._newness = (len(self._dictionary) - known) / len(names)
+            self._name_bytes = 1 if isinstance(names, np.ndarray) else names.nbytes / len(names) - 4
+        return codes
 
-    is_text = comm.any(len(integers) < len(columns))
-    with comm.agreed():
-        if not is_text and ((span := dense_range(columns)) or sum(map(len, columns)) < 1 << 16):
-            names = encode(columns, span)
-        else:
-            for i in integers:
-                columns[i] = _codes(to_arrow(columns[i]).cast(pa.large_string()) if is_text else columns[i], dictionary)
-            numbers, names = dictionary.in_byte_order() if is_text else _sorted_integers(dictionary)
-            _recode(columns, numbers)
-        check_slot_count(len(names))
-    for i in integers:
-        columns[i] = columns[i].astype(np.uint32, copy=False)
-    return Encoded(names, [EdgeList(columns[source], columns[target], weights) for source, target, weights in edges])
+    def _dictionary_bytes(self) -> float:
+        return sizing.numbering_bytes(len(self._dictionary), len(self._dictionary) * self._name_bytes)
 
-
-def _codes(names: Names, dictionary: Dictionary) -> np.ndarray:
-    return dictionary.number(Spans.of(names)).astype(np.uint32)
+    def _is_full(self, coming: int) -> bool:
+        is_full = len(self._dictionary) > 0 and self._budget.exceeds_share(self._dictionary_bytes())
+        self._left_out += coming * is_full
+        return is_full
 
 
 def _sorted_integers(dictionary: Dictionary) -> tuple[np.ndarray, np.ndarray]:
@@ -74,5 +161,4 @@ def _recode(columns: list[np.ndarray], numbers: np.ndarray) -> None:
     """From the dictionary's numbers to their positions in `numbers`."""
     positions = np.empty(len(numbers) + 1, np.uint32)
     positions[numbers] = np.arange(len(numbers), dtype=np.uint32)
-    for column in columns:
-        translate(column, positions, column)
+    translate_in_place(columns, positions)

@@ -14,6 +14,7 @@ from bulkstep.loading.build import build_partition
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.edge_columns import EdgeColumns
 from bulkstep.loading.encoding import encode_batches
+from bulkstep.memory.budget import Budget
 from bulkstep.partitioners import Partitioner
 from bulkstep.wording import counted, direction, joined
 
@@ -33,13 +34,13 @@ def load_batches(
     cleaning: Cleaning,
     weighted: bool,
     partitioner: str | Partitioner,
-    comm: Comm,
+    budget: Budget,
 ) -> tuple[Partition, Cleaning, ReadReport]:
     """`report` need be complete only once the batches have been drained."""
     columns = EdgeColumns()
-    encoded = encode_batches(columns.taken_from(batches), comm)
+    encoded = encode_batches(columns.taken_from(batches), budget)
     cleaning = replace(cleaning, undirected=cleaning.undirected or report.undirected)
-    partition = build_partition(encoded, columns, cleaning, weighted, partitioner, comm)
+    partition = build_partition(encoded, columns, cleaning, weighted, partitioner, budget)
     announce(partition, report)
     return partition, cleaning, report
 
@@ -52,3 +53,5 @@ def announce(partition: Partition, report: ReadReport) -> None:
     ids = "text ids" if partition.placement.directory.holds_text else "integer ids"
     edges = f"{direction(partition.undirected)} {'weighted edges' if partition.weighted else 'edges'}"
     monitor.note(f"{read}: {partition.num_vertices:,} vertices with {ids}, {partition.num_edges:,} {edges}")
+    if partition.placement.budget.spills:
+        partition.placement.budget.announce_spilling()

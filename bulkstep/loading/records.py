@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from bulkstep.comm.group import Comm
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.indexing import index_type, translated
 from bulkstep.graph.routes import ByHolder
@@ -15,6 +14,7 @@ from bulkstep.io.batches import Edges, Names
 from bulkstep.io.table_files import TableFiles
 from bulkstep.loading.encoding import encode_batches
 from bulkstep.loading.numbering import number_names
+from bulkstep.memory.budget import Budget
 from bulkstep.tables.joining import one_row_each
 from bulkstep.tables.moving import exchange_rows
 from bulkstep.tables.named_rows import as_one_table, source_of
@@ -29,7 +29,7 @@ class Records(NamedTuple):
     source: str  # what a message calls the table
 
     @classmethod
-    def read(cls, table: TableFiles, headings: Sequence[str], id: str) -> "Records":
+    def read(cls, table: TableFiles, headings: Sequence[str], id: str, budget: Budget) -> "Records":
         """Collective. The names are numbered as they are read, so that no rank keeps one for each row."""
         columns = []
 
@@ -38,7 +38,7 @@ class Records(NamedTuple):
                 columns.append(batch.columns)
                 yield batch.names
 
-        directory, ids = number_rows(names(), table.file_set.comm)
+        directory, ids = number_rows(names(), budget)
         return cls(directory, ids, as_one_table(columns, table, headings), source_of(table))
 
     def at_homes(self, columns: Sequence[str]) -> pa.Table:
@@ -50,7 +50,7 @@ class Records(NamedTuple):
         return one_row_each(rows, places.astype(np.int64), self.directory, self.source)[0]
 
 
-def number_rows(batches: Iterable[Names], comm: Comm) -> tuple[Directory, np.ndarray]:
+def number_rows(batches: Iterable[Names], budget: Budget) -> tuple[Directory, np.ndarray]:
     """The directory of all the ranks' names, and the id of each of this rank's.
 
     A record's rows usually follow one another, so only the first of each run is looked up.
@@ -63,8 +63,8 @@ def number_rows(batches: Iterable[Names], comm: Comm) -> tuple[Directory, np.nda
             own = names[is_first] if isinstance(names, np.ndarray) else compute("filter", names, is_first)
             yield Edges(own, own[:0])  # The encoder gives back the positions of the ends of edges only.
 
-    encoded = encode_batches(firsts(), comm)
-    directory, homes = number_names(encoded.names, comm)
+    encoded = encode_batches(firsts(), budget)
+    directory, homes = number_names(encoded.names, budget.comm)
     distinct_ids = homes.pull(directory.ids.astype(index_type(directory.starts[-1])))
     ids = [
         translated(batch.sources, distinct_ids).repeat(np.diff(np.flatnonzero(is_first), append=len(is_first)))

@@ -1,5 +1,7 @@
 """A graph of some of another graph's vertices and edges."""
 
+from functools import partial
+
 import numpy as np
 
 from bulkstep.defaults import PARTITIONER
@@ -25,6 +27,7 @@ def subgraph_of(partition: Partition, vertex_flags: np.ndarray, edge_flags: np.n
 
     An undirected edge must be flagged at both its ends, or at neither.
     """
+    partition.make_room_for_all_edges("a subgraph", 2 * partition.size.edge_bytes)
     old = partition.placement
     directory = Directory.of(old.directory.names.filter(to_arrow(vertex_flags)), partition.comm)
     dropped = int(directory.starts[-1])
@@ -32,10 +35,11 @@ def subgraph_of(partition: Partition, vertex_flags: np.ndarray, edge_flags: np.n
     new_ids[vertex_flags] = directory.ids
     new_ids = partition.out.with_ghosts(old.to_slots(new_ids))
     is_kept = new_ids[: len(old.ids)] != dropped
-    edges = WholeRows(_kept_rows(partition, new_ids, dropped, edge_flags), new_ids[: len(old.ids)][is_kept], directory)
+    kept_ids = new_ids[: len(old.ids)][is_kept]
+    edges = WholeRows(_kept_rows(partition, new_ids, dropped, edge_flags), kept_ids, directory, old.budget)
 
     owners = (old.starts.searchsorted(old.addresses[vertex_flags], "right") - 1).astype(np.int64)
-    return assemble(directory, edges, Cleaning(), lambda vertices: _if_balanced(owners, vertices), partition.undirected)
+    return assemble(directory, edges, Cleaning(), partial(_if_balanced, owners), old.budget, partition.undirected)
 
 
 def _if_balanced(owners: np.ndarray, vertices: VertexRange) -> np.ndarray:

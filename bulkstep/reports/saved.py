@@ -18,6 +18,7 @@ from bulkstep.io.request import Request
 from bulkstep.io.source import Source
 from bulkstep.io.table_files import TableFiles
 from bulkstep.loading.records import number_rows
+from bulkstep.memory.budget import Budget
 from bulkstep.reports.charts import Values
 from bulkstep.reports.kinds import HOP_TABLE
 from bulkstep.tables.joining import align
@@ -118,7 +119,7 @@ class Saved:
 
 def _aligned(columns: dict[str, _Column], comm: Comm) -> dict[str, np.ndarray]:
     """Columns of several tables, joined by name at their vertices' homes."""
-    directory, _ = number_rows([column.names for column in columns.values()], comm)
+    directory, _ = number_rows([column.names for column in columns.values()], Budget(comm))
     aligned = {}
     for name, (names, numbers, source) in columns.items():
         rows, is_listed = align(pa.table({name: to_arrow(numbers)}), names, directory, source)

@@ -70,7 +70,7 @@ class Groups:
     """One rank's slots, grouped by its own edges. All the slots of a group have one label."""
 
     def __init__(self, part: Part, labels: np.ndarray, is_resumed: bool) -> None:
-        self.numbers = join_locally(part.starts, part.targets, np.arange(len(part.ids), dtype=np.uint32))
+        self.numbers = join_locally(part)
         self.first_slots = number_groups(self.numbers)  # an own slot, since every ghost has an edge from one
         self.labels = labels[self.first_slots].astype(np.uint32 if part.num_vertices <= 1 << 32 else np.int64)
         lower(self.labels, self.numbers, labels)
@@ -118,14 +118,24 @@ class ComponentSizes(VertexProgram):
         return self.figures
 
 
-@kernel
-def join_locally(starts: np.ndarray, targets: np.ndarray, parents: np.ndarray) -> np.ndarray:
+def join_locally(part: Part) -> np.ndarray:
     """Union-find over one rank's edges. Returns each slot's parent, which is a smaller slot or itself.
 
     Slot 0 is a hub, so its group is usually the giant one. An edge that touches that group only marks its ends in
     a small array, and the marked slots are joined at the end (after Afforest: Sutton, Ben-Nun and Barak 2018).
     """
+    parents = np.arange(len(part.ids), dtype=np.uint32)
+    in_giant = np.zeros(len(parents) + 1, np.bool_)
+    in_giant[0] = True
+    for slots in part.slot_batches():
+        join_rows(part.starts, part.targets, slots.start, slots.stop, parents, in_giant)
+    return parents
 
+
+@kernel
+def join_rows(
+    starts: np.ndarray, targets: np.ndarray, first: int, stop: int, parents: np.ndarray, in_giant: np.ndarray
+) -> None:
     def root(slot: np.uint32) -> np.uint32:
         while parents[slot] != slot:
             parents[slot] = parents[parents[slot]]  # halve the path on the way
@@ -136,10 +146,8 @@ def join_locally(starts: np.ndarray, targets: np.ndarray, parents: np.ndarray) -
         a, b = root(a), root(b)
         parents[max(a, b)] = min(a, b)
 
-    in_giant = np.zeros(len(parents) + 1, np.bool_)
-    in_giant[0] = True
-    for source in range(len(starts) - 1):
-        edges = range(np.uint64(starts[source]), np.uint64(starts[source + 1]))
+    for source in range(np.uint64(first), np.uint64(stop)):
+        edges = range(np.uint64(starts[source]), np.uint64(starts[source + np.uint64(1)]))
         for edge in edges:
             if in_giant[source] or in_giant[targets[edge]]:
                 in_giant[source] = True
@@ -148,10 +156,10 @@ def join_locally(starts: np.ndarray, targets: np.ndarray, parents: np.ndarray) -
         if in_giant[source]:
             for edge in edges:
                 in_giant[targets[edge]] = True
-    for slot in range(len(parents)):
-        if in_giant[slot]:
-            join(np.uint32(slot), np.uint32(0))
-    return parents
+    if stop == len(starts) - 1:
+        for slot in range(len(parents)):
+            if in_giant[slot]:
+                join(np.uint32(slot), np.uint32(0))
 
 
 @kernel

@@ -14,7 +14,10 @@ class Degrees(VertexProgram):
     def compute_partition(self, part: Part, step: Step) -> None:
         part.state.out_degree = part.out_degrees
         part.state.in_degree = part.out_degrees if part.undirected else np.diff(part.starts) - part.out_degrees
-        count_distinct(part.starts, part.targets, np.zeros(len(part.ids) // 8 + 1, np.uint8), part.state.neighbors)
+        seen = np.zeros(len(part.ids) // 8 + 1, np.uint8)
+        for slots in part.slot_batches():
+            counts = part.state.neighbors[slots.start : slots.stop]
+            count_distinct(part.starts[slots.start :], part.targets, seen, counts)
         part.vote_to_halt()
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from bulkstep.bsp.checkpoints.values import to_bytes
 from bulkstep.comm.group import Comm
 from bulkstep.graph.partition import Partition
+from bulkstep.graph.rows import slot_batches
 from bulkstep.io.arrays import string_buffers, to_numpy
 from bulkstep.jit import inline, kernel
 
@@ -23,7 +24,9 @@ def names_digest(partition: Partition) -> str:
 
 def edges_digest(partition: Partition) -> str:
     (starts, targets, _), weight_bits = partition.out.rows, partition.out.rows.weights_or_empty.view(u64)
-    return _total(_sum_edge_hashes(starts, targets, weight_bits, partition.slot_ids("out")), partition.comm)
+    ids = partition.slot_ids("out")
+    sums = (_sum_edge_hashes(starts[: b.stop + 1], b.start, targets, weight_bits, ids) for b in slot_batches(starts))
+    return _total(sum(map(int, sums)) % (1 << 64), partition.comm)
 
 
 def values_digest(by_slot: np.ndarray, partition: Partition) -> str:
@@ -66,9 +69,11 @@ def _sum_vertex_hashes(ids: np.ndarray, offsets: np.ndarray, data: np.ndarray) -
 
 
 @kernel
-def _sum_edge_hashes(starts: np.ndarray, targets: np.ndarray, weight_bits: np.ndarray, ids: np.ndarray) -> int:
+def _sum_edge_hashes(
+    starts: np.ndarray, first_slot: int, targets: np.ndarray, weight_bits: np.ndarray, ids: np.ndarray
+) -> int:
     total = u64(0)
-    for slot in range(len(starts) - 1):
+    for slot in range(first_slot, len(starts) - 1):
         source = _mix(u64(ids[slot]))
         for edge in range(starts[slot], starts[slot + 1]):
             hashed = _mix(source + u64(ids[targets[edge]]))

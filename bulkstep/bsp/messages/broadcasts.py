@@ -52,6 +52,7 @@ class Broadcasts:
         is_rented = needs.sleeps and self.combiner.is_exact and not is_free
         self.layout_debt = LAYOUT_COST * self.edge_count / max(1, self.combiner.kind.size / NARROW_BYTES) * is_rented
         has_reverse = partition.has_adjacency(OPPOSITE[direction])  # reversing costs more than pulling could save
+        has_reverse &= not partition.placement.budget.spills  # A pull reads its edges in one piece.
         self.is_scalar = self.combiner.kind.length is None and not self.combiner.kind.record
         self.can_pull = needs.finishes and has_reverse and self.combiner.absorbs and self.is_scalar and not weighted
         self._blank_others = blank_kernel(inbox.ops)

@@ -15,8 +15,10 @@ from bulkstep.bsp.messages.exchange import Parcel
 from bulkstep.bsp.messages.inbox import Inbox, Outbox
 from bulkstep.bsp.messages.operations import Operations
 from bulkstep.graph.adjacency import Adjacency
+from bulkstep.graph.rows import slot_batches
 from bulkstep.jit import inline
 from bulkstep.jit.intrinsics import borrow, prefetch
+from bulkstep.memory.pages import give_back_pages, is_in_scratch
 
 NARROW_BYTES = 16  # a message up to this size has a row for each ghost; wider ones take rows as they reach ghosts
 WIDE_ROOM_BYTES = 64 << 20  # and may take no more than this
@@ -45,17 +47,27 @@ class Push:
         )
         edges = adjacency.rows.starts, adjacency.rows.targets, adjacency.rows.weights_or_empty
         ghost_rows = np.empty(len(adjacency.ghost_addresses) if is_wide else 0, np.uint32)
+        self._own_count = adjacency.own_count
+        windows = slot_batches(adjacency.rows.starts) if is_in_scratch(adjacency.rows.targets) else ()
+        self._window_starts = np.array([window.start for window in windows], np.uint32)
         self._push = _push_kernel(inbox.ops, weighted, is_wide)
         ghosts = ghost_rows, adjacency.ghost_addresses, adjacency.placement.starts
         self._arrays = edges, inbox.with_spare_rows, inbox.frontier.flags, ghosts, self.parcel
 
     def deliver(self, outbox: Outbox) -> None:
-        self._push(*outbox, self._arrays)
+        messages, senders, parameters = outbox
+        free_row = self._own_count
+        if len(self._window_starts):  # The edges are in a scratch file.
+            *earlier, senders = np.split(senders, np.unique(senders.searchsorted(self._window_starts)))
+            for batch in earlier:
+                free_row = self._push(messages, batch, parameters, self._arrays, free_row, False)
+                give_back_pages()
+        self._push(messages, senders, parameters, self._arrays, free_row, True)
         if self.inbox.comm.size > 1:
             self.inbox.send(self.parcel)
 
 
-def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[..., None]:
+def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[..., int]:
     read, clear, write = ops.read, ops.clear, ops.write
     merge = ops.merge_along if weighted else ops.merge
     width = ops.width
@@ -74,10 +86,14 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
             prefetch(box, targets[edge] * width)
 
     @inline
-    def along_edges(outbox: Any, edges: Any, box: np.ndarray, flags: Flags, ghost_rows: np.ndarray) -> None:
+    def along_edges(
+        outbox: Any, edges: Any, box: np.ndarray, flags: Flags, ghost_rows: np.ndarray, first_row: int
+    ) -> int:
+        """Wide partials take the rows of `box` from `first_row` on. Returns the next that is free."""
         messages, senders, parameters = outbox
         starts, targets, weights = edges
-        own_count = free_row = len(starts) - 1
+        own_count = len(starts) - 1
+        free_row = first_row
         for i, sender in enumerate(senders):
             if i + 3 * LOOK_AHEAD < len(senders):
                 fetch_ahead(senders[i:], messages, edges, box)
@@ -92,6 +108,7 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
                     row = ghost_rows[target - own_count]
                 merge(box, row, message, (parameters, weights[edge] if weighted else 1.0))
                 mark(flags, ARRIVED, target)
+        return free_row
 
     @inline
     def collect_ghosts(own_count: int, box: np.ndarray, flags: Flags, ghosts: Any, parcel: Parcel) -> None:
@@ -124,10 +141,14 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
             word = next_word(flags, word + 1)
 
     @ops.kernel
-    def push(messages: np.ndarray, senders: np.ndarray, parameters: Any, arrays: Any) -> None:
+    def push(
+        messages: np.ndarray, senders: np.ndarray, parameters: Any, arrays: Any, first_row: int, is_last: bool
+    ) -> int:
         outbox = borrow((messages, senders, parameters))
         edges, box, flags, ghosts, parcel = borrow(arrays)
-        along_edges(outbox, edges, box, flags, ghosts[0])
-        collect_ghosts(len(edges[0]) - 1, box, flags, ghosts, parcel)
+        free_row = along_edges(outbox, edges, box, flags, ghosts[0], first_row)
+        if is_last:
+            collect_ghosts(len(edges[0]) - 1, box, flags, ghosts, parcel)
+        return free_row
 
     return push

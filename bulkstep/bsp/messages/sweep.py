@@ -16,8 +16,10 @@ from bulkstep.bsp.messages.operations import Operations
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.blocks import FULL_BUNDLE, Blocks
 from bulkstep.graph.indexing import group_starts
+from bulkstep.graph.rows import slot_batches
 from bulkstep.jit import inline
 from bulkstep.jit.intrinsics import borrow, call_with_constant, stack_row
+from bulkstep.memory.pages import is_in_scratch
 
 u64 = np.uint64
 
@@ -41,6 +43,9 @@ class Sweep:
         self.blocks = blocks
         self.identity = combiner.identity
         self.piece_starts = np.ascontiguousarray(blocks.runs["piece_start"])
+        self.run_starts = np.empty(0, np.int64)  # It cuts the runs into windows, if they are in a scratch file.
+        if is_in_scratch(blocks.sources):
+            self.run_starts = group_starts(blocks.runs["bundles"] * blocks.runs["length"])
         room = max(piece, self.comm.round_bytes // combiner.kind.size)
         self.rounds = _rounds(adjacency, piece, room)
         self.partials = combiner.kind.empty(room if self.comm.size > 1 else 0)
@@ -69,7 +74,10 @@ class Sweep:
 
     def _gather(self, source: tuple[Any, ...], first_slot: int, partials: np.ndarray) -> None:
         start, stop = self.piece_starts.searchsorted([first_slot, first_slot + len(partials)])
-        self.gather(self.blocks._replace(runs=self.blocks.runs[start:stop]), source, first_slot, partials)
+        runs = self.blocks.runs[start:stop]
+        batches = slot_batches(self.run_starts[start : stop + 1]) if len(self.run_starts) else [range(len(runs))]
+        for batch in batches:
+            self.gather(self.blocks._replace(runs=runs[batch.start : batch.stop]), source, first_slot, partials)
 
 
 def _rounds(adjacency: Adjacency, piece: int, room: int) -> list[list[_Piece]]:

@@ -18,6 +18,7 @@ from bulkstep.graph.ghost_rows import GhostRows, RowBatch
 from bulkstep.graph.partition import Direction, Partition
 from bulkstep.graph.ranges import Positions
 from bulkstep.graph.routes import Routes
+from bulkstep.graph.rows import slot_batches
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.contraction import contracted
 from bulkstep.loading.numbering import number_names
@@ -35,7 +36,7 @@ class GraphPart:
     """Arrays are by slot: first the `len(part)` own vertices, and then, in `ids` and `targets`, the ghosts, which are
     the other ranks' vertices that the edges lead to.
 
-    Every method but `slots_of` is an exchange: all ranks call it, in the same order.
+    Every method but `slot_batches` and `slots_of` is an exchange: all ranks call it, in the same order.
     """
 
     def __init__(self, partition: Partition, direction: Direction, lockstep: Lockstep) -> None:
@@ -53,6 +54,10 @@ class GraphPart:
 
     def __len__(self) -> int:
         return self._adjacency.own_count
+
+    def slot_batches(self) -> Iterator[range]:
+        """The own slots, in consecutive batches. A program that reads its edges by these can run with them on disk."""
+        return slot_batches(self.starts)
 
     def slots_of(self, ids: np.ndarray) -> np.ndarray:
         """The slot of each of these vertices, or -1 where it is neither own nor a ghost."""

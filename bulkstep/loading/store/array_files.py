@@ -16,6 +16,7 @@ from bulkstep.graph.indexing import group_starts
 from bulkstep.io.output.atomic import writing
 from bulkstep.io.paths import Location
 from bulkstep.loading.store.manifest import Manifest, damaged
+from bulkstep.memory.pages import give_back_pages
 
 PIECE_BYTES = 1 << 20
 
@@ -37,10 +38,14 @@ def write_array(path: Path, values: np.ndarray, comm: Comm, shown: Location) -> 
     with comm.agreed(), writing(shown):
         if comm.rank == 0:
             path.touch()
+    own_checksums = []
     with comm.agreed(), writing(shown), path.open("r+b") as file:
         file.seek(start + len(head))
-        file.writelines(piece.data for piece in pieces)
-    checksums = list(chain(*comm.allgather([zlib.crc32(piece.data) for piece in pieces])))
+        for piece in pieces:
+            own_checksums.append(zlib.crc32(piece.data))
+            file.write(piece.data)
+            give_back_pages()
+    checksums = list(chain(*comm.allgather(own_checksums)))
     return {"type": values.dtype.str, "length": int(bounds[-1]) // values.itemsize, "checksums": checksums}
 
 

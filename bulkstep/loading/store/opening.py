@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from bulkstep.comm.group import Comm
@@ -15,17 +16,23 @@ from bulkstep.io.names import as_names
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import STORE_SUFFIX, Locations, expand, is_store, listed, local_only, shown
 from bulkstep.io.remote.urls import is_url
+from bulkstep.loading.assembly import plan_assembly
 from bulkstep.loading.attributes import ALL, VertexTables, choose_attributes, refuse_unknown_attributes
 from bulkstep.loading.cleaning import Cleaning
+from bulkstep.loading.encoding import LOADING
 from bulkstep.loading.load import announce
 from bulkstep.loading.store.attribute_files import read_attributes
 from bulkstep.loading.store.cache import LayoutCache
 from bulkstep.loading.store.manifest import Manifest, read_manifest
 from bulkstep.loading.store.options import as_options, check_reading, combined_cleaning, remaining_cleaning
 from bulkstep.loading.store.share import Share
+from bulkstep.memory.budget import Budget
+from bulkstep.memory.sizing import COLUMN_COPIES, RankSize, most_ghosts
 from bulkstep.partitioners import Partitioner
 from bulkstep.tables.joining import align, side_by_side
 from bulkstep.wording import joined
+
+_SHARE_BYTES = 20  # for each vertex: where its row starts, and the routes to its home
 
 
 def find_store(graphs: Locations, comm: Comm) -> Path | None:
@@ -57,9 +64,10 @@ def open_store(
     asked: Cleaning,
     weighted: bool,
     partitioner: str | Partitioner,
-    comm: Comm,
+    budget: Budget,
 ) -> tuple[Partition, Cleaning, ReadReport, pa.Table | None]:
     """`attributes` are columns of the store or else of `vertices`. None stands for all those of the store."""
+    comm = budget.comm
     manifest = read_manifest(store, comm)
     with comm.agreed():
         less_vertex_options = replace(reading, encoding=None, comments=None, vertex_column=None)
@@ -72,10 +80,11 @@ def open_store(
             refuse_unknown_attributes(attributes or (), manifest.attributes, list(stored), str(store))
     others = [name for name in attributes or () if name not in stored and vertices]
     tables = VertexTables.of(vertices, others, reading, comm)
-    share = Share.of(store, manifest, rest.min_weight, weighted, comm)
+    _plan(manifest, rest, weighted, budget)
+    share = Share.of(store, manifest, rest.min_weight, weighted, budget)
     if vertices:
         partition = share.partition_with(tables.batches(KnownIds(share.directory.names)), rest, partitioner)
-    elif not isinstance(partitioner, str):  # no key could tell what a user's function will do
+    elif budget.spills or not isinstance(partitioner, str):  # no key could tell what a user's function will do
         partition = share.partition(rest, partitioner)
     else:
         effective = replace(rest, keep_lightest=rest.keep_lightest and rest.duplicates == "drop")
@@ -91,8 +100,22 @@ def open_store(
     return partition, combined_cleaning(manifest.cleaning, rest), report, columns
 
 
+def _plan(manifest: Manifest, cleaning: Cleaning, weighted: bool, budget: Budget) -> None:
+    """Decide where the edges go, from the sizes of the files."""
+    ranks = budget.comm.size
+    lengths = {name: entry["length"] / ranks for name, entry in manifest.files.items()}
+    sizes = {name: length * np.dtype(manifest.files[name]["type"]).itemsize for name, length in lengths.items()}
+    ghosts = most_ghosts(manifest.vertices, lengths["targets"] * ranks, ranks) / ranks
+    size = RankSize(manifest.vertices / ranks, ghosts, lengths["targets"], weighted or cleaning.min_weight is not None)
+    columns = sum(sizes[file] for file in manifest.edge_column_files.values())
+    others = sizes["names"] + _SHARE_BYTES * size.vertices + COLUMN_COPIES * columns
+    in_memory = plan_assembly(size, cleaning, budget, size.row_bytes + others) + others
+    if budget.spills:
+        budget.require(LOADING, in_memory)
+
+
 def _cached_partition(share: Share, cleaning: Cleaning, partitioner: str, cache: LayoutCache) -> Partition:
-    cache.shared["directory"] = share.directory
+    cache.shared.update(directory=share.directory, budget=share.budget)
     partition = cache("partition", lambda: share.partition(cleaning, partitioner))
     cache.shared["placement"] = partition.out.placement
     return replace(partition, placement=partition.out.placement, cache=cache)

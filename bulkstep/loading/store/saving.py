@@ -18,6 +18,8 @@ from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.store.array_files import write_array
 from bulkstep.loading.store.attribute_files import attribute_arrays
 from bulkstep.loading.store.manifest import VERSION, Manifest, edge_column_files
+from bulkstep.memory.pages import windows
+from bulkstep.memory.sizing import COLUMN_COPIES, moving_bytes
 
 _ARRAYS = "names|name_starts|starts|targets|weights|edge_column_[0-9]+|attributes|attribute_starts"
 _CONTENTS = f"{STORE_MANIFEST}|{_ARRAYS}|cache/.*"
@@ -39,6 +41,8 @@ def save_store(
     comm, names = partition.comm, partition.placement.directory.names
     check_store_destination(path, comm)
     monitor.progress("Storing edges")
+    columns_size = 0 if partition.column_records is None else COLUMN_COPIES * partition.column_records.nbytes
+    partition.make_room("storing this graph", moving_bytes(partition.size) + columns_size, partition.size.row_bytes)
     rows = partition.rows_in_id_order()
     arrays = _name_arrays(names, comm) | {"starts": _global_starts(rows.starts, comm), "targets": rows.targets}
     if rows.weights is not None:
@@ -55,7 +59,7 @@ def save_store(
             edges=partition.num_edges,
             text_names="name_starts" in arrays,
             bipartite=report.bipartite,
-            negative_weights=comm.any(rows.weights is not None and rows.weights.min(initial=0) < 0),
+            negative_weights=comm.any(any(window.min() < 0 for window in windows(rows.weights_or_empty))),
             options={name: getattr(cleaning, name) for name in _OPTIONS},
             source={name: getattr(report, name) for name in _SOURCE},
             files={name: write_array(draft / name, values, comm, path) for name, values in arrays.items()},

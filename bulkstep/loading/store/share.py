@@ -1,14 +1,14 @@
 """One rank's share of a store's files, and the partition that the ranks make from theirs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from bulkstep.comm.group import Comm
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.payload import columns_in, packed
@@ -23,6 +23,7 @@ from bulkstep.loading.edge_sources import WholeRows
 from bulkstep.loading.encoding import encode_batches
 from bulkstep.loading.store.array_files import read_array
 from bulkstep.loading.store.manifest import Manifest, damaged
+from bulkstep.memory.budget import Budget
 from bulkstep.partitioners import Partitioner
 
 
@@ -33,32 +34,35 @@ class Share:
     directory: Directory
     rows: Rows
     undirected: bool
+    budget: Budget
 
     @classmethod
-    def of(cls, store: Path, manifest: Manifest, min_weight: float | None, weighted: bool, comm: Comm) -> "Share":
+    def of(cls, store: Path, manifest: Manifest, min_weight: float | None, weighted: bool, budget: Budget) -> "Share":
+        comm = budget.comm
         ids = comm.share_of(manifest.vertices)
         with comm.agreed():
             names = _read_names(store, manifest, ids)
-            rows = _read_rows(store, manifest, ids, weighted or min_weight is not None)
-        if min_weight is not None and rows.payload is not None and rows.weights is not None:
-            kept = np.flatnonzero(reaches(rows.weights, min_weight))
-            rows = Rows(kept.searchsorted(rows.starts), rows.targets[kept], rows.payload[kept])
-            rows = rows if weighted else rows._replace(payload=packed(None, columns_in(rows.payload)))
-        return cls(Directory.of(names, comm), rows, manifest.cleaning.undirected)
+            read = partial(_kept_rows, store, manifest, min_weight, weighted)
+            rows = (
+                _spilled(read, _read_starts(store, manifest, "starts", ids), ids, budget)
+                if budget.spills
+                else read(ids)
+            )
+        return cls(Directory.of(names, comm), rows, manifest.cleaning.undirected, budget)
 
     def partition(self, cleaning: Cleaning, partitioner: str | Partitioner) -> Partition:
-        edges = WholeRows(self.rows, self.directory.ids, self.directory)
-        return assemble(self.directory, edges, cleaning, partitioner, self.undirected)
+        edges = WholeRows(self.rows, self.directory.ids, self.directory, self.budget)
+        return assemble(self.directory, edges, cleaning, partitioner, self.budget, self.undirected)
 
     def partition_with(
         self, vertices: Iterable[Batch], cleaning: Cleaning, partitioner: str | Partitioner
     ) -> Partition:
         """More vertices change the ids, so this goes back to names."""
         columns = EdgeColumns()
-        encoded = encode_batches(columns.taken_from(chain(self._batches(), vertices)), self.directory.comm)
+        encoded = encode_batches(columns.taken_from(chain(self._batches(), vertices)), self.budget)
         weighted = self.rows.weights is not None
         cleaning = replace(cleaning, min_weight=None)
-        return build_partition(encoded, columns, cleaning, weighted, partitioner, self.directory.comm, self.undirected)
+        return build_partition(encoded, columns, cleaning, weighted, partitioner, self.budget, self.undirected)
 
     def _batches(self) -> Iterator[Batch]:
         directory = self.directory
@@ -84,6 +88,32 @@ def _read_names(store: Path, manifest: Manifest, ids: range) -> pa.Array:
     starts = _read_starts(store, manifest, "name_starts", ids)
     text = read_array(store, manifest, "names", int(starts[0]), int(starts[-1]))
     return pa.LargeStringArray.from_buffers(len(ids), pa.py_buffer(starts - starts[0]), pa.py_buffer(text))
+
+
+def _spilled(read: Callable[[range], Rows], starts: np.ndarray, ids: range, budget: Budget) -> Rows:
+    """The rows of `ids`, read a batch at a time into scratch files. `starts` are theirs before any edge is dropped."""
+    _, no_targets, no_payload = read(ids[:0])
+    targets = budget.scratch_array(starts[-1] - starts[0], no_targets.dtype)
+    payload = None if no_payload is None else budget.scratch_array(len(targets), no_payload.dtype)
+    new_starts = np.zeros(len(starts), np.int64)
+    for batch in slot_batches(starts):
+        rows = read(ids[batch.start : batch.stop])
+        first = new_starts[batch.start]
+        new_starts[batch.start : batch.stop + 1] = first + rows.starts
+        for column, values in zip((targets, payload), rows[1:], strict=True):
+            if column is not None and values is not None:
+                budget.write(column[first : first + len(values)], values)
+    kept = slice(new_starts[-1])
+    return Rows(new_starts, targets[kept], None if payload is None else payload[kept])
+
+
+def _kept_rows(store: Path, manifest: Manifest, min_weight: float | None, weighted: bool, ids: range) -> Rows:
+    rows = _read_rows(store, manifest, ids, weighted or min_weight is not None)
+    if min_weight is None or rows.payload is None or rows.weights is None:
+        return rows
+    kept = np.flatnonzero(reaches(rows.weights, min_weight))
+    rows = Rows(kept.searchsorted(rows.starts), rows.targets[kept], rows.payload[kept])
+    return rows if weighted else rows._replace(payload=packed(None, columns_in(rows.payload)))
 
 
 def _read_rows(store: Path, manifest: Manifest, ids: range, weighted: bool) -> Rows:

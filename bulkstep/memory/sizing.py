@@ -1,0 +1,110 @@
+"""The sizing model: the bytes that each stage of a job takes on one rank, beyond what the rank held before it.
+
+The budget goes by these figures, and `estimate` adds them up for `info` and for cluster/sizing.py. The constants are
+counted from the arrays of each stage, and were checked against the runs in docs/cluster.md.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+PROCESS_BYTES = 150 << 20  # Python, numba, Arrow and MPI
+SPARE_BYTES = 64 << 20  # for compiled code and the buffers of readers and writers
+WINDOW_BYTES = 32 << 20  # for the mapped pages of scratch files, and the batch in hand
+FILLED_BY_CHOICE = 0.95  # Edges stay in memory only if that leaves room for the errors of this model.
+
+TARGET_BYTES = 4
+WEIGHT_BYTES = 8
+COLUMN_COPIES = 3  # Edge columns stay in memory, and loading holds them so many times.
+
+
+class RankSize(NamedTuple):
+    """How much of a graph one rank has."""
+
+    vertices: float
+    ghosts: float
+    edges: float
+    weighted: bool = False
+
+    @property
+    def slots(self) -> float:
+        return self.vertices + self.ghosts
+
+    @property
+    def edge_bytes(self) -> int:
+        return TARGET_BYTES + WEIGHT_BYTES * self.weighted
+
+    @property
+    def row_bytes(self) -> float:
+        return self.edges * self.edge_bytes
+
+
+def buffer_bytes(share: float) -> int:
+    return int(min(share // 32, 256 << 20))
+
+
+def spilling_bytes(share: float) -> int:
+    """What a rank needs for moving edges to and from scratch files."""
+    return WINDOW_BYTES + buffer_bytes(share)
+
+
+def numbering_bytes(names: float, text_bytes: float = 0) -> float:
+    """For the distinct `names` that a rank has read, which have `text_bytes` together unless they are integers."""
+    return 48 * names + 3 * text_bytes if text_bytes else 28 * names
+
+
+def assembly_bytes(size: RankSize, changes_rows: bool) -> float:
+    """The vertex data that it takes to place the vertices and to bring them their edges."""
+    return 64 * size.vertices + 8 * size.slots + changes_rows * 32 * size.slots
+
+
+def loading_bytes(names: float, text_bytes: float, ranks: int) -> float:
+    """All the vertex data of a load, as far as it can be told from the distinct names that one rank has read."""
+    vertices = names / min(ranks, 1.4)  # The ranks have many names in common.
+    assembly = assembly_bytes(RankSize(vertices, names - vertices, 0), changes_rows=False) + 12 * names + text_bytes
+    return max(numbering_bytes(names, text_bytes), assembly)
+
+
+def partition_bytes(size: RankSize) -> float:
+    """The vertex data that a loaded graph keeps, without the names."""
+    return 28 * size.vertices + 8 * size.ghosts
+
+
+def reversal_bytes(size: RankSize) -> float:
+    """The vertex data that it takes to make the rows of another direction."""
+    return 24 * size.vertices + 24 * size.slots
+
+
+def moving_bytes(size: RankSize) -> float:
+    """The vertex data that it takes to bring the rows into id order."""
+    return 32 * size.vertices + 12 * size.slots
+
+
+def layout_bytes(size: RankSize) -> float:
+    """The memory that it takes to lay out the blocks: the cells of one block, and the runs of all."""
+    cells = min(4 * size.slots, size.edges) * size.edge_bytes
+    return cells + min(size.edges / 2, 40 * size.slots)
+
+
+def block_bytes(size: RankSize) -> float:
+    return size.edges * (3 + WEIGHT_BYTES * size.weighted)
+
+
+def program_bytes(size: RankSize, state: int, message: int) -> float:
+    """A compiled program's state, outbox, inbox and list of senders, and the facts that it asks for."""
+    return (state + 2 * message + 16) * size.vertices + min(2 * message * size.ghosts, 32 << 20)
+
+
+def output_bytes(size: RankSize, state: int) -> float:
+    """The result's columns, on their way to their vertices' homes."""
+    return (min(state, 32) + 24) * size.vertices
+
+
+def ghost_count(in_degrees: np.ndarray, vertices: np.ndarray, ranks: int) -> float:
+    """Over all ranks, where `vertices[i]` vertices have `in_degrees[i]` distinct sources, each on a random rank."""
+    return float((vertices * (ranks - 1) * (1 - (1 - 1 / ranks) ** in_degrees)).sum())
+
+
+def most_ghosts(vertices: float, edges: float, ranks: int) -> float:
+    """Equal in-degrees are the worst case, since a vertex's ghosts grow ever more slowly with its degree."""
+    return ghost_count(np.array(edges / max(vertices, 1)), np.array(vertices), ranks)
