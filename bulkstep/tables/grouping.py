@@ -16,9 +16,9 @@ from bulkstep.io.arrays import to_arrow, to_numpy
 from bulkstep.io.dictionary import Dictionary
 from bulkstep.io.spans import Spans
 from bulkstep.tables.moving import send_rows
-from bulkstep.tables.repeats import hashes_of, may_repeat, ranks_for
+from bulkstep.tables.repeats import hash_into, may_repeat, ranks_for
 
-_BATCH_ROWS = 1 << 17  # A batch's hashes stay in the cache.
+_BATCH_ROWS = 1 << 17  # So many values stay in the cache while they are copied and hashed.
 
 
 class Groups(NamedTuple):
@@ -36,15 +36,17 @@ class Groups(NamedTuple):
 def shared_values(values: pa.ChunkedArray, records: np.ndarray, comm: Comm) -> Groups:
     """`values` are int64 or large strings without nulls, and `records` has the id of the record beside each."""
     rows = pa.table({"value": values, "record": to_arrow(records)})
-    batches = rows.to_batches(_BATCH_ROWS)
-    hashes = [hashes_of(_spans(batch["value"])) for batch in batches]
+    hashes = np.empty(len(rows), np.uint64)
+    start = 0
+    for batch in rows.to_batches(_BATCH_ROWS):
+        hash_into(hashes[start:], _spans(batch["value"]))
+        start += len(batch)
     passed = may_repeat(hashes, comm)
-    kept = [batch.filter(to_arrow(own)) for batch, own in zip(batches, passed, strict=True)]
-    kept_hashes = np.concatenate([np.empty(0, np.uint64), *map(np.compress, passed, hashes)])
+    ranks = ranks_for(hashes.compress(passed), comm)
     del hashes
-    arrived = send_rows(pa.Table.from_batches(kept, rows.schema), ranks_for(kept_hashes, comm), comm)
+    arrived = send_rows(rows.filter(to_arrow(passed)), ranks, comm)
     dictionary = Dictionary()
-    numbers = [dictionary.number(_spans(batch["value"])) for batch in arrived.to_batches(8 * _BATCH_ROWS)]
+    numbers = [dictionary.number(_spans(batch["value"])) for batch in arrived.to_batches(_BATCH_ROWS)]
     codes = np.concatenate([np.empty(0, np.int64), *numbers])
     return _grouped(arrived["value"], codes, to_numpy(arrived["record"].combine_chunks()))
 

@@ -3,58 +3,59 @@
 Most hash buckets and most e-mail addresses belong to one record. So only hashes travel at first, each to the rank that
 it picks. That rank has a Bloom filter whose cells have two bits, *seen* and *seen again*, and answers with the second.
 A repeated value always passes, and a few in a hundred of the others do too.
-"""
 
-from collections.abc import Sequence
+A hash's highest 22 bits pick the rank, the next 32 a word of the filter, and the last 10 two cells in that word. Hashes
+are grouped by *lane*, which is a rank and a stretch of its filter, so that the filter is visited a stretch at a time
+and that stretch stays in the cache.
+"""
 
 import numpy as np
 
 from bulkstep.comm.group import Comm
-from bulkstep.graph.indexing import group_starts, translated
+from bulkstep.graph.indexing import group_starts
 from bulkstep.io.spans import Spans, word_at
 from bulkstep.jit import inline, kernel
 from bulkstep.jit.bits import hash64
-from bulkstep.jit.intrinsics import borrow, prefetch
+
+ROUND_HASHES = 1 << 23
 
 _CELLS_PER_VALUE = 6
 _CELLS_PER_WORD = 32
-_AHEAD = 32
+_LANES = 128  # or one for each rank, if there are more
 
 u64 = np.uint64
 
 
-def hashes_of(values: Spans) -> np.ndarray:
-    """They are the same on every rank."""
-    hashes = np.empty(len(values), u64)
+def hash_into(hashes: np.ndarray, values: Spans) -> None:
+    """A value has the same hash on every rank."""
     _hash(values.data, values.starts, values.ends, hashes)
-    return hashes
 
 
 def ranks_for(hashes: np.ndarray, comm: Comm) -> np.ndarray:
-    """The high bits choose the rank, and the others the cells."""
-    return ((hashes >> u64(42)) * u64(comm.size) >> u64(22)).view(np.int64)
+    """The rank that each hash picks. The compiled rule works on whole arrays as ordinary NumPy."""
+    return _rank_of.py_func(hashes, comm.size).view(np.int64)
 
 
-def may_repeat(batches: Sequence[np.ndarray], comm: Comm) -> list[np.ndarray]:
-    """For each of this rank's batches of hashes, which of them may occur again on any rank."""
-    cells = _CELLS_PER_VALUE * comm.sum(sum(map(len, batches))) // comm.size
-    sieve = np.zeros(cells // _CELLS_PER_WORD + 1, u64)
+def may_repeat(hashes: np.ndarray, comm: Comm) -> np.ndarray:
+    """Which of this rank's hashes may occur again, on any rank."""
+    sieve = np.zeros(_CELLS_PER_VALUE * comm.sum(len(hashes)) // (_CELLS_PER_WORD * comm.size) + 1, u64)
+    shape = comm.size, max(_LANES // comm.size, 1)
+    pieces = (slice(start, start + ROUND_HASHES) for start in range(0, len(hashes), ROUND_HASHES))
     rounds = []
-    for hashes in comm.in_lockstep(batches, np.empty(0, u64)):
-        ranks = ranks_for(hashes, comm)
-        counts = np.bincount(ranks, minlength=comm.size)
-        order = np.empty(len(hashes), np.uint32)
-        _group(ranks, group_starts(counts), order)
+    for piece in comm.in_lockstep(pieces, slice(0)):
+        lanes = np.zeros(shape[0] * shape[1], np.int64)
+        _count_by_lane(hashes[piece], shape, lanes)
+        _into_lanes(hashes[piece], shape, group_starts(lanes), grouped := np.empty_like(hashes[piece]))
+        counts = lanes.reshape(shape).sum(axis=1)
         expected = comm.exchange_counts(counts)
-        arrived = comm.exchange(translated(order, hashes), counts, expected)
-        _mark(arrived, sieve)
-        rounds.append((order, counts, expected, arrived))
-    answers = []
-    for order, counts, expected, arrived in rounds:
+        _mark(arrived := comm.exchange(grouped, counts, expected), sieve)
+        rounds.append((piece, lanes, counts, expected, arrived))
+    passed = np.empty(len(hashes), bool)
+    for piece, lanes, counts, expected, arrived in rounds:
         _look_up(arrived, sieve, seen_again := np.empty(len(arrived), bool))
-        answers.append(np.empty(len(order), bool))
-        answers[-1][order] = comm.exchange(seen_again, expected, counts)
-    return answers[: len(batches)]
+        answers = comm.exchange(seen_again, expected, counts)
+        _out_of_lanes(hashes[piece], shape, group_starts(lanes), answers, passed[piece])
+    return passed
 
 
 @kernel
@@ -66,18 +67,20 @@ def _hash(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, hashes: np.nda
         hashes[i] = mixed
 
 
-@kernel
-def _group(ranks: np.ndarray, next_places: np.ndarray, order: np.ndarray) -> None:
-    """The last step of a counting sort."""
-    for i in range(len(ranks)):
-        order[u64(next_places[u64(ranks[i])])] = i
-        next_places[u64(ranks[i])] += 1
+@inline
+def _rank_of(hashed: np.ndarray, ranks: int) -> np.ndarray:
+    return (hashed >> u64(42)) * u64(ranks) >> u64(22)
 
 
 @inline
-def _word_of(hashed: np.uint64, words: int) -> np.uint64:
-    """Both of a hash's cells are in one word, so that a look-up misses the cache only once."""
-    return (hashed >> u64(10) & u64(0xFFFFFFFF)) * u64(words) >> u64(32)
+def _part_of(hashed: np.ndarray, parts: int) -> np.ndarray:
+    """Which of so many equal parts of the filter the hash falls in: its word, or its stretch."""
+    return (hashed >> u64(10) & u64(0xFFFFFFFF)) * u64(parts) >> u64(32)
+
+
+@inline
+def _lane_of(hashed: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    return _rank_of(hashed, shape[0]) * u64(shape[1]) + _part_of(hashed, shape[1])
 
 
 @inline
@@ -86,18 +89,38 @@ def _seen_bits(hashed: np.uint64) -> np.uint64:
 
 
 @kernel
-def _mark(hashes: np.ndarray, sieve: np.ndarray) -> None:
-    hashes, sieve = borrow((hashes, sieve))
+def _count_by_lane(hashes: np.ndarray, shape: tuple[int, int], counts: np.ndarray) -> None:
     for i in range(len(hashes)):
-        prefetch(sieve, np.int64(_word_of(hashes[min(i + _AHEAD, len(hashes) - 1)], len(sieve))))
-        word, seen = _word_of(hashes[i], len(sieve)), _seen_bits(hashes[i])
+        counts[_lane_of(hashes[i], shape)] += 1
+
+
+@kernel
+def _into_lanes(hashes: np.ndarray, shape: tuple[int, int], places: np.ndarray, grouped: np.ndarray) -> None:
+    for i in range(len(hashes)):
+        lane = _lane_of(hashes[i], shape)
+        grouped[u64(places[lane])] = hashes[i]
+        places[lane] += 1
+
+
+@kernel
+def _out_of_lanes(
+    hashes: np.ndarray, shape: tuple[int, int], places: np.ndarray, answers: np.ndarray, in_order: np.ndarray
+) -> None:
+    for i in range(len(hashes)):
+        lane = _lane_of(hashes[i], shape)
+        in_order[i] = answers[u64(places[lane])]
+        places[lane] += 1
+
+
+@kernel
+def _mark(hashes: np.ndarray, sieve: np.ndarray) -> None:
+    for i in range(len(hashes)):
+        word, seen = _part_of(hashes[i], len(sieve)), _seen_bits(hashes[i])
         sieve[word] |= seen | (seen << u64(1)) * u64(sieve[word] & seen == seen)
 
 
 @kernel
 def _look_up(hashes: np.ndarray, sieve: np.ndarray, seen_again: np.ndarray) -> None:
-    hashes, sieve = borrow((hashes, sieve))
     for i in range(len(hashes)):
-        prefetch(sieve, np.int64(_word_of(hashes[min(i + _AHEAD, len(hashes) - 1)], len(sieve))))
         again = _seen_bits(hashes[i]) << u64(1)
-        seen_again[i] = sieve[_word_of(hashes[i], len(sieve))] & again == again
+        seen_again[i] = sieve[_part_of(hashes[i], len(sieve))] & again == again

@@ -1,6 +1,7 @@
 """Sorting and joining, on random untidy tables and several rank counts. Polars gives the answers."""
 
 import random
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ import bulkstep
 from bulkstep import Graph, InputError, Table, VertexId
 from bulkstep.api.result import only_rows_of
 from bulkstep.comm.world import world
+from bulkstep.tables import repeats
 
 NAMES = {
     "integers": [0, 1, 7, -3, 12, 2**40, 2**63 - 1, -(2**63), *range(100, 130)],
@@ -98,6 +100,16 @@ def check_a_path_keeps_its_order_and_can_be_joined():
     path = only_rows_of(graph.ids_of(list("dcb")), bulkstep.bfs(graph, "d")).join(bulkstep.degree(graph))
     assert path.num_rows == 3 and path.top(2)["vertex"].to_pylist() == ["d", "c"]
     assert path.to_arrow().select(["hops", "in_degree"]).to_pydict() == {"hops": [0, 1, 2], "in_degree": [0, 1, 1]}
+
+
+def check_the_sieve_passes_every_repeated_hash_and_few_others():
+    comm = world()
+    hashes = np.random.default_rng(0).integers(0, 2**64, 20_000, np.uint64)
+    hashes[-1000:] = hashes[:1000]
+    own = slice(len(hashes) * comm.rank**2 // comm.size**2, len(hashes) * (comm.rank + 1) ** 2 // comm.size**2)
+    with patch.object(repeats, "ROUND_HASHES", 3000):
+        passed = np.concatenate(comm.allgather(repeats.may_repeat(hashes[own], comm).tolist()))
+    assert passed[:1000].all() and passed[-1000:].all() and passed[1000:-1000].mean() < 0.05
 
 
 class Keep(bulkstep.VertexProgram):

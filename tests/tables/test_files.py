@@ -2,6 +2,7 @@
 
 import random
 from pathlib import Path
+from unittest.mock import patch
 
 import networkx as nx
 import polars as pl
@@ -63,8 +64,8 @@ def check_filters(folder):
             assert found == sorted(expected.out_degree) and graph.report.dropped_rows == len(edges) - len(kept)
 
 
+@patch.object(attribute_files, "GROUP_VERTICES", 8)
 def check_attributes_and_joins(folder):
-    attribute_files.GROUP_VERTICES = 8
     for rng, ids, ending in cases(6):
         edges = pl.DataFrame({end: rng.choices(ids[:30], k=25) for end in ("source", "target")})
         listed = rng.sample(ids, 25)
@@ -88,7 +89,6 @@ def check_attributes_and_joins(folder):
         more = saved(pl.DataFrame({"id": ids}), folder / f"more{ending}")
         larger = bulkstep.read_graph(store, vertices=more, attributes=["zip"])
         assert_frame_equal(frame_of(bulkstep.degree(larger)), expected(larger, table.select("key", "zip")))
-    attribute_files.GROUP_VERTICES = 1 << 16
 
 
 def linked(records, on, max_shared):
