@@ -92,7 +92,8 @@ def check_an_id_with_two_different_rows_is_refused():
     with pytest.raises(InputError, match=r"id 2 twice.*'host'"):
         result.join(table | {"host": ["a", "b", "b", None]}, on="id")
     with pytest.raises(InputError, match="column named vertex"):
-        result.join(table)
+        result.join({"code": [2], "host": ["a"]})
+    assert result.join({"host": ["a", "b"], "id": [2, None]}).to_arrow()["host"].to_pylist() == [None, "a", None]
 
 
 def check_a_path_keeps_its_order_and_can_be_joined():
