@@ -1,4 +1,4 @@
-"""The sizing model of docs/cluster.md, and its check against real runs of PageRank.
+"""Projections from the sizing model in bulkstep/memory/sizing.py, and its check against real runs of PageRank.
 
 python cluster/sizing.py project 1.4e9 6.6e9 --ranks 64 256
 python cluster/sizing.py check edges.parquet --ranks 1 2 4 8
@@ -18,25 +18,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
+from bulkstep.memory.sizing import estimate, ghost_count, most_ghosts
+
 MESSAGE_BYTES = 8
 TCP_PAYLOAD = 1448 / 1514  # of an Ethernet frame
-
-# A rank's peak memory in bytes, fitted to runs of `check`.
-FIXED, PER_EDGE, PER_VERTEX, PER_GHOST = 225e6, 10, 76, 22
-
-
-def ghosts(in_degrees: np.ndarray, vertices: np.ndarray, ranks: int) -> float:
-    """Over all ranks, where `vertices[i]` vertices have `in_degrees[i]` distinct sources, each on a random rank."""
-    return float((vertices * (ranks - 1) * (1 - (1 - 1 / ranks) ** in_degrees)).sum())
-
-
-def most_ghosts(vertices: float, edges: float, ranks: int) -> float:
-    """Equal in-degrees are the worst case, since a vertex's ghosts grow ever more slowly with its degree."""
-    return ghosts(np.array(edges / vertices), np.array(vertices), ranks)
-
-
-def rank_memory(vertices: float, edges: float, ghost_count: float, ranks: int) -> float:
-    return FIXED + (PER_EDGE * edges + PER_VERTEX * vertices + PER_GHOST * ghost_count) / ranks
 
 
 def link_seconds(bytes_sent: float, hosts: int, gigabits: float) -> float:
@@ -44,12 +29,18 @@ def link_seconds(bytes_sent: float, hosts: int, gigabits: float) -> float:
     return bytes_sent / hosts / (gigabits * 1e9 / 8 * TCP_PAYLOAD)
 
 
-def project(vertices: float, edges: float, rank_counts: list[int]) -> None:
-    header("ranks", "ghosts", "GB a rank", "GB in all", "GB a superstep")
+def project(vertices: float, edges: float, rank_counts: list[int], ranks_a_host: int, name_length: float) -> None:
+    memory = "GB on a host: in memory", "spilled", "of scratch"
+    header("ranks", "hosts", "ghosts an edge", *memory, "GB leave a host", "seconds at 10 Gbit/s")
     for ranks in rank_counts:
         count = most_ghosts(vertices, edges, ranks)
-        memory, sent = rank_memory(vertices, edges, count, ranks) / 1e9, count * MESSAGE_BYTES / 1e9
-        row(ranks, f"{count:.2e}", f"{memory:.1f}", f"{memory * ranks:.0f}", f"{sent:.1f}")
+        local = min(ranks, ranks_a_host)
+        on_host = (size * local / 1e9 for size in estimate(vertices, edges, count, ranks, name_length))
+        leaving = count * MESSAGE_BYTES / ranks * local * (ranks - local) / max(ranks - 1, 1)
+        traffic = f"{leaving / 1e9:.1f}", f"{link_seconds(leaving, 1, 10):.1f}"
+        row(
+            f"{ranks:,}", f"{ranks // local:,}", f"{count / edges:.2f}", *(f"{size:,.0f}" for size in on_host), *traffic
+        )
 
 
 def check(graph: str, rank_counts: list[int]) -> None:
@@ -57,8 +48,8 @@ def check(graph: str, rank_counts: list[int]) -> None:
     header("ranks", "MB a rank: model", "measured", "MB a superstep: worst case", "model", "measured")
     for ranks in rank_counts:
         stats = pagerank(graph, [], ["--ranks", str(ranks)])
-        size, count = (stats["vertices"], stats["edges"]), ghosts(*histogram, ranks)
-        memory = rank_memory(*size, count, ranks), max(stats["peak_memory_bytes"])
+        size, count = (stats["vertices"], stats["edges"]), ghost_count(*histogram, ranks)
+        memory = estimate(*size, count, ranks).in_memory, max(stats["peak_memory_bytes"])
         sent = most_ghosts(*size, ranks) * MESSAGE_BYTES, count * MESSAGE_BYTES, typical(stats, "bytes")
         row(ranks, *(f"{value / 1e6:.0f}" for value in memory), *(f"{value / 1e6:.2f}" for value in sent))
 
@@ -69,7 +60,7 @@ def link(graph: str, rank_counts: list[int], gigabits: float) -> None:
     for hosts in rank_counts:
         launchers = ([harness, "--hosts", str(hosts), *limit] for limit in ([], ["--rate", f"{gigabits}gbit"]))
         runs = [pagerank(graph, launcher, []) for launcher in launchers]
-        model = link_seconds(ghosts(*histogram, hosts) * MESSAGE_BYTES, hosts, gigabits)
+        model = link_seconds(ghost_count(*histogram, hosts) * MESSAGE_BYTES, hosts, gigabits)
         measured = (stats["seconds"]["compute"] / (stats["supersteps"] - 1) for stats in runs)
         row(hosts, *(f"{seconds * 1e3:.0f}" for seconds in (model, *measured)))
 
@@ -112,6 +103,9 @@ if __name__ == "__main__":
         for name in inputs:
             command.add_argument(name, type=str if name == "graph" else float)
         command.add_argument("--ranks", dest="rank_counts", type=int, nargs="+", required=True)
+        if function is project:
+            command.add_argument("--ranks-a-host", type=int, default=16)
+            command.add_argument("--name-length", type=float, default=0, help="the mean bytes of a text id")
     command.add_argument("--gigabits", type=float, default=1)
     arguments = vars(parser.parse_args())
     arguments.pop("function")(**arguments)

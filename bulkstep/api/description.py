@@ -14,8 +14,10 @@ from bulkstep.loading.store.manifest import Manifest, read_manifest
 from bulkstep.loading.store.opening import find_store
 from bulkstep.loading.store.options import as_options
 from bulkstep.memory.pages import windows
+from bulkstep.memory.sizes import spelled_size
+from bulkstep.memory.sizing import estimate
 from bulkstep.partitioners import by_hash
-from bulkstep.wording import direction, joined
+from bulkstep.wording import counted, direction, joined
 
 _LARGEST = 3
 
@@ -55,7 +57,21 @@ def _graph_facts(graph: Graph) -> list[tuple[str, Any]]:
         ("isolated vertices", comm.sum(int(np.count_nonzero(out_degrees + in_degrees == 0)))),
         ("dangling vertices", comm.sum(int(np.count_nonzero(out_degrees == 0)))),
         *((f"largest {kind}", _largest(degrees, graph)) for kind, degrees in kinds.items()),
+        ("memory for pagerank", _memory_estimate(graph)),
     ]
+
+
+def _memory_estimate(graph: Graph) -> str:
+    """For as many ranks as are running now, all together."""
+    partition, comm = graph.partition, graph.comm
+    directory = partition.placement.directory
+    own = [partition.size.edges, partition.size.ghosts, directory.names.nbytes - 8 * len(directory.names)]
+    edges, ghosts, text_bytes = comm.sums([int(count) for count in own]).tolist()
+    name_length = text_bytes / max(graph.num_vertices, 1) if directory.holds_text else 0
+    by_rank = estimate(graph.num_vertices, edges, ghosts, comm.size, name_length, graph.weighted)
+    in_memory, spilled, scratch = (spelled_size(size * comm.size) for size in by_rank)
+    otherwise = f", or {spilled} with {scratch} of scratch files" if spilled != in_memory else ""
+    return f"about {in_memory} on {counted(comm.size, 'rank')}{otherwise}"
 
 
 def _store_facts(store: Path, manifest: Manifest) -> list[tuple[str, Any]]:

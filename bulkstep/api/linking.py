@@ -30,12 +30,13 @@ from bulkstep.io.names import names_of
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.paths import Location
 from bulkstep.io.table_files import open_table
-from bulkstep.loading.assembly import assemble
+from bulkstep.loading.assembly import assemble, plan_assembly
 from bulkstep.loading.attributes import choose_attributes, refuse_unknown_attributes
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.edge_sources import LooseEdges
-from bulkstep.loading.records import Records, number_rows
+from bulkstep.loading.records import LINKING, Records, number_rows
 from bulkstep.memory.budget import Budget
+from bulkstep.memory.sizing import RankSize
 from bulkstep.wording import counted, flag, joined
 
 
@@ -79,7 +80,7 @@ def link(
         links = []
         for column in columns:
             monitor.progress(f"Matching {column}")
-            links.append(links_by(column, records.rows[column], records.ids, max_shared, reading.missing, comm))
+            links.append(links_by(column, records.rows[column], records.ids, max_shared, reading.missing, budget))
         graph = _graph_of(links, records.directory, ReadReport(rows=comm.sum(len(records.ids))), budget)
         if kept:
             graph.attributes = records.at_homes(kept)
@@ -143,6 +144,8 @@ def _graph_of(links: list[Links], directory: Directory, report: ReadReport, budg
     ends = [end for each in links for end in each.edges[:2]]
     homes = Routes.to(encode(ends), directory.starts, directory.comm)
     batches = [EdgeList(*(end.astype(np.uint32) for end in each.edges[:2])) for each in links]
+    size = RankSize(len(directory.names), homes.wanted.sum(), sum(len(batch.sources) for batch in batches))
+    budget.require(LINKING, plan_assembly(size, Cleaning(), budget))
     partition = assemble(directory, LooseEdges(batches, homes, None), Cleaning(), PARTITIONER, budget)
     return Graph(partition, Cleaning(), report)
 

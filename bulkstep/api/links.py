@@ -13,6 +13,8 @@ from bulkstep.graph.rows import EdgeList
 from bulkstep.io.arrays import among, compute, lengths, to_arrow, to_numpy
 from bulkstep.io.cells import is_integer
 from bulkstep.io.ids import NEVER_INTEGERS
+from bulkstep.loading.records import LINKING
+from bulkstep.memory.budget import Budget
 from bulkstep.tables.grouping import Groups, shared_values
 from bulkstep.tables.sorting import Key, best_positions
 from bulkstep.wording import and_more, counted, quoted
@@ -33,12 +35,13 @@ class Links(NamedTuple):
 
 
 def links_by(
-    column: str, cells: pa.ChunkedArray, ids: np.ndarray, max_shared: int | None, missing: Sequence[str], comm: Comm
+    column: str, cells: pa.ChunkedArray, ids: np.ndarray, max_shared: int | None, missing: Sequence[str], budget: Budget
 ) -> Links:
     """Each record that holds a value is joined to the first that does, so a value costs an edge for each record."""
+    comm = budget.comm
     with comm.agreed():
         values, records = _comparable(column, cells, ids)
-    groups = shared_values(values, records, comm)
+    groups = shared_values(values, records, budget, LINKING)
     is_blank = _are_blank(groups.values, missing)
     is_placeholder = ~is_blank & _are_among(groups.values, [] if missing else NEVER_INTEGERS)
     is_common = ~is_blank & ~is_placeholder & (groups.sizes > (max_shared or np.inf))

@@ -91,6 +91,8 @@ def run(
         result.edge_fields = records_as_arrow(worker.edge_fields, blueprint.edge_id_fields, graph.partition)
     # A worker and its views refer to each other, so their arrays would otherwise wait for the garbage collector.
     vars(worker).clear()
+    if graph.partition.placement.budget.spills:
+        graph.partition.placement.budget.release_freed_memory()
     return result
 
 

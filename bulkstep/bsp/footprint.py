@@ -25,7 +25,7 @@ def make_room_for(blueprint: Blueprint, interpreted: bool, partition: Partition)
     layouts = sum(new_rows) + bool(new_rows) * 2 * size.row_bytes  # Reversing holds two more copies for a while.
 
     kept = len(new_rows) * sizing.partition_bytes(size) / 2  # until the run ends
-    passing = [sizing.output_bytes(size, state), bool(new_rows) * sizing.reversal_bytes(size)]  # one after another
+    passing = [sizing.result_bytes(size, state), bool(new_rows) * sizing.reversal_bytes(size)]  # one after another
     if blueprint.per_partition:
         kept += (state + 3 * message) * size.vertices + _PART_SLOT_BYTES * size.slots
     else:
@@ -41,7 +41,7 @@ def make_room_for(blueprint: Blueprint, interpreted: bool, partition: Partition)
         kept += pushed if message <= NARROW_BYTES else min(pushed, 2 * WIDE_ROOM_BYTES)
 
     work = monitor.request(blueprint.name)
-    in_memory = kept + max(passing)
+    in_memory = max(kept + max(passing), sizing.output_bytes(size, state))
     if (edge_bytes := _bytes_for_each_edge(blueprint, needs, interpreted, size)) is not None:
         in_memory += edge_bytes * max(rows.values(), default=size.row_bytes) / size.edge_bytes
         if partition.placement.budget.must_spill(in_memory + layouts):

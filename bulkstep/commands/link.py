@@ -9,7 +9,17 @@ import bulkstep
 from bulkstep.api.parameters import MAX_SHARED, check_run_options
 from bulkstep.commands.algorithms import PANEL, command_help
 from bulkstep.commands.delivery import check_by, check_destinations, deliver, finish
-from bulkstep.commands.options import OutputOptions, Quiet, Ranks, RunOptions, TableOptions, option, with_option_groups
+from bulkstep.commands.options import (
+    Memory,
+    OutputOptions,
+    Quiet,
+    Ranks,
+    RunOptions,
+    Scratch,
+    TableOptions,
+    option,
+    with_option_groups,
+)
 from bulkstep.commands.session import is_large, session
 
 app = typer.Typer()
@@ -39,6 +49,8 @@ def link(
     max_shared: Annotated[int | None, option(metavar="N", help="Ignore values that more records hold.")] = None,
     attributes: Annotated[str | None, option(metavar="A,B|all", help="Columns to keep beside the result.")] = None,
     clusters: Annotated[str | None, option(metavar="PATH", help="Also write a row for each cluster.")] = None,
+    memory: Memory = None,
+    scratch: Scratch = None,
     ranks: Ranks = None,
     quiet: Quiet = False,
 ) -> None:
@@ -48,6 +60,7 @@ def link(
     with session(ranks, quiet, is_large(tables)) as comm:
         check_destinations(tables, [clusters] if clusters else [], running, writing, comm)
         keywords = reading.keywords() | asdict(running) | {"max_shared": max_shared, "clusters": clusters}
+        keywords |= {"memory": memory, "scratch": scratch}
         result = bulkstep.link(tables, id=id, on=on, attributes=attributes or (), comm=comm, **keywords)
         result = finish(result, writing, reading.encoding)
     deliver(result, writing, quiet)

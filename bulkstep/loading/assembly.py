@@ -17,7 +17,7 @@ from bulkstep.graph.placement import Placement
 from bulkstep.graph.rows import Rows
 from bulkstep.loading.cleaning import Cleaning, clean, count_edges
 from bulkstep.loading.edge_sources import EdgeSource, WholeRows
-from bulkstep.memory.budget import Budget, release_freed_memory
+from bulkstep.memory.budget import Budget
 from bulkstep.memory.sizing import RankSize, assembly_bytes
 from bulkstep.partitioners import PARTITIONERS, Partitioner, choose_owners
 
@@ -41,7 +41,7 @@ def assemble(
         return repartition(first, by_locality(first))
 
     placement, out_degrees = _place(directory, edges, cleaning, partitioner, budget)
-    release_freed_memory()
+    placement.budget.release_freed_memory()
     out = _adjacency(edges, out_degrees, placement, cleaning)
     column_records = packed(None, columns_in(out.rows.payload))
     weights = out.rows.weights
@@ -55,7 +55,7 @@ def plan_assembly(size: RankSize, cleaning: Cleaning, budget: Budget, unread: fl
 
     `unread` is the bytes of the edges that are yet to be brought in.
     """
-    in_memory = assembly_bytes(size, cleaning.changes_rows)
+    in_memory = assembly_bytes(size, budget.comm.size, cleaning.changes_rows)
     copies = 4 if cleaning.undirected else 2 if cleaning.changes_rows else 1
     budget.must_spill(in_memory + unread + copies * size.row_bytes)
     return in_memory
@@ -86,7 +86,7 @@ def _place(
 
 def _adjacency(edges: EdgeSource, out_degrees: np.ndarray, placement: Placement, cleaning: Cleaning) -> Adjacency:
     rows, addresses = edges.deliver(placement, out_degrees)
-    release_freed_memory()
+    placement.budget.release_freed_memory()
     if addresses is not None and not cleaning.changes_rows:
         return _by_distinct_targets(rows, addresses, placement)
     if addresses is not None:

@@ -14,10 +14,13 @@ from bulkstep.io.batches import Edges, Names
 from bulkstep.io.table_files import TableFiles
 from bulkstep.loading.encoding import encode_batches
 from bulkstep.loading.numbering import number_names
+from bulkstep.memory import sizing
 from bulkstep.memory.budget import Budget
 from bulkstep.tables.joining import one_row_each
 from bulkstep.tables.moving import exchange_rows
 from bulkstep.tables.named_rows import as_one_table, source_of
+
+LINKING = "link, which holds the table's columns in memory,"
 
 
 class Records(NamedTuple):
@@ -32,13 +35,19 @@ class Records(NamedTuple):
     def read(cls, table: TableFiles, headings: Sequence[str], id: str, budget: Budget) -> "Records":
         """Collective. The names are numbered as they are read, so that no rank keeps one for each row."""
         columns = []
+        size = 0  # It goes on growing once the rows no longer fit, so that the refusal can say what they need.
 
         def names() -> Iterator[Names]:
+            nonlocal size
             for batch in table.vertices(headings, id):
-                columns.append(batch.columns)
-                yield batch.names
+                size += sizing.table_bytes(len(batch.names), batch.columns.nbytes if batch.columns else 0)
+                if not budget.exceeds_share(size):
+                    columns.append(batch.columns)
+                    yield batch.names
 
         directory, ids = number_rows(names(), budget)
+        if budget.comm.any(budget.exceeds_share(size)):
+            budget.refuse(LINKING, budget.held_at_first + 2 * size)
         return cls(directory, ids, as_one_table(columns, table, headings), source_of(table))
 
     def at_homes(self, columns: Sequence[str]) -> pa.Table:

@@ -4,6 +4,7 @@ Each stage of a job says beforehand what it is about to take. That is added to w
 error in one stage's estimate is not carried into the next.
 """
 
+import ctypes
 import math
 import os
 import shutil
@@ -70,11 +71,11 @@ class Budget:
         return self.spills
 
     def require(self, work: str, size: float, afterwards: float = 0) -> None:
-        """Collective. Refuse `work` unless each rank can take `size` more bytes, with its edges in scratch files.
+        """Collective. Refuse `work` unless each rank can take `size` more bytes.
 
         The message also allows for a later stage that takes `afterwards` bytes.
         """
-        working = sizing.spilling_bytes(self.share)
+        working = sizing.spilling_bytes(self.share) * self.spills
         if not self._has_room(size + working, 1):
             self.refuse(work, self.held() + max(size, afterwards) + working)
 
@@ -130,6 +131,12 @@ class Budget:
             with self._using_disk(self._folder, values.nbytes):
                 write_into(destination, values)
 
+    def release_freed_memory(self) -> None:
+        """The allocators keep freed batches for reuse, where the large arrays that follow cannot use them."""
+        pa.default_memory_pool().release_unused()
+        if self.spills:
+            _trim_heap()
+
     def announce_spilling(self) -> None:
         if self._folder:
             warning = ", which is itself in memory" if is_in_memory(self._folder) else ""
@@ -141,7 +148,8 @@ class Budget:
         if (self._by_host(self.held() + size) <= fraction * self._limits).all():
             return True
         give_back_pages(however_few=True)
-        release_freed_memory()
+        pa.default_memory_pool().release_unused()
+        _trim_heap()
         return bool((self._by_host(self.held() + size) <= fraction * self._limits).all())
 
     def _by_host(self, size: float) -> np.ndarray:
@@ -159,7 +167,7 @@ class Budget:
             ) from None
 
 
-def release_freed_memory() -> None:
-    """The allocators keep freed batches for reuse, where the large arrays that follow cannot use them."""
-    pa.default_memory_pool().release_unused()
-    pa.system_memory_pool().release_unused()
+def _trim_heap() -> None:
+    """glibc keeps freed arrays of up to 32 MiB for reuse, and they count as resident. Other C libraries lack this."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

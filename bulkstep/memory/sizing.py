@@ -53,15 +53,20 @@ def numbering_bytes(names: float, text_bytes: float = 0) -> float:
     return 48 * names + 3 * text_bytes if text_bytes else 28 * names
 
 
-def assembly_bytes(size: RankSize, changes_rows: bool) -> float:
+def assembly_bytes(size: RankSize, ranks: int, changes_rows: bool) -> float:
     """The vertex data that it takes to place the vertices and to bring them their edges."""
-    return 64 * size.vertices + 8 * size.slots + changes_rows * 32 * size.slots
+    all_vertices = size.vertices * ranks
+    # The ghosts are found by a map of all the vertices or, where that would be too empty, by sorting the targets.
+    finding = 1.4 * all_vertices if all_vertices < 16 * size.edges else 24 * size.edges
+    return 64 * size.vertices + 8 * size.slots + finding + changes_rows * 32 * size.slots
 
 
 def loading_bytes(names: float, text_bytes: float, ranks: int) -> float:
     """All the vertex data of a load, as far as it can be told from the distinct names that one rank has read."""
     vertices = names / min(ranks, 1.4)  # The ranks have many names in common.
-    assembly = assembly_bytes(RankSize(vertices, names - vertices, 0), changes_rows=False) + 12 * names + text_bytes
+    assembly = (
+        assembly_bytes(RankSize(vertices, names - vertices, 0), ranks, changes_rows=False) + 12 * names + text_bytes
+    )
     return max(numbering_bytes(names, text_bytes), assembly)
 
 
@@ -95,9 +100,56 @@ def program_bytes(size: RankSize, state: int, message: int) -> float:
     return (state + 2 * message + 16) * size.vertices + min(2 * message * size.ghosts, 32 << 20)
 
 
+def result_bytes(size: RankSize, state: int) -> float:
+    """A result is a few columns, however large the state is."""
+    return min(state, 32) * size.vertices
+
+
 def output_bytes(size: RankSize, state: int) -> float:
-    """The result's columns, on their way to their vertices' homes."""
-    return (min(state, 32) + 24) * size.vertices
+    """The result, and its columns on their way to their vertices' homes."""
+    return 2 * result_bytes(size, state) + 40 * size.vertices
+
+
+def table_bytes(rows: float, cell_bytes: float) -> float:
+    """The rows that `link` reads, and each one's record."""
+    return cell_bytes + 12 * rows
+
+
+def sieve_bytes(cells: float) -> float:
+    return 22 * cells
+
+
+def grouping_bytes(cells: float, cell_bytes: float) -> float:
+    """For the cells of one column that pass the sieve: they travel, and are numbered and sorted."""
+    return 2 * cell_bytes + 48 * cells
+
+
+class Estimate(NamedTuple):
+    """The peak bytes on one rank, for PageRank from a file to its result."""
+
+    in_memory: float
+    spilled: float  # the least, with the edges in scratch files
+    scratch: float  # on the disk in that case
+
+
+def estimate(
+    vertices: float, edges: float, ghosts: float, ranks: int, name_length: float = 0, weighted: bool = False
+) -> Estimate:
+    """The counts are for the whole graph. `name_length` is the mean bytes of a text id, and 0 for integers."""
+    size = RankSize(vertices / ranks, ghosts / ranks, edges / ranks, weighted)
+    seen = min(vertices, size.vertices + 2 * size.ghosts)  # A rank reads the names at both ends of its edges.
+    names = (8 + name_length) * size.vertices
+    numbering = numbering_bytes(seen, name_length * seen)
+    assembly = names + 4 * seen + assembly_bytes(size, ranks, changes_rows=False)
+    passing = max(layout_bytes(size), result_bytes(size, 8))
+    running = names + partition_bytes(size) + program_bytes(size, 8, 8) + passing
+    as_read = size.edges * TARGET_BYTES + size.row_bytes
+    with_edges = max(
+        numbering + as_read, assembly + as_read + size.row_bytes, running + size.row_bytes + block_bytes(size)
+    )
+    spilled = PROCESS_BYTES + SPARE_BYTES + max(numbering, assembly, running)
+    in_memory = PROCESS_BYTES + SPARE_BYTES + with_edges
+    return Estimate(in_memory, min(spilled + spilling_bytes(spilled), in_memory), 2.125 * as_read)
 
 
 def ghost_count(in_degrees: np.ndarray, vertices: np.ndarray, ranks: int) -> float:

@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from bulkstep.comm.group import Comm
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.indexing import group_starts
 from bulkstep.io.arrays import to_arrow, to_numpy
 from bulkstep.io.dictionary import Dictionary
 from bulkstep.io.spans import Spans
+from bulkstep.memory import sizing
+from bulkstep.memory.budget import Budget
 from bulkstep.tables.moving import send_rows
 from bulkstep.tables.repeats import hash_into, may_repeat, ranks_for
 
@@ -33,8 +34,13 @@ class Groups(NamedTuple):
         return np.diff(self.starts)
 
 
-def shared_values(values: pa.ChunkedArray, records: np.ndarray, comm: Comm) -> Groups:
-    """`values` are int64 or large strings without nulls, and `records` has the id of the record beside each."""
+def shared_values(values: pa.ChunkedArray, records: np.ndarray, budget: Budget, work: str) -> Groups:
+    """`values` are int64 or large strings without nulls, and `records` has the id of the record beside each.
+
+    `work` is what a refusal calls this, if there is too little memory.
+    """
+    comm = budget.comm
+    budget.require(work, sizing.sieve_bytes(len(records)))
     rows = pa.table({"value": values, "record": to_arrow(records)})
     hashes = np.empty(len(rows), np.uint64)
     start = 0
@@ -44,6 +50,7 @@ def shared_values(values: pa.ChunkedArray, records: np.ndarray, comm: Comm) -> G
     passed = may_repeat(hashes, comm)
     ranks = ranks_for(hashes.compress(passed), comm)
     del hashes
+    budget.require(work, sizing.grouping_bytes(len(ranks), rows.nbytes * len(ranks) / max(len(rows), 1)))
     arrived = send_rows(rows.filter(to_arrow(passed)), ranks, comm)
     dictionary = Dictionary()
     numbers = [dictionary.number(_spans(batch["value"])) for batch in arrived.to_batches(_BATCH_ROWS)]

@@ -151,6 +151,7 @@ def test_import_info_and_an_algorithm(tmp_path):
     assert facts.pop("imported from").startswith("g.csv: edge list") and facts.pop("cache").startswith(
         "1-ranks-stripes-"
     )
+    assert facts.pop("memory for pagerank").endswith("M on 2 ranks")
     assert facts == {
         "read": "renamed: stored graph, imported with --weighted",
         "rows": "6",

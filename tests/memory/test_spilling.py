@@ -17,13 +17,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pytest
-from harness import calling, environment, failure, on_ranks
+from harness import calling, command, environment, failure, on_ranks
 
 import bulkstep
 from bulkstep.comm.world import world
 from bulkstep.memory.folders import default_scratch
-from bulkstep.memory.pages import is_in_scratch
+from bulkstep.memory.pages import is_in_scratch, resident_bytes, scratch_array, windows
 from bulkstep.memory.sizes import parse_size, spelled_size
+from bulkstep.memory.sizing import estimate
 
 VERTICES, EDGES = 400, 100_000
 TINY = "600K"
@@ -179,6 +180,20 @@ def test_vertices_that_do_not_fit_are_refused(files, name):
         bulkstep.read_graph(files / name, memory="10K")
 
 
+def test_link_keeps_to_a_budget_or_says_what_it_needs(files):
+    table = {"table": files / "dense.csv", "id": "source", "on": ["target"]}
+    with in_miniature():
+        with pytest.raises(bulkstep.ResourceError, match="link, which holds the table's columns in memory, needs"):
+            bulkstep.link(**table, memory=TINY)
+        assert outcome(bulkstep.link(**table, memory="16M")) == outcome(bulkstep.link(**table))
+
+
+def test_info_estimates_more_for_text_ids_and_less_with_scratch(files):
+    assert "memory for pagerank: about 21" in command("info", files / "text.csv").stdout
+    integers, text = (estimate(1e8, 4e9, 1e8, 2, name_length) for name_length in (0, 40))
+    assert integers.spilled < text.spilled < text.in_memory and integers.spilled < integers.in_memory / 3
+
+
 def test_the_command_refuses_a_budget_below_its_own_size(files):
     message = failure("pagerank", files / "dense.csv", "--memory", "20M", "--ranks", 2)
     assert "--memory allows 20M" in message and "use fewer ranks" in message
@@ -251,6 +266,16 @@ def test_scratch_files_go_with_their_graph(files, tmp_path):
     assert len({file.st_ino for file in scratch_files("self", tmp_path)}) == 1
     del graph
     assert not scratch_files("self", tmp_path)
+
+
+def test_a_pass_leaves_few_pages_mapped(tmp_path):
+    array = scratch_array(24 << 20, np.dtype(np.uint32), tmp_path)
+    before = most = resident_bytes()[1]
+    for number, window in enumerate(windows(array)):
+        window[:] = number
+        most = max(most, resident_bytes()[1])
+    assert most - before < array.nbytes / 3
+    assert [int(window.max()) for window in windows(array)] == list(range(24))
 
 
 def test_the_default_scratch_is_not_in_memory(monkeypatch, tmp_path):

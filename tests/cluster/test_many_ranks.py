@@ -1,0 +1,50 @@
+"""Every built-in algorithm on far more ranks than there are cores, against one rank."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from harness import on_ranks
+from jobs import long
+
+import bulkstep
+from bulkstep.api.catalog import catalog
+
+OPTIONS = {
+    "pagerank": [{"iterations": 10}],
+    "rwr": [{"query": [0, 7], "epsilon": 1e-3}],
+    "bfs": [{"source": 0, "paths": True}],
+    "sssp": [{"source": 0, "paths": True}],
+    "components": [{}, {"strong": True}, {"method": "propagate"}],
+    "communities": [{}, {"method": "propagate"}],
+}
+
+
+def answer_all(folder):
+    random = np.random.default_rng(0)
+    sources, targets = (400 * random.random((2, 1200)) ** 2).astype(np.int64)
+    graph = bulkstep.Graph.from_edges(sources, targets, random.integers(1, 9, 1200), vertices=np.arange(410))
+    for name in catalog():
+        for number, options in enumerate(OPTIONS.get(name, [{}])):
+            getattr(bulkstep, name)(graph, **options).write(Path(folder, f"{name}-{number}.parquet"))
+    records = pa.table({"id": sources[:300], "key": targets[:300]})
+    bulkstep.link(records, id="id", on="key").write(Path(folder, "link.parquet"))
+
+
+@long
+def test_every_built_in_gives_its_usual_answer_on_64_ranks(tmp_path):
+    one, many = tmp_path / "one", tmp_path / "many"
+    one.mkdir()
+    many.mkdir()
+    answer_all(one)
+    on_ranks(64, answer_all, many, timeout=3600)
+    assert len(list(one.iterdir())) > len(catalog())
+    for file in one.iterdir():
+        expected, found = pq.read_table(file), pq.read_table(many / file.name)
+        assert found.schema == expected.schema, file.name
+        for field in expected.schema:
+            values = expected[field.name].to_pylist()
+            usual = pytest.approx(values, rel=1e-9) if pa.types.is_floating(field.type) else values
+            assert found[field.name].to_pylist() == usual, (file.name, field.name)
