@@ -45,8 +45,10 @@ _CAUSES = [
 _PLAIN_TYPES = [
     (r"Literal\[(\w+)\](?:\(.*?\))?", r"\1"),
     (r"unicode_type", "str"),
-    (r"(?:reflected )?(list|set)\((\w+)\)(?:<iv=.*?>)?", r"\1 of \2"),
-    (r"DictType\[(\w+),(\w+)\]<iv=.*?>", r"dict from \1 to \2"),
+    (r"(?:reflected )?(list|set)\((\w+)\)", r"\1 of \2"),
+    (r"\bol_(?:\w+_)?", ""),
+    (r"DictType\[(\w+),(\w+)\]", r"dict from \1 to \2"),
+    (r"<iv=.*?>", ""),
     (r"(?:Uni)?Tuple\(", "tuple("),
     (r"(?:Function\(<(?:built-in function|class|ufunc) '?([\w.]+)'?>\))", r"`\1`"),
     (r"type\(CPUDispatcher\(<function ([^ ]+) at \w+>\)\)", "a function"),

@@ -24,7 +24,7 @@ def replace_with_sum(state, other):
 
 
 class Everyday(VertexProgram):
-    state = {"found": (float, 14), "a": (float, 2), "b": (float, 2), "ranks": (np.uint8, 3)}
+    state = {"found": (float, 15), "a": (float, 2), "b": (float, 2), "ranks": (np.uint8, 3)}
     message = Offer
 
     def compute(self, vertex, inbox, step):
@@ -51,13 +51,14 @@ class Everyday(VertexProgram):
         if (second := min(vertex.out_neighbors[1:], default=-1)) < step.number:
             found[12] = second
         found[13] = 0.5 in [0, 1] or -1 in {state.ranks[0], np.uint8(255)}
+        found[14] = round(2.675, 2)
         vertex.vote_to_halt()
 
 
 def test_everyday_python():
     found = both_ways(graph(), Everyday())
     assert (found["a"][2], found["b"][2], found["ranks"][2]) == ([4, 6.5], [2, 3.5], [3, 4, 3])
-    assert found["found"][2] == [3.5, 2, 0.875, 1, 2, 1, 0, 4, 0.5, 1, 0, 3, -1, 0]
+    assert found["found"][2] == [3.5, 2, 0.875, 1, 2, 1, 0, 4, 0.5, 1, 0, 3, -1, 0, 2.67]
 
 
 class ConvergingPart(VertexProgram):
@@ -232,6 +233,7 @@ REFUSED_BOTH_WAYS = {
     "vertex.state.x = vertex.response": "made no request",
 }
 REFUSED_COMPILED = {
+    "vertex.state.x = (np.arange(3) ** -1)[2]": "no negative power",
     "votes = [0] * 2\nvotes[0] += 0.75": "start it with floats",
     "counts = np.zeros(2, np.int64)\ncounts += 0.5": "would cut the floats short",
     "w = vertex.out_weights\nvertex.state.x = sorted([0], key=lambda i: w[i])[0]": "cannot use the variable `w`",

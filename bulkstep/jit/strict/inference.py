@@ -92,6 +92,8 @@ class StrictTyping:
         elif isinstance(target, types.DictType):
             index, value = _as_entry(target, (index, value))
         target, value = plain(target), plain(value)
+        if isinstance(target, types.List) and isinstance(index, types.SliceType):
+            _check_in_place(operator.iadd, target, value)
         if isinstance(target, types.Array) and _is_integer(target.dtype) and isinstance(value, _NUMBER):
             value = target.dtype
         return self.context.resolve_setitem(target, index, value)

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.callconv import create_error_model
@@ -100,6 +101,8 @@ class CheckedLower(Lower):
 
     def lower_binop(self, result_type: Any, expression: Any, function: Any) -> Any:
         signature, operands = self.fndesc.calltypes[expression], (expression.lhs, expression.rhs)
+        if function in (operator.pow, operator.ipow) and isinstance(getattr(result_type, "dtype", None), types.Integer):
+            self._refuse_negative_power(expression.rhs)
         if function in IN_PLACE:
             with self._apart_from(expression.lhs, [expression.rhs]):
                 return super().lower_binop(result_type, expression, function)
@@ -150,7 +153,10 @@ class CheckedLower(Lower):
         if isinstance(function, np.ufunc) and len(arguments) > function.nin:
             with self._apart_from(arguments[-1], arguments[:-1]):
                 return super().lower_call(result_type, expression)
+        if function is round and len(arguments) == 2 and self.typeof(arguments[0].name) == types.float64:
+            self.stand_ins[arguments[0].name] = self._off_false_tie(*arguments)
         result = super().lower_call(result_type, expression)
+        self.stand_ins.clear()
         if (is_math or function is pow) and isinstance(result_type, types.Float):
             self._check_domain(result, result_type, arguments)
         return result
@@ -187,6 +193,24 @@ class CheckedLower(Lower):
         shape, strides = (cgutils.unpack_tuple(builder, part) for part in (array.shape, array.strides))
         return arrayobj.get_array_memory_extents(context, builder, kind, array, shape, strides, array.data)
 
+    def _off_false_tie(self, number: Any, digits: Any) -> Any:
+        """2.675 is a little less than it looks, and Python rounds it down. Times 100, it would seem to be a tie."""
+        builder, value = self.builder, self.loadvar(number.name)
+
+        def call(name: str, *operands: Any) -> Any:
+            declared = ir.FunctionType(value.type, [value.type] * len(operands))
+            return builder.call(cgutils.get_or_insert_function(builder.module, declared, f"llvm.{name}.f64"), operands)
+
+        scale = call("pow", value.type(10), self._cast_var(digits, types.float64))
+        scaled = builder.fmul(value, scale)
+        lost = call("fma", value, scale, builder.fneg(scaled))
+        is_tie = builder.fcmp_ordered("==", builder.fsub(scaled, call("floor", scaled)), value.type(0.5))
+        is_false = builder.and_(
+            builder.fcmp_ordered("!=", lost, value.type(0)), builder.fcmp_ordered(">", scale, value.type(1))
+        )
+        moved = builder.fdiv(builder.fadd(scaled, call("copysign", value.type(0.25), lost)), scale)
+        return builder.select(builder.and_(is_tie, is_false), moved, value)
+
     def _check_domain(self, result: Any, kind: Any, arguments: Any) -> None:
         """Python raises where finite arguments give no finite result."""
         holds = self._is_below(self.context.cast(self.builder, result, kind, types.float64), math.inf)
@@ -218,11 +242,16 @@ class CheckedLower(Lower):
                 back = builder.ashr(builder.shl(left, right), right)
                 self._require(builder.icmp_signed("==", back, left), OverflowError, _TOO_LARGE)
         elif function is operator.pow:
-            negative = "an integer has no negative power; make it a float"
-            self._require(builder.icmp_signed(">=", right, right.type(0)), ValueError, negative)
+            self._refuse_negative_power(operands[1])
             floats = [self.context.cast(builder, value, kind, types.float64) for value in (left, right)]
             power = builder.call(builder.module.declare_intrinsic("llvm.pow", [floats[0].type]), floats)
             self._require(self._is_below(power, 2.0**63), OverflowError, _TOO_LARGE)
+
+    def _refuse_negative_power(self, exponent: Any) -> None:
+        if isinstance(kind := bare(self.typeof(exponent.name)), types.Integer) and kind.signed:
+            value = self._cast_var(exponent, types.int64)
+            failure = "an integer has no negative power; make it a float"
+            self._require(self.builder.icmp_signed(">=", value, value.type(0)), ValueError, failure)
 
     def _refuse_flat(self, container: Any) -> None:
         if isinstance(self.typeof(container.name), types.NumpyFlatType):  # numba checks no bounds on it.
