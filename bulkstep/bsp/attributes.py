@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp.blueprint import Blueprint
+from bulkstep.bsp.blueprint import VERTEX_METHODS, Blueprint
 from bulkstep.bsp.checkpoints.code import digest_of, is_built_in, members
 from bulkstep.bsp.checkpoints.values import from_bytes, to_bytes
 from bulkstep.bsp.program import DECLARATIONS, VertexProgram, parameter_types
+from bulkstep.bsp.reads import attributes_read, globals_read, own_functions
 from bulkstep.comm.group import Comm
 from bulkstep.errors import ProgramError
-from bulkstep.jit.reach import attributes, mentioned_names, outside_values, reached_functions
+from bulkstep.jit.reach import attributes, mentioned_names
 
 _SEED_IT = "If it is drawn at random, give the generator a seed"
 
@@ -48,22 +49,24 @@ class SharedAttributes:
         self.blueprint = blueprint
         self.comm = comm
         self.is_needed = comm.size > 1 and not is_built_in(type(program))
-        self.set_by_master = blueprint.mentions & _mentions(program, "after_step")
+        self.functions = own_functions(program, VERTEX_METHODS if self.is_needed else ())
+        self.read = attributes_read(self.functions)
+        masters = own_functions(program, ["after_step"] if self.is_needed else ())
+        self.set_by_master = self.read & frozenset[str]().union(*(mentioned_names(each.__code__) for each in masters))
 
     def share_first_values(self) -> None:
         if not self.is_needed:
             return
         constants = {
             name: value
-            for function in self.blueprint.functions
-            for name, value in outside_values(function).items()
+            for name, value in globals_read(self.functions).items()
             if isinstance(value, int | float | np.number | np.ndarray | tuple) and not self.blueprint.per_partition
         }
         if differing := self._differing(self._digests(constants)):
             self._refuse(f"the global {differing[0]} differs between ranks. {_SEED_IT}")
         # `compute_partition` may be handed a share of something, as a parameter.
         own = set(parameter_types(type(self.program))) if self.blueprint.per_partition else set()
-        differing = self._differing(self.digests(self.blueprint.mentions - own))
+        differing = self._differing(self.digests(self.read - own))
         if differing and self.blueprint.per_partition:
             self._refuse(f"{differing[0]} differs between ranks. {_SEED_IT}; if it should differ, make it a parameter")
         self._adopt(differing)
@@ -71,7 +74,9 @@ class SharedAttributes:
     def share_last_values(self) -> None:
         """Those that only `columns` reads."""
         if self.is_needed:
-            self.share(self.digests(_mentions(self.program, "columns") - self.blueprint.mentions))
+            self.share(
+                self.digests(attributes_read(own_functions(self.program, ["columns"])) - self.blueprint.mentions)
+            )
 
     def digests(self, names: frozenset[str]) -> dict[str, str]:
         if not self.is_needed or not names:
@@ -101,11 +106,6 @@ class SharedAttributes:
 
     def _refuse(self, text: str) -> None:
         self.comm.raise_first(ProgramError(f"in {self.blueprint.name}, {text}"))
-
-
-def _mentions(program: VertexProgram, method: str) -> frozenset[str]:
-    functions = reached_functions(program, frozenset([method]))
-    return frozenset[str]().union(*(mentioned_names(function.__code__) for function in functions))
 
 
 def _is_data(name: str, value: Any) -> bool:

@@ -19,6 +19,8 @@ from bulkstep.errors import ProgramError
 from bulkstep.graph.partition import Direction
 from bulkstep.jit.reach import mentioned_names, reached_functions
 
+VERTEX_METHODS = frozenset(["compute", "compute_partition", "along_edge"])
+
 _SIGNATURES = {
     "compute": "self, vertex, inbox, step",
     "compute_partition": "self, part, step",
@@ -81,7 +83,7 @@ class Blueprint:
         if self.has_along_edge and self.element:
             raise ProgramError(f"{self.name} cannot have along_edge: all receivers share an array of any length")
         # Compiled code looks attributes up by constant names only, so it cannot need what it does not mention.
-        self.functions = reached_functions(program, frozenset(["compute", "compute_partition", "along_edge"]))
+        self.functions = reached_functions(program, VERTEX_METHODS)
         self.mentions = frozenset[str]().union(*(mentioned_names(function.__code__) for function in self.functions))
         self.names_directions = any(_passes_keyword(function.__code__, "direction") for function in self.functions)
 

@@ -1,14 +1,11 @@
 """Near misses of the names that a program may define. The engine would pass over `along_edges` without a word."""
 
 import difflib
-import dis
-from collections.abc import Iterator
-from types import CodeType
 
 from bulkstep.bsp.diagnosis import source_line
 from bulkstep.bsp.program import DECLARATIONS, VertexProgram
+from bulkstep.bsp.reads import instructions_of, own_functions
 from bulkstep.errors import ProgramError
-from bulkstep.jit.reach import reached_functions
 
 _METHODS = ("compute", "compute_partition", "along_edge", "after_step", "columns", "summary")
 _SPELLINGS = {name.replace("_", ""): name for name in (*DECLARATIONS, *_METHODS)} | {"combiner": "message"}
@@ -32,14 +29,5 @@ def refuse_near_misses(program: VertexProgram) -> None:
 
 
 def _is_read(name: str, program: VertexProgram, members: dict[str, object]) -> bool:
-    getters = tuple(member.fget for member in members.values() if isinstance(member, property))
-    functions = reached_functions(program, frozenset(members)) + reached_functions(getters, frozenset())
-    return any(name in _read_names(function.__code__) for function in functions)
-
-
-def _read_names(code: CodeType) -> Iterator[object]:
-    for instruction in dis.get_instructions(code):
-        if isinstance(instruction.argval, CodeType):
-            yield from _read_names(instruction.argval)
-        elif instruction.opname.startswith("LOAD_"):
-            yield instruction.argval
+    instructions = (each for function in own_functions(program, members) for each in instructions_of(function.__code__))
+    return any(each.opname.startswith("LOAD_") and each.argval == name for each in instructions)

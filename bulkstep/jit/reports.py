@@ -22,7 +22,7 @@ _CAUSES = [
     (r"STORE_GLOBAL", "a global cannot be changed; use vertex.state or step.totals"),
     (r"yield in a closure", "a generator expression cannot be used; make it a list, in square brackets"),
     (r"Unknown attribute 'add' of type .*iter", "a set comprehension cannot be used; write set([x for x in ...])"),
-    (r"format spec in f-strings", "an f-string cannot have a format"),
+    (r"format spec in f-strings|FORMAT_WITH_SPEC", "an f-string cannot have a format"),
     (r"Cannot capture the non-constant value associated with variable '(\w+)'", _LAMBDA),
     (r">>> exception_match", "only `except Exception` can be used"),
     (r"'with \(context manager\)|Undefined variable used as context manager", "`with` cannot be used"),

@@ -154,7 +154,11 @@ class Drawing(VertexProgram):
 
     def __init__(self):
         self.generator = np.random.default_rng()
-        self.first = self.generator.random()
+        self.drawn = self.generator.random()
+
+    @property
+    def first(self):
+        return self.drawn
 
     def compute(self, vertex, inbox, step):
         vertex.state.seen = self.first, self.later, step.previous.total
@@ -188,6 +192,26 @@ class ReadsAGlobal(VertexProgram):
     def compute(self, vertex, inbox, step):
         vertex.state.x = DRAWN
         vertex.vote_to_halt()
+
+
+x = DRAWN  # It differs between the ranks, but is only the name of a field below.
+
+
+class Unrelated(VertexProgram):
+    state = {"x": float}
+
+    def compute(self, vertex, inbox, step):
+        vertex.state.x = 1
+        vertex.vote_to_halt()
+
+    def summary(self):
+        return {"x": self.x}
+
+
+def check_what_compute_does_not_read_may_differ():
+    program = Unrelated()
+    program.x = DRAWN
+    assert bulkstep.run(graph(), program, interpreted=True).summary == {"x": DRAWN}
 
 
 def everything():

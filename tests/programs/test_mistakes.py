@@ -206,7 +206,7 @@ RAISED = [
     "OverflowError",
     "`byte` is int8",
     "uint8",
-    "math domain",
+    "ValueError",
     "UnboundLocalError",
     "no vertex with id 4",
     "no vertex with id -1",

@@ -44,6 +44,13 @@ def is_built_in(value: Any) -> bool:
     return module_name(value).partition(".")[0] == "bulkstep"
 
 
+def is_installed(value: Any, own_package: str) -> bool:
+    """Whether it is bulkstep's, Python's, or part of another package than the program's own."""
+    module = module_name(value)
+    is_packaged = "-packages" in (getattr(sys.modules.get(module), "__file__", None) or "")
+    return is_built_in(value) or is_library(value) or (is_packaged and module.split(".")[0] != own_package)
+
+
 def members(cls: type) -> dict[str, Any]:
     """A class's own methods and constants, without what Python adds, such as the function behind its annotations."""
     return {
@@ -91,7 +98,7 @@ class _Walk:
             return _without_first_line(value)
         if isinstance(value, CodeType):
             return [value.co_code, value.co_names, value.co_consts]
-        if isinstance(value, ModuleType | FunctionType | type) and self._is_installed(value):
+        if isinstance(value, ModuleType | FunctionType | type) and is_installed(value, self.own_package):
             return [value.__name__]
         if isinstance(value, ModuleType):
             return list(attributes(value, names.intersection(vars(value))).items())
@@ -103,11 +110,5 @@ class _Walk:
         wrapped = [getattr(value, name, None) for name in ("py_func", "__func__", "fget", "func", "function")]
         if any(map(callable, wrapped)):
             return [*filter(callable, wrapped), getattr(value, "args", None), getattr(value, "keywords", None)]
-        own_fields = None if self._is_installed(type(value)) else getattr(value, "__dict__", None)
+        own_fields = None if is_installed(type(value), self.own_package) else getattr(value, "__dict__", None)
         return [type(value), getattr(value, "__name__", None), own_fields]
-
-    def _is_installed(self, value: Any) -> bool:
-        """Whether it is bulkstep's, Python's, or part of another package than the program."""
-        module = module_name(value)
-        is_packaged = "-packages" in (getattr(sys.modules.get(module), "__file__", None) or "")
-        return is_built_in(value) or is_library(value) or (is_packaged and module.split(".")[0] != self.own_package)

@@ -99,7 +99,7 @@ def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool, is_undir
         @inline
         def broadcast(self, message: Any) -> None:
             if has_arrays:
-                broadcast(self, add_array(*self.post.arrays, conform(message)))
+                broadcast(self, add_array(self.post.arrays, conform(message)))
             else:
                 broadcast(self, conform(message))
 
@@ -109,7 +109,7 @@ def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool, is_undir
             self.marks[0] |= SENT
             messages, i = add_letter(self.post.log, self.post.outbox, target, self.facts.ids[self.slot])
             if has_arrays:
-                write(messages, i, add_array(*self.post.arrays, message))
+                write(messages, i, add_array(self.post.arrays, message))
             else:
                 write(messages, i, message)
 
@@ -159,7 +159,7 @@ def _emitter(blueprint: Blueprint) -> Any:
     @inline
     def emit(self: Any, row: Any) -> None:
         row = conform(row)
-        rows, i = add_letter(*self.post.emitted, self.slot, 0)
+        rows, i = add_letter(self.post.emitted[0], self.post.emitted[1], self.slot, 0)
         write(rows, i, row)
 
     return emit
@@ -177,7 +177,7 @@ def _directed(usual: Any, one_way: Any, conform: Any, blueprint: Blueprint, is_u
     def along_side(vertex: Any, side: Any, message: Any) -> None:
         vertex.marks[0] |= closing
         if has_arrays:
-            one_way(vertex, side, add_array(*vertex.post.arrays, conform(message)))
+            one_way(vertex, side, add_array(vertex.post.arrays, conform(message)))
         else:
             one_way(vertex, side, conform(message))
 

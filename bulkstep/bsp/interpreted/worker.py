@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bulkstep.bsp.aggregators import CURRENT, PREVIOUS
-from bulkstep.bsp.blueprint import Blueprint
+from bulkstep.bsp.blueprint import VERTEX_METHODS, Blueprint
 from bulkstep.bsp.combiners import Sum
 from bulkstep.bsp.draws import stream_of
 from bulkstep.bsp.fields import as_record, plain, read_only, store
@@ -21,6 +21,7 @@ from bulkstep.bsp.mistakes import NO_MESSAGE_TYPE
 from bulkstep.bsp.needs import Needs
 from bulkstep.bsp.priorities import NO_PRIORITY
 from bulkstep.bsp.program import Step, VertexProgram
+from bulkstep.bsp.reads import own_functions
 from bulkstep.bsp.worker import NO_REQUEST, Activity, Messages, VertexError, Worker
 from bulkstep.comm.packing import pack, unpack
 from bulkstep.errors import ProgramError
@@ -44,7 +45,7 @@ class InterpretedWorker(Worker):
             if self.state.dtype[name].hasobject:
                 empty = (None if declared is object else declared() for _ in self.state)
                 self.state[name] = np.fromiter(empty, object, len(self.state))
-        self.functions = left_to_python(blueprint.functions, program, blueprint.mentions)
+        self.functions = left_to_python(own_functions(program, VERTEX_METHODS), program, blueprint.mentions)
         self.rows = {"out": partition.neighbors("out"), "in": partition.neighbors("in")}
         self.inboxes: dict[int, list[Any]] = {}  # by slot; each message as a msgpack value
         self.letters: dict[int, list[tuple[int, Any]]] = {}  # by target id: (sender id, message)

@@ -76,7 +76,8 @@ class ArrayLog:
 
 
 @inline
-def add_array(header: np.ndarray, like: np.ndarray, message: Any) -> Span:
+def add_array(log: tuple[np.ndarray, np.ndarray], message: Any) -> Span:
+    header, like = log
     start = header[_COUNT]
     stop = start + max(len(message), 1)  # An empty array takes a place too, so that no two spans share a start.
     if stop > header[_CAPACITY]:

@@ -31,7 +31,9 @@ class StrictCompiler(CompilerBase):
         return [pipeline]
 
     def compile_extra(self, function: Any) -> Any:
-        with warnings.catch_warnings(action="ignore", category=NumbaWarning):  # They are about numba's own future.
+        with warnings.catch_warnings():
+            for category in (NumbaWarning, DeprecationWarning):  # They are about numba's own future.
+                warnings.simplefilter("ignore", category)
             return super().compile_extra(function)
 
 
