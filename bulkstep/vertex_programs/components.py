@@ -12,8 +12,8 @@ import numpy as np
 
 from bulkstep.bsp import Max, Min, Part, Step, Sum, Vertex, VertexId, VertexProgram, kernel
 
-FEW_GROUPS = 1 / 32  # of a rank's vertices: when no more groups change, hooking and jumping cost next to nothing
-LAST_PLAIN_SUPERSTEP = 3
+FEW_GROUPS = 1 / 32  # While fewer groups change than this share of a rank's vertices, jumping costs next to nothing.
+LAST_PLAIN_SUPERSTEP = 3  # After it, every group that changes hooks and jumps.
 
 
 class PropagateLabels(VertexProgram):

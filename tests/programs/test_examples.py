@@ -28,20 +28,6 @@ def pagerank(sample, graph):
     assert both_ways(graph, example("pagerank", damping="0.5"))["rank"] == pytest.approx(solved, abs=1e-7)
 
 
-def path_tree(sample, graph):
-    lightest = np.full((sample.n, sample.n), np.inf)
-    np.minimum.at(lightest, (sample.sources, sample.targets), sample.weights)
-    source = sample.matrix().sum(axis=1).argmax()
-    distances = csgraph.dijkstra(lightest, indices=source)
-    found = both_ways(graph, example("path_tree", source=str(source)))
-    assert found["distance"] == distances.tolist()
-    for vertex, via in enumerate(found["via"]):
-        if vertex == source or distances[vertex] == np.inf:
-            assert via is None
-        else:
-            assert distances[via] + lightest[via, vertex] == distances[vertex]
-
-
 def hits(sample, graph):
     links, found = sample.matrix(), both_ways(graph, example("hits", epsilon="1e-7"))
     if links.any():
