@@ -20,8 +20,10 @@ _ZIP = b"PK"
 _TAR = re.compile(rb".{257}ustar", re.DOTALL)
 _WORKBOOK = "[Content_Types].xml"
 # What publishers pack beside a graph. KONECT adds its attributes in `meta.*`, `ent.*` and `rel.*`.
+# A name such as `citation_edges.csv` or `license_graph.tsv` is data.
 _DESCRIPTION = re.compile(
-    r"(readme|licen[cs]e|copying|citation|citing|changelog|md5sums?|sha\d+sums?)(?![a-z]).*|.*\.(md|rst|html?|pdf|bib|md5)",
+    r"readme(?![a-z]).*|citation|citing|.*\.(md|rst|html?|pdf|bib|cff|md5)"
+    r"|(licen[cs]e|copying|changelog|md5sums?|sha\d+sums?)(-[-\w.]*\d|-[a-z]+)?(\.txt)?",
     re.IGNORECASE,
 )
 _KONECT_DESCRIPTION = re.compile(r"(meta|ent|rel)\..*")

@@ -6,6 +6,7 @@ from bulkstep.errors import InputError
 from bulkstep.io import cells, headings, ids
 from bulkstep.io.conditions import parse_condition
 from bulkstep.io.ends import choose_ends
+from bulkstep.io.fragments import refuse_fragments
 from bulkstep.io.headings import headed, is_position
 from bulkstep.io.layout import FileLayout
 from bulkstep.io.options import ReadOptions
@@ -121,9 +122,13 @@ def _ids_by_evidence(layout: FileLayout, preview: Preview, request: Request, wei
     ends = headings.usual_ends(layout.header) or headings.usual_ends(names)
     if ends and headings.starts_series(layout.header, ends[0]):  # `id1,id2,id3` only number the columns.
         ends = None
+    if ends and min(ends) >= layout.width >= 2:  # Folders such as `from=2020/to=2021` only say what the rows are about.
+        ends = None
     if ends is None and layout.width < 2:
         raise preview.refusal(f"it has {counted(layout.width, 'column')}, and needs 2", "An edge has two ends")
-    return _with_datasets(names, ends or choose_ends(preview, weight))
+    ends = ends or choose_ends(preview, weight)
+    refuse_fragments(preview, ends)
+    return _with_datasets(names, ends)
 
 
 def _ids_of_first_part(layout: FileLayout, request: Request) -> list[list[int]] | None:

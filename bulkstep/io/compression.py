@@ -25,6 +25,7 @@ _REFUSED = {
     rb"\x1f\x9d": "compressed by `compress`",
     rb"\x89LZO\x00": "compressed by lzop",
     rb"\xff\x06\x00\x00sNaPpY": "in Snappy's framing format",
+    rb"\x82SNAPPY\x00": "in snappy-java's own format",
     rb"\x02\x21\x4c\x18": "in lz4's legacy format",
 }
 

@@ -34,6 +34,12 @@ END_HEADINGS = [
     ("referring_page", "target"),
     ("protein1", "protein2"),
     ("subject", "object"),
+    # Other languages have few words for the two ends. Pairs of very short words are left out, since they may be ids.
+    *[("von", "nach"), ("quelle", "ziel"), ("start", "ziel"), ("van", "naar"), ("bron", "doel")],
+    *[("de", "vers"), ("source", "cible"), ("origine", "destination"), ("départ", "arrivée")],
+    *[("origen", "destino"), ("desde", "hasta"), ("origem", "destino"), ("de", "para"), ("origine", "destinazione")],
+    *[("från", "till"), ("fra", "til"), ("źródło", "cel"), ("kaynak", "hedef")],
+    *[("откуда", "куда"), ("источник", "цель"), ("起点", "终点"), ("源", "目标"), ("始点", "終点"), ("출발", "도착")],
 ]
 VERTEX_HEADINGS = ["unique_id", "id", "vertex", "node", "record_id", "uuid", "guid", "uid", "name"]
 SUFFIXES = ["", "id", "node", "node_id", "vertex", "name", "url", "page"]
@@ -43,7 +49,7 @@ _ORDERED_MARKS = [
     *(pair for pair in END_HEADINGS if "".join(pair).isalpha()),
     *[("1", "2"), ("0", "1"), ("a", "b"), ("l", "r"), ("u", "v"), ("i", "j"), ("x", "y")],
     *[("left", "right"), ("first", "second"), ("start", "end"), ("init", "term"), ("pre", "post")],
-    *[("send", "receive"), ("ego", "alter"), ("orig", "dest")],
+    *[("send", "receive"), ("ego", "alter"), ("orig", "dest"), ("departure", "arrival")],
 ]
 # These stay in the file's order. Knowledge graphs and graph theory mean opposite directions by head and tail.
 _UNORDERED_MARKS = [("head", "tail"), ("home", "away"), ("winner", "loser"), ("bait", "prey"), ("caller", "callee")]
@@ -61,6 +67,7 @@ _ENTITY = re.compile(
     "id|name|node|vertex|user|person|member|friend|author|actor|character|player|team|gene|protein|symbol|drug|word"
     "|term|item|product|customer|account|page|url|address|domain|city|country|station|entity|col|column|var|field"
     "|employee|manager|follower|following|package|dependency|link|paper|movie|company|group|tag|disease"
+    "|teacher|student|mentor|mentee|advisor|advisee|boss|supervisor|buyer|seller|supplier|payer|payee|lender|borrower"
 )
 
 
@@ -74,7 +81,7 @@ class StemPair(NamedTuple):
 
 def bare(heading: str) -> str:
     """Neo4j's `:START_ID(Person)` and Neptune's `~from` are usual names too."""
-    return re.sub(r"\(.*\)$|[ _.:~-]", "", heading.lower().lstrip("#%"))
+    return re.sub(r"\(.*\)$|[ _.:~'-]", "", heading.lower().lstrip("#%"))
 
 
 def words(heading: str) -> list[str]:

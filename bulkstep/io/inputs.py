@@ -107,7 +107,8 @@ def _judge_open_file(source: Source, file: io.BufferedIOBase, request: Request) 
         raise InputError("it is not a workbook, so --sheet does not apply")
     if format and source.is_pipe:
         raise InputError(f"{format.title} cannot be read from a pipe: save it as a file")
-    stream = as_utf8(stored, None if format else request.options.encoding, source.name)
+    # Only a name says that a file is Hadoop's, and Parquet that is compressed inside may be named `.snappy` too.
+    stream = as_utf8(stored, None) if format else as_utf8(stored, request.options.encoding, source.name)
     if format and stream is not stored:
         raise InputError(f"{format.title} cannot be read while it is compressed: unpack it first")
     if isinstance(format, TypedFormat):

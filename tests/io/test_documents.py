@@ -54,6 +54,33 @@ def test_graphml_with_groups_defaults_and_repeated_edge_ids(read_file):
     assert (read["edges"], read["undirected"]) == ([["n", "g", 2], ["n", "g", 7]], True)
 
 
+def test_graphml_with_the_keys_of_other_programs(read_file):
+    keys = """<key id="w" attr.name="weight" attr.type="int"><default>4</default></key><key id="unnamed" for="node"/>
+        <key id="pos" for="node" attr.name="pos" attr.type="vector_float"><default/></key>"""
+    data = "".join(f'<data key="{key}">1, 2</data>' for key in ["unnamed", "pos", "undeclared"])
+    text = graphml(f'<node id="a">{data}</node><edge source="a" target="b"/>', keys=keys)
+    assert read_file(text, weighted=True)["edges"] == [["a", "b", 4]]
+
+
+def test_declared_nodes_are_spelled_like_the_ends(read_file):
+    text = graphml('<node id="3.0"/><edge source="1.0" target="2.0"/>')
+    assert read_file(text)["vertices"] == ["1", "2", "3"]
+    assert read_file(graphml('<edge source="a" target="none"/>'), missing="none")["vertices"] == ["a"]
+
+
+def test_gml_with_igraphs_numbers(read_file):
+    nodes = 'node [ id 1 label "1e5" x NaN ] node [ id 2 label "Inf" x -Inf ]'
+    text = f"graph [ {nodes} edge [ source 1 target 2 weight 2e-05 ] edge [ source 2 target 1 weight 1.25e2 ] ]"
+    assert read_file(text, weighted=True)["edges"] == [["1e5", "Inf", 2e-05], ["Inf", "1e5", 125]]
+
+
+def test_what_d3_and_graphology_mean(read_file):
+    links = [{"source": 0, "target": 1}]
+    assert read_file(json.dumps({"nodes": [{"name": name} for name in "201"], "links": links}))["edges"] == [["2", "0"]]
+    assert read_file(json.dumps({"options": {"type": "undirected"}, "edges": links}))["undirected"]
+    assert read_file(json.dumps({"edges": [links[0] | {"undirected": True}]}))["undirected"]
+
+
 def test_gexf_as_gephi_writes_it(read_file):
     text = """<gexf xmlns="http://www.gexf.net/1.3" xmlns:viz="http://www.gexf.net/1.3/viz"><graph>
         <nodes><node id="0" label="Ann"><viz:size value="2"/></node><node id="1"/></nodes>

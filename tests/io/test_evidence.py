@@ -3,6 +3,7 @@
 import io
 import re
 import shlex
+import zipfile
 
 import openpyxl
 import pandas as pd
@@ -52,6 +53,16 @@ READ = {
     "pipes": ("Person.id|Person.id|since\n1|2|2001\n2|3|2002\n", NUMBERS),
     "pipes before other delimiters": ("1|2|a, b\n2|3|c, d\n", NUMBERS),
     "pipes inside ids": ("sp|1|a sp|2|b\n", [["sp|1|a", "sp|2|b"]]),
+    "pipes between names with spaces": ("p a|q b\nq b|r c\n", [["p a", "q b"], ["q b", "r c"]]),
+    "pipes between names with commas": ("p, a|q, b\nq, b|r, c\n", [["p, a", "q, b"], ["q, b", "r, c"]]),
+    "pipes inside ids that meet": ("p|q q|r\nq|r r|p\n", [["p|q", "q|r"], ["q|r", "r|p"]]),
+    "names in German": ("Nach;Von\nBonn;Ulm\n", [["Ulm", "Bonn"]]),
+    "names in Chinese": ("起点,终点\n北京,上海\n", [["北京", "上海"]]),
+    "names in single quotes": ("'from','to'\n'p','q'\n", [["'p'", "'q'"]]),
+    "Markdown": ("| from | to |\n|:---|---|\n| p | q |\n| q | r |\n", PQR),
+    "a rule under unknown names": ("one  two\n---  ---\np    q\nq    r\n", PQR),
+    "coordinates": ('"[0, 0]","[0, 1]"\n"[0, 1]","[0, 0]"\n', [["[0, 0]", "[0, 1]"], ["[0, 1]", "[0, 0]"]]),
+    "ids with thousands separators": ("1\t2\n2\t1,000\n", [["1", "2"], ["2", "1,000"]]),
     "double colons": ("1::2::5::978\n2::3::4::979\n", NUMBERS),
     "double colons around text": ('a:b::"c::d"\n', [["a:b", "c::d"]]),
     "double colons inside ids": ("std::a std::b\n", [["std::a", "std::b"]]),
@@ -89,12 +100,15 @@ ASKED = {
     "an arrow": ("1 -> 2\n", "column 2 does not seem", NUMBERS[:1]),
     "a tag first": (lines(["e", *edge] for edge in PATH), "unlike the next two", PATH),
     "a time in seconds first": (lines([1000 + 20 * n, *e, "3B"] for n, e in enumerate(PATH)), "unlike the next", PATH),
-    "a first row in capitals": ("Von,Nach\np,q\nq,r\np,q\n", "unlike", [PQR[0], *PQR]),
-    "a first row that touches no other": ("von,nach\n" + "p,q\nq,r\n" * 10, "unlike", sorted(PQR * 10)),
+    "a first row in capitals": ("Hier,Dort\np,q\nq,r\np,q\n", "unlike", [PQR[0], *PQR]),
+    "a first row that touches no other": ("hier,dort\n" + "p,q\nq,r\n" * 10, "unlike", sorted(PQR * 10)),
     "a kind first": ("friend,p,q\nfriend,q,r\n", "share no id", PQR),
     "names with spaces": ("the year,the payer,the payee\n1990,p,q\n1990,q,r\n", "column 1", PQR),
     "a first row unlike the rest": ("buyer,good\nC-1,P-7\nC-2,P-7\n", "unlike", [["C-1", "P-7"], ["C-2", "P-7"]]),
     "a first row of names for things": ("Person,Friend\nAnn,Bo\n", "unlike", [["Ann", "Bo"]]),
+    "a first row of opposites": ("Winner,Loser\nAnn,Bo\n", "unlike", [["Ann", "Bo"]]),
+    "pipes or blanks": ("p a|q b\nr c|s d\n", "whether pipes", [["p a", "q b"], ["r c", "s d"]]),
+    "neighbours after a tab": ("1\t2 3\n2\t3\n", "lists of ids", [["1", "2"], ["1", "3"], ["2", "3"]]),
     "a header or the only edge": ("gene1,gene2\n", "unlike", []),
     "a matrix without labels": ("0 1 0 0\n0 0 1 0\n0 0 0 0\n0 0 0 0\n", "like a matrix", NUMBERS),
     "a matrix under numbered names": (
@@ -179,6 +193,14 @@ def test_adjacency_is_not_suggested_where_it_would_be_wrong(read_file, content):
         (",p,q,r\np,0,1,0\nq,0,0,1\nr,0,0,0\nTotal,0,1,1\n", "sums"),
         ('from\tto\np\t"q\nand r"\n', "line 3"),
         ("// made by hand\ndigraph G {\na -> b\n}\n", "DOT"),
+        ("(1,2)\n(2,3)\n", "in brackets"),
+        ("[[1, 2], [2, 3]]", "in brackets"),
+        ("p: q\nq: r\n", "followed by ':'"),
+        ("1 2;\n3 4;\n", "followed by ';'"),
+        ("1\t20,30\n2\t40\n", "lists of ids"),
+        ("p\tq,r\nq\tr\nr\tp\n", "lists of ids"),
+        ('{"id": 1, "knows": [2, 3]}\n{"id": 2, "knows": []}\n', "lists of ids"),
+        ('{"source": [1, 2], "target": [2, 3]}', "lists of ids"),
         ("dl n=2\ndata:\n0 1\n", "UCINET"),
         ("nodedef>name,label\np,x\n", "GDF"),
         (b"\x93NUMPY\x01\x00", "NumPy"),
@@ -213,6 +235,14 @@ def test_typed_ids_and_weights(read_file):
     for content in as_parquet({"src": [1], "dst": [2], "t": [2**53 + 1]}), f"1 2 {2**53 + 1}\n":
         assert "--edge-columns" in read_file(content, weighted=True)["error"]
     assert read_file("1 2 1e30\n", weighted=True)["edges"] == [["1", "2", 1e30]]
+
+
+def test_a_name_does_not_hide_the_data(read_file):
+    assert read_file(as_parquet({"src": [1, 2], "dst": [2, 3]}), "g.parquet.snappy")["edges"] == NUMBERS
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name in "citation_edges.csv", "papers.csv", "LICENSE.txt", "CITATION.cff":
+            archive.writestr(name, "1,2\n")
+    assert "it holds citation_edges.csv, papers.csv. Name one" in read_file(packed.getvalue(), "g.zip")["error"]
 
 
 def test_the_index_of_a_data_frame(read_file):
@@ -282,6 +312,7 @@ def test_sheets(read_file):
         ({"1.csv": "1.0,2.0\n", "2.csv": "2.0,2.5\n"}, {}, [["1.0", "2.0"], ["2.0", "2.5"]]),
         ({"edges.csv": "from,to\np,q\n", "nodes.csv": "id,age\np,3\n"}, {}, "nodes.csv: it does not fit"),
         ({"from=x/to=y/0.csv": "node1,node2\np,q\nq,r\n"}, {}, PQR),
+        ({"from=2020/to=2021/0.csv": "1,2\n2,3\n"}, {}, NUMBERS),
         ({"xaa": "to,from,note\nq,p,x\n", "xab": "r,q\n"}, {}, "xab: it has no header"),
         ({"MD5SUMS": "f303b7d2  a.txt\n", "a.txt": "1 2\n"}, {}, "MD5SUMS and"),
     ],

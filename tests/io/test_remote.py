@@ -201,13 +201,21 @@ def test_an_interrupted_write_leaves_nothing_that_looks_whole(s3, outcome):
     assert s3.files() == {"r.csv": b"earlier"}
 
     write_table(RESULT, "s3://bucket/out/", Comm())
+    earlier = s3.files()
     s3.interfere = lambda method, key, query: "refuse" if method in ("PUT", "POST") and "part-0" in key else None
     with pytest.raises(OutputError, match="cannot write"):
         write_table(RESULT, "s3://bucket/out/", Comm())
-    assert sorted(s3.files()) == ["out/part-unfinished.parquet", "r.csv"]
+    assert s3.files() == earlier
+
+    s3.put("out/.part-00003.parquet.0123456789ab.draft", b"of a killed job")
+    s3.interfere = lambda method, key, query: "refuse" if method == "PUT" and key.startswith("out/part-0") else None
+    with pytest.raises(OutputError, match="cannot write"):
+        write_table(RESULT, "s3://bucket/out/", Comm())
+    assert "out/_BULKSTEP" not in s3.files()
     assert "did not finish" in outcome(["s3://bucket/out/*.parquet"])["error"]
     s3.interfere = lambda method, key, query: None
     write_table(RESULT, "s3://bucket/out/", Comm())
+    assert s3.files() == earlier
     assert edges_of(outcome(["s3://bucket/out"], columns=("vertex", "degree"))) == [("1", "3"), ("2", "4")]
 
 

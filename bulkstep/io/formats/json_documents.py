@@ -7,7 +7,7 @@ from typing import Any
 from bulkstep.errors import InputError
 from bulkstep.io import headings
 from bulkstep.io.faults import BadLineError
-from bulkstep.io.formats.documents import Attributes, graph_document, read_whole, table_of
+from bulkstep.io.formats.documents import Attributes, graph_document, is_undirected, read_whole, table_of
 from bulkstep.io.formats.record import Document
 from bulkstep.io.request import Request
 from bulkstep.io.text.stream import Stream
@@ -39,6 +39,9 @@ def load(stream: Stream, request: Request) -> Document:
 
 
 def _node_link(graph: dict[str, Any], request: Request) -> Document:
+    def is_index(end: Any) -> bool:
+        return type(end) is int and 0 <= end < len(nodes)
+
     lists = graph["elements"] if isinstance(graph.get("elements"), dict) else graph
     links = _records(lists.get("links", lists.get("edges")))
     nodes = _records(lists.get("nodes", []))
@@ -46,14 +49,24 @@ def _node_link(graph: dict[str, Any], request: Request) -> Document:
     ends: list[Any] = [link.get(end) for link in links for end in (source, target)]
     key = _key_of_ids(nodes, ends)
     names = [node[key] for node in nodes] if key else list(range(len(nodes)))
-    if nodes and not _are_among(ends, names):
-        if not all(type(end) is int and 0 <= end < len(nodes) for end in ends):
+    # D3's links count the nodes, even if those have names such as "2".
+    are_indexes = key in ("name", "label") and all(map(is_index, ends)) and set(map(type, names)) == {str}
+    if nodes and (are_indexes or not _are_among(ends, names)):
+        if not all(map(is_index, ends)):
             raise InputError("some of its links have an end that is neither the id of a node nor its index")
         ends = [names[end] for end in ends]
     attributes = [_without(link, source, target, "id", "key") for link in links]
     edges = list(zip(ends[::2], ends[1::2], attributes, strict=True))
     named_nodes = [(name, _without(node, key)) for name, node in zip(names, nodes, strict=True)]
-    return graph_document(named_nodes, edges, graph.get("directed") is False, request)
+    return graph_document(named_nodes, edges, _is_undirected(graph, links, request), request)
+
+
+def _is_undirected(graph: dict[str, Any], links: list[Attributes], request: Request) -> bool:
+    """NetworkX says so of the graph. Graphology says so in the graph's options, or of each link."""
+    options = graph.get("options")
+    if graph.get("directed") is False or (isinstance(options, dict) and options.get("type") == "undirected"):
+        return True
+    return bool(links) and is_undirected([link.get("undirected") is True for link in links], request)
 
 
 def _records(value: Any) -> list[Attributes]:

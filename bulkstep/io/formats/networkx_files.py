@@ -29,6 +29,9 @@ GEXF_BANNER = re.compile(_XML_PROLOGUE + rb"<gexf[\s>]")
 GML_BANNER = re.compile(rb"(?:\s|#.*|(?:Creator|Version)\s.*)*+graph\s*\[\s")
 
 _GML_TEXT = re.compile(r'"[^"]*"|#.*')
+# NetworkX would take igraph's `1e-05` for the number 1 and a key, and it knows `NaN` and `Inf` only in capitals.
+_GML_ODD_NUMBER = re.compile(_GML_TEXT.pattern + r"|(?<![\w.])(?:(\d+)(?=[eE][-+]?\d)|(NaN|Inf)\b)")
+_NUMERIC_TYPES = ("int", "integer", "long", "float", "double", "boolean")
 _GEXF_WEIGHT = 1.0  # Gephi leaves out a weight that has the format's default.
 
 
@@ -43,6 +46,7 @@ def load_graphml(stream: Stream, request: Request) -> Document:
             for inner in graph.iter("graph")
             for edge in inner.findall("edge")
         ]
+        _declare_keys(root)
         nodes, edges = _taken_from(graph, nested="graph")
         for node in nodes:
             node.attrib.pop("yfiles.foldertype", None)  # NetworkX would look for the group's own graph.
@@ -61,6 +65,8 @@ def load_gexf(stream: Stream, request: Request) -> Document:
         both_ways = [edge.attrib.pop("type", default).lower() != "directed" for edge in edges]
         for element in (*nodes, *edges):  # Looks and time spans are of no use here, and each version has its own.
             element[:] = element.findall("attvalues")
+        for attribute in graph.iterfind("attributes/attribute"):
+            _simplify_type(attribute, "type")
         graph[:] = [*graph.findall("attributes"), graph.makeelement("nodes", {}), graph.makeelement("edges", {})]
         graph[-2].extend(nodes)
         graph[-1].extend(edges)
@@ -73,7 +79,7 @@ def load_gexf(stream: Stream, request: Request) -> Document:
 
 
 def load_gml(stream: Stream, request: Request) -> Document:
-    text = read_whole(stream).decode("utf-8-sig")
+    text = _GML_ODD_NUMBER.sub(_respelled, read_whole(stream).decode("utf-8-sig"))
     outline = _GML_TEXT.sub(lambda match: " " * len(match[0]), text)
     if not (opening := re.search(r"\bgraph\s*\[", outline)):
         raise InputError("it is not GML: it has no `graph [`. If it is an edge list, say --format edges")
@@ -124,6 +130,33 @@ def _parsed_xml(stream: Stream, request: Request) -> "Element":
     for element in root.iter():
         element.tag = element.tag.removeprefix(namespace)
     return root
+
+
+def _respelled(match: re.Match[str]) -> str:
+    digits, word = match.groups()
+    return f"{digits}.0" if digits else word.upper() if word else match[0]
+
+
+def _declare_keys(root: "Element") -> None:
+    """NetworkX refuses keys without a name, or without a declaration as Neo4j writes them, and drops some defaults."""
+    declared = {key.get("id") for key in root.findall("key")}
+    for name in {data.get("key", "") for data in root.iter("data")} - declared:
+        root.insert(0, root.makeelement("key", {"id": name}))
+    for key in root.findall("key"):
+        key.attrib.setdefault("attr.name", key.get("id", ""))
+        _simplify_type(key, "attr.type")
+        if key.get("for", "all") == "all":
+            key.set("for", "edge")
+            for_nodes = root.makeelement("key", key.attrib | {"id": f"{key.get('id')} of nodes", "for": "node"})
+            for_nodes.extend(key)
+            root.insert(0, for_nodes)
+
+
+def _simplify_type(declaration: "Element", word: str) -> None:
+    """Programs add types of their own, such as `vector_float`. Those are read as text, and an empty default as none."""
+    if declaration.get(word) not in _NUMERIC_TYPES:
+        declaration.set(word, "string")
+    declaration[:] = [child for child in declaration if child.tag != "default" or (child.text or "").strip()]
 
 
 def _only_graph(root: "Element") -> "Element":

@@ -1,7 +1,8 @@
 """Pajek's networks: sections that start with `*Vertices`, `*Arcs`, `*Edges`, their `list` forms, or `*Matrix`.
 
-NetworkX is not used here. It takes every line after the first `*Arcs` for an arc, even below `*Edges`, misreads the
-`list` forms, and merges vertices that share a label, all without a word.
+NetworkX 3.6 is not used here. It takes every line after the first `*Arcs` for an arc, even below `*Edges`, takes the
+second neighbour in a `list` form for a weight, and merges vertices that share a label, all without a word. It also
+fails on a file that counts its vertices and does not list them.
 """
 
 import re

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 
 from bulkstep.errors import InputError
+from bulkstep.io.arrays import compute
 from bulkstep.io.batches import Parsed, Vertices
 from bulkstep.io.columns import table_layout
 from bulkstep.io.faults import Faults
 from bulkstep.io.formats.record import Document, TypedFormat
+from bulkstep.io.ids import checked_ids
 from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import as_names
 from bulkstep.io.options import ReadOptions
@@ -58,7 +60,19 @@ def read_document(document: Document, layout: FileLayout, options: ReadOptions) 
     table = document.table.select(layout.stored_columns or [0])
     yield from _projected(table.to_batches(BATCH_ROWS), 0, layout, options)
     if document.vertices is not None and len(layout.ids) == 2:
-        yield Parsed([Vertices(as_names(document.vertices))], 0)
+        yield Parsed([Vertices(as_names(_like_the_ends(document.vertices, layout, options)))], 0)
+
+
+def _like_the_ends(vertices: pa.Array, layout: FileLayout, options: ReadOptions) -> pa.Array:
+    """Spell the declared vertices as the ends are spelled, or else `2.0` would stand alone beside `2`."""
+    is_whole = "whole" in layout.spellings.values()
+    if not is_whole and not options.missing:
+        return vertices
+    faults = Faults(len(vertices))
+    names, absent = checked_ids(vertices, "whole" if is_whole else "text", options, faults, "an id is empty")
+    if faults.first:
+        raise InputError(f"among its nodes, {faults.first[1]}")
+    return compute("filter", names, ~absent)
 
 
 def _layout(name: str, title: str, schema: pa.Schema, preview: Preview, request: Request) -> FileLayout:

@@ -23,7 +23,8 @@ from bulkstep.io.paths import MARKER, UNFINISHED_PART, check_output_url, shown
 from bulkstep.io.remote import stores
 
 _BYTES_IN_FLIGHT = 1 << 26
-_DRAFT = re.compile(r"\..+\.draft")
+_LARGEST_S3_RENAME = 5 * 10**9  # A rename is a copy, and S3 copies no more in one request.
+_DRAFT = re.compile(r"\..+\.[0-9a-f]{12}\.draft")
 
 
 @contextmanager
@@ -41,7 +42,8 @@ def uploaded_file(url: str) -> Iterator[BinaryIO]:
 def uploaded_folder(url: str, comm: Comm, is_replaceable: Callable[[str], object]) -> Iterator[Path]:
     """Give each rank a folder of its own, whose files take the place of those at `url` when the block ends well on all.
 
-    A store cannot swap two folders. So a file that no reader accepts lies among the parts until all of them are there.
+    A store cannot swap two folders. So the parts go up as hidden drafts, which leaves an earlier result whole, and are
+    then renamed. A file that no reader accepts lies among the parts until all of them are in place.
     """
     folder = url.rstrip("/")
     check_remote_folder(url, comm, is_replaceable)
@@ -50,19 +52,47 @@ def uploaded_folder(url: str, comm: Comm, is_replaceable: Callable[[str], object
             staged = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bulkstep-")))
         with comm.agreed(), _staging(url):
             yield staged
+        parts = sorted(staged.iterdir())
         with comm.agreed(), _uploading(url):
-            if comm.rank == 0:
-                earlier = _earlier_files(folder, is_replaceable)
-                _write(f"{folder}/{UNFINISHED_PART}", b"bulkstep has not finished writing this folder.\n")
-                for name in sorted(earlier - {UNFINISHED_PART}, key=lambda name: name != MARKER):
-                    _delete(f"{folder}/{name}")
-        with comm.agreed(), _uploading(url):
-            for part in sorted(staged.iterdir()):
-                _upload(part, f"{folder}/{part.name}")
+            earlier = _earlier_files(folder, is_replaceable) if comm.rank == 0 else set()
+        with _drafts(parts if comm.any(bool(earlier)) else [], folder, comm) as drafts:
+            with comm.agreed(), _uploading(url):
+                if comm.rank == 0:
+                    _write(f"{folder}/{UNFINISHED_PART}", b"bulkstep has not finished writing this folder.\n")
+                    if MARKER in earlier:
+                        _delete(f"{folder}/{MARKER}")
+            with comm.agreed(), _uploading(url):
+                for part in parts:
+                    if part in drafts:
+                        _rename(drafts[part], f"{folder}/{part.name}")
+                        del drafts[part]
+                    else:
+                        _upload(part, f"{folder}/{part.name}")
+    written = {name for names in comm.allgather([part.name for part in parts]) for name in names}
     with comm.agreed(), _uploading(url):
         if comm.rank == 0:
-            _delete(f"{folder}/{UNFINISHED_PART}")
+            for name in [*sorted(earlier - written - {MARKER, UNFINISHED_PART}), UNFINISHED_PART]:
+                _delete(f"{folder}/{name}")
             _write(f"{folder}/{MARKER}", b"")
+
+
+@contextmanager
+def _drafts(parts: list[Path], folder: str, comm: Comm) -> Iterator[dict[Path, str]]:
+    """Upload the parts that can be renamed, and give their URLs. Those still listed when the block ends are deleted."""
+    drafts: dict[Path, str] = {}
+    try:
+        with comm.agreed(), _uploading(f"{folder}/"):
+            for part in parts:
+                draft = _draft_beside(f"{folder}/{part.name}")
+                client, path = stores.locate(draft)
+                if client.type_name != "s3" or part.stat().st_size <= _LARGEST_S3_RENAME:
+                    drafts[part] = draft
+                    _copy_uninterrupted(part, client, path)
+        yield drafts
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                _delete(draft)
 
 
 def check_remote_file(url: str) -> None:
@@ -86,27 +116,38 @@ def _earlier_files(folder: str, is_replaceable: Callable[[str], object]) -> set[
     """List the files that a new result replaces, and refuse a folder that holds anything else."""
     if (entry := stores.find(folder)) and not entry.is_folder:
         raise OutputError(f"cannot write {folder}/: it is a file, not a folder")
-    entries = [entry for entry in stores.list_folder(folder) if not _DRAFT.fullmatch(entry.name)]
+    listed = stores.list_folder(folder)
+    entries = [entry for entry in listed if not _DRAFT.fullmatch(entry.name)]
     names = {entry.name for entry in entries}
     if names and not names & {MARKER, UNFINISHED_PART}:
         raise OutputError(f"will not replace {folder}/: it is not empty, and bulkstep did not write it")
     for entry in entries:
         if entry.is_folder or not (entry.name in (MARKER, UNFINISHED_PART) or is_replaceable(entry.name)):
             raise OutputError(f"will not replace {folder}/: it holds {entry.name}, which is no part of such an output")
-    return names
+    return {entry.name for entry in listed if not entry.is_folder}  # A killed job may have left drafts.
 
 
 def _upload(staged: Path, url: str) -> None:
     client, path = stores.locate(url)
-    # In S3 an object appears only when it is whole, and a rename is a copy of at most 5 GB.
-    draft = path if client.type_name == "s3" else _draft_beside(path)
-    # Only the main thread sees Ctrl-C, so another cannot be made to drop the stream half way.
+    if client.type_name == "s3":  # There an object appears only when it is whole.
+        _copy_uninterrupted(staged, client, path)
+    else:
+        draft = _draft_beside(url)
+        _copy_uninterrupted(staged, *stores.locate(draft))
+        _rename(draft, url)
+
+
+def _rename(draft: str, url: str) -> None:
+    client, path = stores.locate(url)
+    if client.type_name == "hdfs" and stores.find(url):  # It does not rename over a file.
+        client.delete_file(path)
+    client.move(stores.locate(draft)[1], path)
+
+
+def _copy_uninterrupted(staged: Path, client: fs.FileSystem, path: str) -> None:
+    """Only the main thread sees Ctrl-C, so another cannot be made to drop the stream half way."""
     with ThreadPoolExecutor(1) as uninterrupted:
-        uninterrupted.submit(_copy, staged, client, draft).result()
-    if draft != path:
-        if client.type_name == "hdfs" and stores.find(url):  # It does not rename over a file.
-            client.delete_file(path)
-        client.move(draft, path)
+        uninterrupted.submit(_copy, staged, client, path).result()
 
 
 def _copy(staged: Path, client: fs.FileSystem, path: str) -> None:

@@ -41,7 +41,13 @@ def best_sample(head: Head, request: Request, among: Iterable[str] = (*DELIMITER
         if sample.consistency() == 1 or (delimiter == "\t" and len(sample.headings) > 1 and QUOTE in head.data):
             break
     best = max([*tried, *rare], key=Sample.consistency)
-    return next((sample for sample in rare if best.delimiter != "\t" and _is_convincing(sample, best)), best)
+    if best.delimiter == "\t":
+        return best
+    best = next((sample for sample in rare if _is_convincing(sample, best)), best)
+    if request.kind == "edges" and not request.options.columns:
+        for sample in rare:
+            _refuse_doubtful_pipes(sample, best)
+    return best
 
 
 def headed_sample(head: Head, delimiter: str, request: Request) -> Sample:
@@ -85,7 +91,7 @@ def layout_of(head: Head, sample: Sample, request: Request) -> FileLayout:
 
 def start_of_rows(head: Head, sample: Sample, integers: bool) -> int:
     if sample.header is not None:
-        return sample.rows.table["stop"][sample.header]
+        return sample.rows.table["stop"][sample.body_start - 1]
     if integers and sample.texts and not re.search(CELL_ERROR.encode(), head.data):  # No line above can be an edge.
         return sample.rows.table["start"][0]
     return after_preamble(head)
@@ -95,7 +101,34 @@ def _is_convincing(rare: Sample, usual: Sample) -> bool:
     """`1|2|a,b` is split by pipes, and `sp|P1|X,sp|P2|Y` by commas."""
     if rare.consistency() < 1 or usual.header is not None:
         return False
-    return rare.header is not None or all(len(row) > 1 and all(map(cells.is_integer, row[:2])) for row in rare.texts)
+    if rare.header is not None or all(len(row) > 1 and all(map(cells.is_integer, row[:2])) for row in rare.texts):
+        return True
+    # `New York|Los Angeles` above `Los Angeles|San Diego` is a path only if it is split by pipes.
+    if rare.delimiter != "|" and rare.width(2) > 2:  # The steps of paths such as `a::b::c` meet too.
+        return False
+    is_inside_both = all(len(row) > 1 and all(rare.delimiter in cell for cell in row[:2]) for row in usual.texts)
+    return _ends_meet(rare) and not _ends_meet(usual) and not (is_inside_both and usual.width(2) == 2)
+
+
+def _ends_meet(sample: Sample) -> bool:
+    """Whether ids of the first column turn up in the second."""
+    preview = sample.whole_preview()
+    return cells.share_ids(preview.column(0), preview.column(1))
+
+
+def _refuse_doubtful_pipes(piped: Sample, usual: Sample) -> None:
+    """In `New York|Los Angeles`, the pipe may part two names, or stand inside the second of three."""
+    if piped.delimiter != "|" or piped is usual or piped.consistency() < 1 or usual.header is not None:
+        return
+    is_straddled = all(
+        len(row) > 2 and "|" not in row[0] and row[1].count("|") == 1 and not cells.is_number(row[2])
+        for row in usual.texts
+    )
+    if is_straddled and piped.texts:
+        raise piped.whole_preview().refusal(
+            "it is not clear whether pipes separate its columns",
+            f"If they do, say --delimiter '|'. If not, say --delimiter {DELIMITERS.get(usual.delimiter)}",
+        )
 
 
 def _has_row_names(sample: Sample) -> bool:

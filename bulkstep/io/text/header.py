@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from bulkstep.io import cells, headings
 from bulkstep.io.columns import given_headings
 from bulkstep.io.request import Request
+from bulkstep.io.text.sample import is_rule
 
 TITLE_LINES = 10
 
@@ -26,6 +27,8 @@ def find_header(texts: list[Row], request: Request) -> int | None:
         if holds_expected_names(row, request) or holds_usual_names(row, texts[number + 1 :], request):
             return number
     for number, row in first:
+        if any(map(is_rule, texts[number + 1 : number + 2])) and not any(map(cells.is_number, row)):
+            return number
         if not any(len(above) == len(row) for above in texts[:number]) and _stands_over(row, texts[number + 1 :]):
             return number
     if not first or _continues_first_part(texts, request):
@@ -76,6 +79,8 @@ def is_unlike(row: Row, below: Sequence[Row], request: Request) -> bool:
         return False
     if all(headings.names_entity(row[column]) for column in ids):
         return True
+    if any(pair.columns == [0, 1] and not pair.stem and len(row[0]) > 2 for pair in headings.stem_pairs(row[:2])):
+        return True  # They are words such as `Winner,Loser`.
     if len(below) < _LEAST_ROWS:
         return False
     broken = [_broken_traits(cell, _column(below, column)) for column, cell in enumerate(row[:100])]

@@ -36,13 +36,11 @@ def regular_columns(data: bytearray, layout: FileLayout, wanted: list[int]) -> d
         return None
     offsets, text = string_buffers(columns[0])
     filled = np.diff(offsets) > 0
-    if not (syntax.marks.take(text.take(offsets[:-1][filled])) == PLAIN).all():
+    starts = offsets[:-1] if filled.all() else offsets[:-1][filled]
+    if not (syntax.marks.take(text.take(starts)) == PLAIN).all():
         return None
-    if (
-        not filled.all() and not np.sum([lengths(column) for column in columns.values()], axis=0).all()
-    ):  # A blank row does not count.
-        return None
-    return columns
+    has_blank_row = not filled.all() and not np.sum([lengths(column) for column in columns.values()], axis=0).all()
+    return None if has_blank_row else columns
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:
@@ -60,6 +58,6 @@ def _is_padded(column: pa.Array, syntax: Syntax) -> bool:
     offsets, text = string_buffers(column)
     if text.min(initial=255) > ord(" "):
         return False
-    filled = np.diff(offsets) > 0
-    first, last = text[offsets[:-1][filled]], text[offsets[1:][filled] - 1]
-    return bool(((syntax.roles[first] | syntax.roles[last]) & PADDING).any())
+    # An empty field yields the first or last byte of a neighbour, which is looked at anyway.
+    outer = (text.take(places, mode="clip") for places in (offsets[:-1], offsets[1:] - 1))
+    return any((syntax.roles[own[own <= ord(" ")]] & PADDING).any() for own in outer)

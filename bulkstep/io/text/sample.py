@@ -40,7 +40,9 @@ class Sample:
 
     @property
     def body_start(self) -> int:
-        return 0 if self.header is None else self.header + 1
+        if self.header is None:
+            return 0
+        return self.header + 1 + any(map(is_rule, self.texts[self.header + 1 : self.header + 2]))
 
     @property
     def body(self) -> list[list[str]]:
@@ -100,6 +102,11 @@ def after_preamble(head: Head) -> int:
 
 def separated(delimiter: str) -> str:
     return f"{DELIMITERS.get(delimiter) or quoted(delimiter)}-separated"
+
+
+def is_rule(row: list[str]) -> bool:
+    """Whether it is the line that Markdown and database shells draw under a header."""
+    return "---" in "".join(row) and all(re.fullmatch(r"[-:+|]*", cell) for cell in row)
 
 
 def _is_cut_row(row: list[str]) -> bool:
