@@ -17,8 +17,10 @@ def refuse_fragments(preview: Preview, ends: list[int]) -> None:
     if not sources or not targets:
         return
     if all(map(_is_left_open, sources)):
-        problem, cure = "its rows are in brackets, which would become part of the ids", "Remove the brackets"
-    elif mark := _closing_mark(sources, targets) or _closing_mark(targets, sources):
+        raise preview.refusal(
+            "each row is split inside its brackets", "Save the edges as CSV, with two ids in each row"
+        )
+    if mark := _closing_mark(sources, targets) or _closing_mark(targets, sources):
         problem, cure = f"every id of one end is followed by '{mark}', which would become part of it", "Remove it"
     elif _are_lists(sources, targets):
         problem, cure = f"column {ends[1] + 1} holds lists of ids", "Save one edge in each row"
@@ -27,7 +29,9 @@ def refuse_fragments(preview: Preview, ends: list[int]) -> None:
             cure = "If each row is a vertex and its neighbours, say --format adjacency"
     else:
         return
-    raise preview.refusal(problem, f"{cure}. If these are the ids, say --columns {preview.option_value(ends)}")
+    if not all(map(_BRACKETED, targets)):
+        cure += f". If these are the ids, say --columns {preview.option_value(ends)}"
+    raise preview.refusal(problem, cure)
 
 
 def _is_left_open(cell: str) -> bool:

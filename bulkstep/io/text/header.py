@@ -79,7 +79,7 @@ def is_unlike(row: Row, below: Sequence[Row], request: Request) -> bool:
         return False
     if all(headings.names_entity(row[column]) for column in ids):
         return True
-    if any(pair.columns == [0, 1] and not pair.stem and len(row[0]) > 2 for pair in headings.stem_pairs(row[:2])):
+    if len(row[0]) > 2 and row[0].isalpha() and any(not pair.stem for pair in headings.stem_pairs(row[:2])):
         return True  # They are words such as `Winner,Loser`.
     if len(below) < _LEAST_ROWS:
         return False
