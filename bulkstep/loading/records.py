@@ -35,7 +35,7 @@ class Records(NamedTuple):
     def read(cls, table: TableFiles, headings: Sequence[str], id: str, budget: Budget) -> "Records":
         """Collective. The names are numbered as they are read, so that no rank keeps one for each row."""
         columns = []
-        size = 0  # It goes on growing once the rows no longer fit, so that the refusal can say what they need.
+        size = 0.0  # It goes on growing once the rows no longer fit, so that the refusal can say what they need.
 
         def names() -> Iterator[Names]:
             nonlocal size

@@ -32,8 +32,8 @@ def hash_into(hashes: np.ndarray, values: Spans) -> None:
 
 
 def ranks_for(hashes: np.ndarray, comm: Comm) -> np.ndarray:
-    """The rank that each hash picks. The compiled rule works on whole arrays as ordinary NumPy."""
-    return _rank_of.py_func(hashes, comm.size).view(np.int64)
+    """The rank that each hash picks, as `_lane_of` finds it."""
+    return ((hashes >> u64(42)) * u64(comm.size) >> u64(22)).view(np.int64)
 
 
 def may_repeat(hashes: np.ndarray, comm: Comm) -> np.ndarray:
