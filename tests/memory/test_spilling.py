@@ -112,8 +112,20 @@ def compare(path, algorithms, **options):
     return whole, spilled
 
 
+def compare_graphs_that_leave_ranks_empty():
+    for sources, targets in [([], []), ([5], [5]), ([0, 0, 0], [1, 2, 398])]:
+        edges = np.array(sources, int), np.array(targets, int)
+        whole = bulkstep.Graph.from_edges(*edges, vertices=[398] * len(sources))
+        with patch("bulkstep.memory.sizing.FILLED_BY_CHOICE", -1):
+            spilled = bulkstep.Graph.from_edges(*edges, vertices=[398] * len(sources))
+        assert spilled.partition.placement.budget.spills
+        for name in ["pagerank", "pagerank", "components", "degree"] + ["bfs"] * bool(sources):
+            assert outcome(ALGORITHMS[name](spilled)) == outcome(ALGORITHMS[name](whole))
+
+
 def compare_everything(folder, stores):
     folder, stores = Path(folder), Path(stores)
+    compare_graphs_that_leave_ranks_empty()
     with in_miniature():
         compare(folder / "dense.csv", [name for name in ALGORITHMS if name not in ("own", "sssp")])
         whole, spilled = compare(folder / "dense.csv", ["pagerank", "sssp", "own"], weighted=True)
