@@ -8,7 +8,7 @@ from bulkstep.graph.partition import Direction, Partition
 from bulkstep.memory import sizing
 
 # Nobody can know what `compute_partition` or interpreted code allocates. These are what the built-in programs take.
-_PART_SLOT_BYTES = 32
+_PART_SLOT_BYTES = 38
 _PART_ROW_COPIES = 2
 _INTERPRETED_EDGE_BYTES = 16
 

@@ -75,6 +75,8 @@ class Budget:
 
         The message also allows for a later stage that takes `afterwards` bytes.
         """
+        if self.spills:
+            self.release_freed_memory()
         working = sizing.spilling_bytes(self.share) * self.spills
         if not self._has_room(size + working, 1):
             self.refuse(work, self.held() + max(size, afterwards) + working)

@@ -100,6 +100,11 @@ def program_bytes(size: RankSize, state: int, message: int) -> float:
     return (state + 2 * message + 16) * size.vertices + min(2 * message * size.ghosts, 32 << 20)
 
 
+def letter_bytes(message: int) -> int:
+    """What one letter takes while it is being delivered."""
+    return 40 + 3 * message
+
+
 def result_bytes(size: RankSize, state: int) -> float:
     """A result is a few columns, however large the state is."""
     return min(state, 32) * size.vertices

@@ -1,5 +1,6 @@
 """The per-partition worker: it fills the `Part`, and delivers what that sent."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +17,7 @@ from bulkstep.bsp.per_partition.part import Part
 from bulkstep.bsp.program import Step, VertexProgram
 from bulkstep.bsp.worker import Activity, Worker
 from bulkstep.graph.partition import Partition
+from bulkstep.memory.sizing import letter_bytes
 
 
 class PartitionWorker(Worker):
@@ -44,6 +46,8 @@ class PartitionWorker(Worker):
         return CombinedMail(self.partition, self.frontier, direction, self.blueprint.combiner, ops, self.needs)
 
     def compute(self, step: Step, totals: np.ndarray) -> Activity:
+        if (budget := self.partition.placement.budget).spills:
+            budget.release_freed_memory()
         if self.blueprint.shared and "shared" in self.blueprint.mentions:
             self.part.shared = self.adjacency.with_ghosts(self.state[self.blueprint.shared])
         self.has_voted = self.has_requests = False
@@ -61,8 +65,18 @@ class PartitionWorker(Worker):
         if activity.letters:
             self.letters.append((np.empty(0, np.int64), self.blueprint.message.empty(0)))
             targets, messages = (np.concatenate(column) for column in zip(*self.letters, strict=True))
-            self.mail.deliver_letters(Letters(targets, targets[:0], messages))
+            self.letters.clear()
+            for batch in self._batches(len(targets)):
+                self.mail.deliver_letters(Letters(targets[batch], targets[:0], messages[batch]))
         self.letters.clear()
+
+    def _batches(self, count: int) -> Iterable[slice]:
+        """Collective. Where memory is short the letters go a few at a time, unless that could change a rounding."""
+        budget = self.partition.placement.budget
+        if not budget.spills or not self.mail.combiner.is_exact:
+            return [slice(count)]
+        size = budget.buffer_bytes // letter_bytes(self.blueprint.message.size) + 1
+        return budget.comm.in_lockstep((slice(start, start + size) for start in range(0, count, size)), slice(0))
 
     def waiting_messages(self) -> tuple[np.ndarray, np.ndarray]:
         return self.mail.waiting() if self.blueprint.combiner else (np.empty(0, int), self.blueprint.message.empty(0))
