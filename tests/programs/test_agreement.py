@@ -290,3 +290,23 @@ def test_a_near_miss_of_our_names_is_refused(name, meant):
 def test_a_name_that_the_program_reads_is_its_own():
     members = {"compute": halts, "states": 3, "stats": 4, "summary": lambda self: {"states": self.states}}
     assert bulkstep.run(graph(), type("Mine", (VertexProgram,), members)(), interpreted=True).summary == {"states": 3}
+
+
+class LargeComparisons(VertexProgram):
+    whole: int
+    real: float
+
+    state = {"found": (np.int64, 3)}
+
+    def compute(self, vertex, inbox, step):
+        found = vertex.state.found
+        found[0], found[1], found[2] = self.whole == self.real, self.whole > self.real, self.real > self.whole
+        vertex.vote_to_halt()
+
+
+def test_an_integer_is_compared_with_a_float_exactly():
+    one_edge = bulkstep.Graph.from_edges([0], [1])
+    for whole in (3, 2**53, 2**53 + 1, -(2**53) - 1, 2**63 - 1, -(2**63)):
+        for real in (float(whole), 2.5, np.nan, -np.inf):
+            found = bulkstep.run(one_edge, LargeComparisons(whole=whole, real=real)).to_arrow()["found"][0].as_py()
+            assert found == [whole == real, whole > real, real > whole]

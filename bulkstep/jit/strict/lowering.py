@@ -24,6 +24,14 @@ from bulkstep.jit.strict.mistakes import DOES_NOT_FIT
 from bulkstep.jit.strict.totals import plain
 
 _WITH_OVERFLOW = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"}
+_COMPARISONS = {
+    operator.eq: "==",
+    operator.ne: "!=",
+    operator.lt: "<",
+    operator.le: "<=",
+    operator.gt: ">",
+    operator.ge: ">=",
+}
 _TOO_LARGE = "the result does not fit in 64 bits; only np.uint64 wraps round"
 _MIXED = "this np.uint64 is too large to be mixed with a signed integer; make both np.uint64"
 _ONE_TYPE = "this {} holds only {}, as its first items did; to hold floats, start it with floats, such as 0.0"
@@ -122,6 +130,8 @@ class CheckedLower(Lower):
         result = super().lower_binop(result_type, expression, function)
         if function is operator.pow and isinstance(result_type, types.Float):
             self._check_domain(result, result_type, operands)
+        if function in _COMPARISONS and result_type == types.boolean:
+            return self._compared_exactly(_COMPARISONS[function], operands, result)
         return result
 
     def lower_expr(self, result_type: Any, expression: Any) -> Any:
@@ -210,6 +220,26 @@ class CheckedLower(Lower):
         )
         moved = builder.fdiv(builder.fadd(scaled, call("copysign", value.type(0.25), lost)), scale)
         return builder.select(builder.and_(is_tie, is_false), moved, value)
+
+    def _compared_exactly(self, relation: str, operands: Any, as_floats: Any) -> Any:
+        """Python compares an integer with a float exactly. Rounding it first can err only by making the two equal."""
+        builder = self.builder
+        kinds = [bare(self.typeof(operand.name)) for operand in operands]
+        whole = next((kind for kind in kinds if kind in (types.int64, types.uint64)), None)
+        if whole is None or not any(isinstance(kind, types.Float) for kind in kinds):
+            return as_floats
+        floats = [self._cast_var(operand, types.float64) for operand in operands]
+        wide = ir.IntType(128)
+        widen = builder.sext if whole.signed else builder.zext
+        exact = []
+        for operand, kind, rounded in zip(operands, kinds, floats, strict=True):
+            if kind == whole:
+                exact.append(widen(self._cast_var(operand, whole), wide))
+            else:  # The largest integers round up to one past their type's range.
+                is_beyond = builder.fcmp_ordered(">=", rounded, rounded.type(float(whole.maxval + 1)))
+                inside = widen(self.context.unchecked.cast(builder, rounded, types.float64, whole), wide)
+                exact.append(builder.select(is_beyond, wide(whole.maxval + 1), inside))
+        return builder.select(builder.fcmp_ordered("==", *floats), builder.icmp_signed(relation, *exact), as_floats)
 
     def _check_domain(self, result: Any, kind: Any, arguments: Any) -> None:
         """Python raises where finite arguments give no finite result."""
