@@ -14,16 +14,17 @@ from bulkstep import __version__
 from bulkstep.comm import launch, library, parent
 from bulkstep.comm.relaunch import take_parents_descriptors
 from bulkstep.commands import algorithms, doctor, generate, link, parse, programs, reports, stores, table, workbench
+from bulkstep.commands.help import SectionedGroup
 from bulkstep.commands.repeats import refuse_repeated_options
 from bulkstep.errors import BulkstepError
 from bulkstep.io.standard_output import guard_standard_output
 from bulkstep.wording import printable
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for group in (algorithms, link, table, programs, stores, reports, workbench, doctor):
+app = typer.Typer(cls=SectionedGroup, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for group in (algorithms, link, table, programs, stores, doctor, reports, workbench):
     app.add_typer(group.app)
-app.add_typer(generate.app, name="generate", rich_help_panel="Tools")
-app.add_typer(parse.app, name="parse", rich_help_panel="Tools")
+app.add_typer(generate.app, name="generate", cls=SectionedGroup, rich_help_panel="Tools")
+app.add_typer(parse.app, name="parse", cls=SectionedGroup, rich_help_panel="Tools")
 refuse_repeated_options(app)
 
 
@@ -35,9 +36,14 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _bulkstep(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show it.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
 ) -> None:
-    """Graph algorithms on the edge files that you have, on one core or under mpirun on a cluster."""
+    """Graph algorithms on the edge files that you have, on one core or under mpirun on a cluster.
+
+    `bulkstep COMMAND --help` shows a command's columns, its options and an example.
+    """
 
 
 def main() -> NoReturn:
@@ -61,6 +67,9 @@ def main() -> NoReturn:
     except Exception as error:
         if not hasattr(error, "format_message"):  # as typer's usage errors do
             _fail(f"this is a fault in bulkstep; please report it.\n{traceback.format_exc()}")
+        if error.format_message().startswith("Usage:"):  # No command was named, so the message is the help.
+            print(error.format_message(), file=sys.stderr)
+            sys.exit(2)
         _fail(error.format_message(), status=2)
     if status:  # it was interrupted, or one of the shell's commands failed
         library.abort_all_ranks(status)

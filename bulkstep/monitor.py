@@ -17,12 +17,15 @@ _listeners: list[Listener] = []
 _phases = ["other"]
 _requests: list[str] = []
 _last_switch = perf_counter()
+_last_progress: tuple[str, str, float | None] | None = None
 
 seconds: defaultdict[str, float] = defaultdict(float)
 
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
+    global _last_progress
+    _last_progress = None
     _listeners.append(listener)
     try:
         yield
@@ -49,8 +52,20 @@ def note(text: str) -> None:
 
 def progress(task: str, detail: str = "", fraction: float | None = None) -> None:
     """Say how far a task has come. Call it as often as you like: the listener throttles."""
+    global _last_progress
+    _last_progress = task, detail, fraction
     for listener in _listeners:
         listener.progress(task, detail, fraction)
+
+
+@contextmanager
+def interlude(task: str) -> Iterator[None]:
+    """Show another task for a while, and then again the one that it interrupted."""
+    interrupted = _last_progress
+    progress(task)
+    yield
+    if interrupted:
+        progress(*interrupted)
 
 
 @contextmanager

@@ -106,7 +106,9 @@ def _read_files(
         ids = [table.heading(part, "--id") for part in parts_of(table.schema.names, id)]
         on = list(dict.fromkeys(table.heading(column, "--on") for column in on))
         kept = _kept(table.schema.names, attributes, ids, comm)
-        records = Records.read(table, list(dict.fromkeys([*on, *kept])), id, budget)
+        used = list(dict.fromkeys([*on, *kept]))
+        table.require(used)
+        records = Records.read(table, used, id, budget)
     report = table.report
     for description in report.descriptions:
         monitor.note(description)

@@ -43,7 +43,7 @@ def links_by(
         values, records = _comparable(column, cells, ids)
     groups = shared_values(values, records, budget, LINKING)
     is_blank = _are_blank(groups.values, missing)
-    is_placeholder = ~is_blank & _are_among(groups.values, [] if missing else NEVER_INTEGERS)
+    is_placeholder = ~is_blank & _are_among(groups.values, [] if any(missing) else NEVER_INTEGERS)
     is_common = ~is_blank & ~is_placeholder & (groups.sizes > (max_shared or np.inf))
     ignored = _note_ignored(column, groups, is_placeholder, "taken to mean no value (--missing lists those)", comm)
     ignored += _note_ignored(column, groups, is_common, f"held by more than {max_shared} records", comm)

@@ -1,12 +1,13 @@
 """A command for each algorithm in the catalog, made from its description."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
 from bulkstep.api.catalog import Algorithm, Keywords, Parameter, catalog
+from bulkstep.commands.help import command_help
 from bulkstep.commands.job import Job, Task
 from bulkstep.commands.options import option, with_option_groups
 from bulkstep.wording import flag
@@ -14,13 +15,6 @@ from bulkstep.wording import flag
 PANEL = "Algorithms"
 
 app = typer.Typer()
-
-
-def command_help(summary: str, columns: Mapping[str, str], example: str) -> str:
-    """typer keeps the line breaks of every paragraph but the first."""
-    width = max(map(len, columns))
-    listing = "\n".join(f"  {name:{width}}  {meaning}" for name, meaning in columns.items())
-    return f"{summary}\n\nColumns:\n{listing}\n\nExample:\n  bulkstep {example}"
 
 
 def as_command_parameter(name: str, parameter: Parameter, panel: str | None = None) -> inspect.Parameter:
@@ -53,7 +47,7 @@ def _add_command(algorithm: Algorithm) -> None:
 
     summary = inspect.cleandoc(algorithm.function.__doc__ or "").partition("\n\n")[0]
     columns = {"vertex": "your own id", **algorithm.columns}
-    text = command_help(summary, columns, f"{algorithm.name} {algorithm.example}")
+    text = command_help(summary, f"{algorithm.name} {algorithm.example}", columns)
     parameters = [as_command_parameter(name, parameter) for name, parameter in algorithm.parameters.items()]
     app.command(algorithm.name, help=text, rich_help_panel=PANEL)(with_parameters(command, parameters))
 

@@ -10,6 +10,7 @@ import typer
 
 from bulkstep import __version__
 from bulkstep.comm import launch, library, resources
+from bulkstep.commands.help import command_help
 from bulkstep.commands.options import option
 from bulkstep.commands.session import session
 from bulkstep.errors import LaunchError
@@ -33,9 +34,18 @@ class _Host(NamedTuple):
     compile_cache: str
 
 
-@app.command(rich_help_panel="Tools")
-def doctor(ranks: Annotated[int | None, option(min=1, help="Local ranks to start. Default: 2.")] = None) -> None:
-    """Show the MPI library, launcher, hosts, cores and compile cache, and try an exchange."""
+@app.command(
+    rich_help_panel="Tools",
+    help=command_help(
+        "Show the MPI library, launcher, hosts, cores and compile cache, and try an exchange.", "doctor --warm"
+    ),
+)
+def doctor(
+    ranks: Annotated[int | None, option(min=1, help="Local ranks to start. Default: 2.")] = None,
+    warm: Annotated[
+        bool, option("--warm", help="Also compile the built-in algorithms now, so that no job has to.")
+    ] = False,
+) -> None:
     can_launch = not launch.under_launcher() and launch.can_start_ranks()
     with session(ranks or (2 if can_launch else None), quiet=True) as comm:
         own = _Host(socket.gethostname(), resources.allowed_cores(), _limits(), _installation(), _compile_cache())
@@ -53,6 +63,13 @@ def doctor(ranks: Annotated[int | None, option(min=1, help="Local ranks to start
         outcome = _try_exchange(comm) if comm.size > 1 else "not tried, on one rank"
         if comm.rank == 0:
             _show("exchange", outcome)
+    if warm:
+        with session(None, quiet=False) as comm:
+            from bulkstep.commands import warming
+
+            warming.warm(comm)
+        if comm.rank == 0:
+            _show("warmed", _compile_cache())
 
 
 def _show(label: str, text: str) -> None:

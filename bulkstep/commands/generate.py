@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from bulkstep import monitor
+from bulkstep.commands.help import command_help
 from bulkstep.commands.options import Quiet, Ranks, with_option_groups
 from bulkstep.commands.session import session
 
@@ -37,7 +38,12 @@ class Destination:
                 monitor.note(f"Wrote {recipe.num_edges:,} edges to {self.output}")
 
 
-@app.command()
+@app.command(
+    help=command_help(
+        "Graph500's graph, with degrees as skewed as a social network's.",
+        "generate kronecker --scale 20 -o social.parquet",
+    )
+)
 @with_option_groups
 def kronecker(
     scale: Annotated[int, typer.Option(help="There are 2**SCALE ids.")],
@@ -45,40 +51,49 @@ def kronecker(
     edges_per_vertex: EdgesPerVertex = 16,
     seed: Seed = 0,
 ) -> None:
-    """Graph500's graph, with degrees as skewed as a social network's."""
     from bulkstep.api import generators
 
     destination.write(generators.kronecker(scale, edges_per_vertex=edges_per_vertex, seed=seed))
 
 
-@app.command()
+@app.command(
+    help=command_help(
+        "The same number of edges from every vertex, to targets drawn at random.",
+        "generate uniform --vertices 1000000 -o random.tsv",
+    )
+)
 @with_option_groups
 def uniform(
     vertices: Vertices, destination: Destination, edges_per_vertex: EdgesPerVertex = 16, seed: Seed = 0
 ) -> None:
-    """The same number of edges from every vertex, to targets drawn at random."""
     from bulkstep.api import generators
 
     destination.write(generators.uniform(vertices, edges_per_vertex=edges_per_vertex, seed=seed))
 
 
-@app.command()
+@app.command(
+    help=command_help(
+        "A lattice, with edges to the right and down.", "generate grid --rows 100 --columns 200 -o grid.csv"
+    )
+)
 @with_option_groups
 def grid(
     rows: Annotated[int, typer.Option(help="The grid's height.")],
     columns: Annotated[int, typer.Option(help="The grid's width.")],
     destination: Destination,
 ) -> None:
-    """A lattice, with edges to the right and down."""
     from bulkstep.api import generators
 
     destination.write(generators.grid(rows, columns))
 
 
-@app.command()
+@app.command(
+    help=command_help(
+        "One chain of vertices, each with an edge to the next.", "generate path --vertices 1000 -o path.csv"
+    )
+)
 @with_option_groups
 def path(vertices: Vertices, destination: Destination) -> None:
-    """One chain."""
     from bulkstep.api import generators
 
     destination.write(generators.path(vertices))

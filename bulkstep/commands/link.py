@@ -7,8 +7,9 @@ import typer
 
 import bulkstep
 from bulkstep.api.parameters import MAX_SHARED, check_run_options
-from bulkstep.commands.algorithms import PANEL, command_help
+from bulkstep.commands.algorithms import PANEL
 from bulkstep.commands.delivery import check_by, check_destinations, deliver, finish
+from bulkstep.commands.help import command_help
 from bulkstep.commands.options import (
     Memory,
     OutputOptions,
@@ -32,8 +33,8 @@ _COLUMNS = {
 }
 _HELP = command_help(
     "Clusters of the records that share a value, such as an e-mail address or a hash bucket.",
-    _COLUMNS,
     "link events.csv --id event --on cookie,email -o people.csv",
+    _COLUMNS,
 )
 
 

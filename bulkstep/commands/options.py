@@ -24,11 +24,11 @@ _output = functools.partial(option, panel="Output")
 
 Graphs = Annotated[
     list[str],
-    typer.Argument(metavar="GRAPH...", help="Files, folders of parts, globs, a stored graph, or - for a pipe."),
+    typer.Argument(metavar="GRAPH...", help="Files, folders of parts, globs, URLs, a stored graph, or - for a pipe."),
 ]
 Ranks = Annotated[int | None, _running(min=1, help="Local ranks to start. Default: one a core, if the input is large.")]
 Quiet = Annotated[bool, _running("--quiet", "-q", help="No progress and no load report.")]
-NegativeWeights = Annotated[bool, _edges("--negative-weights", help="Allow them.")]
+NegativeWeights = Annotated[bool, _edges("--negative-weights", help="Allow weights below zero.")]
 Memory = Annotated[
     str | None, _running(metavar="SIZE", help="The most that a host's ranks hold, as in 2G. Default: all there is.")
 ]
@@ -41,10 +41,14 @@ class TableOptions:
     """How to read the rows of a table, whether they are edges or records."""
 
     format: Annotated[
-        Format | None, _reading(metavar="NAME", help="Default: by banner, then extension, else edges.")
+        Format | None, _reading(metavar="NAME", help="Default: by the first bytes, then the extension, else edges.")
     ] = None
-    header: Annotated[bool | None, _reading("--header/--no-header", help="Whether the first row is names.")] = None
-    delimiter: Annotated[str | None, _reading(metavar="CHAR", help="Default: tab, semicolon, comma or blanks.")] = None
+    header: Annotated[
+        bool | None, _reading("--header/--no-header", help="Whether the first row names the columns.")
+    ] = None
+    delimiter: Annotated[str | None, _reading(metavar="CHAR", help="What separates the fields. Default: detected.")] = (
+        None
+    )
     comments: Annotated[str | None, _reading(metavar="CHARS", help="What starts a comment. Default: # or %.")] = None
     encoding: Annotated[str | None, _reading(metavar="NAME", help="For text that is not UTF-8, such as cp1252.")] = None
     skip_bad_rows: Annotated[bool, _reading("--skip-bad-rows", help="Count bad rows and go on.")] = False
@@ -71,7 +75,7 @@ class GraphOptions(TableOptions):
     vertices: Annotated[
         list[str] | None, _reading(metavar="FILE", help="More vertices. NAME=FILE makes ids NAME:ID.")
     ] = None
-    vertex_column: Annotated[str | None, _reading(metavar="COLUMN", help="The ids in --vertices.")] = None
+    vertex_column: Annotated[str | None, _reading(metavar="COLUMN", help="The column of ids in --vertices.")] = None
     attributes: Annotated[
         str | None, _reading(metavar="A,B|all", help="Columns of --vertices to put beside the result.")
     ] = None
@@ -81,9 +85,11 @@ class GraphOptions(TableOptions):
     weighted: Annotated[bool, _edges("--weighted", help="Use the column named weight, else the third.")] = False
     weight: Annotated[str | None, _edges(metavar="COLUMN", help="Use this column as the weight.")] = None
     min_weight: Annotated[float | None, _edges(help="Drop lighter edges, but not their vertices.")] = None
-    mirror: Annotated[Mirror | None, _edges(help="If a pair has another weight each way.")] = None
+    mirror: Annotated[
+        Mirror | None, _edges(help="How --undirected merges the weights of a pair that is listed both ways.")
+    ] = None
     duplicates: Annotated[Duplicates, _edges(help="Whether a repeated row is one more edge.")] = "keep"
-    self_loops: Annotated[SelfLoops, _edges(help="add gives each vertex one more.")] = "keep"
+    self_loops: Annotated[SelfLoops, _edges(help="What becomes of loops. add gives each vertex one more.")] = "keep"
     edge_columns: Annotated[
         str | None, _edges(metavar="A,B", help="Keep these columns with the edges. NAME=COLUMN renames one.")
     ] = None
@@ -91,7 +97,9 @@ class GraphOptions(TableOptions):
         bool, _edges("--largest-component", help="Keep only the largest component, ignoring direction.")
     ] = False
 
-    partitioner: Annotated[PartitionerName, _running(help="Never changes the answer.")] = PARTITIONER
+    partitioner: Annotated[
+        PartitionerName, _running(help="Which rank owns each vertex. It never changes the answer.")
+    ] = PARTITIONER
     memory: Memory = None
     scratch: Scratch = None
 
@@ -127,7 +135,7 @@ class OutputOptions:
     join: Annotated[
         list[str] | None, _output(metavar="FILE", help="Put a table's columns beside the result; repeatable.")
     ] = None
-    join_column: Annotated[str | None, _output(metavar="COLUMN", help="The ids in --join.")] = None
+    join_column: Annotated[str | None, _output(metavar="COLUMN", help="The column of ids in --join.")] = None
     stats: Stats = None
 
 

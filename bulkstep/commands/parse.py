@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from bulkstep.commands.help import command_help
 from bulkstep.commands.options import Quiet, with_option_groups
 from bulkstep.commands.repeats import OnceOnlyCommand
 from bulkstep.commands.session import session
@@ -16,7 +17,10 @@ app = typer.Typer(
     no_args_is_help=True,
 )
 
-Files = Annotated[list[str] | None, typer.Argument(help="Each F gives F.out; - reads and writes the standard streams.")]
+Files = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="FILE...", help="Each FILE gives FILE.out; - reads and writes the standard streams."),
+]
 FileList = Annotated[
     str | None,
     typer.Option("--file-list", "--file", metavar="FILE", help="Names the inputs, and starts the maps' names."),
@@ -76,11 +80,16 @@ class Inputs:
             )
 
 
-def _command(function: Callable[..., None]) -> None:
-    app.command(cls=_GraphChiSpellings)(with_option_groups(function))
+def _command(help: str) -> Callable[[Callable[..., None]], object]:
+    return lambda function: app.command(cls=_GraphChiSpellings, help=help)(with_option_groups(function))
 
 
-@_command
+@_command(
+    help=command_help(
+        "Give the names in `from to value` rows consecutive ids, with maps and a MatrixMarket header.",
+        "parse ids calls.txt --single-domain",
+    )
+)
 def ids(
     inputs: Inputs,
     output_dir: OutputDir = None,
@@ -89,7 +98,6 @@ def ids(
     has_header_titles: Annotated[bool, typer.Option("--has-header-titles", help="Skip the first row.")] = False,
     ignore_rest_of_line: IgnoreRest = False,
 ) -> None:
-    """Give the names in `from to value` rows consecutive ids, with maps and a MatrixMarket header."""
     from bulkstep.parsers import parse_ids
 
     inputs.run(
@@ -102,20 +110,24 @@ def ids(
     )
 
 
-@_command
+@_command(help=command_help("Turn `source count target...` rows into numbered edges.", "parse adj friends.adj"))
 def adj(
     inputs: Inputs,
     output_dir: OutputDir = None,
     single_domain: SingleDomain = False,
     binary: Annotated[bool, typer.Option("--binary", hidden=True)] = False,  # its edges never have a value
 ) -> None:
-    """Turn `source count target...` rows into numbered edges."""
     from bulkstep.parsers import parse_adjacency
 
     inputs.run(parse_adjacency, output_dir=output_dir, single_domain=single_domain)
 
 
-@_command
+@_command(
+    help=command_help(
+        "Turn documents, one a line, into `document word count` rows for a topic model.",
+        "parse tokens documents.txt --min-threshold 2",
+    )
+)
 def tokens(
     inputs: Inputs,
     output_dir: OutputDir = None,
@@ -123,7 +135,6 @@ def tokens(
     max_threshold: Annotated[int | None, typer.Option(help="The greatest.")] = None,
     min_length: Annotated[int, typer.Option(help="Drop words of fewer bytes.")] = 2,
 ) -> None:
-    """Turn documents, one a line, into `document word count` rows for a topic model."""
     from bulkstep.parsers import parse_tokens
 
     inputs.run(
@@ -135,15 +146,22 @@ def tokens(
     )
 
 
-@_command
+@_command(
+    help=command_help(
+        "Turn tweets into `author target time type` rows: type 1 is a mention, 2 a retweet.", "parse twitter tweets.txt"
+    )
+)
 def twitter(inputs: Inputs, output_dir: OutputDir = None) -> None:
-    """Turn tweets into `author target time type` rows: type 1 is a mention, 2 a retweet."""
     from bulkstep.parsers import parse_tweets
 
     inputs.run(parse_tweets, output_dir=output_dir)
 
 
-@_command
+@_command(
+    help=command_help(
+        "Sum a column over adjacent rows that have the same two ends.", "parse aggregate sorted-calls.txt --column 3"
+    )
+)
 def aggregate(
     inputs: Inputs,
     output_dir: OutputDir = None,
@@ -153,25 +171,28 @@ def aggregate(
         typer.Option("--bipartite/--single-domain", help="How the ends were numbered. Default: as the header says."),
     ] = None,
 ) -> None:
-    """Sum a column over adjacent rows that have the same two ends."""
     from bulkstep.parsers import aggregate_edges
 
     inputs.run(aggregate_edges, output_dir=output_dir, column=column, bipartite=bipartite)
 
 
-@_command
+@_command(
+    help=command_help(
+        "Give the addresses in `A.B.C.D A.B.C.D value` rows consecutive ids.", "parse ips flows.txt --binary"
+    )
+)
 def ips(
     inputs: Inputs, output_dir: OutputDir = None, binary: Binary = False, ignore_rest_of_line: IgnoreRest = False
 ) -> None:
-    """Give the addresses in `A.B.C.D A.B.C.D value` rows consecutive ids."""
     from bulkstep.parsers import parse_ips
 
     inputs.run(parse_ips, output_dir=output_dir, binary=binary, ignore_rest_of_line=ignore_rest_of_line)
 
 
-@_command
+@_command(
+    help=command_help("Print `value count` for the numbers in a file, which has one a line.", "parse count degrees.txt")
+)
 def count(inputs: Inputs) -> None:
-    """Print `value count` for the numbers in a file, which has one a line."""
     from bulkstep.parsers.count import print_counts
 
     inputs.run(print_counts)

@@ -9,22 +9,23 @@ import typer
 import bulkstep
 from bulkstep.api.catalog import Keywords, Setting
 from bulkstep.api.parameters import SEED
-from bulkstep.commands.algorithms import PANEL, command_help
+from bulkstep.commands.algorithms import PANEL
+from bulkstep.commands.help import command_help
 from bulkstep.commands.job import Job, Task
 from bulkstep.commands.options import NegativeWeights, option, with_option_groups
 from bulkstep.errors import InputError
+from bulkstep.io.remote.urls import is_url
 
 if TYPE_CHECKING:
     from bulkstep.api.graph import Graph
     from bulkstep.api.result import Result
-from bulkstep.io.remote.urls import is_url
 
 app = typer.Typer()
 
 _HELP = command_help(
     "Run a vertex program of your own.",
+    "run examples/hits.py:HITS examples/links.csv -o scores.csv",
     {"vertex": "your own id", "...": "the program's state fields"},
-    "run cores.py:Cores friends.txt --undirected -o cores.csv",
 )
 
 

@@ -6,16 +6,17 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
+from bulkstep.commands.help import SectionedCommand
 from bulkstep.errors import InputError
 
 
-class OnceOnlyCommand(TyperCommand):
+class OnceOnlyCommand(SectionedCommand):
     """A command on which only the options that take a list may be repeated."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, occurrences = self.make_parser(ctx).parse_args(list(args))
         for option, count in Counter(occurrences).items():
-            if count == 1 or option.multiple:
+            if count == 1 or option.multiple or ctx.resilient_parsing:  # The shell completes faulty lines too.
                 continue
             if not getattr(option, "is_flag", False):
                 raise InputError(f"{option.opts[0]} takes one value, but was given {count} times")

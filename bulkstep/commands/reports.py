@@ -13,6 +13,7 @@ import typer
 import bulkstep
 from bulkstep import monitor
 from bulkstep.api.catalog import share_out
+from bulkstep.commands.help import command_help
 from bulkstep.commands.options import GraphOptions, Graphs, Quiet, Ranks, Stats, option, with_option_groups
 from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
@@ -48,7 +49,9 @@ class AlgorithmOptions:
         return {name: value for name, value in (vars(self) | others).items() if value is not None}
 
 
-@command()
+@command(
+    help=command_help("Plot a distribution, from a graph or from saved results.", "plot degree links.csv -o degree.png")
+)
 @with_option_groups
 def plot(
     kind: Annotated[PlotKind, typer.Argument(metavar="KIND", help=", ".join(get_args(PlotKind)) + ".")],
@@ -64,7 +67,6 @@ def plot(
     ranks: Ranks = None,
     quiet: Quiet = False,
 ) -> None:
-    """Plot a distribution, from a graph or from saved results."""
     parameters = computing.given(query=query or None, query_file=query_file)
     share_out(needs(kind, column), parameters)
     with session(ranks, quiet, is_large(sources)) as comm:
@@ -86,7 +88,11 @@ def plot(
         monitor.note(f"Wrote {output}")
 
 
-@command()
+@command(
+    help=command_help(
+        "Degrees, PageRank, components and radii, as one self-contained page.", "report links.csv -o report.html"
+    )
+)
 @with_option_groups
 def report(
     graphs: Graphs,
@@ -100,7 +106,6 @@ def report(
     ranks: Ranks = None,
     quiet: Quiet = False,
 ) -> None:
-    """Degrees, PageRank, components and radii, as one self-contained page."""
     parameters = computing.given()
     with session(ranks, quiet, is_large(graphs)) as comm:
         from bulkstep.api.stats import write_stats

@@ -6,6 +6,7 @@ import typer
 
 import bulkstep
 from bulkstep import monitor
+from bulkstep.commands.help import command_help
 from bulkstep.commands.options import GraphOptions, Graphs, NegativeWeights, Quiet, Ranks, option, with_option_groups
 from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
@@ -14,7 +15,13 @@ from bulkstep.wording import printable
 app = typer.Typer()
 
 
-@app.command("import", rich_help_panel="Tools")
+@app.command(
+    "import",
+    rich_help_panel="Tools",
+    help=command_help(
+        "Parse a graph once, and store it so that every command opens it quickly.", "import links.csv -o links.bulk"
+    ),
+)
 @with_option_groups
 def import_graph(
     graphs: Graphs,
@@ -24,7 +31,6 @@ def import_graph(
     ranks: Ranks = None,
     quiet: Quiet = False,
 ) -> None:
-    """Parse a graph once, and store it so that every command opens it quickly."""
     keywords = reading.keywords()
     # A store is the same under every partitioner, and this one leaves least to move.
     keywords.update(negative_weights=negative_weights, partitioner="range")
@@ -37,10 +43,14 @@ def import_graph(
         monitor.note(f"Wrote {output}")
 
 
-@app.command(rich_help_panel="Tools")
+@app.command(
+    rich_help_panel="Tools",
+    help=command_help(
+        "Describe a graph: how it was read, its size, its oddities and its largest degrees.", "info links.csv"
+    ),
+)
 @with_option_groups
 def info(graphs: Graphs, reading: GraphOptions, ranks: Ranks = None, quiet: Quiet = False) -> None:
-    """Describe a graph: how it was read, its size, its oddities and its largest degrees."""
     keywords = reading.keywords()
     with session(ranks, quiet, is_large(graphs)) as comm:
         from bulkstep.api.description import describe

@@ -9,7 +9,8 @@ import typer
 import bulkstep
 from bulkstep.api.catalog import Keywords, Parameter, Setting, catalog, share_out
 from bulkstep.api.parameters import items_of
-from bulkstep.commands.algorithms import PANEL, as_command_parameter, command_help, given, with_parameters
+from bulkstep.commands.algorithms import PANEL, as_command_parameter, given, with_parameters
+from bulkstep.commands.help import command_help
 from bulkstep.commands.job import Job, Task
 from bulkstep.commands.options import option
 from bulkstep.errors import InputError
@@ -18,8 +19,8 @@ app = typer.Typer()
 
 _HELP = command_help(
     "The columns of several algorithms, from one load. An option goes to each algorithm that takes it.",
-    {"vertex": "your own id", "...": "each algorithm's columns, in the order of --of"},
     "table links.csv --of pagerank,degree,bfs --source /home --by pagerank -o pages.xlsx",
+    {"vertex": "your own id", "...": "each algorithm's columns, in the order of --of"},
 )
 
 

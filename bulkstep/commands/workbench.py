@@ -9,6 +9,7 @@ import typer
 from bulkstep import monitor
 from bulkstep.comm import launch
 from bulkstep.commands.display import show_summary
+from bulkstep.commands.help import command_help, listing
 from bulkstep.commands.options import Quiet, Ranks, option
 from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
@@ -19,7 +20,12 @@ app = typer.Typer()
 command = partial(app.command, rich_help_panel="Workbench")
 
 
-@command()
+@command(
+    help=command_help(
+        "PEGASUS's shell: add graphs to a workspace, compute and plot. It also reads commands from a pipe.",
+        "shell --plot-format png",
+    )
+)
 def shell(
     workspace: Annotated[
         Path | None,
@@ -27,7 +33,6 @@ def shell(
     ] = None,
     plot_format: Annotated[Literal["eps", "pdf", "png", "svg"], option(help="For plots without -o.")] = "eps",
 ) -> None:
-    """PEGASUS's shell: add graphs to a workspace, compute and plot. It also reads commands from a pipe."""
     from bulkstep.workbench.actions import Actions
     from bulkstep.workbench.shell import Shell
     from bulkstep.workbench.workspace import Workspace, default_folder
@@ -38,14 +43,19 @@ def shell(
         raise typer.Exit(1)
 
 
-@command(epilog="\n\n".join(f"{name} {script.arguments}" for name, script in SCRIPTS.items()))
+@command(
+    epilog=listing("Scripts", (f"{name} {script.arguments}" for name, script in SCRIPTS.items())),
+    help=command_help(
+        "Run a PEGASUS command line, and write its output folders in the current one.",
+        "pegasus run_pr.sh 16 2 edges.txt nosym",
+    ),
+)
 def pegasus(
     script: Annotated[str, typer.Argument(metavar="SCRIPT", help="One of those below, with or without .sh.")],
     arguments: Annotated[list[str] | None, typer.Argument(metavar="ARGUMENTS...", help="The script's own.")] = None,
     ranks: Ranks = None,
     quiet: Quiet = False,
 ) -> None:
-    """Run a PEGASUS command line, and write its output folders in the current one."""
     call = Call.of(script, arguments or [])
     with session(ranks, quiet, is_large([call.edges])) as comm:
         from bulkstep.workbench.pegasus import run_script

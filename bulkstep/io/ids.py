@@ -20,7 +20,9 @@ from bulkstep.wording import quoted
 NEVER_IDS = ["\\N", "NULL", "#N/A"]
 NEVER_INTEGERS = [*NEVER_IDS, "NA", "N/A", "n/a", "<NA>", "nan", "NaN", "None", "null", "-", "?"]
 
-_KEEP_OTHER_END = ". To keep only the other end of such rows, say --missing ''"
+# What `--missing` does with a row that lacks an id: an edge has a second one, and a record does not.
+KEEP_OTHER_END = "To keep only the other end of such rows"
+LEAVE_OUT = "To leave out such rows"
 
 # NumPy and MATLAB write an exponent. It counts only with digits enough to be exact, unlike Excel's `1.23457E+11`.
 _WITH_EXPONENT = r"-?[0-9]\.(?:[0-9]{15,}e\+(?:0[0-9]|1[0-4])|[0-9]{6,}e\+0[0-6])"
@@ -56,7 +58,9 @@ def _is_whole(text: str) -> bool:
     return bool(re.fullmatch(_WITH_ZEROS, text) or (re.fullmatch(_WITH_EXPONENT, text) and float(text).is_integer()))
 
 
-def absent_ids(column: pa.Array, spelling: Spelling, options: ReadOptions, faults: Faults) -> np.ndarray:
+def absent_ids(
+    column: pa.Array, spelling: Spelling, options: ReadOptions, faults: Faults, remedy: str = KEEP_OTHER_END
+) -> np.ndarray:
     """Find the cells that mean no id. Each is a fault, unless the user has listed the words that do."""
     if options.missing:
         return _holding(column, options.missing)
@@ -67,8 +71,8 @@ def absent_ids(column: pa.Array, spelling: Spelling, options: ReadOptions, fault
     def reason(row: int) -> str:
         word = column[row].as_py()
         return (
-            f"{word} stands for a missing id, and as a vertex it would join strangers. To keep only the other end of "
-            f"such rows, say --missing {shlex.quote(word)}. If it is a real id, say --missing ''"
+            f"{word} stands for a missing id, and as a vertex it would join strangers. {remedy}, "
+            f"say --missing {shlex.quote(word)}. If it is a real id, say --missing ''"
         )
 
     faults.add(absent, reason)
@@ -76,16 +80,16 @@ def absent_ids(column: pa.Array, spelling: Spelling, options: ReadOptions, fault
 
 
 def checked_ids(
-    column: pa.Array, spelling: Spelling, options: ReadOptions, faults: Faults, empty_reason: str
+    column: pa.Array, spelling: Spelling, options: ReadOptions, faults: Faults, empty_reason: str, remedy: str
 ) -> tuple[pa.Array, np.ndarray]:
     """Give the column as integers or strings, and the rows where it holds no id."""
     column = plain_array(column)
-    absent = absent_ids(column, spelling, options, faults)
+    absent = absent_ids(column, spelling, options, faults, remedy)
     with faults.excusing(absent):
         if column.null_count:
-            faults.add(to_numpy(column.is_null()), f"an id is missing{_KEEP_OTHER_END}")
+            faults.add(to_numpy(column.is_null()), f"an id is missing. {remedy}, say --missing ''")
         if is_text(column.type):
-            faults.add(lengths(column) == 0, empty_reason + _KEEP_OTHER_END)
+            faults.add(lengths(column) == 0, f"{empty_reason}. {remedy}, say --missing ''")
             if spelling == "whole":
                 column = _without_fractions(column, faults)
         return checked_names(column, faults), absent

@@ -136,7 +136,7 @@ def _judge_sheet(source: Source, format: SheetFormat, request: Request) -> Input
     stream = Stream(text)
     as_text = request.with_options(format="matrix" if request.options.format == "matrix" else None, delimiter=",")
     layout = _judge_text(source, stream, as_text, "edges")
-    layout.ragged = True  # A sheet does not store the empty cells at the end of a row.
+    layout.ragged = layout.is_sheet = True  # A sheet does not store the empty cells at the end of a row.
     layout.description = f"{format.title} sheet {quoted(sheet)}, {layout.description.replace('comma-separated, ', '')}"
     return Input(source, layout, seekable=False, stream=stream)
 

@@ -28,6 +28,8 @@ class FileLayout:
     width: int = 2
     constants: dict[str, str | None] = field(default_factory=dict)  # These columns are numbered from `width` on.
     ragged: bool = False  # A row may lack columns that are not in use.
+    required: list[int] = field(default_factory=list)  # Even a ragged row must have these columns, as it must its ids.
+    is_sheet: bool = False
     open_ended: bool = False  # A row may have more columns than `width`.
     tag: str = ""  # the letter that every row starts with
 

@@ -14,7 +14,7 @@ from bulkstep.io.columns import DIRECTIONS
 from bulkstep.io.conditions import parse_condition, passing
 from bulkstep.io.faults import BadLineError, Faults
 from bulkstep.io.headings import headed
-from bulkstep.io.ids import checked_ids
+from bulkstep.io.ids import KEEP_OTHER_END, LEAVE_OUT, checked_ids
 from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import as_text, counts_in, joined_names, plain_array, typed_names
 from bulkstep.io.options import ReadOptions
@@ -104,12 +104,14 @@ def _ids(
 ) -> tuple[list[pa.Array], list[np.ndarray]]:
     """Give each id of the rows, and where it is missing. An id is missing if any of its parts is."""
     aligned = ". If tabs only align the columns, say --delimiter blank" * (layout.delimiter == "\t")
+    remedy = KEEP_OTHER_END if len(layout.ids) == 2 else LEAVE_OUT
     names, absences = [], []
     for number, parts in enumerate(layout.ids):
         checked = []
         for column in parts:
             empty = f"the id in column {column + 1} is empty{'' if layout.header else aligned}"
-            checked.append(checked_ids(columns[column], layout.spellings.get(column, "text"), options, faults, empty))
+            spelling = layout.spellings.get(column, "text")
+            checked.append(checked_ids(columns[column], spelling, options, faults, empty, remedy))
         absent = reduce(np.logical_or, [absent for _, absent in checked])
         with faults.excusing(absent):
             own = joined_names([part for part, _ in checked], faults)

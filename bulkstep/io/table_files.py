@@ -55,6 +55,13 @@ class TableFiles:
         with self.file_set.comm.agreed():
             return _column_names(self.files[0].layout)[self._find(self.files[0], given, option)]
 
+    def require(self, headings: Sequence[str]) -> None:
+        """Make a row of text that stops short of these columns a bad row. Otherwise the cells it lacks are empty."""
+        with self.file_set.comm.agreed():
+            for file in self.files:
+                if not file.layout.is_sheet:
+                    file.layout.required = [self._find(file, name, "this table") for name in headings]
+
     def batches(self, headings: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """Read this rank's share of the given columns, or of all."""
         self._carry(self.schema.names if headings is None else headings)

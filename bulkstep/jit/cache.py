@@ -109,8 +109,10 @@ class _Entry:
         with ExitStack() as stack:
             if not self.uses_disk:
                 _announce(f"Compiling, as every run will: other users can write to {self.path.parent}. {_ELSEWHERE}")
+                stack.enter_context(monitor.interlude("Compiling"))
             elif self.path not in _loaded and not os.access(self.path, os.R_OK):
                 _announce("Compiling. Later runs of the same kind start at once.")
+                stack.enter_context(monitor.interlude("Compiling"))
                 with suppress(OSError):  # Without a writable folder, or locks, each process compiles for itself.
                     self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                     lock = self.path.with_suffix(".lock")

@@ -16,6 +16,8 @@ FILES = {
     "sets/two.txt": "y\n",
     "parts/part-0.csv": "weight,id,query\n1,p,one\n1,,one\n",
     "parts/part-1.csv": "query,id,weight\ntwo,y,1\none,x,3\n",
+    "cut.csv": "event,cookie,email\n1,c1,\n2,c1\n3,c2,a@example.org\n",
+    "nameless.csv": "event,cookie\n1,c1\n,c1\n",
     "strangers.csv": "query,id\none,p\ntwo,z\n",
 }
 
@@ -89,6 +91,8 @@ def test_a_query_without_a_vertex_is_skipped_by_name(bulkstep):
         ("components g.txt --clusters names.csv --vertices names.csv", "replace the input"),
         ("link sets.csv --id gene --on pathway --clusters sets.csv", "replace the input"),
         ("link sets.csv --id gene --on pathwya", "no column 'pathwya' for --on"),
+        ("link cut.csv --id event --on cookie,email", "line 3.*2 fields, not 3"),
+        ("link nameless.csv --id event --on cookie", "To leave out such rows, say --missing ''"),
         ("table g.txt --of pagerank,sssp --source p", "say --weighted"),
         ("table g.txt --of degree,bfs --source p --target x", "rows of its own"),
         ("rwr g.txt --query-file sets/one.txt --query-file sets/two.txt --top 1", "--queries"),

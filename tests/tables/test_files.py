@@ -131,6 +131,7 @@ def check_what_links_nothing_and_what_link_keeps(folder):
 
     assert components(on="mail,score") == [1, 2, 3, 4]
     assert components(on="mail", missing=["NA"]) == [1, 1, 3, 4]
+    assert components(on="mail", missing=[""]) == components(on="mail")
     assert components(on="hashes") == [1, 2, 1, 4]
     assert components(on="key") == [1] * 4
     result = link(table, id="id", on="hashes", attributes="size", clusters=folder / "clusters.csv")

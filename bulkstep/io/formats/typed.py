@@ -10,7 +10,7 @@ from bulkstep.io.batches import Parsed, Vertices
 from bulkstep.io.columns import table_layout
 from bulkstep.io.faults import Faults
 from bulkstep.io.formats.record import Document, TypedFormat
-from bulkstep.io.ids import checked_ids
+from bulkstep.io.ids import LEAVE_OUT, checked_ids
 from bulkstep.io.layout import FileLayout
 from bulkstep.io.names import as_names
 from bulkstep.io.options import ReadOptions
@@ -69,7 +69,7 @@ def _like_the_ends(vertices: pa.Array, layout: FileLayout, options: ReadOptions)
     if not is_whole and not options.missing:
         return vertices
     faults = Faults(len(vertices))
-    names, absent = checked_ids(vertices, "whole" if is_whole else "text", options, faults, "an id is empty")
+    names, absent = checked_ids(vertices, "whole" if is_whole else "text", options, faults, "an id is empty", LEAVE_OUT)
     if faults.first:
         raise InputError(f"among its nodes, {faults.first[1]}")
     return compute("filter", names, ~absent)

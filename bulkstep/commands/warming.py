@@ -1,0 +1,72 @@
+"""`doctor --warm`: filling the compile cache, by running every built-in algorithm on small graphs.
+
+A kernel is compiled for the types that it is given, so the graphs differ in their ids, weights and direction.
+"""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import bulkstep
+from bulkstep import monitor
+from bulkstep.api.catalog import Keywords, catalog
+from bulkstep.api.graph import Graph
+from bulkstep.comm.group import Comm
+
+_VERTICES = 2100  # With no more than 2,048, `radius` would count exactly and leave its sketches uncompiled.
+_EDGES = 8 * _VERTICES
+
+
+def warm(comm: Comm) -> None:
+    """Collective. Each rank reads and writes files of its own, since the hosts may share no folder."""
+    with tempfile.TemporaryDirectory(prefix="bulkstep-") as name:
+        folder = Path(name)
+        for prefix in ("", "v"):
+            for graph in _graphs(prefix, folder, comm):
+                for algorithm, keywords in _runs(graph, f"{prefix}0", f"{prefix}1"):
+                    monitor.progress("Warming", algorithm)
+                    with monitor.silenced():
+                        result = getattr(bulkstep, algorithm)(graph, **keywords)
+                        result.top(1)
+                        if graph.comm.size == 1:
+                            result.write(folder / "result.csv")
+
+
+def _graphs(prefix: str, folder: Path, comm: Comm) -> Iterator[Graph]:
+    """Give graphs whose ids are numbers after `prefix`: on this rank alone, and on all the ranks if there are more."""
+    numbers = np.random.default_rng(0).integers(_VERTICES, size=(2, _EDGES))
+    numbers[:, 0] = 0, 1  # The searches go from the one to the other.
+    sources, targets = np.char.add(prefix, numbers.astype(str)) if prefix else numbers
+    file = folder / "edges.csv"
+    file.write_text("source,target,weight\n" + "".join(map("{},{},1\n".format, sources, targets)))
+    own = slice(comm.rank, None, comm.size)
+    for weighted in (False, True):
+        for undirected in (False, True):
+            options: dict[str, Any] = {"weighted": weighted, "undirected": undirected}
+            with monitor.silenced():
+                graphs = [bulkstep.read_graph(file, comm=Comm(), **options)]
+                if comm.size > 1:
+                    graphs.append(
+                        Graph.from_edges(sources[own], targets[own], np.ones(_EDGES)[own], comm=comm, **options)
+                    )
+            yield from graphs
+
+
+def _runs(graph: Graph, source: str, target: str) -> Iterator[tuple[str, Keywords]]:
+    """Give each algorithm with the keywords that make it run each of its programs."""
+    searches: list[Keywords] = [{"source": source}, {"source": source, "target": target}]
+    variants: dict[str, list[Keywords]] = {
+        "betweenness": [{"samples": 2}],
+        "bfs": searches,
+        "communities": [{}, {"iterations": 1}],
+        "components": [{}, {"strong": True}, {"method": "propagate"}],
+        "harmonic": [{"samples": 2}],
+        "rwr": [{"query": source}],
+        "sssp": searches if graph.weighted else [],
+    }
+    for name in catalog():
+        for keywords in variants.get(name, [{}]):
+            yield name, keywords

@@ -1,0 +1,61 @@
+"""What a new user meets first: the help, completion in the shell, and compiling."""
+
+import shlex
+
+import pytest
+import typer
+from harness import command
+
+from bulkstep import monitor
+from bulkstep.cli import app
+from bulkstep.commands import warming
+from bulkstep.jit import kernel
+
+
+def leaves(group, path=()):
+    for name, each in group.commands.items():
+        yield from leaves(each, (*path, name)) if hasattr(each, "commands") else [((*path, name), each)]
+
+
+def test_every_command_has_plain_help_and_an_example_that_parses(capsys):
+    root = typer.main.get_command(app)
+    for path, leaf in leaves(root):
+        root.main([*path, "--help"], "bulkstep", standalone_mode=False)
+        text = capsys.readouterr().out
+        assert not any(noise in text for noise in ("<bool>", "<int", "<str>", "<list", "{", "\b")), text
+        example = shlex.split(text.split("Example:\n")[1].partition("\n")[0])
+        assert example[: len(path) + 1] == ["bulkstep", *path]
+        leaf.make_context(path[-1], example[len(path) + 1 :])
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [("bulkstep page", "pagerank"), ("bulkstep pagerank g.csv --top 1 --top 2 --damp", "--damping")],
+)
+def test_the_shell_is_offered_completions(line, offered):
+    asked = {"_BULKSTEP_COMPLETE": "complete_bash", "COMP_WORDS": line, "COMP_CWORD": line.count(" ")}
+    assert command(env=asked).stdout.split() == [offered]
+
+
+def test_after_warming_a_job_compiles_nothing(tmp_path, monkeypatch, capfd):
+    """Only one algorithm is warmed, since all of them take minutes."""
+    monkeypatch.setattr(warming, "catalog", lambda: ["pagerank"])
+    app(["doctor", "--warm", "--ranks", "1"], standalone_mode=False)
+    assert "warmed:" in capfd.readouterr().out
+    (tmp_path / "g.csv").write_text("from,to,weight\nhome,docs,2\ndocs,home,1\ndocs,blog,1\n")
+    assert "Compiling" not in command("pagerank", tmp_path / "g.csv", "--weighted").stderr
+
+
+def test_progress_says_compiling_only_while_it_is(tmp_path, monkeypatch):
+    class Tasks(list):
+        def note(self, text):
+            pass
+
+        def progress(self, task, detail, fraction):
+            self.append(task)
+
+    monkeypatch.setenv("BULKSTEP_CACHE", str(tmp_path))
+    with monitor.listening(tasks := Tasks()):
+        monitor.progress("Reading")
+        assert [kernel(lambda: 7)() for _ in range(2)] == [7, 7]  # The second is found in the cache.
+    assert tasks == ["Reading", "Compiling", "Reading"]
