@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from cluster.jobs import long
 from harness import on_ranks
-from jobs import long
 
 import bulkstep
 from bulkstep.api.catalog import catalog
