@@ -13,7 +13,7 @@ import typer
 from bulkstep import __version__
 from bulkstep.comm import launch, library, parent
 from bulkstep.comm.relaunch import take_parents_descriptors
-from bulkstep.commands import algorithms, doctor, generate, link, parse, programs, reports, stores, table, workbench
+from bulkstep.commands import algorithms, doctor, generate, link, parse, pegasus, programs, reports, stores, table
 from bulkstep.commands.help import SectionedGroup
 from bulkstep.commands.repeats import refuse_repeated_options
 from bulkstep.errors import BulkstepError
@@ -21,7 +21,7 @@ from bulkstep.io.standard_output import guard_standard_output
 from bulkstep.wording import printable
 
 app = typer.Typer(cls=SectionedGroup, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for group in (algorithms, link, table, programs, stores, doctor, reports, workbench):
+for group in (algorithms, link, table, programs, stores, doctor, reports, pegasus):
     app.add_typer(group.app)
 app.add_typer(generate.app, name="generate", cls=SectionedGroup, rich_help_panel="Tools")
 app.add_typer(parse.app, name="parse", cls=SectionedGroup, rich_help_panel="Tools")

@@ -15,10 +15,10 @@ from bulkstep.api.algorithms.pagerank import pagerank
 from bulkstep.api.algorithms.radius import radius
 from bulkstep.api.algorithms.rwr import rwr
 from bulkstep.api.algorithms.sssp import sssp
-from bulkstep.api.calls import library_call
+from bulkstep.api.calls.dispatch import library_call
 from bulkstep.api.combined import table
 from bulkstep.api.graph import Graph, read_graph
-from bulkstep.api.linking import link
+from bulkstep.api.linking.link import link
 from bulkstep.api.result import Result
 from bulkstep.api.running import run
 from bulkstep.api.table import Table

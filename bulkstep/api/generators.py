@@ -12,14 +12,14 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep import monitor
+from bulkstep.buffers.arrays import to_arrow
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
 from bulkstep.errors import InputError
-from bulkstep.io.arrays import to_arrow
+from bulkstep.io.files.paths import Location
 from bulkstep.io.output.atomic import atomic_folder
 from bulkstep.io.output.funnel import reader_gone
 from bulkstep.io.output.tables import FOLDER, PARTS, ending_of, part_name, table_file
-from bulkstep.io.paths import Location
 
 Ends: TypeAlias = tuple[np.ndarray, np.ndarray]
 

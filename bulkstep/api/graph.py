@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep import monitor
-from bulkstep.api.calls import checked_call
-from bulkstep.api.conversion import column_batches, matrix_batches, networkx_batches
+from bulkstep.api.calls.dispatch import checked_call
 from bulkstep.api.distributed import Distributed
-from bulkstep.api.edge_tables import edge_table
-from bulkstep.api.in_memory import Shape, load_from_memory, negatives_cannot_count
-from bulkstep.api.keywords import MemoryKeywords, ReadKeywords
+from bulkstep.api.inputs.conversion import column_batches, matrix_batches, networkx_batches
+from bulkstep.api.inputs.in_memory import Shape, load_from_memory, negatives_cannot_count
+from bulkstep.api.inputs.keywords import MemoryKeywords, ReadKeywords
+from bulkstep.api.inputs.streams import table_batches
 from bulkstep.api.parameters import items_of
-from bulkstep.api.streams import table_batches
+from bulkstep.api.results.edge_tables import edge_table
 from bulkstep.api.table import Table
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
@@ -24,9 +24,9 @@ from bulkstep.defaults import PARTITIONER
 from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
 from bulkstep.io.batches import Batch, ReadReport
-from bulkstep.io.known_ids import KnownIds
+from bulkstep.io.detection.known_ids import KnownIds
+from bulkstep.io.files.paths import Location, Locations
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import Location, Locations
 from bulkstep.io.reading import read_edges
 from bulkstep.loading.attributes import VertexTables
 from bulkstep.loading.cleaning import Cleaning
@@ -92,19 +92,19 @@ class Graph(Distributed):
         `vertices` is a list of names, or a result or frame. `column` then names its column of booleans, or is an Arrow
         expression. `edges` is a list of pairs, a table of edges, `(table, column)`, or a column of `self.edges()`.
         """
-        from bulkstep.api.derived import subgraph
+        from bulkstep.api.derived.graphs import subgraph
 
         return subgraph(self, vertices, column, edges)
 
     def largest_component(self) -> "Graph":
         """Direction is ignored. Of several with one size, it is the one that holds the smallest id."""
-        from bulkstep.api.derived import largest_component
+        from bulkstep.api.derived.graphs import largest_component
 
         return largest_component(self)
 
     def contract(self, labels: Any, column: str) -> "Graph":
         """One vertex for each value in a column of a result or frame. Weights add up, and inner edges become loops."""
-        from bulkstep.api.derived import contract
+        from bulkstep.api.derived.graphs import contract
 
         return contract(self, labels, column)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 from bulkstep.errors import InputError
-from bulkstep.io.paths import Location, refuse_url
+from bulkstep.io.files.paths import Location, refuse_url
 from bulkstep.wording import flag
 
 

@@ -9,15 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep import monitor
-from bulkstep.api.edge_tables import edge_table
 from bulkstep.api.graph import Graph
-from bulkstep.api.joins import columns_at_homes
-from bulkstep.api.result_columns import in_id_order
+from bulkstep.api.results.columns import in_id_order
+from bulkstep.api.results.edge_tables import edge_table
+from bulkstep.api.results.joins import columns_at_homes
 from bulkstep.api.table import Table
 from bulkstep.bsp.supersteps import Cost
+from bulkstep.buffers.arrays import to_arrow
 from bulkstep.defaults import Best
 from bulkstep.errors import InputError
-from bulkstep.io.arrays import to_arrow
 from bulkstep.tables.joining import free_names, side_by_side
 from bulkstep.tables.moving import fetch_rows
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from bulkstep import monitor
 from bulkstep.api.graph import Graph
+from bulkstep.api.inputs.start_values import set_start_values
 from bulkstep.api.parameters import SEED, check_run_options
-from bulkstep.api.program_tables import emitted_table, records_as_arrow
 from bulkstep.api.result import Result
-from bulkstep.api.start_values import set_start_values
+from bulkstep.api.results.program_tables import emitted_table, records_as_arrow
 from bulkstep.bsp.attributes import SharedAttributes, class_attributes_copied
 from bulkstep.bsp.blueprint import Blueprint
-from bulkstep.bsp.checkpoints.keeper import Keeper
+from bulkstep.bsp.checkpoints.checkpointer import Checkpointer
 from bulkstep.bsp.compiled.worker import CompiledWorker
 from bulkstep.bsp.diagnosis import explain_exception
 from bulkstep.bsp.fields import Fields
@@ -28,7 +28,7 @@ from bulkstep.bsp.program import VertexProgram, names_vertices, parameter_types
 from bulkstep.bsp.supersteps import run_supersteps
 from bulkstep.bsp.worker import Worker
 from bulkstep.errors import ProgramError
-from bulkstep.io.paths import Location
+from bulkstep.io.files.paths import Location
 
 
 def run(
@@ -77,9 +77,11 @@ def run(
                 set_start_values(worker, start, graph)
         with monitor.phase("checkpoint"):
             has_start = start is not None
-            keeper = Keeper(worker, Path(checkpoint), checkpoint_every, resume, has_start) if checkpoint else None
-        with monitor.phase("compute"), keeper.in_charge() if keeper else nullcontext():
-            history = run_supersteps(worker, max_supersteps, keeper)
+            checkpointer = (
+                Checkpointer(worker, Path(checkpoint), checkpoint_every, resume, has_start) if checkpoint else None
+            )
+        with monitor.phase("compute"), checkpointer.running() if checkpointer else nullcontext():
+            history = run_supersteps(worker, max_supersteps, checkpointer)
         attributes.share_last_values()
         with graph.comm.agreed():
             columns, summary = _outcome(worker)

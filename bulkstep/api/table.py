@@ -8,13 +8,13 @@ import pyarrow as pa
 
 from bulkstep import monitor
 from bulkstep.api.distributed import Distributed
-from bulkstep.api.exports import Exports
+from bulkstep.api.results.exports import Exports
 from bulkstep.comm.group import Comm
 from bulkstep.defaults import Best
 from bulkstep.errors import InputError
-from bulkstep.io.names import plain_array
+from bulkstep.io.files.paths import Location, shown
 from bulkstep.io.output import write_table
-from bulkstep.io.paths import Location, shown
+from bulkstep.io.values.names import plain_array
 from bulkstep.tables.moving import everywhere
 from bulkstep.tables.sorting import Key, best_rows, sorted_rows
 from bulkstep.wording import and_more, counted

@@ -8,7 +8,7 @@ import numpy as np
 from bulkstep import monitor
 from bulkstep.bsp.aggregators import Aggregators
 from bulkstep.bsp.barrier import Barrier
-from bulkstep.bsp.checkpoints.keeper import Keeper
+from bulkstep.bsp.checkpoints.checkpointer import Checkpointer
 from bulkstep.bsp.diagnosis import explain_exception
 from bulkstep.bsp.master import Master
 from bulkstep.bsp.program import Step
@@ -44,8 +44,8 @@ class _Meters:
         return self.comm.bytes_sent, seconds, self.comm.seconds_waiting
 
 
-def run_supersteps(worker: Worker, max_supersteps: int | None, keeper: Keeper | None = None) -> list[Cost]:
-    """`keeper` keeps the run's checkpoints. The supersteps that one of them spares appear with no cost."""
+def run_supersteps(worker: Worker, max_supersteps: int | None, checkpointer: Checkpointer | None = None) -> list[Cost]:
+    """`checkpointer` keeps the run's checkpoints. The supersteps that one of them spares appear with no cost."""
     comm = worker.partition.comm
     name = monitor.request(otherwise=worker.blueprint.name)
     num_vertices = worker.partition.num_vertices
@@ -53,7 +53,7 @@ def run_supersteps(worker: Worker, max_supersteps: int | None, keeper: Keeper | 
     barrier = Barrier(comm, aggregators)
     master = Master(worker, aggregators)
     meters = _Meters(comm)
-    number, is_finished = _resume(worker, master, aggregators, keeper) if keeper else (0, False)
+    number, is_finished = _resume(worker, master, aggregators, checkpointer) if checkpointer else (0, False)
     history = [Cost()] * number
     while not is_finished:
         if max_supersteps is not None and number >= max_supersteps:
@@ -63,32 +63,34 @@ def run_supersteps(worker: Worker, max_supersteps: int | None, keeper: Keeper | 
         step = Step(number, num_vertices, aggregators.previous, aggregators.current)
 
         own, activity = _compute_and_aggregate(worker, step, barrier)
-        if keeper:
-            keeper.remember(number, aggregators.totals, activity.is_idle, is_last_allowed=number + 1 == max_supersteps)
+        if checkpointer:
+            checkpointer.remember(
+                number, aggregators.totals, activity.is_idle, is_last_allowed=number + 1 == max_supersteps
+            )
         step.lowest_priority = activity.lowest_priority
         is_finished = master.run(step, activity.is_idle)
-        if keeper or not is_finished:  # a last checkpoint needs the messages, so that the run can be extended
+        if checkpointer or not is_finished:  # a last checkpoint needs the messages, so that the run can be extended
             _deliver(worker, activity, number)
 
         history.append(meters.cost(own.computed))
         monitor.progress(name, f"superstep {number}, {activity.computed:,} vertices active")
         number += 1
-        if keeper:
-            keeper.save_if_due(is_finished, is_last_allowed=number == max_supersteps)
+        if checkpointer:
+            checkpointer.save_if_due(is_finished, is_last_allowed=number == max_supersteps)
         master.wake(step)
     return history
 
 
-def _resume(worker: Worker, master: Master, aggregators: Aggregators, keeper: Keeper) -> tuple[int, bool]:
+def _resume(worker: Worker, master: Master, aggregators: Aggregators, checkpointer: Checkpointer) -> tuple[int, bool]:
     """The first superstep to run, and whether the run has finished already."""
-    if not (moment := keeper.restore()):
+    if not (snapshot := checkpointer.restore()):
         return 0, False
-    if moment.has_finished:
-        return moment.superstep + 1, True
-    aggregators.totals = moment.totals
-    step = Step(moment.superstep, worker.partition.num_vertices, aggregators.previous, aggregators.current)
+    if snapshot.has_finished:
+        return snapshot.superstep + 1, True
+    aggregators.totals = snapshot.totals
+    step = Step(snapshot.superstep, worker.partition.num_vertices, aggregators.previous, aggregators.current)
     step.lowest_priority = float(worker.partition.comm.stack(np.array(worker.priorities.lowest)).min())
-    is_finished = master.run(step, moment.is_idle)
+    is_finished = master.run(step, snapshot.is_idle)
     master.wake(step)
     return step.number + 1, is_finished
 

@@ -29,9 +29,9 @@ def check_destinations(
 ) -> None:
     """`tables` are those that the command writes beside its result."""
     from bulkstep.bsp.checkpoints.files import prepare_folder
-    from bulkstep.io.file_set import find_files
     from bulkstep.io.output import check_destination
     from bulkstep.io.output.atomic import check_file
+    from bulkstep.io.parallel.file_set import find_files
 
     inputs = [*inputs, *(writing.join or ())]
     outputs = [writing.output, writing.stats, *tables]
@@ -68,7 +68,7 @@ def deliver(result: "Result", writing: OutputOptions, quiet: bool) -> None:
     if writing.output is not None and result.comm.rank == 0 and not quiet:
         show_summary(result.summary, sys.stderr)
     if writing.stats:
-        from bulkstep.api.stats import write_stats
+        from bulkstep.reports.stats import write_stats
 
         write_stats(result, writing.stats)
 

@@ -10,7 +10,7 @@ from bulkstep.api.parameters import check_run_options
 from bulkstep.commands.delivery import check_by, check_destinations, deliver, finish
 from bulkstep.commands.options import GraphOptions, Graphs, OutputOptions, Quiet, Ranks, RunOptions
 from bulkstep.commands.session import is_large, session
-from bulkstep.io.paths import STORE_SUFFIX, listed
+from bulkstep.io.files.paths import STORE_SUFFIX, listed
 
 if TYPE_CHECKING:
     from bulkstep.api.result import Result

@@ -49,8 +49,8 @@ def run(
     SEED.check("seed", seed)
 
     def load(keywords: Keywords, setting: Setting) -> Keywords:
-        from bulkstep.api.program_files import load_program
-        from bulkstep.api.start_values import read_start_values
+        from bulkstep.api.inputs.start_values import read_start_values
+        from bulkstep.commands.program_files import load_program
 
         with setting.comm.agreed():
             loaded = load_program(program, dict(text.split("=", 1) for text in settings or ()))

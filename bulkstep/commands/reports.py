@@ -19,7 +19,7 @@ from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
 from bulkstep.defaults import DAMPING, SKETCHES
 from bulkstep.errors import InputError
-from bulkstep.io.paths import shown
+from bulkstep.io.files.paths import shown
 from bulkstep.io.remote.urls import without_credentials
 from bulkstep.reports.kinds import IMAGE_FORMATS, LEAST_DPI, MOST_DPI, PlotKind, needs
 from bulkstep.wording import and_more, flag
@@ -70,7 +70,7 @@ def plot(
     parameters = computing.given(query=query or None, query_file=query_file)
     share_out(needs(kind, column), parameters)
     with session(ranks, quiet, is_large(sources)) as comm:
-        from bulkstep.api.queries import gather_queries
+        from bulkstep.api.walks.queries import gather_queries
         from bulkstep.reports.plots import check_output
         from bulkstep.reports.saved import Saved
 
@@ -108,9 +108,9 @@ def report(
 ) -> None:
     parameters = computing.given()
     with session(ranks, quiet, is_large(graphs)) as comm:
-        from bulkstep.api.stats import write_stats
         from bulkstep.io.output.atomic import check_file
         from bulkstep.reports.report import check_report
+        from bulkstep.reports.stats import write_stats
 
         refuse_to_overwrite([*graphs, *(reading.vertices or ())], [output, table, stats], comm)
         check_report(output, table, top, parameters, comm)

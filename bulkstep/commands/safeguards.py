@@ -5,8 +5,8 @@ from itertools import permutations
 from typing import TYPE_CHECKING
 
 from bulkstep.errors import OutputError
-from bulkstep.io.discovery import find_sources
-from bulkstep.io.paths import (
+from bulkstep.io.files.discovery import find_sources
+from bulkstep.io.files.paths import (
     STANDARD_INPUT,
     Location,
     check_output_url,
@@ -17,7 +17,7 @@ from bulkstep.io.paths import (
     shown,
     split_table_name,
 )
-from bulkstep.io.places import is_stream, path_within
+from bulkstep.io.files.places import is_stream, path_within
 from bulkstep.io.remote.urls import is_url
 
 if TYPE_CHECKING:

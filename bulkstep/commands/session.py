@@ -11,8 +11,8 @@ from bulkstep.comm import launch
 from bulkstep.comm.relaunch import relaunch
 from bulkstep.comm.resources import core_count
 from bulkstep.errors import BulkstepError
-from bulkstep.io.discovery import find_sources
-from bulkstep.io.paths import ARCHIVE_SUFFIXES, COMPRESSED_SUFFIXES, is_store
+from bulkstep.io.files.discovery import find_sources
+from bulkstep.io.files.paths import ARCHIVE_SUFFIXES, COMPRESSED_SUFFIXES, is_store
 from bulkstep.progress_lines import progress_display
 
 if TYPE_CHECKING:

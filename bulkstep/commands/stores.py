@@ -53,7 +53,7 @@ def import_graph(
 def info(graphs: Graphs, reading: GraphOptions, ranks: Ranks = None, quiet: Quiet = False) -> None:
     keywords = reading.keywords()
     with session(ranks, quiet, is_large(graphs)) as comm:
-        from bulkstep.api.description import describe
+        from bulkstep.reports.description import describe
 
         facts = describe(graphs, comm, **keywords)
     if comm.rank == 0:

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import INTEGER, to_arrow, with_nulls
 from bulkstep.comm.group import Comm
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.routes import Routes
-from bulkstep.io.arrays import to_arrow, with_nulls
-from bulkstep.io.names import INTEGER
 
 _INTEGER_CHARACTERS = len(str(-(2**63)))
 

@@ -1,13 +1,30 @@
-"""Bad rows: found a column at a time, and reported by the first of them."""
+"""From a bad row to the one error that every rank raises.
+
+A block's rows are checked a column at a time, and `Faults` keeps the first that is bad. A rank that meets one notes it
+in `FirstFault` and stops parsing, but keeps its part in every exchange. `EarlyStop` tells the other ranks, of which
+those that hold earlier rows read on for a few seconds. So the message seldom depends on the number of ranks.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import inf
+from time import monotonic
+from typing import NamedTuple
 
 import numpy as np
 
+from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
+from bulkstep.io.files.source import Source
+from bulkstep.io.text.stream import read_errors
 
 Reason = str | Callable[[int], str]
+
+
+POLL_SECONDS = 1.0  # a poll waits for the slowest rank's block, so they are rare
+SEARCH_SECONDS = 3.0  # how long the ranks go on looking for an earlier fault
+
+_READING, _DONE, _FAILED = range(3)
 
 
 class BadLineError(InputError):
@@ -47,3 +64,83 @@ class Faults:
     def raise_first_row(self) -> None:
         if self.first:
             raise InputError(f"row {self.first[0] + 1}: {self.first[1]}")
+
+
+class BlockStart(NamedTuple):
+    """Where a block starts: below so many lines or, if they were not counted, after so many bytes."""
+
+    lines: int = 0
+    byte: int = 0
+
+
+class FileFault(NamedTuple):
+    file: int
+    order: float  # within the file
+    message: str
+
+
+class FirstFault:
+    def __init__(self, sources: list[Source], comm: Comm) -> None:
+        self.sources = sources
+        self.comm = comm
+        self.fault: FileFault | None = None  # this rank's earliest
+
+    @contextmanager
+    def noting(
+        self, file: int, block_start: Callable[[], BlockStart] = BlockStart, unit: str = "line", order: float = inf
+    ) -> Iterator[None]:
+        """Note a fault instead of raising it. Lines are counted only then. `order` places a fault of no line."""
+        name = str(self.sources[file])
+        try:
+            with read_errors():
+                yield
+        except BadLineError as error:
+            lines, byte = block_start()
+            line = lines + error.lines_before + 1
+            place = f"{unit} {line} after byte {byte}" if byte else f"{unit} {line}"
+            self._note(FileFault(file, byte + line, f"{name}, {place}: {error}"))
+        except InputError as error:
+            self._note(FileFault(file, order, f"{name}: {error}"))
+
+    def raise_first(self, partly_read: bool = False) -> None:
+        """Collective."""
+        faults = [FileFault(*fault) for fault in self.comm.allgather(self.fault) if fault]
+        caveat = " (not all the rows before it were checked)" if partly_read else ""
+        self.comm.raise_first(InputError(min(faults).message + caveat) if faults else None)
+
+    def _note(self, fault: FileFault) -> None:
+        self.fault = min(fault, self.fault or fault)
+
+
+class EarlyStop:
+    """The ranks poll each other now and then, until all are done or one has failed. Lower ranks hold the earlier rows."""
+
+    def __init__(self, comm: Comm) -> None:
+        self.comm = comm
+        self.next_poll = monotonic() + POLL_SECONDS
+        self.failed_rank: int | None = None
+        self.deadline = inf
+        self.gave_up = False  # on rows that may hold an earlier fault
+
+    def should_stop(self) -> bool:
+        """Asked between the blocks of this rank's share."""
+        if self.failed_rank is None and monotonic() >= self.next_poll:
+            self._poll(_READING)
+        return self.failed_rank is not None and (self.failed_rank < self.comm.rank or self.is_out_of_time())
+
+    def is_out_of_time(self) -> bool:
+        self.gave_up = monotonic() >= self.deadline
+        return self.gave_up
+
+    def finish(self, failed: bool) -> None:
+        """Every rank calls it at the end of its share, however that came."""
+        others_read = True
+        while others_read and self.failed_rank is None:
+            others_read = _READING in self._poll(_FAILED if failed else _DONE)
+
+    def _poll(self, state: int) -> list[int]:
+        states = self.comm.stack(np.array(state)).tolist()
+        self.next_poll = monotonic() + POLL_SECONDS
+        if _FAILED in states:
+            self.failed_rank, self.deadline = states.index(_FAILED), monotonic() + SEARCH_SECONDS
+        return states

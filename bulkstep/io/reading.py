@@ -6,24 +6,24 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep import monitor
+from bulkstep.buffers.arrays import strings
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.io import limits
-from bulkstep.io.arrays import strings
 from bulkstep.io.batches import Batch, Edges, ReadReport, Vertices
-from bulkstep.io.file_set import judged_files
+from bulkstep.io.detection.inputs import Input
+from bulkstep.io.detection.known_ids import KnownIds
+from bulkstep.io.file_layout import FileLayout
+from bulkstep.io.files.paths import Location, Locations
 from bulkstep.io.formats.count_lines import IdRange, counted_vertices, first_line_as_edge
-from bulkstep.io.inputs import Input
-from bulkstep.io.known_ids import KnownIds
-from bulkstep.io.layout import FileLayout
-from bulkstep.io.names import as_names, as_text
+from bulkstep.io.frames import on_sides
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import Location, Locations
-from bulkstep.io.projection import in_order
+from bulkstep.io.parallel.file_set import judged_files
+from bulkstep.io.parallel.tallies import Tallies, describe_files
 from bulkstep.io.request import Request
-from bulkstep.io.table import on_sides
 from bulkstep.io.table_files import TableFiles
-from bulkstep.io.tallies import Tallies, describe_files
+from bulkstep.io.values.names import as_names, as_text
+from bulkstep.io.values.projection import in_order
 from bulkstep.io.vertex_files import vertex_tables
 
 _BATCH_VERTICES = 1 << 20

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from bulkstep.io.layout import FileLayout
+from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.options import ReadOptions
 
 

@@ -7,16 +7,16 @@ import pyarrow as pa
 
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
-from bulkstep.io import headings
 from bulkstep.io.batches import Parsed, ReadReport, Vertices
-from bulkstep.io.columns import describe, find_column
-from bulkstep.io.file_set import FileSet, judged_files
-from bulkstep.io.inputs import Input
-from bulkstep.io.layout import FileLayout
+from bulkstep.io.detection import headings
+from bulkstep.io.detection.columns import describe, find_column
+from bulkstep.io.detection.inputs import Input
+from bulkstep.io.file_layout import FileLayout
+from bulkstep.io.files.paths import Locations
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import Locations
+from bulkstep.io.parallel.file_set import FileSet, judged_files
+from bulkstep.io.parallel.tallies import Tallies, describe_files
 from bulkstep.io.request import Request
-from bulkstep.io.tallies import Tallies, describe_files
 
 
 @contextmanager

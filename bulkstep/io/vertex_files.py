@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from bulkstep.comm.group import Comm
-from bulkstep.io.columns import DATASET, describe
-from bulkstep.io.file_set import judged_files
-from bulkstep.io.headings import headed
-from bulkstep.io.id_column import IdColumn, IdSearch
-from bulkstep.io.known_ids import IdSample, KnownIds
-from bulkstep.io.layout import FileLayout
+from bulkstep.io.detection.columns import DATASET, describe
+from bulkstep.io.detection.headings import headed
+from bulkstep.io.detection.id_column import IdColumn, IdSearch
+from bulkstep.io.detection.known_ids import IdSample, KnownIds
+from bulkstep.io.file_layout import FileLayout
+from bulkstep.io.files.paths import Locations, listed, split_table_name
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import Locations, listed, split_table_name
+from bulkstep.io.parallel.file_set import judged_files
 from bulkstep.io.request import Request
 from bulkstep.io.table_files import TableFiles
 

@@ -11,10 +11,10 @@ from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.directory import Directory
 from bulkstep.io.batches import Vertices
-from bulkstep.io.headings import headed, is_position
-from bulkstep.io.known_ids import KnownIds
+from bulkstep.io.detection.headings import headed, is_position
+from bulkstep.io.detection.known_ids import KnownIds
+from bulkstep.io.files.paths import Locations
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import Locations
 from bulkstep.io.reading import read_vertices
 from bulkstep.io.table_files import TableFiles
 from bulkstep.io.vertex_files import vertex_tables

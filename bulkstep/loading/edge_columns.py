@@ -9,12 +9,12 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import compute, lengths, matches, to_arrow, to_numpy
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.payload import WEIGHT
-from bulkstep.io.arrays import compute, lengths, matches, to_arrow, to_numpy
 from bulkstep.io.batches import Batch, Edges
-from bulkstep.io.names import plain_array
+from bulkstep.io.values.names import plain_array
 
 _TYPES_OF_TEXT = (pa.float64(), pa.bool_(), pa.date32(), pa.timestamp("ns"), pa.timestamp("ns", "UTC"))
 _FAMILIES = {"b": "booleans", "i": "numbers", "u": "numbers", "f": "numbers", "M": "times", "m": "durations"}

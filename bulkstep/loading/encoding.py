@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import to_arrow
+from bulkstep.buffers.dictionary import Dictionary
+from bulkstep.buffers.spans import Spans
 from bulkstep.errors import ResourceError
 from bulkstep.graph.distinct import dense_range, encode
 from bulkstep.graph.indexing import translate_in_place
 from bulkstep.graph.placement import check_slot_count
 from bulkstep.graph.rows import EdgeList
-from bulkstep.io.arrays import to_arrow
 from bulkstep.io.batches import Batch, Edges, Names
-from bulkstep.io.dictionary import Dictionary
-from bulkstep.io.spans import Spans
 from bulkstep.memory import sizing
 from bulkstep.memory.budget import Budget
 from bulkstep.memory.pages import give_back_pages

@@ -6,14 +6,14 @@ from itertools import chain, pairwise
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import string_buffers, to_arrow
+from bulkstep.buffers.byte_order import merge_distinct
+from bulkstep.buffers.spans import SPARE_BYTES
 from bulkstep.comm.group import Comm
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.routes import Routes
-from bulkstep.io.arrays import string_buffers, to_arrow
-from bulkstep.io.byte_order import merge_distinct
-from bulkstep.io.spans import SPARE_BYTES
 
 _SAMPLES_PER_RANK = 128
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import compute, to_arrow, to_numpy
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.indexing import index_type, translated
 from bulkstep.graph.routes import ByHolder
-from bulkstep.io.arrays import compute, to_arrow, to_numpy
 from bulkstep.io.batches import Edges, Names
 from bulkstep.io.table_files import TableFiles
 from bulkstep.loading.encoding import encode_batches

@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
+from bulkstep.buffers.arrays import to_arrow
 from bulkstep.defaults import PARTITIONER
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.indexing import index_type
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.payload import empty_payload, or_nothing, type_of
 from bulkstep.graph.rows import Rows
-from bulkstep.io.arrays import to_arrow
 from bulkstep.jit import kernel
 from bulkstep.loading.assembly import assemble
 from bulkstep.loading.cleaning import Cleaning

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from bulkstep import monitor
+from bulkstep.buffers.arrays import to_arrow, to_numpy
+from bulkstep.buffers.spans import DECIMAL
 from bulkstep.errors import InputError
-from bulkstep.io.arrays import to_arrow, to_numpy
+from bulkstep.io.files.paths import HEADER_SUFFIX, Locations
 from bulkstep.io.output.text import TEXT, delimited
-from bulkstep.io.paths import HEADER_SUFFIX, Locations
-from bulkstep.io.spans import DECIMAL
 from bulkstep.jit import kernel
 from bulkstep.parsers.header import Header, read_header
 from bulkstep.parsers.joining import join_lines

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bulkstep.io.arrays import to_arrow, to_numpy
+from bulkstep.buffers.arrays import to_arrow, to_numpy
+from bulkstep.buffers.spans import Spans
+from bulkstep.io.files.paths import Locations
 from bulkstep.io.output.funnel import write_standard_output
 from bulkstep.io.output.text import delimited, literal
-from bulkstep.io.paths import Locations
-from bulkstep.io.spans import Spans
 from bulkstep.parsers.run import Run, parser
 from bulkstep.parsers.tally import Tally
 

@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 from bulkstep.errors import OutputError
-from bulkstep.io.paths import real
+from bulkstep.io.files.paths import real
 
 STANDARD_OUTPUT = Path("-")
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from bulkstep.io.paths import HEADER_SUFFIX
+from bulkstep.io.files.paths import HEADER_SUFFIX
 
 _LAYOUT = re.compile(rb"%%MatrixMarket.*\n(?:%.*\n)*\s*(\d{1,18}) +(\d{1,18}) +(\d{1,18})\s*")
 

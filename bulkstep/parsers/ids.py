@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from bulkstep.io.dictionary import Dictionary
-from bulkstep.io.paths import Locations
-from bulkstep.io.spans import DECIMAL, Spans
+from bulkstep.buffers.dictionary import Dictionary
+from bulkstep.buffers.spans import DECIMAL, Spans
+from bulkstep.io.files.paths import Locations
 from bulkstep.parsers.edge_lists import NumberedEdges, write_edge_lists
 from bulkstep.parsers.maps import Maps
 from bulkstep.parsers.rows import SpanRows

@@ -6,9 +6,9 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from bulkstep.io.arrays import to_numpy
-from bulkstep.io.dictionary import Dictionary
-from bulkstep.io.paths import Locations
+from bulkstep.buffers.arrays import to_numpy
+from bulkstep.buffers.dictionary import Dictionary
+from bulkstep.io.files.paths import Locations
 from bulkstep.parsers.edge_lists import NumberedEdges, write_edge_lists
 from bulkstep.parsers.joining import join_lines
 from bulkstep.parsers.run import Run, parser

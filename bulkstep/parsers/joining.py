@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bulkstep.io.spans import Spans, byte_at
+from bulkstep.buffers.spans import Spans, byte_at
 from bulkstep.jit import inline, kernel
 from bulkstep.parsers.rows import SpanRows
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bulkstep.io.dictionary import BATCH_NAMES, Dictionary
-from bulkstep.io.spans import Spans
+from bulkstep.buffers.dictionary import BATCH_NAMES, Dictionary
+from bulkstep.buffers.spans import Spans
 from bulkstep.parsers.joining import join_lines
 from bulkstep.parsers.rows import SpanRows
 from bulkstep.parsers.run import Run

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bulkstep.io.arrays import string_buffers
-from bulkstep.io.spans import Spans
+from bulkstep.buffers.arrays import string_buffers
+from bulkstep.buffers.spans import Spans
 from bulkstep.io.text.rows import split
 from bulkstep.io.text.syntax import BROKEN, LINE_FEED, Syntax, syntax_of
 

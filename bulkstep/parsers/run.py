@@ -10,10 +10,10 @@ from typing import Any, ParamSpec
 from bulkstep import monitor
 from bulkstep.comm.world import world
 from bulkstep.errors import InputError, OutputError
+from bulkstep.io.files.paths import HEADER_SUFFIX, STANDARD_INPUT, Location, Locations, expand, listed, uncompressed
+from bulkstep.io.files.places import identity
 from bulkstep.io.output.atomic import atomic_file, check_file, writing
 from bulkstep.io.output.funnel import reader_gone, write_standard_output
-from bulkstep.io.paths import HEADER_SUFFIX, STANDARD_INPUT, Location, Locations, expand, listed, uncompressed
-from bulkstep.io.places import identity
 from bulkstep.parsers.dependents import STANDARD_OUTPUT, check_replaceable, listing, record_of
 from bulkstep.parsers.text_file import TextFile
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from bulkstep import monitor
+from bulkstep.buffers.spans import Spans
 from bulkstep.errors import InputError
-from bulkstep.io.paths import shown
-from bulkstep.io.source import Source
-from bulkstep.io.spans import Spans
+from bulkstep.io.files.paths import shown
+from bulkstep.io.files.source import Source
 from bulkstep.io.text.blocks import whole_rows
 from bulkstep.io.text.rows import NOT_UTF8, first_unreadable
 from bulkstep.io.text.stream import Stream, as_utf8, read_errors

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bulkstep.errors import InputError
-from bulkstep.io.paths import Locations
+from bulkstep.io.files.paths import Locations
 from bulkstep.parsers.edge_lists import NumberedEdges, write_edge_lists
 from bulkstep.parsers.maps import Maps
 from bulkstep.parsers.rows import Lines, split_words

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bulkstep.io.arrays import matches, to_numpy
+from bulkstep.buffers.arrays import matches, to_numpy
+from bulkstep.buffers.spans import Spans
+from bulkstep.io.files.paths import Locations
 from bulkstep.io.output.text import TEXT
-from bulkstep.io.paths import Locations
-from bulkstep.io.spans import Spans
 from bulkstep.parsers.edge_lists import NumberedEdges, write_edge_lists
 from bulkstep.parsers.header import Header
 from bulkstep.parsers.joining import join_lines

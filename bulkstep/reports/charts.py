@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bulkstep.api import histograms
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.reports.kinds import HOP_TABLE, needs
+from bulkstep.tables import histograms
 from bulkstep.wording import joined
 
 _SCORE_BINS = 80

@@ -12,8 +12,8 @@ from bulkstep.api.result import Result
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
 from bulkstep.errors import InputError
+from bulkstep.io.files.paths import Location, Locations
 from bulkstep.io.output.atomic import check_file, write_once
-from bulkstep.io.paths import Location, Locations
 from bulkstep.reports.charts import Values, charts_of
 from bulkstep.reports.kinds import (
     HOP_TABLE,

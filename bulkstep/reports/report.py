@@ -15,9 +15,9 @@ from bulkstep.api.result import Result
 from bulkstep.api.running import run
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
+from bulkstep.io.files.paths import Location
 from bulkstep.io.output import check_destination
 from bulkstep.io.output.atomic import write_once
-from bulkstep.io.paths import Location
 from bulkstep.reports import page
 from bulkstep.reports.charts import Chart, Values, charts_of
 from bulkstep.reports.plots import check_output, values_of

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import to_arrow, to_numpy
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
-from bulkstep.io.arrays import to_arrow, to_numpy
 from bulkstep.io.batches import Names
-from bulkstep.io.file_set import find_files, judged
+from bulkstep.io.files.paths import Locations
+from bulkstep.io.files.source import Source
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import Locations
+from bulkstep.io.parallel.file_set import find_files, judged
 from bulkstep.io.request import Request
-from bulkstep.io.source import Source
 from bulkstep.io.table_files import TableFiles
 from bulkstep.loading.records import number_rows
 from bulkstep.memory.budget import Budget

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import compute
 from bulkstep.comm.group import Comm
-from bulkstep.io.arrays import compute
 
 _NARROW_OFFSETS = 1 << 31  # the bytes that a column with offsets of 32 bits can hold
 

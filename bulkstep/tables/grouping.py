@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import to_arrow, to_numpy
+from bulkstep.buffers.dictionary import Dictionary
+from bulkstep.buffers.spans import Spans
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.indexing import group_starts
-from bulkstep.io.arrays import to_arrow, to_numpy
-from bulkstep.io.dictionary import Dictionary
-from bulkstep.io.spans import Spans
 from bulkstep.memory import sizing
 from bulkstep.memory.budget import Budget
 from bulkstep.tables.moving import send_rows

@@ -9,11 +9,11 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import compute, matches, to_arrow, to_numpy
 from bulkstep.errors import InputError
 from bulkstep.graph.directory import Directory
-from bulkstep.io.arrays import compute, matches, to_arrow, to_numpy
 from bulkstep.io.batches import Names
-from bulkstep.io.names import as_text
+from bulkstep.io.values.names import as_text
 from bulkstep.tables.moving import by_rank, everywhere, exchange_rows, send_rows, take_or_null
 
 _COMPARED_ROWS = 1 << 12

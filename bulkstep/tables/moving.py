@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import to_arrow, with_nulls
 from bulkstep.comm.group import Comm
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.routes import Routes
-from bulkstep.io.arrays import to_arrow, with_nulls
 
 
 def everywhere(rows: pa.Table, comm: Comm) -> pa.Table:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import compute, lengths, to_arrow
 from bulkstep.comm.group import Comm
-from bulkstep.io.arrays import compute, lengths, to_arrow
 from bulkstep.io.batches import Names, Vertices
-from bulkstep.io.names import as_text
 from bulkstep.io.table_files import TableFiles
+from bulkstep.io.values.names import as_text
 from bulkstep.tables.column_types import movable
 from bulkstep.wording import and_more
 

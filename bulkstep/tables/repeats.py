@@ -11,9 +11,9 @@ and that stretch stays in the cache.
 
 import numpy as np
 
+from bulkstep.buffers.spans import Spans, word_at
 from bulkstep.comm.group import Comm
 from bulkstep.graph.indexing import group_starts
-from bulkstep.io.spans import Spans, word_at
 from bulkstep.jit import inline, kernel
 from bulkstep.jit.bits import hash64
 

@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import compute, to_arrow, to_numpy
 from bulkstep.comm.group import Comm
-from bulkstep.io.arrays import compute, to_arrow, to_numpy
 from bulkstep.tables.moving import everywhere, exchange_rows, first_position
 
 Order = Literal["ascending", "descending"]

@@ -12,7 +12,7 @@ from harness import failure
 
 import bulkstep
 from bulkstep import Graph, InputError, OutputError, ProgramError, UnfinishedError, monitor
-from bulkstep.bsp.checkpoints import files, keeper, memory
+from bulkstep.bsp.checkpoints import checkpointer, files, memory
 from bulkstep.bsp.checkpoints.values import from_bytes, to_bytes
 from bulkstep.comm.group import Comm
 
@@ -227,7 +227,7 @@ def test_pruning_spares_what_bulkstep_did_not_write(tmp_path):
 
 def test_by_default_time_decides(tmp_path, monkeypatch):
     pagerank(tmp_path / "slow")
-    monkeypatch.setattr(keeper, "PERIOD_SECONDS", 0)
+    monkeypatch.setattr(checkpointer, "PERIOD_SECONDS", 0)
     pagerank(tmp_path / "fast")
     assert (saved_supersteps(tmp_path / "slow"), saved_supersteps(tmp_path / "fast")) == ([5], [4, 5])
 

@@ -67,7 +67,10 @@ def load_many_names():
     for names in (numbers, numbers * 2**40 - 2**50, numbers.astype(str)):
         sources, targets = names[:, share]
         extra = ["last"] * (comm.rank == comm.size - 1 and names.dtype.kind == "U")
-        with patch("bulkstep.loading.bands.SMALL_GRAPH", 0), patch("bulkstep.api.conversion.BATCH_EDGES", 10_000):
+        with (
+            patch("bulkstep.loading.bands.SMALL_GRAPH", 0),
+            patch("bulkstep.api.inputs.conversion.BATCH_EDGES", 10_000),
+        ):
             graph = bulkstep.Graph.from_edges(sources, targets, numbers[0, share], vertices=extra, sharded=True)
         assert arcs(graph) == Counter(zip(*names.tolist(), numbers[0].tolist(), strict=True))
         own = graph.partition.placement.directory.names.to_pylist()

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from bulkstep.io.byte_order import merge_distinct
-from bulkstep.io.dictionary import Dictionary
-from bulkstep.io.spans import Spans
+from bulkstep.buffers.byte_order import merge_distinct
+from bulkstep.buffers.dictionary import Dictionary
+from bulkstep.buffers.spans import Spans
 
 
 def random_names(kind, count, seed=0):

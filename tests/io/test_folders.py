@@ -13,7 +13,7 @@ from pyarrow import parquet
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.io.batches import ReadReport
-from bulkstep.io.discovery import find_sources
+from bulkstep.io.files.discovery import find_sources
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.reading import read_edges
 

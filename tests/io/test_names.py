@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bulkstep.errors import InputError
-from bulkstep.io.names import as_names
+from bulkstep.io.frames import batches_of_table, layout_of_table
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.table import batches_of_table, layout_of_table
+from bulkstep.io.values.names import as_names
 
 UUID = uuid.UUID(int=0x0123456789ABCDEF << 60)
 

@@ -9,8 +9,8 @@ from pyarrow import parquet
 
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
+from bulkstep.io.files.paths import expand
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import expand
 from bulkstep.io.reading import read_query, read_vertices
 
 
@@ -112,7 +112,7 @@ def test_integers_load_nothing_heavy_and_text_does_not_load_pandas(tmp_path):
     (tmp_path / "text").write_text("from;to;weight\n# c\np;q;0,5\n")
     script = """if True:
         import sys
-        import bulkstep.io.paths
+        import bulkstep.io.files.paths
         assert "numpy" not in sys.modules
         from bulkstep.io.reading import Comm, ReadOptions, ReadReport, read_edges
         assert list(read_edges(["integers"], ReadOptions(), Comm(), ReadReport()))

@@ -16,9 +16,9 @@ from bulkstep.api.parameters import check_run_options
 from bulkstep.comm.group import Comm
 from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.errors import InputError, OutputError
-from bulkstep.io.discovery import find_sources
+from bulkstep.io.files.discovery import find_sources
+from bulkstep.io.files.paths import shown
 from bulkstep.io.output import check_destination, write_table
-from bulkstep.io.paths import shown
 
 ROWS = 30_000
 EDGES = sorted((str(row), str(row * 7 % 1000)) for row in range(ROWS))

@@ -15,11 +15,11 @@ from bulkstep.comm.world import world
 from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.errors import InputError, OutputError
 from bulkstep.io.batches import ReadReport
-from bulkstep.io.known_ids import KnownIds
-from bulkstep.io.names import names_of
+from bulkstep.io.detection.known_ids import KnownIds
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.reading import read_edges, read_vertices
 from bulkstep.io.table_files import open_table
+from bulkstep.io.values.names import names_of
 from bulkstep.io.vertex_files import open_vertices
 
 LINKS = "Type,from,to,Status Code,Follow\nlink,a,b,200,True\nimage,a,c,200,False\nlink,b,d,404,true\nlink,d,e,,\n"

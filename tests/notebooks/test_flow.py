@@ -16,7 +16,7 @@ from scipy import sparse
 
 import bulkstep
 from bulkstep import Graph, InputError
-from bulkstep.api import streams
+from bulkstep.api.inputs import streams
 from bulkstep.io.options import ReadOptions
 from bulkstep.loading.cleaning import Cleaning
 

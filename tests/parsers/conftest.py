@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from bulkstep import monitor
-from bulkstep.io import dictionary
+from bulkstep.buffers import dictionary
 from bulkstep.parsers import maps, text_file
 
 

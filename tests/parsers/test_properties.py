@@ -12,9 +12,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bulkstep import parsers
+from bulkstep.buffers import dictionary
+from bulkstep.buffers.spans import Spans
 from bulkstep.errors import InputError
-from bulkstep.io import dictionary
-from bulkstep.io.spans import Spans
 from bulkstep.parsers.joining import join_lines
 from bulkstep.parsers.tally import Tally
 

@@ -5,7 +5,7 @@ import pytest
 from harness import COMMAND, PROJECT, command, execute, failure, read_csv
 
 from bulkstep import InputError, ProgramError
-from bulkstep.api.program_files import load_program
+from bulkstep.commands.program_files import load_program
 
 PROGRAMS = """
 from typing import Literal

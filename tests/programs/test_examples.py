@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 import bulkstep
-from bulkstep.api.program_files import load_program
+from bulkstep.commands.program_files import load_program
 
 EXAMPLES = sorted(path.stem for path in (PROJECT / "examples").glob("*.py"))
 

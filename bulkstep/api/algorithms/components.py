@@ -58,9 +58,9 @@ def components(
 
     `clusters` names a file for a second table, with a row for each component.
     """
-    from bulkstep.api.clusters import cluster_table, cluster_table_by_threshold
+    from bulkstep.api.derived.thresholds import at_threshold
     from bulkstep.api.result import combined
-    from bulkstep.api.thresholds import at_threshold
+    from bulkstep.api.results.clusters import cluster_table, cluster_table_by_threshold
 
     program = _program(method, strong and not graph.undirected)
     if thresholds is None:

@@ -27,8 +27,8 @@ def degree(graph: "Graph", **options: Unpack[RunKeywords]) -> "Result":
     """
     import numpy as np
 
-    from bulkstep.api.histograms import value_counts
     from bulkstep.api.running import run
+    from bulkstep.tables.histograms import value_counts
     from bulkstep.vertex_programs.degree import Degrees
 
     result = run(graph, Degrees(), **options)

@@ -31,8 +31,8 @@ def radius(
     The summary also has the number of pairs within each number of hops.
     """
     from bulkstep.api.algorithms.components import components
-    from bulkstep.api.histograms import value_counts
     from bulkstep.api.running import run
+    from bulkstep.tables.histograms import value_counts
     from bulkstep.vertex_programs.radius import BITS, ComponentBits, Radius
 
     sketches, seed = int(sketches), int(seed)

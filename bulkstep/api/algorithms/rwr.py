@@ -8,12 +8,12 @@ from bulkstep.api.catalog import SHOWN_ROWS, Keywords, Setting, algorithm
 from bulkstep.api.parameters import DAMPING_OPTION, Epsilon, Option, Query, Rule, RunKeywords, items_of, whole_number
 from bulkstep.defaults import DAMPING, EPSILON
 from bulkstep.errors import InputError
-from bulkstep.io.paths import Locations, listed
+from bulkstep.io.files.paths import Locations, listed
 
 if TYPE_CHECKING:
     from bulkstep.api.graph import Graph
-    from bulkstep.api.queries import Queries
     from bulkstep.api.result import Result
+    from bulkstep.api.walks.queries import Queries
     from bulkstep.comm.group import Comm
 
 _QUERY = Option("A vertex to restart from; repeatable.", metavar="ID", typed=list[str])
@@ -78,8 +78,8 @@ def _read(
     query_file: Locations = (),
     query_columns: Sequence[str] | str | None = None,
 ) -> "Queries":
-    from bulkstep.api.queries import Queries, gather_queries
-    from bulkstep.api.query_tables import read_queries
+    from bulkstep.api.walks.queries import Queries, gather_queries
+    from bulkstep.api.walks.query_tables import read_queries
 
     if isinstance(queries, Queries):
         return queries
@@ -125,8 +125,8 @@ def rwr(
     Where `queries` is a frame or a path, or `top` is given, the result is long instead: rows of `query`, `vertex` and
     `score`, by query and then best first, and at most `top` for each query.
     """
-    from bulkstep.api.seeds import Seeds
-    from bulkstep.api.walks import Walks
+    from bulkstep.api.walks.batches import Walks
+    from bulkstep.api.walks.seeds import Seeds
     from bulkstep.api.weights import check_weights
 
     damping = 1 - restart if restart is not None else DAMPING if damping is None else damping

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 
+from bulkstep.api.calls.progress import showing_progress
 from bulkstep.api.distributed import Distributed
-from bulkstep.api.exports import Exports
-from bulkstep.api.progress import showing_progress
+from bulkstep.api.results.exports import Exports
 from bulkstep.comm.group import Comm
 
 if TYPE_CHECKING:

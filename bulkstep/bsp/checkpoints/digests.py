@@ -7,10 +7,10 @@ them.
 import numpy as np
 
 from bulkstep.bsp.checkpoints.values import to_bytes
+from bulkstep.buffers.arrays import string_buffers, to_numpy
 from bulkstep.comm.group import Comm
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.rows import slot_batches
-from bulkstep.io.arrays import string_buffers, to_numpy
 from bulkstep.jit import inline, kernel
 
 u64 = np.uint64

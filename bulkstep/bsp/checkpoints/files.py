@@ -12,8 +12,8 @@ from typing import Any
 from bulkstep.bsp.checkpoints.values import from_bytes, to_bytes
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError, OutputError
+from bulkstep.io.files.paths import Location
 from bulkstep.io.output.atomic import LITTER, MARKER, atomic_folder, check_folder, writing
-from bulkstep.io.paths import Location
 
 FORMAT = 2
 

@@ -33,7 +33,7 @@ DRAW_SHIFT = 5  # Above those bits, the marks count its random draws.
 _DIRECTIONS = (*ONE_WAY, "both")
 
 
-class Facts(NamedTuple):
+class Inputs(NamedTuple):
     """What a vertex can read about itself, by slot. Those that the program never mentions are None."""
 
     ids: np.ndarray
@@ -48,7 +48,7 @@ class Facts(NamedTuple):
     stream: Any  # an array of one number, from which this superstep's random draws come
 
 
-class Post(NamedTuple):
+class Outputs(NamedTuple):
     """Where a vertex's messages go."""
 
     num_vertices: int
@@ -76,8 +76,8 @@ def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool, is_undir
         slot: int
         state: Any
         has_messages: bool
-        facts: Facts
-        post: Post
+        inputs: Inputs
+        outputs: Outputs
         marks: np.ndarray
         new_priority: np.ndarray
 
@@ -99,48 +99,48 @@ def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool, is_undir
         @inline
         def broadcast(self, message: Any) -> None:
             if has_arrays:
-                broadcast(self, add_array(self.post.arrays, conform(message)))
+                broadcast(self, add_array(self.outputs.arrays, conform(message)))
             else:
                 broadcast(self, conform(message))
 
         @inline
         def send(self, target: int, message: Any) -> None:
-            message, target = conform(message), _checked(target, self.post.num_vertices)
+            message, target = conform(message), _checked(target, self.outputs.num_vertices)
             self.marks[0] |= SENT
-            messages, i = add_letter(self.post.log, self.post.outbox, target, self.facts.ids[self.slot])
+            messages, i = add_letter(self.outputs.log, self.outputs.outbox, target, self.inputs.ids[self.slot])
             if has_arrays:
-                write(messages, i, add_array(self.post.arrays, message))
+                write(messages, i, add_array(self.outputs.arrays, message))
             else:
                 write(messages, i, message)
 
         @inline
         def random(self) -> float:
             self.marks[0] += 1 << DRAW_SHIFT
-            return _uniform(self.facts.stream[0], self.facts.ids[self.slot], self.marks[0] >> DRAW_SHIFT)
+            return _uniform(self.inputs.stream[0], self.inputs.ids[self.slot], self.marks[0] >> DRAW_SHIFT)
 
         @property
         @inline
         def out_edges(self) -> Any:
-            return _row(self.facts.out_starts, with_edge_fields(self.facts.edge_fields), self.slot)
+            return _row(self.inputs.out_starts, with_edge_fields(self.inputs.edge_fields), self.slot)
 
         @inline
         def request(self, target: int) -> None:
             self.marks[0] |= REQUESTED
-            shared(self.post.requests)[self.slot] = _checked(target, self.post.num_vertices)
+            shared(self.outputs.requests)[self.slot] = _checked(target, self.outputs.num_vertices)
 
         @property
         @inline
         def has_response(self) -> bool:
-            return shared(self.facts.answered)[self.slot]
+            return shared(self.inputs.answered)[self.slot]
 
         @property
         @inline
         def response(self) -> Any:
-            if not shared(self.facts.answered)[self.slot]:
+            if not shared(self.inputs.answered)[self.slot]:
                 raise ProgramError(NO_RESPONSE)
-            return self.facts.responses[self.slot]
+            return self.inputs.responses[self.slot]
 
-    for name, getter in _FACTS.items():
+    for name, getter in _GETTERS.items():
         setattr(Vertex, name, property(inline(getter)))
     Vertex.emit = _emitter(blueprint)  # type: ignore[attr-defined]
     if blueprint.names_directions:
@@ -159,7 +159,7 @@ def _emitter(blueprint: Blueprint) -> Any:
     @inline
     def emit(self: Any, row: Any) -> None:
         row = conform(row)
-        rows, i = add_letter(self.post.emitted[0], self.post.emitted[1], self.slot, 0)
+        rows, i = add_letter(self.outputs.emitted[0], self.outputs.emitted[1], self.slot, 0)
         write(rows, i, row)
 
     return emit
@@ -177,7 +177,7 @@ def _directed(usual: Any, one_way: Any, conform: Any, blueprint: Blueprint, is_u
     def along_side(vertex: Any, side: Any, message: Any) -> None:
         vertex.marks[0] |= closing
         if has_arrays:
-            one_way(vertex, side, add_array(vertex.post.arrays, conform(message)))
+            one_way(vertex, side, add_array(vertex.outputs.arrays, conform(message)))
         else:
             one_way(vertex, side, conform(message))
 
@@ -188,9 +188,9 @@ def _directed(usual: Any, one_way: Any, conform: Any, blueprint: Blueprint, is_u
             raise ProgramError(WRONG_DIRECTION)
         if has_sides:
             if chosen == 0:
-                return along_side(self, self.post.sides[0], message)
+                return along_side(self, self.outputs.sides[0], message)
             if chosen == 1:
-                return along_side(self, self.post.sides[1], message)
+                return along_side(self, self.outputs.sides[1], message)
         return usual(self, message)
 
     return broadcast
@@ -207,18 +207,18 @@ def _broadcaster(ops: Operations, combined: bool, weighted: bool) -> Any:
     @inline
     def into_outbox(vertex: Any, message: Any) -> None:
         vertex.marks[0] |= BROADCAST
-        write_outbox(vertex.post.outbox, vertex.slot, message, (vertex.post.parameters, 1.0))
+        write_outbox(vertex.outputs.outbox, vertex.slot, message, (vertex.outputs.parameters, 1.0))
 
     @inline
     def join_outbox(vertex: Any, message: Any) -> None:
-        merge_along(vertex.post.outbox, vertex.slot, message, (vertex.post.parameters, 1.0))
+        merge_along(vertex.outputs.outbox, vertex.slot, message, (vertex.outputs.parameters, 1.0))
 
     @inline
     def as_letters(vertex: Any, message: Any) -> None:
-        post, (starts, slots, weights), sender = vertex.post, vertex.post.edges, vertex.facts.ids[vertex.slot]
+        outputs, (starts, slots, weights), sender = vertex.outputs, vertex.outputs.edges, vertex.inputs.ids[vertex.slot]
         for edge in range(starts[vertex.slot], starts[vertex.slot + 1]):
-            messages, i = add_letter(post.log, post.outbox, -1 - slots[edge], sender)
-            write_along(messages, i, message, (post.parameters, weights[edge] if weighted else 1.0))
+            messages, i = add_letter(outputs.log, outputs.outbox, -1 - slots[edge], sender)
+            write_along(messages, i, message, (outputs.parameters, weights[edge] if weighted else 1.0))
 
     later = join_outbox if combined and not weighted else as_letters
     outbox_closed = BROADCAST if combined else BROADCAST | SENT  # uncombined, the outbox must come first in order
@@ -233,15 +233,15 @@ def _broadcaster(ops: Operations, combined: bool, weighted: bool) -> Any:
     return as_letters if weighted and not combined else broadcast
 
 
-_FACTS: dict[str, Callable[[Any], Any]] = {
-    "id": lambda self: self.facts.ids[self.slot],
-    "out_degree": lambda self: self.facts.out_starts[self.slot + 1] - self.facts.out_starts[self.slot],
-    "in_degree": lambda self: self.facts.in_degrees[self.slot],
-    "out_weight": lambda self: self.facts.out_weight[self.slot],
-    "out_neighbors": lambda self: _row(self.facts.out_edges[0], self.facts.out_edges[1], self.slot),
-    "out_weights": lambda self: _row(self.facts.out_edges[0], self.facts.out_edges[2], self.slot),
-    "in_neighbors": lambda self: _row(self.facts.in_edges[0], self.facts.in_edges[1], self.slot),
-    "in_weights": lambda self: _row(self.facts.in_edges[0], self.facts.in_edges[2], self.slot),
+_GETTERS: dict[str, Callable[[Any], Any]] = {
+    "id": lambda self: self.inputs.ids[self.slot],
+    "out_degree": lambda self: self.inputs.out_starts[self.slot + 1] - self.inputs.out_starts[self.slot],
+    "in_degree": lambda self: self.inputs.in_degrees[self.slot],
+    "out_weight": lambda self: self.inputs.out_weight[self.slot],
+    "out_neighbors": lambda self: _row(self.inputs.out_edges[0], self.inputs.out_edges[1], self.slot),
+    "out_weights": lambda self: _row(self.inputs.out_edges[0], self.inputs.out_edges[2], self.slot),
+    "in_neighbors": lambda self: _row(self.inputs.in_edges[0], self.inputs.in_edges[1], self.slot),
+    "in_weights": lambda self: _row(self.inputs.in_edges[0], self.inputs.in_edges[2], self.slot),
 }
 
 

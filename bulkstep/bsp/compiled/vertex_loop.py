@@ -10,7 +10,7 @@ import numpy as np
 
 from bulkstep.bsp.aggregators import CURRENT, PREVIOUS
 from bulkstep.bsp.blueprint import Blueprint
-from bulkstep.bsp.compiled.vertex import BROADCAST, DONE, HALTED, REQUESTED, Facts, Post, vertex_class
+from bulkstep.bsp.compiled.vertex import BROADCAST, DONE, HALTED, REQUESTED, Inputs, Outputs, vertex_class
 from bulkstep.bsp.frontier import ARRIVED, AWAKE, FINISHED, Flags, add_to_summary, bit_of, lowest_slot, take_words
 from bulkstep.bsp.messages.arrays import array_of
 from bulkstep.bsp.messages.operations import Operations
@@ -83,22 +83,22 @@ def compile_vertex_loop(
 
     @ops.kernel
     def vertex_loop(
-        state: Any, facts: Facts, post: Post, inboxes: Inboxes, slots: Slots, number: int, totals: Any
+        state: Any, inputs: Inputs, outputs: Outputs, inboxes: Inboxes, slots: Slots, number: int, totals: Any
     ) -> tuple[int, int, int, int]:
         """Returns the number of vertices computed, of those still awake, of senders, and of their edges."""
-        state, facts, post, inboxes, slots = borrow((state, facts, post, inboxes, slots))
-        program = parameters_class(*post.parameters)
+        state, inputs, outputs, inboxes, slots = borrow((state, inputs, outputs, inboxes, slots))
+        program = parameters_class(*outputs.parameters)
         marks = stack_row(slots.current, 1)
         priority = stack_row(slots.priorities.nodes, 1)
         previous, running = stack_row(totals, 1), stack_row(totals, 1)
         copy_record(previous[0], totals[PREVIOUS])
         copy_record(running[0], totals[CURRENT])
-        step = CompiledStep(number, post.num_vertices, as_previous(previous[0]), as_running(running[0]))
+        step = CompiledStep(number, outputs.num_vertices, as_previous(previous[0]), as_running(running[0]))
         computed = awake_count = senders = edges = 0
         words = take_words(slots.flags, slots.words)
         for i, word in enumerate(words):
             if i + LOOK_AHEAD < len(words):
-                fetch_first(words[i + LOOK_AHEAD], state, inboxes.messages, post.outbox, slots)
+                fetch_first(words[i + LOOK_AHEAD], state, inboxes.messages, outputs.outbox, slots)
             flags = slots.flags.words[word]
             arrived, finished, awake = flags[ARRIVED], flags[FINISHED], u64(0)
             active = (flags[AWAKE] | arrived) & ~finished
@@ -108,7 +108,7 @@ def compile_vertex_loop(
                 slots.current[0], marks[0], priority[0] = slot, 0, NO_PRIORITY
                 has_messages = bool(arrived & bit_of(slot))
                 fields = open_state(state[slot])
-                vertex = Vertex(slot, fields, has_messages, facts, post, marks, priority)
+                vertex = Vertex(slot, fields, has_messages, inputs, outputs, marks, priority)
                 if combined:
                     compute(program, vertex, read(inboxes.messages, slot), step)
                     clear(inboxes.messages, slot)
@@ -137,7 +137,7 @@ def compile_vertex_loop(
                 add_to_summary(slots.flags, word)
         copy_record(totals[CURRENT], running[0])
         if number < 0:  # never; it makes an error in the combiner or `along_edge` show now, not in mid-delivery
-            merge_along(post.outbox, 0, read(post.outbox, 0), (post.parameters, 1.0))
+            merge_along(outputs.outbox, 0, read(outputs.outbox, 0), (outputs.parameters, 1.0))
         return computed, awake_count, senders, edges
 
     return vertex_loop

@@ -6,7 +6,7 @@ import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.compiled.translation import Parameters, Translator, compiled_operations
-from bulkstep.bsp.compiled.vertex import Facts, Post
+from bulkstep.bsp.compiled.vertex import Inputs, Outputs
 from bulkstep.bsp.compiled.vertex_loop import Inboxes, Slots, compile_vertex_loop
 from bulkstep.bsp.diagnosis import explain_compile_error
 from bulkstep.bsp.draws import stream_of
@@ -50,7 +50,7 @@ class CompiledWorker(Worker):
         )
         self.arrays = ArrayLog(blueprint.element.dtype, partition.comm) if blueprint.element else None
         self.emitting = LetterLog(blueprint.output) if blueprint.output else None
-        self.post = Post(
+        self.outputs = Outputs(
             num_vertices=partition.num_vertices,
             parameters=(),
             outbox=self.mail.outbox,
@@ -61,7 +61,7 @@ class CompiledWorker(Worker):
             arrays=self.arrays and (self.arrays.header, self.arrays.like),
             emitted=None if self.emitting is None else (self.emitting.header, self.emitting.kind.empty(0)),
         )
-        self.facts = self._facts()
+        self.inputs = self._inputs()
         senders = np.empty(len(self.state), np.uint32)
         flags = self.frontier.flags
         words = np.empty(len(flags.words), np.uint32)
@@ -72,13 +72,13 @@ class CompiledWorker(Worker):
     def compute(self, step: Step, totals: np.ndarray) -> Activity:
         inboxes = Inboxes(self.mail.inbox, self.mail.bounds, self.arrays and self.arrays.received)
         if self.needs.draws:
-            self.facts.stream[0] = stream_of(self.seed, step.number)
+            self.inputs.stream[0] = stream_of(self.seed, step.number)
         slots = self.slots
         slots.current[0] = -1
-        if self.has_master or not self.post.parameters:  # only the master can change them
-            self.post = self.post._replace(parameters=self.parameters.values())
+        if self.has_master or not self.outputs.parameters:  # only the master can change them
+            self.outputs = self.outputs._replace(parameters=self.parameters.values())
         try:
-            counts = self.loop(self.state, self.facts, self.post, inboxes, slots, step.number, totals)
+            counts = self.loop(self.state, self.inputs, self.outputs, inboxes, slots, step.number, totals)
         except Exception as error:
             if slots.current[0] >= 0:
                 raise VertexError(slots.current[0]) from error
@@ -96,9 +96,9 @@ class CompiledWorker(Worker):
 
     def deliver(self, activity: Activity) -> None:
         if self.one_way:
-            activity = self.one_way.deliver(self.post.parameters, activity, self.main_edges)
+            activity = self.one_way.deliver(self.outputs.parameters, activity, self.main_edges)
         letters = self.log.view() if activity.letters else None
-        self.mail.deliver(self.senders, letters, self.post.parameters, activity)
+        self.mail.deliver(self.senders, letters, self.outputs.parameters, activity)
         if letters is not None:
             self.log.clear()
         if self.arrays:
@@ -111,9 +111,9 @@ class CompiledWorker(Worker):
     def restore_messages(self, slots: np.ndarray, messages: Any) -> None:
         self.mail.restore(slots, self.arrays.receive(messages) if self.arrays else messages)
 
-    def _facts(self) -> Facts:
+    def _inputs(self) -> Inputs:
         partition, needs = self.partition, self.needs
-        return Facts(
+        return Inputs(
             ids=partition.placement.ids,
             out_starts=partition.out.rows.starts,
             responses=self.responses,

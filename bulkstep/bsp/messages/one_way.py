@@ -70,18 +70,18 @@ def one_way_broadcaster(ops: Operations, combined: bool, weighted: bool) -> Any:
 
     @inline
     def broadcast(vertex: Any, side: Side, message: Any) -> None:
-        slot, post, count = vertex.slot, vertex.post, side.counts[0]
+        slot, outputs, count = vertex.slot, vertex.outputs, side.counts[0]
         starts, slots, weights = side.edges
         if combined and (count == 0 or side.senders[count - 1] != slot):
-            write_outbox(side.outbox, slot, message, (post.parameters, 1.0))
+            write_outbox(side.outbox, slot, message, (outputs.parameters, 1.0))
             side.senders[count] = slot
             side.counts[0] += 1
             side.counts[1] += starts[slot + 1] - starts[slot]
         elif combined and not weighted:
-            merge_along(side.outbox, slot, message, (post.parameters, 1.0))
+            merge_along(side.outbox, slot, message, (outputs.parameters, 1.0))
         else:
             for edge in range(starts[slot], starts[slot + 1]):
-                messages, i = add_letter(post.log, post.outbox, side.ids[slots[edge]], vertex.facts.ids[slot])
-                write_along(messages, i, message, (post.parameters, weights[edge] if weighted else 1.0))
+                messages, i = add_letter(outputs.log, outputs.outbox, side.ids[slots[edge]], vertex.inputs.ids[slot])
+                write_along(messages, i, message, (outputs.parameters, weights[edge] if weighted else 1.0))
 
     return broadcast

@@ -8,16 +8,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from bulkstep.buffers.arrays import compute, lengths
 from bulkstep.errors import InputError
-from bulkstep.io import cells, headings, limits
-from bulkstep.io.arrays import compute, lengths
+from bulkstep.io import limits
 from bulkstep.io.batches import Batch, Edges, Parsed, Vertices
+from bulkstep.io.detection import cells, headings
 from bulkstep.io.faults import Faults
+from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.formats import edge_list
 from bulkstep.io.formats.declared import refuse_table_options
-from bulkstep.io.ids import NEVER_INTEGERS, absent_ids
-from bulkstep.io.layout import FileLayout
-from bulkstep.io.names import counts_in, typed_names
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.request import Request
 from bulkstep.io.text.delimited import ambiguous_comment
@@ -26,6 +25,8 @@ from bulkstep.io.text.head import Head
 from bulkstep.io.text.rows import TextRows, split
 from bulkstep.io.text.sample import Sample, candidates, sample_of, separated
 from bulkstep.io.text.syntax import MARKED, syntax_of, with_delimiter_byte
+from bulkstep.io.values.ids import NEVER_INTEGERS, absent_ids
+from bulkstep.io.values.names import counts_in, typed_names
 from bulkstep.wording import quoted
 
 _BATCH_EDGES = 1 << 20

@@ -7,11 +7,11 @@ from itertools import accumulate, pairwise
 
 import pyarrow as pa
 
+from bulkstep.io.files.source import Source
 from bulkstep.io.formats.documents import read_whole
 from bulkstep.io.formats.record import Document
 from bulkstep.io.formats.typed import BATCH_ROWS
 from bulkstep.io.request import Request
-from bulkstep.io.source import Source
 from bulkstep.io.text.stream import Stream
 
 FILE_BANNER = re.compile(rb"ARROW1\0\0")

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from bulkstep.errors import InputError
-from bulkstep.io import cells
 from bulkstep.io.batches import Batch, Edges
-from bulkstep.io.layout import FileLayout
-from bulkstep.io.names import as_names
+from bulkstep.io.detection import cells
+from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.request import Request
 from bulkstep.io.text import dialect
 from bulkstep.io.text.head import Head
 from bulkstep.io.text.sample import Sample
+from bulkstep.io.values.names import as_names
 
 _NO_ID = np.iinfo(np.int64).max
 _MANY_ROWS = 10  # In a file of fewer, a first edge may match the counts by chance.

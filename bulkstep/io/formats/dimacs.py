@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
+from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.formats.declared import counts_in_first_row, refuse_other_columns, weights_note
-from bulkstep.io.layout import FileLayout
 from bulkstep.io.request import Request
 from bulkstep.io.text.head import Head
 

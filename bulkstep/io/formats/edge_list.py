@@ -2,11 +2,11 @@
 
 import re
 
+from bulkstep.io.file_layout import FileLayout
+from bulkstep.io.files.paths import HEADER_SUFFIX
+from bulkstep.io.files.source import Source
 from bulkstep.io.formats import count_lines, matrix, vertex_list
-from bulkstep.io.layout import FileLayout
-from bulkstep.io.paths import HEADER_SUFFIX
 from bulkstep.io.request import Request
-from bulkstep.io.source import Source
 from bulkstep.io.text import dialect
 from bulkstep.io.text.head import Head
 

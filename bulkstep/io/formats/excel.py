@@ -7,7 +7,8 @@ import warnings
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from bulkstep.errors import InputError
-from bulkstep.io import headings, limits
+from bulkstep.io import limits
+from bulkstep.io.detection import headings
 from bulkstep.io.faults import BadLineError
 from bulkstep.io.request import Request
 from bulkstep.io.text.header import TITLE_LINES

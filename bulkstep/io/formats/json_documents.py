@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from bulkstep.errors import InputError
-from bulkstep.io import headings
+from bulkstep.io.detection import headings
 from bulkstep.io.faults import BadLineError
 from bulkstep.io.formats.documents import Attributes, graph_document, is_undirected, read_whole, table_of
 from bulkstep.io.formats.record import Document

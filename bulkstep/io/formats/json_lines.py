@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import strings
 from bulkstep.errors import InputError
-from bulkstep.io.arrays import strings
 from bulkstep.io.batches import Parsed
-from bulkstep.io.columns import table_layout
+from bulkstep.io.detection.columns import table_layout
+from bulkstep.io.detection.preview import SAMPLE_ROWS, Preview
 from bulkstep.io.faults import BadLineError, Faults
+from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.formats.documents import as_cell
-from bulkstep.io.layout import FileLayout
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.preview import SAMPLE_ROWS, Preview
-from bulkstep.io.projection import ColumnBlock, project
 from bulkstep.io.request import Request
 from bulkstep.io.text.head import Head
+from bulkstep.io.values.projection import ColumnBlock, project
 
 BANNER = re.compile(rb'\s*\{\s*"[^"]*"\s*:')
 

@@ -3,7 +3,7 @@
 import re
 
 from bulkstep.errors import InputError
-from bulkstep.io.layout import FileLayout
+from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.request import Request
 from bulkstep.io.text import dialect
 from bulkstep.io.text.head import Head

@@ -5,21 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from bulkstep.buffers.arrays import among, compute, lengths, strings
 from bulkstep.errors import InputError
-from bulkstep.io import cells, headings
-from bulkstep.io.arrays import among, compute, lengths, strings
 from bulkstep.io.batches import Batch, Edges, Parsed, Vertices
+from bulkstep.io.detection import cells, headings
 from bulkstep.io.faults import Faults
+from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.formats.declared import refuse_other_columns, weights_note
-from bulkstep.io.layout import FileLayout
-from bulkstep.io.names import as_names, checked_names, typed_names
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.request import Request
 from bulkstep.io.text.head import Head
 from bulkstep.io.text.rows import TextRows, split
 from bulkstep.io.text.sample import Sample, separated
 from bulkstep.io.text.syntax import syntax_of, with_delimiter_byte
-from bulkstep.io.weights import checked_weights, uses_decimal_comma
+from bulkstep.io.values.names import as_names, checked_names, typed_names
+from bulkstep.io.values.weights import checked_weights, uses_decimal_comma
 
 _NO_EDGE = ["", "0", "NA", "N/A", "n/a", "nan", "NaN", "-"]
 _MARGIN = re.compile("(?i:(grand )?total|sum)|All")  # as pivot tables, R and pandas label them

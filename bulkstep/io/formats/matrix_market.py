@@ -8,17 +8,17 @@ import numpy as np
 from bulkstep.errors import InputError
 from bulkstep.io.batches import Edges, Parsed
 from bulkstep.io.faults import BadLineError
+from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.formats import edge_list
 from bulkstep.io.formats.declared import counts_in_first_row, refuse_other_columns, weights_note
-from bulkstep.io.layout import FileLayout
-from bulkstep.io.names import as_names
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.request import Request
 from bulkstep.io.text import delimited
 from bulkstep.io.text.head import Head
 from bulkstep.io.text.rows import split
 from bulkstep.io.text.syntax import syntax_of
-from bulkstep.io.weights import checked_weights
+from bulkstep.io.values.names import as_names
+from bulkstep.io.values.weights import checked_weights
 
 BANNER = re.compile(rb"\s*%%?MatrixMarket\b", re.IGNORECASE)
 

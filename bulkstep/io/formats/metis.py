@@ -4,20 +4,20 @@ import re
 
 import numpy as np
 
-from bulkstep.io.arrays import compute
+from bulkstep.buffers.arrays import compute
 from bulkstep.io.batches import Edges, Parsed
 from bulkstep.io.faults import Faults
+from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.formats.adjacency import neighbor_fields
 from bulkstep.io.formats.declared import counts_in_first_row, refuse_other_columns, weights_note
-from bulkstep.io.layout import FileLayout
-from bulkstep.io.names import as_names
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.projection import numbered
 from bulkstep.io.request import Request
 from bulkstep.io.text.head import Head
 from bulkstep.io.text.rows import split
 from bulkstep.io.text.syntax import count_lines, syntax_of
-from bulkstep.io.weights import checked_weights
+from bulkstep.io.values.names import as_names
+from bulkstep.io.values.projection import numbered
+from bulkstep.io.values.weights import checked_weights
 
 
 def judge(head: Head, request: Request) -> FileLayout:

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import strings, to_arrow
 from bulkstep.errors import InputError
 from bulkstep.io import limits
-from bulkstep.io.arrays import strings, to_arrow
 from bulkstep.io.faults import BadLineError
 from bulkstep.io.formats.documents import is_undirected, read_whole
 from bulkstep.io.formats.record import Document

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from bulkstep.io.detection.preview import SAMPLE_ROWS
+from bulkstep.io.files.source import Source
 from bulkstep.io.formats.typed import BATCH_ROWS
-from bulkstep.io.preview import SAMPLE_ROWS
 from bulkstep.io.remote.urls import is_url
-from bulkstep.io.source import Source
 
 if TYPE_CHECKING:
     from pyarrow import parquet

@@ -4,20 +4,20 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import compute
 from bulkstep.errors import InputError
-from bulkstep.io.arrays import compute
 from bulkstep.io.batches import Parsed, Vertices
-from bulkstep.io.columns import table_layout
+from bulkstep.io.detection.columns import table_layout
+from bulkstep.io.detection.preview import SAMPLE_ROWS, Preview
 from bulkstep.io.faults import Faults
+from bulkstep.io.file_layout import FileLayout
+from bulkstep.io.files.source import Source
 from bulkstep.io.formats.record import Document, TypedFormat
-from bulkstep.io.ids import LEAVE_OUT, checked_ids
-from bulkstep.io.layout import FileLayout
-from bulkstep.io.names import as_names
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.preview import SAMPLE_ROWS, Preview
-from bulkstep.io.projection import ColumnBlock, project
 from bulkstep.io.request import Request
-from bulkstep.io.source import Source
+from bulkstep.io.values.ids import LEAVE_OUT, checked_ids
+from bulkstep.io.values.names import as_names
+from bulkstep.io.values.projection import ColumnBlock, project
 
 BATCH_ROWS = 1 << 18
 

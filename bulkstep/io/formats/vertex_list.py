@@ -1,13 +1,13 @@
 """Judging delimited text that is not a graph: a list of vertices, a query, or any other table."""
 
-from bulkstep.io import cells, columns
-from bulkstep.io.layout import FileLayout
+from bulkstep.io.detection import cells, columns
+from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.request import Request
 from bulkstep.io.text import dialect
 from bulkstep.io.text.head import Head
 from bulkstep.io.text.header import holds_expected_names, holds_usual_names
 from bulkstep.io.text.sample import DELIMITERS, Sample, candidates
-from bulkstep.io.weights import uses_decimal_comma
+from bulkstep.io.values.weights import uses_decimal_comma
 
 
 def judge(head: Head, request: Request) -> FileLayout:

@@ -16,8 +16,8 @@ from typing import BinaryIO
 
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
-from bulkstep.io.paths import MARKER, Location, check_output_url, real, shown
-from bulkstep.io.places import descriptor_named, is_stream
+from bulkstep.io.files.paths import MARKER, Location, check_output_url, real, shown
+from bulkstep.io.files.places import descriptor_named, is_stream
 from bulkstep.io.remote.urls import is_url
 
 # File managers and Hadoop leave these in any folder that they open. They hold nothing of the user's.

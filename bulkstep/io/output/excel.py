@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 
+from bulkstep.buffers.arrays import strings
 from bulkstep.errors import OutputError
-from bulkstep.io.arrays import strings
+from bulkstep.io.files.paths import Location
 from bulkstep.io.output.atomic import atomic_file
 from bulkstep.io.output.funnel import Write
 from bulkstep.io.output.text import TEXT, flattened, is_text
-from bulkstep.io.paths import Location
 
 CELL_CHARACTERS = 32_767
 _DIGITS = 15  # Excel keeps no more.

@@ -10,8 +10,8 @@ import numpy as np
 
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
+from bulkstep.io.files.paths import Location
 from bulkstep.io.output.atomic import atomic_file, writing
-from bulkstep.io.paths import Location
 from bulkstep.io.standard_output import discard_standard_output
 
 Write: TypeAlias = Callable[[Any], object]  # takes a buffer

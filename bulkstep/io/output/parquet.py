@@ -7,10 +7,10 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bulkstep.io.arrays import is_text, string_buffers
+from bulkstep.buffers.arrays import is_text, string_buffers
+from bulkstep.io.files.paths import Location
 from bulkstep.io.output.atomic import atomic_file
 from bulkstep.io.output.funnel import Write
-from bulkstep.io.paths import Location
 
 _SAMPLE_ROWS = 4096
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import strings
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
-from bulkstep.io.arrays import strings
+from bulkstep.io.files.paths import Location, check_output_url
+from bulkstep.io.files.places import is_stream
 from bulkstep.io.output.atomic import atomic_folder, check_file, check_folder, writing
 from bulkstep.io.output.funnel import Write, byte_sink, funnel
-from bulkstep.io.paths import Location, check_output_url
-from bulkstep.io.places import is_stream
 
 FOLDER = "/"
 SHEET_ROWS = 1_048_575  # Excel's limit, less the header

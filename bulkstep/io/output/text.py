@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bulkstep.io.arrays import string_buffers, strings
+from bulkstep.buffers.arrays import string_buffers, strings
 
 TEXT = pa.large_string()
 

@@ -19,7 +19,7 @@ from pyarrow import fs
 
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError, OutputError
-from bulkstep.io.paths import MARKER, UNFINISHED_PART, check_output_url, shown
+from bulkstep.io.files.paths import MARKER, UNFINISHED_PART, check_output_url, shown
 from bulkstep.io.remote import stores
 
 _BYTES_IN_FLIGHT = 1 << 26

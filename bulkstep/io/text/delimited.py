@@ -7,20 +7,19 @@ takes anything. All three give the same rows, and only the last finds fault with
 import numpy as np
 import pyarrow as pa
 
-from bulkstep.io import cells, headings
-from bulkstep.io.arrays import compute, equals, lengths, matches
+from bulkstep.buffers.arrays import INTEGER, compute, equals, lengths, matches
+from bulkstep.buffers.spans import Spans
 from bulkstep.io.batches import Edges, Parsed, Vertices
+from bulkstep.io.detection import cells, headings
 from bulkstep.io.faults import BadLineError, Faults
-from bulkstep.io.layout import FileLayout
-from bulkstep.io.names import INTEGER
+from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.projection import ColumnBlock, project
-from bulkstep.io.spans import Spans
 from bulkstep.io.text.dialect import CELL_ERROR
 from bulkstep.io.text.integers import integer_columns
 from bulkstep.io.text.regular import regular_columns
 from bulkstep.io.text.rows import TextRows, split
 from bulkstep.io.text.syntax import DOUBLE_COLON, MARKED, QUOTE, UNIT_SEPARATOR, syntax_of, with_delimiter_byte
+from bulkstep.io.values.projection import ColumnBlock, project
 from bulkstep.wording import counted, quoted
 
 AMBIGUOUS_COMMENT = "this may be a comment or data: say --comments '{}' if it is a comment, or --comments '' if not"

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bulkstep.io import cells, columns, headings
+from bulkstep.io.detection import cells, columns, headings
+from bulkstep.io.detection.preview import Preview
 from bulkstep.io.faults import BadLineError
-from bulkstep.io.layout import FileLayout
-from bulkstep.io.preview import Preview
+from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.request import Request
 from bulkstep.io.text.head import Head
 from bulkstep.io.text.header import find_header, holds_expected_names, is_unlike

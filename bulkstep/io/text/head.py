@@ -5,9 +5,9 @@ import re
 from itertools import islice
 
 from bulkstep.io import limits
+from bulkstep.io.detection.preview import SAMPLE_ROWS
 from bulkstep.io.faults import BadLineError
-from bulkstep.io.preview import SAMPLE_ROWS
-from bulkstep.io.source import Source
+from bulkstep.io.files.source import Source
 from bulkstep.io.text.rows import TextRows, split
 from bulkstep.io.text.stream import Stream
 from bulkstep.io.text.syntax import BROKEN, count_lines, syntax_of, with_delimiter_byte

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from bulkstep.io import cells, headings
-from bulkstep.io.columns import given_headings
+from bulkstep.io.detection import cells, headings
+from bulkstep.io.detection.columns import given_headings
 from bulkstep.io.request import Request
 from bulkstep.io.text.sample import is_rule
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from bulkstep.io.layout import FileLayout
+from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.text.syntax import LINE_FEED, PLAIN, QUOTE, RETURN, delimiter_byte, syntax_of
 from bulkstep.jit import inline, kernel
 from bulkstep.jit.intrinsics import load_word, trailing_zeros

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from bulkstep.io.arrays import lengths, string_buffers
-from bulkstep.io.layout import FileLayout
+from bulkstep.buffers.arrays import lengths, string_buffers
+from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.text.syntax import PADDING, PLAIN, QUOTE, Syntax, delimiter_byte, follow_quotes, syntax_of
 
 

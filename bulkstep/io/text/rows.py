@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from bulkstep.io.arrays import compute
+from bulkstep.buffers.arrays import compute
 from bulkstep.io.faults import BadLineError, Faults
 from bulkstep.io.text.syntax import (
     BROKEN,

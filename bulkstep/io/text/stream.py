@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from bulkstep.errors import InputError
-from bulkstep.io.compression import MAGIC_BYTES, decoder_for
+from bulkstep.io.files.compression import MAGIC_BYTES, decoder_for
 
 _NO_MEMORY = re.compile("allocat|insufficient memory", re.IGNORECASE)  # as the decompressors put it
 _BYTE_ORDER_MARKS = {

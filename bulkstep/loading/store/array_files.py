@@ -13,8 +13,8 @@ import numpy as np
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.indexing import group_starts
+from bulkstep.io.files.paths import Location
 from bulkstep.io.output.atomic import writing
-from bulkstep.io.paths import Location
 from bulkstep.loading.store.manifest import Manifest, damaged
 from bulkstep.memory.pages import give_back_pages
 

@@ -10,7 +10,7 @@ from typing import Any
 from bulkstep.comm.group import Comm
 from bulkstep.comm.packing import pack, unpack
 from bulkstep.errors import InputError
-from bulkstep.io.paths import STORE_MANIFEST
+from bulkstep.io.files.paths import STORE_MANIFEST
 from bulkstep.loading.cleaning import Cleaning
 
 VERSION = 2

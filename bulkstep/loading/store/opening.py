@@ -11,11 +11,11 @@ from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
 from bulkstep.io.batches import ReadReport
-from bulkstep.io.known_ids import KnownIds
-from bulkstep.io.names import as_names
+from bulkstep.io.detection.known_ids import KnownIds
+from bulkstep.io.files.paths import STORE_SUFFIX, Locations, expand, is_store, listed, local_only, shown
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.paths import STORE_SUFFIX, Locations, expand, is_store, listed, local_only, shown
 from bulkstep.io.remote.urls import is_url
+from bulkstep.io.values.names import as_names
 from bulkstep.loading.assembly import plan_assembly
 from bulkstep.loading.attributes import ALL, VertexTables, choose_attributes, refuse_unknown_attributes
 from bulkstep.loading.cleaning import Cleaning

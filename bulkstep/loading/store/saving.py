@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep import monitor
+from bulkstep.buffers.arrays import string_buffers, to_numpy
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.payload import columns_in
-from bulkstep.io.arrays import string_buffers, to_numpy
 from bulkstep.io.batches import ReadReport
+from bulkstep.io.files.paths import STORE_MANIFEST, STORE_SUFFIX, Location, refuse_url
 from bulkstep.io.output.atomic import atomic_folder, check_folder, writing
-from bulkstep.io.paths import STORE_MANIFEST, STORE_SUFFIX, Location, refuse_url
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.store.array_files import write_array
 from bulkstep.loading.store.attribute_files import attribute_arrays

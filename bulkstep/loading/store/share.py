@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import to_arrow, to_numpy
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.payload import columns_in, packed
 from bulkstep.graph.rows import Rows, slot_batches
-from bulkstep.io.arrays import to_arrow, to_numpy
 from bulkstep.io.batches import Batch, Edges, Names, Vertices
 from bulkstep.loading.assembly import assemble
 from bulkstep.loading.build import build_partition

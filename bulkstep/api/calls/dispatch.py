@@ -1,0 +1,110 @@
+"""What every public function does before its work: check the arguments, show progress, and go to the workers."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from difflib import get_close_matches
+from itertools import chain
+from numbers import Integral
+from typing import Any, Literal, ParamSpec, TypeVar, Unpack, get_args, get_origin
+
+from bulkstep.api.calls.progress import showing_progress
+from bulkstep.api.calls.wrong_arguments import check_kinds
+from bulkstep.api.distributed import Distributed
+from bulkstep.api.workers.handles import Handle, TableHandle
+from bulkstep.comm import launch
+from bulkstep.comm.resources import core_count
+from bulkstep.errors import InputError
+
+Signature = ParamSpec("Signature")
+Value = TypeVar("Value")
+
+Ranks = int | Literal["auto"] | None
+
+
+def library_call(function: Callable[Signature, Value]) -> Callable[Signature, Value]:
+    """A checked call that runs on the workers that hold its graph, or on new ones if it is given `ranks`."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Value:
+        worker_count = count_workers(keywords.pop("ranks", None), keywords.get("comm"))
+        return call_where_the_data_is(function, arguments, keywords, worker_count)
+
+    return checked_call(call)
+
+
+def checked_call(function: Callable[Signature, Value]) -> Callable[Signature, Value]:
+    """The function with clear messages for wrong arguments, and with the keyword `progress`."""
+    signature = spelled_out(function)
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Value:
+        check_keywords(function.__name__, signature, keywords)
+        check_kinds(function.__name__, dict(zip(signature.parameters, arguments, strict=False)) | keywords)
+        with showing_progress(keywords.pop("progress", None)):
+            return function(*arguments, **keywords)
+
+    vars(call)["__signature__"] = signature
+    return call
+
+
+def call_where_the_data_is(
+    function: Callable[..., Value], arguments: tuple[Any, ...], keywords: dict[str, Any], worker_count: int
+) -> Value:
+    """The first graph or table among the arguments decides. Without one, `worker_count` does, and 0 means here."""
+    home = next(_distributed_among(*arguments, *keywords.values()), None)
+    if isinstance(home, Handle):
+        return home._call(function, *arguments, **keywords)
+    if home is None and worker_count:
+        from bulkstep.api.workers.driver import workers_of_size
+
+        return workers_of_size(worker_count).call(function, arguments, keywords)
+    fetched = {name: value.to_arrow() for name, value in keywords.items() if isinstance(value, TableHandle)}
+    return function(*arguments, **keywords | fetched)
+
+
+def count_workers(ranks: Ranks, comm: Any) -> int:
+    """How many workers `ranks` asks for. One rank needs none, and under a launcher its ranks do the work."""
+    if ranks is None:
+        return 0
+    if not (ranks == "auto" or (isinstance(ranks, Integral) and not isinstance(ranks, bool) and ranks >= 1)):
+        raise InputError(f"ranks must be a whole number, 1 or more, or 'auto'; not {ranks!r}")
+    if comm is not None:
+        raise InputError("give either ranks, which starts workers, or comm, which names ranks that are running")
+    if launch.under_launcher():
+        return 0
+    if ranks == "auto":
+        ranks = core_count() if launch.can_start_ranks() else 1
+    return 0 if ranks == 1 else int(ranks)
+
+
+def spelled_out(function: Callable[..., Any]) -> inspect.Signature:
+    """A signature with each keyword of its `**options: Unpack[...]` by name, which a notebook shows and completes."""
+    signature = inspect.signature(function)
+    named = {name: each for name, each in signature.parameters.items() if each.kind is not each.VAR_KEYWORD}
+    others = [each for each in signature.parameters.values() if each.kind is each.VAR_KEYWORD]
+    added: dict[str, Any] = {}
+    if others and get_origin(others[0].annotation) is Unpack:
+        added |= get_args(others.pop().annotation)[0].__annotations__
+    if "comm" in named | added:
+        added["ranks"] = Ranks
+    added["progress"] = bool | None
+    for name, hint in added.items():
+        named.setdefault(name, inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=..., annotation=hint))
+    return signature.replace(parameters=[*named.values(), *others])
+
+
+def check_keywords(call: str, signature: inspect.Signature, keywords: dict[str, Any]) -> None:
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+    for name in keywords.keys() - signature.parameters.keys():
+        if name == "ranks":
+            raise InputError(f"{call} runs where its graph is: give ranks to read_graph or to Graph.from_*")
+        if not takes_any:
+            meant = "".join(f"; did you mean {near!r}?" for near in get_close_matches(name, signature.parameters, 1))
+            raise InputError(f"there is no option {name!r} for {call}{meant}")
+
+
+def _distributed_among(*values: Any) -> Iterator[Distributed]:
+    """`plot` takes a list of results, so the first item of a list counts too."""
+    candidates = chain.from_iterable(value[:1] if isinstance(value, list | tuple) else [value] for value in values)
+    return (value for value in candidates if isinstance(value, Distributed))

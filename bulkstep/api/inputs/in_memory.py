@@ -1,0 +1,131 @@
+"""Loading edges that the user holds in memory, or streams, on whichever ranks are to have the graph."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep import monitor
+from bulkstep.api.calls.dispatch import call_where_the_data_is, count_workers
+from bulkstep.api.inputs.conversion import check_weights, vertex_batches
+from bulkstep.api.workers.messages import Streamed
+from bulkstep.buffers.arrays import to_arrow
+from bulkstep.comm.group import Comm
+from bulkstep.comm.world import communicator
+from bulkstep.defaults import PARTITIONER
+from bulkstep.errors import InputError
+from bulkstep.io.batches import Batch, Edges, ReadReport, Vertices
+from bulkstep.io.files.paths import Location
+from bulkstep.loading.load import checked_cleaning, load_batches
+from bulkstep.memory.budget import Budget
+from bulkstep.partitioners import Partitioner
+
+_EDGE_COLUMN = "column "  # starts the name of a user's column in a batch that is on its way to another rank
+
+
+class Shape(NamedTuple):
+    """What is known of the edges before any is looked at."""
+
+    has_weights: bool
+    weighted: bool  # If there are weights, they count, and do not only serve a threshold.
+    bipartite: bool = False
+
+
+def load_from_memory(kind: type, batches: Iterator[Batch], shape: Shape, options: dict[str, Any]) -> Any:
+    """Make a graph of class `kind`. Unless the batches are sharded, only one process reads beyond the first."""
+    worker_count = count_workers(options.pop("ranks", None), options.get("comm"))
+    # A query may read one of our own tables as it starts, which takes every rank, and workers that are not yet busy.
+    with monitor.phase("load"), communicator(options.get("comm")).agreed():
+        first = list(islice(batches, 1))
+    batches = chain(first, batches, vertex_batches(options.pop("vertices", ())))
+    arguments = (kind, Streamed(batches) if worker_count else batches, shape)
+    return call_where_the_data_is(_load, arguments, options, worker_count)
+
+
+def negatives_cannot_count(threshold: float | None, weighted: bool) -> bool:
+    return threshold is not None and (threshold >= 0 or not weighted)
+
+
+def _load(
+    kind: type,
+    batches: Iterable[Batch],
+    shape: Shape,
+    *,
+    negative_weights: bool = False,
+    sharded: bool = False,
+    partitioner: str | Partitioner = PARTITIONER,
+    memory: int | str | None = None,
+    scratch: Location | None = None,
+    comm: Any = None,
+    **options: Any,
+) -> Any:
+    comm = communicator(comm)
+    cleaning = checked_cleaning(options, partitioner, comm)
+    budget = Budget(comm, memory, scratch)
+    has_weights = comm.any(shape.has_weights)
+    may_be_negative = negative_weights or negatives_cannot_count(cleaning.min_weight, shape.weighted)
+    report = ReadReport(bipartite=shape.bipartite)
+
+    def checked() -> Iterator[Batch]:
+        for batch in batches:
+            if isinstance(batch, Edges):
+                if batch.weights is None and len(batch.sources) and (has_weights or cleaning.min_weight is not None):
+                    raise InputError("the edges need weights, on every rank")
+                if batch.weights is not None:
+                    check_weights(batch.weights, may_be_negative, report.rows)
+                report.rows += len(batch.sources)
+            yield batch
+
+    def own() -> Iterator[Batch]:
+        if sharded or comm.size == 1:
+            with comm.agreed():
+                yield from map(_copied, checked())
+        else:
+            yield from _shared_out(checked(), comm)
+        report.rows = comm.sum(report.rows)
+
+    with monitor.phase("load"):
+        return kind(*load_batches(own(), report, cleaning, has_weights and shape.weighted, partitioner, budget))
+
+
+def _shared_out(batches: Iterator[Batch], comm: Comm) -> Iterator[Batch]:
+    """Each rank's slice of rank 0's batches. The others' own might differ, as a query's order of rows may."""
+    while True:
+        with comm.agreed():
+            batch = next(batches, None) if comm.rank == 0 else None
+        if not comm.any(batch is not None):
+            return
+        table = pa.table({}) if batch is None else _as_table(batch)
+        bounds = [len(table) * rank // comm.size for rank in range(comm.size + 1)]
+        slices = [table[bounds[rank] : bounds[rank + 1]] for rank in range(comm.size)]
+        yield _as_batch(comm.exchange_tables(slices)[0])
+
+
+def _copied(batch: Batch) -> Batch:
+    """Loading overwrites its batches, and these may be the user's own arrays."""
+    copies: dict[str, Any] = {
+        name: part.copy() for name, part in batch._asdict().items() if isinstance(part, np.ndarray)
+    }
+    return batch._replace(**copies)
+
+
+def _as_table(batch: Batch) -> pa.Table:
+    parts = {name: part for name, part in batch._asdict().items() if isinstance(part, np.ndarray | pa.Array)}
+    columns = {name: to_arrow(part) if isinstance(part, np.ndarray) else part for name, part in parts.items()}
+    if batch.columns is not None:
+        columns |= {_EDGE_COLUMN + name: batch.columns[name] for name in batch.columns.column_names}
+    return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def _as_batch(table: pa.Table) -> Batch:
+    parts: dict[str, Any] = {}
+    others = {}
+    for name in table.column_names:
+        column = table[name].combine_chunks()
+        if name.startswith(_EDGE_COLUMN):
+            others[name.removeprefix(_EDGE_COLUMN)] = column
+        else:
+            parts[name] = column.to_numpy().copy() if pa.types.is_primitive(column.type) else column
+    return (Vertices if "names" in parts else Edges)(**parts, columns=pa.record_batch(others) if others else None)

@@ -1,0 +1,148 @@
+"""A program's first state, from a table or from an earlier result."""
+
+import json
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any, get_origin
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.api.graph import Graph
+from bulkstep.api.inputs.table_sources import is_location, named_rows, own_rows
+from bulkstep.api.result import Result, without_attributes
+from bulkstep.bsp.worker import Worker
+from bulkstep.buffers.arrays import compute, to_numpy
+from bulkstep.comm.group import Comm
+from bulkstep.errors import InputError
+from bulkstep.graph.directory import Directory
+from bulkstep.io.batches import Names
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.table_files import open_table
+from bulkstep.io.values.names import as_names, as_text, plain_array
+from bulkstep.tables.joining import align, ids_of
+from bulkstep.tables.named_rows import NamedRows, read_named_rows
+
+_SOURCE = "the table of start values"
+
+
+def read_start_values(start: Any, comm: Comm) -> NamedRows:
+    """Collective. It takes any table with a column `vertex`, or the path of one."""
+    if isinstance(start, NamedRows):
+        return start
+    if not is_location(start):
+        return named_rows(own_rows(start, comm), "vertex", _SOURCE, comm)
+    with open_table(start, ReadOptions(), comm, ["vertex"]) as table:
+        vertex = table.heading("vertex", "the start values")
+        return read_named_rows(table, [name for name in table.schema.names if name != vertex], vertex)
+
+
+def set_start_values(worker: Worker, start: Any, graph: Graph) -> None:
+    """Columns that are not state fields are passed over. What the table lacks stays 0; an empty VertexId is -1."""
+    if not isinstance(start, Result):
+        _set_by_name(worker, read_start_values(start, graph.comm), may_have_others=False)
+    elif _lines_up(start, worker):
+        _set_by_slot(worker, start)
+    else:  # It may be the result of a larger graph, of which this one is a part.
+        _set_by_name(worker, read_start_values(without_attributes(start), graph.comm), may_have_others=True)
+
+
+def _lines_up(start: Result, worker: Worker) -> bool:
+    """Whether it has the same slots, and each column holds ids just where its field does."""
+    if start.graph.partition.placement is not worker.partition.placement or start.rows is not None:
+        return False
+    fields = worker.program.state.keys() & start.by_slot.keys()
+    return fields & {*start.id_columns} == fields & {*worker.blueprint.id_fields}
+
+
+def _set_by_slot(worker: Worker, start: Result) -> None:
+    for name in _fields(worker, list(start.by_slot)):
+        values = np.ma.filled(start.by_slot[name], -1 if name in start.id_columns else 0)
+        with start.comm.agreed():
+            _assign(worker.state[name], slice(None), deepcopy(values) if values.dtype == object else values, name)
+
+
+def _set_by_name(worker: Worker, start: NamedRows, may_have_others: bool) -> None:
+    placement = worker.partition.placement
+    directory = placement.directory
+    fields = _fields(worker, start.rows.column_names)
+    if not may_have_others:
+        _known_ids(start.names, directory)
+    rows, is_listed = align(start.rows.select(fields), start.names, directory, start.source)
+    for name in fields:
+        cells = plain_array(rows[name])
+        is_given = to_numpy(cells.is_valid())
+        at_home = placement.to_homes(worker.state[name])
+        if name in worker.blueprint.id_fields:
+            at_home[is_listed] = -1
+            with directory.comm.agreed():
+                names = as_names(cells.drop_null())
+            values = _known_ids(names, directory)
+        else:
+            values = _values(cells.drop_null(), worker.program.state[name], at_home, start.is_text)
+        with directory.comm.agreed():
+            _assign(at_home, is_given, values, name)
+        worker.state[name] = placement.to_slots(at_home)
+
+
+def _fields(worker: Worker, columns: list[str]) -> list[str]:
+    with worker.partition.comm.agreed():
+        if not (fields := [name for name in worker.program.state if name in columns]):
+            raise InputError(
+                f"the start values have no column named as a state field: {', '.join(worker.program.state)}"
+            )
+    return fields
+
+
+def _known_ids(names: Names, directory: Directory) -> np.ndarray:
+    ids = ids_of(names, directory)
+    with directory.comm.agreed():
+        if len(unknown := np.flatnonzero(ids < 0)):
+            name = as_text(names[unknown[0] : unknown[0] + 1])[0].as_py()
+            raise InputError(f"the graph has no vertex {name!r}, which the start values name")
+    return ids
+
+
+def _values(column: pa.Array, declared: Any, field: np.ndarray, is_from_file: bool) -> np.ndarray:
+    """Text is parsed where the field holds none. What cannot be parsed is left for `_assign` to refuse."""
+    is_vector = field.ndim == 2
+    is_text = column.type in (pa.string(), pa.large_string())
+    if is_text and (is_vector or (get_origin(declared) or declared) in (list, dict)):
+        with suppress(ValueError, TypeError):
+            parsed = np.fromiter(map(json.loads, column.to_pylist()), object, len(column))
+            return np.array(parsed.tolist()) if is_vector else parsed
+    if field.dtype == object:
+        cells = column.to_pylist()
+        is_untyped = is_text and is_from_file and declared is object
+        return np.fromiter(map(_number_or_text, cells) if is_untyped else cells, object, len(column))
+    if is_text:
+        column = _parsed_numbers(column, field.dtype)
+    if is_vector and hasattr(column.type, "value_type") and len(compute("list_value_length", column).unique()) == 1:
+        return column.flatten().to_numpy(zero_copy_only=False).reshape(len(column), -1)
+    return column.to_numpy(zero_copy_only=False)
+
+
+def _parsed_numbers(texts: pa.Array, dtype: np.dtype) -> pa.Array:
+    """An integer field also takes `2.0` and `true`, as it does from a typed table."""
+    exact = [pa.from_numpy_dtype(dtype)] if dtype.kind in "iu" else []
+    for kind in [*exact, pa.float64(), pa.bool_()]:
+        with suppress(pa.ArrowInvalid):
+            return texts.cast(kind)
+    return texts
+
+
+def _number_or_text(cell: str) -> Any:
+    with suppress(ValueError):
+        if isinstance(value := json.loads(cell), int | float):
+            return value
+    return cell
+
+
+def _assign(field: np.ndarray, places: Any, values: np.ndarray, name: str) -> None:
+    if len(values) == 0:
+        return
+    fits = values.shape[1:] == field.shape[1:] and (field.dtype == object or values.dtype.kind in "biuf")
+    with np.errstate(invalid="ignore"):
+        if not fits or (field.dtype.kind in "biu" and not np.array_equal(values.astype(field.dtype), values)):
+            raise InputError(f"the start values for {name} do not fit that field's type, {field.dtype}")
+    field[places] = values

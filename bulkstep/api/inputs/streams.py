@@ -1,0 +1,65 @@
+"""Any frame, query or Arrow stream as a series of tables. None of the libraries that make them is imported."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+
+from bulkstep.api.inputs.conversion import arrow_table
+from bulkstep.errors import BulkstepError, InputError
+from bulkstep.graph.rows import BATCH_EDGES
+from bulkstep.io.batches import Batch
+from bulkstep.io.frames import batches_of_table, layout_of_table
+from bulkstep.io.options import ReadOptions
+
+_LEAST_ROWS = 1 << 16  # Smaller batches are put together, since each costs an exchange, and the first is the evidence.
+
+
+def table_batches(source: Any, options: ReadOptions) -> Iterator[Batch]:
+    """The edges in a table. Its first rows settle which columns hold them."""
+    layout = None
+    rows_before = 0
+    for table in _regrouped(_pieces_of(source)):
+        layout = layout or layout_of_table(table, options)
+        yield from batches_of_table(table, layout, options, rows_before)
+        rows_before += len(table)
+
+
+def _pieces_of(source: Any) -> Iterator[pa.Table]:
+    """There is always one, so that a table without rows still has its columns."""
+    try:
+        if hasattr(type(source), "collect_batches"):  # a Polars LazyFrame
+            yield from map(pa.table, chain([source.limit(0).collect()], source.collect_batches()))
+        elif isinstance(source, Mapping) or hasattr(type(source), "iloc"):
+            yield arrow_table(source)
+        else:
+            with _reader_of(source) as reader:
+                yield pa.Table.from_batches([], reader.schema)
+                yield from (pa.Table.from_batches([batch]) for batch in reader)
+    except (BulkstepError, MemoryError):
+        raise
+    except Exception as error:  # Each library has errors of its own, and only the rank that reads meets them.
+        raise InputError(f"the table cannot be read: {error}") from error
+
+
+def _reader_of(source: Any) -> pa.RecordBatchReader:
+    scanner = source.scanner() if hasattr(type(source), "scanner") else source  # an Arrow Dataset has one
+    if hasattr(type(scanner), "to_reader"):
+        return scanner.to_reader()
+    return pa.RecordBatchReader.from_stream(source if hasattr(source, "__arrow_c_stream__") else arrow_table(source))
+
+
+def _regrouped(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    waiting: list[pa.Table] = []
+    waiting_rows = 0
+    for piece in pieces:
+        waiting.append(piece)
+        waiting_rows += len(piece)
+        if waiting_rows >= _LEAST_ROWS:
+            joined = pa.concat_tables(waiting)
+            yield from (joined[start : start + BATCH_EDGES] for start in range(0, len(joined), BATCH_EDGES))
+            waiting = []
+            waiting_rows = 0
+    if waiting:
+        yield pa.concat_tables(waiting)

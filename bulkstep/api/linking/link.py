@@ -1,0 +1,158 @@
+"""`link`: clusters of the records that share values, straight from the table of records."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Unpack, cast
+
+import numpy as np
+
+from bulkstep import monitor
+from bulkstep.api.algorithms.components import components
+from bulkstep.api.calls.dispatch import Ranks
+from bulkstep.api.graph import Graph
+from bulkstep.api.inputs.keywords import TableKeywords
+from bulkstep.api.inputs.table_sources import is_location, own_rows
+from bulkstep.api.linking.edges import NAMED_VALUES, Links, links_by
+from bulkstep.api.parameters import MAX_SHARED, RunKeywords, items_of
+from bulkstep.api.result import Result
+from bulkstep.api.results.clusters import cluster_table
+from bulkstep.comm.group import Comm
+from bulkstep.comm.world import communicator
+from bulkstep.defaults import PARTITIONER
+from bulkstep.errors import InputError
+from bulkstep.graph.directory import Directory
+from bulkstep.graph.distinct import encode
+from bulkstep.graph.routes import Routes
+from bulkstep.graph.rows import EdgeList
+from bulkstep.io.batches import ReadReport
+from bulkstep.io.detection.headings import is_position, parts_of
+from bulkstep.io.files.paths import Location
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.table_files import open_table
+from bulkstep.io.values.names import names_of
+from bulkstep.loading.assembly import assemble, plan_assembly
+from bulkstep.loading.attributes import choose_attributes, refuse_unknown_attributes
+from bulkstep.loading.cleaning import Cleaning
+from bulkstep.loading.edge_sources import LooseEdges
+from bulkstep.loading.records import LINKING, Records, number_rows
+from bulkstep.memory.budget import Budget
+from bulkstep.memory.sizing import RankSize
+from bulkstep.wording import counted, flag, joined
+
+
+class LinkKeywords(TableKeywords, RunKeywords, total=False):
+    ranks: Ranks
+    progress: bool | None
+
+
+def link(
+    table: Any,
+    *,
+    id: str,
+    on: Sequence[str] | str,
+    max_shared: int | None = None,
+    attributes: Sequence[str] | str = (),
+    clusters: Location | None = None,
+    memory: int | str | None = None,
+    scratch: Location | None = None,
+    comm: Any = None,
+    **options: Unpack[LinkKeywords],
+) -> Result:
+    """Put records that share a value in any of the columns `on` into one cluster.
+
+    `table` is files or a frame, and may have many rows for one `id`. The result has a row for each record: `component`
+    is its cluster's smallest id, `size` the number of records in the cluster, and `keep` is true for that one record.
+    A value that more than `max_shared` records hold links nothing. `attributes` are columns of the table to keep
+    beside the result, and `clusters` names a file for a second table, with a row for each cluster.
+    """
+    comm = communicator(comm)
+    given: dict[str, Any] = dict(options)
+    running = cast(RunKeywords, {name: given.pop(name) for name in given.keys() & RunKeywords.__annotations__})
+    with comm.agreed():
+        MAX_SHARED.check("max_shared", max_shared)
+        if not (columns := items_of(on)):
+            raise InputError("--on needs one or more columns")
+    reading = ReadOptions(**given)
+    budget = Budget(comm, memory, scratch)
+    with monitor.phase("load"):
+        read = _read_files if is_location(table) else _read_frame
+        records, columns, kept = read(table, id, columns, items_of(attributes), reading, budget)
+        links = []
+        for column in columns:
+            monitor.progress(f"Matching {column}")
+            links.append(links_by(column, records.rows[column], records.ids, max_shared, reading.missing, budget))
+        graph = _graph_of(links, records.directory, ReadReport(rows=comm.sum(len(records.ids))), budget)
+        if kept:
+            graph.attributes = records.at_homes(kept)
+        del records
+    monitor.note(f"{counted(graph.report.rows, 'row')}: {counted(graph.num_vertices, 'record')}")
+    result = components(graph, **running)
+    if clusters is not None:
+        cluster_table(result, with_edges=False).write(clusters)
+    keep = result.by_slot["component"] == graph.partition.placement.ids
+    return replace(result, by_slot=result.by_slot | {"keep": keep}, summary=result.summary | _figures(links))
+
+
+def _read_files(
+    locations: Any, id: str, on: list[str], attributes: list[str], reading: ReadOptions, budget: Budget
+) -> tuple[Records, list[str], list[str]]:
+    """The records, and the names of their columns that link and that are kept."""
+    comm = budget.comm
+    expected = [name for name in [*id.split("+"), *on] if not is_position(name)]
+    with open_table(locations, reading, comm, expected) as table:
+        with comm.agreed():
+            if not table.files:
+                raise InputError("the table of records is empty, and has no columns")
+        ids = [table.heading(part, "--id") for part in parts_of(table.schema.names, id)]
+        on = list(dict.fromkeys(table.heading(column, "--on") for column in on))
+        kept = _kept(table.schema.names, attributes, ids, comm)
+        used = list(dict.fromkeys([*on, *kept]))
+        table.require(used)
+        records = Records.read(table, used, id, budget)
+    report = table.report
+    for description in report.descriptions:
+        monitor.note(description)
+    dropped = report.dropped_rows and f"{counted(report.dropped_rows, 'row')} dropped by --where"
+    if left_out := joined(dropped, report.skipped_rows and f"{counted(report.skipped_rows, 'bad row')} skipped"):
+        monitor.note(left_out)
+    return records, on, kept
+
+
+def _read_frame(
+    frame: Any, id: str, on: list[str], attributes: list[str], reading: ReadOptions, budget: Budget
+) -> tuple[Records, list[str], list[str]]:
+    comm = budget.comm
+    rows = own_rows(frame, comm)
+    ids = parts_of(rows.column_names, id)
+    with comm.agreed():
+        usual = vars(ReadOptions(missing=reading.missing))
+        if given := [name for name, value in vars(reading).items() if value != usual[name]]:
+            raise InputError(f"{flag(given[0])} is for files, and this table is in memory")
+        if unknown := [column for column in [*ids, *on] if column not in rows.column_names]:
+            raise InputError(f"the table has no column {unknown[0]!r}, only {', '.join(rows.column_names)}")
+        names = names_of(*(rows[column] for column in ids))
+    records = Records(*number_rows([names], budget), rows, "the table")
+    return records, list(dict.fromkeys(on)), _kept(rows.column_names, attributes, ids, comm)
+
+
+def _kept(columns: list[str], attributes: list[str], ids: list[str], comm: Comm) -> list[str]:
+    chosen = choose_attributes(columns, attributes, ids)
+    with comm.agreed():
+        refuse_unknown_attributes(attributes, columns, list(chosen), "the table")
+    return list(dict.fromkeys(chosen.values()))
+
+
+def _graph_of(links: list[Links], directory: Directory, report: ReadReport, budget: Budget) -> Graph:
+    ends = [end for each in links for end in each.edges[:2]]
+    homes = Routes.to(encode(ends), directory.starts, directory.comm)
+    batches = [EdgeList(*(end.astype(np.uint32) for end in each.edges[:2])) for each in links]
+    size = RankSize(len(directory.names), homes.wanted.sum(), sum(len(batch.sources) for batch in batches))
+    budget.require(LINKING, plan_assembly(size, Cleaning(), budget))
+    partition = assemble(directory, LooseEdges(batches, homes, None), Cleaning(), PARTITIONER, budget)
+    return Graph(partition, Cleaning(), report)
+
+
+def _figures(links: list[Links]) -> dict[str, Any]:
+    shared = sorted((value for each in links for value in each.most_shared), key=lambda value: -value.records)
+    most_shared = [value._asdict() for value in shared[:NAMED_VALUES]]
+    return {"most_shared": most_shared, "ignored_values": sum(each.ignored for each in links)}

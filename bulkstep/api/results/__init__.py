@@ -1,0 +1,1 @@
+"""How a run's values become tables: typed columns, emitted rows, edges, clusters, joins and exports."""

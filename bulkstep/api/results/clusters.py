@@ -1,0 +1,71 @@
+"""A table with a row for each cluster, from a result that labels each vertex with its cluster's smallest id."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.api.result import Result
+from bulkstep.api.running import run
+from bulkstep.api.table import Table
+from bulkstep.buffers.arrays import to_arrow, with_nulls
+from bulkstep.graph.distinct import encode
+from bulkstep.graph.routes import Routes
+from bulkstep.tables.sorting import Key, sorted_rows
+from bulkstep.vertex_programs.cluster_edges import InnerEdges
+
+
+def cluster_table(labelled: Result, with_edges: bool = True) -> Table:
+    """The largest cluster comes first, and ties are in id order."""
+    rows = _clusters_at_home(labelled, with_edges)
+    return Table(sorted_rows(rows, [_largest_first(rows)], labelled.comm), labelled.comm)
+
+
+def cluster_table_by_threshold(labelled: Mapping[float, Result]) -> Table:
+    """The clusters at each least weight, from the lowest up."""
+    comm = next(iter(labelled.values())).comm
+    tables = {threshold: _clusters_at_home(result, with_edges=True) for threshold, result in labelled.items()}
+    rows = pa.concat_tables(
+        table.add_column(0, "threshold", to_arrow(np.full(len(table), threshold)))
+        for threshold, table in tables.items()
+    )
+    return Table(sorted_rows(rows, [Key(rows["threshold"].combine_chunks()), _largest_first(rows)], comm), comm)
+
+
+def _largest_first(rows: pa.Table) -> Key:
+    return Key(rows["size"].combine_chunks(), "descending")
+
+
+def _clusters_at_home(labelled: Result, with_edges: bool) -> pa.Table:
+    """The clusters whose labels this rank is home to, in id order."""
+    placement = labelled.graph.partition.placement
+    is_label = labelled.by_slot["component"] == placement.ids
+    sizes = placement.to_homes(np.where(is_label, labelled.by_slot["size"], 0))
+    labels = np.flatnonzero(sizes)
+    sizes = sizes[labels]
+    columns = {"component": placement.directory.names.take(to_arrow(labels)), "size": to_arrow(sizes)}
+    if with_edges:
+        edges, lightest = (values[labels] for values in _inner_edges(labelled))
+        pairs = sizes * (sizes - 1.0) / 2
+        columns["edges"] = to_arrow(edges)
+        columns["density"] = with_nulls(to_arrow(edges / np.maximum(pairs, 1)), pairs == 0)
+        if labelled.graph.weighted:
+            columns["lightest"] = with_nulls(to_arrow(lightest), edges == 0)
+    return pa.table(columns)
+
+
+def _inner_edges(labelled: Result) -> tuple[np.ndarray, np.ndarray]:
+    """For each vertex at home here, the number of edges in the cluster that it labels, and their least weight."""
+    directory = labelled.graph.partition.placement.directory
+    inner = run(labelled.graph, InnerEdges(), start=labelled).by_slot
+    clusters = inner["component"].astype(np.int64)
+    homes = Routes.to(labels := encode([clusters]), directory.starts, directory.comm)
+
+    def by_label(combine: np.ufunc, values: np.ndarray, identity: float) -> np.ndarray:
+        partials = np.full(len(labels), identity, values.dtype)
+        combine.at(partials, clusters, values)
+        totals = np.full(len(directory.names), identity, values.dtype)
+        combine.at(totals, homes.positions, homes.push(partials))
+        return totals
+
+    return by_label(np.add, inner["neighbors"], 0) // 2, by_label(np.minimum, inner["lightest"], np.inf)

@@ -1,0 +1,231 @@
+"""A set of files, judged and then read by all the ranks together."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain
+from math import inf
+from pathlib import PurePath
+from typing import NamedTuple
+
+import numpy as np
+
+from bulkstep import monitor
+from bulkstep.comm.group import Comm
+from bulkstep.io.batches import Parsed
+from bulkstep.io.detection import inputs
+from bulkstep.io.detection.inputs import Input
+from bulkstep.io.faults import BlockStart, EarlyStop, FirstFault
+from bulkstep.io.file_layout import FileLayout
+from bulkstep.io.files.discovery import find_readable_sources
+from bulkstep.io.files.paths import Locations, listed
+from bulkstep.io.files.source import Source
+from bulkstep.io.formats import typed
+from bulkstep.io.formats.record import TextFormat, TypedFormat, WholeFormat
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.parallel import shares
+from bulkstep.io.parallel.parts import fit_together
+from bulkstep.io.remote.urls import is_url
+from bulkstep.io.request import Request
+from bulkstep.io.text import blocks
+from bulkstep.io.text.stream import Stream, as_utf8
+from bulkstep.io.text.syntax import count_lines, syntax_of
+
+COUNTED_BYTES = 1 << 31  # further into a file, counting the lines above a fault would take too long
+
+
+class _Block(NamedTuple):
+    data: bytearray
+    lines_before: int
+    rows_before: int
+
+
+def find_files(locations: Locations, comm: Comm) -> list[Source]:
+    """As rank 0 sees them."""
+    return list(
+        map(Source.unpacked, comm.on_first(lambda: [source.packed() for source in find_readable_sources(locations)]))
+    )
+
+
+@contextmanager
+def judged_files(locations: Locations, request: Request, comm: Comm) -> Iterator["FileSet"]:
+    """Find and judge the files that the user's paths, folders and globs stand for."""
+    with comm.agreed():
+        request = replace(request, options=inputs.checked(request.options))
+    named = {PurePath(location).name for location in listed(locations)}
+    sources = find_files(locations, comm)
+    with judged(sources, request, comm, [source.name not in named for source in sources]) as file_set:
+        yield file_set
+
+
+@contextmanager
+def judged(sources: list[Source], request: Request, comm: Comm, are_parts: Sequence[bool] = ()) -> Iterator["FileSet"]:
+    """Rank 0 judges the first file, by which the others go. Then each is judged by one rank, which tells the rest."""
+    first_fault = FirstFault(sources, comm)
+    own: dict[int, Input] = {}
+    with ExitStack() as kept_open:
+
+        def judge(number: int, first: FileLayout | None) -> None:
+            with first_fault.noting(number):
+                own_request = replace(request, first=first, is_part=bool(are_parts) and are_parts[number])
+                own[number] = inputs.judge(sources[number], own_request, comm.rank, kept_open)
+
+        leading = None
+        while comm.rank == 0 and len(own) < len(sources) and not first_fault.fault and not leading:
+            judge(len(own), None)
+            layout = own[len(own) - 1].layout if not first_fault.fault else None
+            leading = vars(layout) if layout and (layout.header or not layout.empty) else None
+        first_fault.raise_first()
+        done, leading = comm.allgather([len(own), leading])[0]
+        first = FileLayout(**leading) if leading else None
+        for number in range(done, len(sources)):  # Only rank 0 is sure to have the pipes.
+            if comm.rank == (0 if sources[number].is_pipe else number % comm.size) and not first_fault.fault:
+                judge(number, first)
+        first_fault.raise_first()
+        by_rank = comm.allgather({number: input.packed() for number, input in own.items()})
+        packed = {number: input for verdicts in by_rank for number, input in verdicts.items()}
+        files = [own.get(number) or Input.unpacked(source, packed[number]) for number, source in enumerate(sources)]
+        with comm.agreed():
+            fit_together(files)
+        yield FileSet(files, request.options, first_fault, comm)
+
+
+@dataclass
+class FileSet:
+    inputs: list[Input]
+    options: ReadOptions
+    first_fault: FirstFault
+    comm: Comm
+    bytes_read: int = 0
+
+    def read(self) -> Iterator[tuple[int, Parsed]]:
+        """This rank's blocks, each with the number of its file."""
+        dealt = shares.dealt_files(self.inputs, self.comm.size)
+        pieces = shares.own_pieces(self.inputs, dealt, self.comm)
+        total = sum(piece.stop - piece.start for piece in pieces) + sum(self.inputs[file].size for file in dealt)
+        known = total and all(self.inputs[file].holder is None for file in dealt)
+        early_stop = EarlyStop(self.comm)
+        dealt_blocks = ((file, parsed) for file in dealt for parsed in self._read_dealt(file, early_stop))
+        for file, parsed in chain(self._read_share(pieces, early_stop), dealt_blocks):
+            monitor.progress(
+                "Reading", str(self.inputs[file].source), min(self.bytes_read / total, 1) if known else None
+            )
+            yield file, parsed
+        self._check_unchanged()
+        self.first_fault.raise_first(self.comm.any(early_stop.gave_up))
+
+    def _check_unchanged(self) -> None:
+        """Rank 0 found the local files, so it looks at them again. Remote ones cost a request, and are shared out."""
+        self.comm.barrier()
+        for number, input in enumerate(self.inputs):
+            if self.comm.rank == (number % self.comm.size if is_url(input.source.location) else 0):
+                with self.first_fault.noting(number, order=-inf):  # Any bad row may be due to the change.
+                    input.source.check_unchanged()
+
+    def _read_share(self, pieces: list[shares.Piece], early_stop: EarlyStop) -> Iterator[tuple[int, Parsed]]:
+        for block in ((piece.file, parsed) for piece in pieces for parsed in self._read_piece(piece)):
+            if early_stop.should_stop():
+                break
+            yield block
+        early_stop.finish(failed=self.first_fault.fault is not None)
+
+    def _read_piece(self, piece: shares.Piece) -> Iterator[Parsed]:
+        input = self.inputs[piece.file]
+        if self.first_fault.fault:
+            return
+        if isinstance(input.format, TypedFormat):
+            yield from self._read_rows(piece, input, input.format)
+        elif input.seekable:
+            yield from self._read_range(piece, input)
+        else:
+            for block in self._blocks_in_order(piece.file):
+                yield from self._parse(piece.file, block)
+                if self.first_fault.fault:
+                    return
+
+    def _read_rows(self, piece: shares.Piece, input: Input, format: TypedFormat) -> Iterator[Parsed]:
+        rows = input.layout.entries or 0
+        start, stop = rows * piece.start // input.size, rows * piece.stop // input.size
+        with self.first_fault.noting(piece.file, unit="row"):
+            for parsed in typed.read(format, input.source, start, stop, input.layout, self.options):
+                self.bytes_read += input.size * parsed.entries // rows
+                yield parsed
+
+    def _read_range(self, piece: shares.Piece, input: Input) -> Iterator[Parsed]:
+        layout, offset = input.layout, piece.start
+
+        def block_start() -> BlockStart:
+            return (
+                BlockStart(byte=offset)
+                if offset > COUNTED_BYTES
+                else BlockStart(blocks.lines_before(input.source, offset))
+            )
+
+        with self.first_fault.noting(piece.file, block_start):
+            chunks = blocks.chunks_between(input.source, piece.start, piece.stop)
+            for data in blocks.whole_rows(chunks, syntax_of(layout.delimiter, layout.marks)):
+                self.bytes_read += len(data)
+                yield _text_format(input).parse(data, 0, layout, self.options)
+                offset += len(data)
+
+    def _read_dealt(self, file: int, early_stop: EarlyStop) -> Iterator[Parsed]:
+        """In each round, one rank reads a block for every rank."""
+        comm, dealer = self.comm, self.inputs[file].holder or 0
+        if isinstance(self.inputs[file].format, WholeFormat):
+            yield from self._read_document(file)
+            return
+        waiting = self._blocks_in_order(file)
+        while not comm.any(self._has_fault_up_to(file)) and not comm.any(early_stop.is_out_of_time()):
+            block = self._deal(waiting) if comm.rank == dealer else self._receive(dealer)
+            if not comm.any(bool(block.data)):
+                return
+            if block.data:
+                yield from self._parse(file, block)
+
+    def _read_document(self, file: int) -> Iterator[Parsed]:
+        """The rank that loaded it gives all its rows."""
+        input = self.inputs[file]
+        if input.document and not self._has_fault_up_to(file):
+            with self.first_fault.noting(file, unit="row"):
+                yield from typed.read_document(input.document, input.layout, self.options)
+
+    def _has_fault_up_to(self, file: int) -> bool:
+        return self.first_fault.fault is not None and self.first_fault.fault.file <= file
+
+    def _deal(self, waiting: Iterator[_Block]) -> _Block:
+        """The dealer's own block comes last, so that the others can start on theirs."""
+        nothing = _Block(bytearray(), 0, 0)
+        for rank in range(self.comm.size):
+            if rank != self.comm.rank:
+                block = next(waiting, nothing)
+                self.comm.send(rank, np.array(block[1:], np.int64))
+                self.comm.send(rank, block.data)
+        return next(waiting, nothing)
+
+    def _receive(self, dealer: int) -> _Block:
+        lines_before, rows_before = self.comm.receive(dealer).view(np.int64).tolist()
+        return _Block(bytearray(self.comm.receive(dealer).data), lines_before, rows_before)
+
+    def _blocks_in_order(self, file: int) -> Iterator[_Block]:
+        input, lines, rows = self.inputs[file], 0, 0
+        layout, count_rows = input.layout, _text_format(input).count_rows
+        with self.first_fault.noting(file, lambda: BlockStart(lines)), ExitStack() as stack:
+            stored = None if input.stream else stack.enter_context(input.source.open())
+            stream = input.stream or as_utf8(Stream(stored), self.options.encoding, input.source.name)
+            lines, read_before = count_lines(stream.peek(layout.start)), self.bytes_read
+            stream.read(layout.start)
+            for data in blocks.whole_rows(blocks.chunks_of(stream), syntax_of(layout.delimiter, layout.marks)):
+                self.bytes_read = read_before + (stored.tell() if stored else 0)
+                yield _Block(data, lines, rows)
+                lines += count_lines(data)
+                rows += count_rows(data, layout) if count_rows else 0
+
+    def _parse(self, file: int, block: _Block) -> Iterator[Parsed]:
+        input = self.inputs[file]
+        with self.first_fault.noting(file, lambda: BlockStart(block.lines_before)):
+            yield _text_format(input).parse(block.data, block.rows_before, input.layout, self.options)
+
+
+def _text_format(input: Input) -> TextFormat:
+    assert isinstance(input.format, TextFormat)
+    return input.format

@@ -1,0 +1,145 @@
+"""From the cells of a file to ids: the words that mean no id, and whole numbers that were written as floats."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.buffers.arrays import (
+    INTEGER,
+    among,
+    compute,
+    is_text,
+    lengths,
+    matches,
+    string_buffers,
+    to_arrow,
+    to_numpy,
+)
+from bulkstep.io.detection import cells
+from bulkstep.io.detection.preview import Preview
+from bulkstep.io.faults import Faults
+from bulkstep.io.file_layout import FileLayout, Spelling
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.request import Request
+from bulkstep.io.values.names import checked_names, plain_array
+from bulkstep.wording import quoted
+
+NEVER_IDS = ["\\N", "NULL", "#N/A"]
+NEVER_INTEGERS = [*NEVER_IDS, "NA", "N/A", "n/a", "<NA>", "nan", "NaN", "None", "null", "-", "?"]
+
+# What `--missing` does with a row that lacks an id: an edge has a second one, and a record does not.
+KEEP_OTHER_END = "To keep only the other end of such rows"
+LEAVE_OUT = "To leave out such rows"
+
+# NumPy and MATLAB write an exponent. It counts only with digits enough to be exact, unlike Excel's `1.23457E+11`.
+_WITH_EXPONENT = r"-?[0-9]\.(?:[0-9]{15,}e\+(?:0[0-9]|1[0-4])|[0-9]{6,}e\+0[0-6])"
+_WITH_ZEROS = r"(?:0|-?[1-9][0-9]*)\.0+"
+
+
+def spellings(preview: Preview, layout: FileLayout, request: Request) -> dict[int, Spelling]:
+    """Judge how each column of ids is written. In a text table, any column may yet be chosen for them."""
+    others = range(min(layout.width, 100)) if request.kind == "table" and preview.delimiter else ()
+    no_ids = ("", *NEVER_INTEGERS, *request.options.missing)
+    found: dict[int, Spelling | None] = {}
+    for column in (*layout.name_columns, *others):
+        if column in preview.typed or column >= layout.width:
+            found[column] = "integer" if column in preview.typed else "text"
+        else:
+            found[column] = _spelling([text for text in preview.column(column) if text not in no_ids])
+    # A column that shows no id at all is like the other end's.
+    unseen: Spelling = "integer" if any(found[n] in ("integer", "whole") for n in layout.name_columns) else "text"
+    return {column: spelling or unseen for column, spelling in found.items()}
+
+
+def _spelling(texts: list[str]) -> Spelling | None:
+    if not texts:
+        return None
+    if all(map(cells.is_integer, texts)):
+        return "integer"
+    if all(cells.is_integer(text) or _is_whole(text) for text in texts):
+        return "whole"
+    return "decimal" if any("." in text and cells.is_number(text) for text in texts) else "text"
+
+
+def _is_whole(text: str) -> bool:
+    return bool(re.fullmatch(_WITH_ZEROS, text) or (re.fullmatch(_WITH_EXPONENT, text) and float(text).is_integer()))
+
+
+def absent_ids(
+    column: pa.Array, spelling: Spelling, options: ReadOptions, faults: Faults, remedy: str = KEEP_OTHER_END
+) -> np.ndarray:
+    """Find the cells that mean no id. Each is a fault, unless the user has listed the words that do."""
+    if options.missing:
+        return _holding(column, options.missing)
+    if not is_text(column.type):
+        return np.zeros(len(column), bool)
+    absent = _holding(column, NEVER_INTEGERS if spelling in ("integer", "whole") else NEVER_IDS, nulls=False)
+
+    def reason(row: int) -> str:
+        word = column[row].as_py()
+        return (
+            f"{word} stands for a missing id, and as a vertex it would join strangers. {remedy}, "
+            f"say --missing {shlex.quote(word)}. If it is a real id, say --missing ''"
+        )
+
+    faults.add(absent, reason)
+    return absent
+
+
+def checked_ids(
+    column: pa.Array, spelling: Spelling, options: ReadOptions, faults: Faults, empty_reason: str, remedy: str
+) -> tuple[pa.Array, np.ndarray]:
+    """Give the column as integers or strings, and the rows where it holds no id."""
+    column = plain_array(column)
+    absent = absent_ids(column, spelling, options, faults, remedy)
+    with faults.excusing(absent):
+        if column.null_count:
+            faults.add(to_numpy(column.is_null()), f"an id is missing. {remedy}, say --missing ''")
+        if is_text(column.type):
+            faults.add(lengths(column) == 0, f"{empty_reason}. {remedy}, say --missing ''")
+            if spelling == "whole":
+                column = _without_fractions(column, faults)
+        return checked_names(column, faults), absent
+
+
+def _holding(column: pa.Array, words: Sequence[str], nulls: bool = True) -> np.ndarray:
+    """A typed column's nulls and NaNs are missing whatever word the user has for them."""
+    found = to_numpy(column.is_null(nan_is_null=True)).copy() if nulls else np.zeros(len(column), bool)
+    if not is_text(column.type):
+        if not any(map(cells.is_number, words)) or pa.types.is_null(column.type):
+            return found
+        column = column.cast(pa.large_string())
+    offsets, text = string_buffers(column)
+    sizes = np.diff(offsets)
+    encoded = [word.encode() for word in words]
+    # Length and first byte rule out nearly every id, which is much cheaper than hashing it.
+    suspects = np.flatnonzero(sizes <= max(map(len, encoded)))
+    if len(text) and all(encoded):
+        initials = np.zeros(256, bool)
+        initials[[word[0] for word in encoded]] = True
+        suspects = suspects[initials[text.take(offsets[suspects], mode="clip")]]
+    if len(suspects):
+        found[suspects] |= among(compute("take", column, suspects), words)
+    return found
+
+
+def _without_fractions(column: pa.Array, faults: Faults) -> pa.Array:
+    """Spell `2.0` as `2`."""
+    if column.null_count:
+        column = column.fill_null("")
+    plain = compute("replace_substring_regex", column, pattern=r"\.0+$", replacement="")
+    is_whole = matches(plain, INTEGER)
+    if not is_whole.all() and (has_exponent := matches(column, _WITH_EXPONENT)).any():
+        numbers = to_numpy(compute("filter", column, has_exponent).cast(pa.float64()))
+        is_whole = is_whole.copy()
+        is_whole[has_exponent] = numbers == np.trunc(numbers)
+        integers = to_arrow(numbers.astype(np.int64)).cast(plain.type)
+        plain = compute("replace_with_mask", plain, has_exponent, integers)
+    faults.add(
+        ~is_whole,
+        lambda row: f"the id {quoted(column[row].as_py())} is not an exact whole number, unlike those above it",
+    )
+    return plain

@@ -1,0 +1,166 @@
+"""The stage after every table's reader. It filters the rows, makes their ids, and keeps the wanted columns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from bulkstep.buffers.arrays import among, compute, is_text, strings, to_arrow
+from bulkstep.io.batches import Batch, Edges, Names, Parsed, Vertices
+from bulkstep.io.detection.columns import DIRECTIONS
+from bulkstep.io.detection.headings import headed
+from bulkstep.io.faults import BadLineError, Faults
+from bulkstep.io.file_layout import FileLayout
+from bulkstep.io.options import ReadOptions
+from bulkstep.io.values.conditions import parse_condition, passing
+from bulkstep.io.values.ids import KEEP_OTHER_END, LEAVE_OUT, checked_ids
+from bulkstep.io.values.names import as_text, counts_in, joined_names, plain_array, typed_names
+from bulkstep.io.values.weights import checked_weights, with_decimal_points
+from bulkstep.wording import quoted
+
+
+@dataclass
+class ColumnBlock:
+    """Some rows of a file, as the layout's `stored_columns`."""
+
+    columns: dict[int, pa.Array]
+    faults: Faults  # It holds the rows that the format itself found bad.
+    lines_before: Callable[[int], int]  # for a row, the lines above it in the block
+    comments: int = 0
+    fatal: BadLineError | None = None  # the first fault that --skip-bad-rows does not pass over
+
+
+def project(block: ColumnBlock, layout: FileLayout, options: ReadOptions) -> Parsed:
+    faults = block.faults
+    count = len(faults.bad)
+    columns = block.columns | _constants(layout, count)
+    dropped = np.zeros(count, bool)
+    for column, condition in zip(layout.tested, options.where, strict=True):
+        with faults.excusing(dropped):
+            dropped = dropped | ~passing(columns[column], parse_condition(condition), layout.decimal_comma, faults)
+
+    with faults.excusing(dropped):
+        names, absences = _ids(columns, layout, options, faults)
+        incomplete = reduce(np.logical_or, absences, np.zeros(count, bool))
+        with faults.excusing(incomplete):
+            weights = None if layout.weight is None else _weights(columns[layout.weight], layout, options, faults)
+            passed_on = {name: _carried(columns[n], layout, options, faults) for name, n in layout.carried.items()}
+        _check_directions(block, layout, ~dropped & ~incomplete)
+    _raise_first_fault(block, options)
+
+    good = ~dropped & ~faults.bad
+    kept = good & ~incomplete
+    carried = pa.record_batch(passed_on) if passed_on else None
+    batches = [_batch([typed_names(_rows(own, kept)) for own in names], _rows(weights, kept), _rows(carried, kept))]
+    for side, (own, absent) in enumerate(zip(names, absences, strict=True), 1):
+        if (alone := good & incomplete & ~absent).any():
+            batches.append(Vertices(typed_names(_rows(own, alone)), side=side))
+    tallies = (int(np.count_nonzero(rows)) for rows in (good, faults.bad, dropped & ~faults.bad, good & incomplete))
+    rows, skipped, dropped_rows, incomplete_rows = tallies
+    return Parsed(batches, rows, block.comments, skipped, count, dropped_rows, incomplete_rows)
+
+
+def numbered(names: pa.Array, last: int, faults: Faults) -> np.ndarray:
+    """Give the ids that the file has declared to run from 1 to `last`."""
+    numbers = counts_in(names)
+    faults.add(
+        (numbers < 1) | (numbers > last),
+        lambda row: f"the id {quoted(names[row].as_py())} is not among the declared 1 to {last}",
+    )
+    return numbers
+
+
+def in_order(edges: Edges) -> Edges:
+    """Put the smaller end first, so that loading does not take `2 1` for the mirror of `1 2`."""
+    sources, targets = edges.sources, edges.targets
+    if isinstance(sources, np.ndarray) and isinstance(targets, np.ndarray):
+        return edges._replace(sources=np.minimum(sources, targets), targets=np.maximum(sources, targets))
+    ends = as_text(sources), as_text(targets)
+    smaller, larger = (typed_names(compute(pick, *ends)) for pick in ("min_element_wise", "max_element_wise"))
+    return edges._replace(sources=smaller, targets=larger)
+
+
+def _carried(column: pa.Array, layout: FileLayout, options: ReadOptions, faults: Faults) -> pa.Array:
+    """Edge columns will be parsed, so their numbers follow the rules for weights. Other columns stay as they are."""
+    if options.edge_columns and len(layout.ids) == 2 and is_text(column.type):
+        return with_decimal_points(plain_array(column), faults, layout.decimal_comma)
+    return column
+
+
+def _constants(layout: FileLayout, count: int) -> dict[int, pa.Array]:
+    used = {*layout.name_columns, layout.weight, *layout.tested, *layout.carried.values()}
+    return {
+        column: pa.nulls(count, pa.string()) if value is None else pa.repeat(strings([value])[0], count)
+        for column, value in enumerate(layout.constants.values(), layout.width)
+        if column in used
+    }
+
+
+def _ids(
+    columns: dict[int, pa.Array], layout: FileLayout, options: ReadOptions, faults: Faults
+) -> tuple[list[pa.Array], list[np.ndarray]]:
+    """Give each id of the rows, and where it is missing. An id is missing if any of its parts is."""
+    aligned = ". If tabs only align the columns, say --delimiter blank" * (layout.delimiter == "\t")
+    remedy = KEEP_OTHER_END if len(layout.ids) == 2 else LEAVE_OUT
+    names, absences = [], []
+    for number, parts in enumerate(layout.ids):
+        checked = []
+        for column in parts:
+            empty = f"the id in column {column + 1} is empty{'' if layout.header else aligned}"
+            spelling = layout.spellings.get(column, "text")
+            checked.append(checked_ids(columns[column], spelling, options, faults, empty, remedy))
+        absent = reduce(np.logical_or, [absent for _, absent in checked])
+        with faults.excusing(absent):
+            own = joined_names([part for part, _ in checked], faults)
+            names.append(to_arrow(numbered(own, layout.shape[number], faults)) if layout.shape else own)
+        absences.append(absent)
+    return names, absences
+
+
+def _weights(column: pa.Array, layout: FileLayout, options: ReadOptions, faults: Faults) -> np.ndarray:
+    if layout.default_weight:  # PEGASUS writes a `v` before the weight.
+        column = compute("replace_substring_regex", column, pattern="^v(.)", replacement=r"\1")
+        column = compute("replace_substring_regex", column, pattern="^$", replacement="1")
+    has_rivals = (
+        layout.is_table and len(layout.ids) == 2 and layout.width > 3 and headed(layout.header, "weight") is None
+    )
+    return checked_weights(plain_array(column), options, faults, layout.decimal_comma, has_rivals)
+
+
+def _check_directions(block: ColumnBlock, layout: FileLayout, used: np.ndarray) -> None:
+    """A graph is directed or undirected as a whole, so Gephi's mixed graphs cannot be obeyed."""
+    if layout.direction_column is None:
+        return
+    stated = compute("ascii_lower", plain_array(block.columns[layout.direction_column]))
+    contrary = used & among(stated, [word for word, both_ways in DIRECTIONS.items() if both_ways != layout.undirected])
+    if contrary.any():
+        reason = "its column Type has both directed and undirected edges: say --directed or --undirected for all"
+        error = BadLineError(block.lines_before(int(contrary.argmax())), reason)
+        block.fatal = min(error, block.fatal or error, key=lambda fault: fault.lines_before)
+
+
+def _raise_first_fault(block: ColumnBlock, options: ReadOptions) -> None:
+    errors = [block.fatal] if block.fatal else []
+    if block.faults.first and not options.skip_bad_rows:
+        row, reason = block.faults.first
+        errors.append(BadLineError(block.lines_before(row), reason))
+    if errors:
+        raise min(errors, key=lambda error: error.lines_before)
+
+
+def _rows(values: Any, kept: np.ndarray) -> Any:
+    """Keep some rows of a NumPy array, an Arrow array or a record batch, if there is one."""
+    if values is None or kept.all():
+        return values
+    return values[kept] if isinstance(values, np.ndarray) else compute("filter", values, kept)
+
+
+def _batch(
+    names: list[Names], weights: np.ndarray | None, carried: "pa.RecordBatch | None"
+) -> "Batch | pa.RecordBatch":
+    if len(names) == 2:
+        return Edges(names[0], names[1], weights, carried)
+    return Vertices(names[0], weights, carried) if names else carried
