@@ -5,6 +5,11 @@ from typing import Literal
 DAMPING = 0.85
 EPSILON = 1e-8
 SKETCHES = 64
+SHOWN_ROWS = 10  # of `head` and `top`, and of a command that is not given --top
+DPI = 300
+EDGES_PER_VERTEX = 16
+MIN_WORD_BYTES = 2  # of `parse tokens`
+SUMMED_COLUMN = 3  # of `parse aggregate`
 
 Best = Literal["largest", "smallest"]
 Mirror = Literal["sum", "max", "min"]
@@ -12,4 +17,6 @@ Duplicates = Literal["keep", "drop"]
 SelfLoops = Literal["keep", "drop", "add"]
 PartitionerName = Literal["stripes", "hash", "range", "locality"]
 
+DUPLICATES: Duplicates = "keep"
+SELF_LOOPS: SelfLoops = "keep"
 PARTITIONER: PartitionerName = "stripes"

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from bulkstep.api.result import Result
     from bulkstep.comm.group import Comm
 
-SHOWN_ROWS = 10  # A command shows so many on the screen, unless it is given --top.
 
 Keywords = dict[str, Any]
 Signature = ParamSpec("Signature")

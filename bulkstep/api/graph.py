@@ -73,8 +73,8 @@ class Graph(Distributed):
     def comm(self) -> Comm:
         return self.partition.comm
 
-    def ids_of(self, names: Sequence[Any]) -> np.ndarray:
-        """The vertex ids that programs use, for a short list of names."""
+    def ids_of(self, names: Sequence[object]) -> np.ndarray:
+        """Return the vertex ids that programs use for a short list of names."""
         ids = self.partition.placement.directory.ids_of(names)
         with self.comm.agreed():
             if unknown := [str(name) for name, found in zip(names, ids, strict=True) if found < 0]:
@@ -83,11 +83,11 @@ class Graph(Distributed):
         return ids
 
     def edges(self) -> Table:
-        """A row for each edge: `source`, `target`, then any `weight` and edge columns. An undirected edge has one."""
+        """Return a table of `source`, `target`, and any `weight` and edge columns. An undirected edge has one row."""
         return edge_table(self.partition)
 
     def subgraph(self, vertices: Any = None, column: Any = None, *, edges: Any = None) -> "Graph":
-        """The graph of some vertices and the edges among them, or of some edges, or both.
+        """Return the graph of some vertices and the edges among them, or of some edges, or both.
 
         `vertices` is a list of names, or a result or frame. `column` then names its column of booleans, or is an Arrow
         expression. `edges` is a list of pairs, a table of edges, `(table, column)`, or a column of `self.edges()`.
@@ -97,13 +97,19 @@ class Graph(Distributed):
         return subgraph(self, vertices, column, edges)
 
     def largest_component(self) -> "Graph":
-        """Direction is ignored. Of several with one size, it is the one that holds the smallest id."""
+        """Return the largest component, ignoring direction.
+
+        Of several with one size, that with the smallest id wins.
+        """
         from bulkstep.api.derived.graphs import largest_component
 
         return largest_component(self)
 
     def contract(self, labels: Any, column: str) -> "Graph":
-        """One vertex for each value in a column of a result or frame. Weights add up, and inner edges become loops."""
+        """Merge the vertices that have the same value in a column of a result or frame.
+
+        Weights add up, and inner edges become loops.
+        """
         from bulkstep.api.derived.graphs import contract
 
         return contract(self, labels, column)
@@ -134,7 +140,7 @@ class Graph(Distributed):
         weighted: bool = True,
         **options: Unpack[MemoryKeywords],
     ) -> "Graph":
-        """From two columns of names. `edge_columns` is a dict or a frame of more columns.
+        """Make a graph from two columns of names. `edge_columns` is a dict or a frame of more columns.
 
         With `weighted=False` the weights serve only `min_weight`.
         """
@@ -156,7 +162,10 @@ class Graph(Distributed):
         missing: Sequence[str] = (),
         **options: Unpack[MemoryKeywords],
     ) -> "Graph":
-        """From a frame, or from any Arrow stream a batch at a time. Columns are chosen as in a file with a header."""
+        """Make a graph from a frame, or from any Arrow stream a batch at a time.
+
+        Columns are chosen as in a file with a header.
+        """
         weighted = weighted or weight is not None
         reading = ReadOptions(
             columns=columns,
@@ -177,7 +186,7 @@ class Graph(Distributed):
     @classmethod
     @checked_call
     def from_scipy(cls, matrix: Any, *, weighted: bool = False, **options: Unpack[MemoryKeywords]) -> "Graph":
-        """Entry (i, j) is an edge from i to j. A matrix that is not square is bipartite."""
+        """Make a graph in which entry (i, j) is an edge from i to j. A matrix that is not square is bipartite."""
         needs_weights = weighted or options.get("min_weight") is not None
         shape = Shape(needs_weights, weighted, bipartite=len(set(getattr(matrix, "shape", ()))) > 1)
         return load_from_memory(cls, matrix_batches(matrix, needs_weights), shape, dict(options))
@@ -187,7 +196,10 @@ class Graph(Distributed):
     def from_networkx(
         cls, graph: Any, *, weight: str | None = None, weighted: bool = True, **options: Unpack[MemoryKeywords]
     ) -> "Graph":
-        """`weight` names an edge attribute. Nodes that are neither integers nor text are known by their `str`."""
+        """Make a graph from a NetworkX graph, of which `weight` names an edge attribute.
+
+        Nodes that are neither integers nor text are known by their `str`.
+        """
         options.setdefault("undirected", not graph.is_directed())
         return load_from_memory(cls, networkx_batches(graph, weight), Shape(bool(weight), weighted), dict(options))
 
@@ -241,7 +253,10 @@ def _read(
 
 
 def _reading_options(options: dict[str, Any]) -> tuple[ReadOptions, bool, dict[str, Any]]:
-    """How to read, whether the weights count, and the other options. A threshold reads weights that need not count."""
+    """Return how to read, whether the weights count, and the other options.
+
+    A threshold reads weights that need not count.
+    """
     names = {field.name for field in fields(ReadOptions)}
     reading = ReadOptions(**{name: options[name] for name in options.keys() & names})
     weighted, threshold = bool(reading.weighted) or reading.weight is not None, options.get("min_weight")

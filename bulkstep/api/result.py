@@ -60,15 +60,15 @@ class Result(Table):
         return len(self.history)
 
     def local(self) -> pa.Table:
-        """This rank's rows, which follow those of the rank before."""
+        """Return this rank's rows, which follow those of the rank before."""
         return self._rows_with_attributes
 
     def edges(self) -> Table:
-        """The graph's edges, as `graph.edges()` gives them, with the program's edge fields as they were at its end."""
+        """Return the table of `graph.edges()`, with the program's edge fields as they were at its end."""
         return edge_table(self.graph.partition, self.edge_fields)
 
     def join(self, other: Any, on: str | None = None, *, encoding: str | None = None) -> "Result":
-        """This result with another table's columns beside its own, empty where that table lacks the vertex.
+        """Put another table's columns beside this result's. They are empty where that table lacks the vertex.
 
         `other` is a result of any graph, a frame, or a path. `on` names its column of ids, where that is not evident.
         A column whose name is taken gets `_2` after it.
@@ -95,7 +95,7 @@ class Result(Table):
         return side_by_side(self._computed_rows, self._for_each_row(self.graph.attributes))
 
     def _for_each_row(self, at_homes: pa.Table) -> pa.Table:
-        """From a row for each vertex at its home, one for each of this result's rows."""
+        """Turn a row for each vertex at its home into one for each of this result's rows."""
         return at_homes if self.row_ids is None else fetch_rows(at_homes, self.row_ids, self.comm)
 
     @cached_property
@@ -120,17 +120,17 @@ class Result(Table):
 
 
 def after(earlier: Sequence[Result], result: Result) -> Result:
-    """A result, with the supersteps of the earlier runs that led to it."""
+    """Add to a result the supersteps of the earlier runs that led to it."""
     return replace(result, history=[cost for each in (*earlier, result) for cost in each.history])
 
 
 def without_attributes(result: Result) -> Table:
-    """A result's own columns and those that were joined to it, but not those that came with its graph."""
+    """Return a result's own columns and those that were joined to it, but not those that came with its graph."""
     return Table(result._computed_rows, result.comm, result._known_best)
 
 
 def only_rows_of(ids: np.ndarray, result: Result) -> Result:
-    """The rows of some vertices alone, in the order given, such as a path. Every rank gives the same ids."""
+    """Keep the rows of some vertices alone, in the order given, such as a path's. Every rank gives the same ids."""
     share = result.comm.share_of(len(ids))
     own = np.asarray(ids, np.int64)[share.start : share.stop]
     rows = fetch_rows(result._computed_rows, own, result.comm)
@@ -138,7 +138,7 @@ def only_rows_of(ids: np.ndarray, result: Result) -> Result:
 
 
 def only_rows_where(is_kept: np.ndarray, result: Result) -> Result:
-    """Without the rows of some vertices. `is_kept` is by slot."""
+    """Keep the rows of the vertices for which `is_kept`, which lies by slot, is true."""
     placement = result.graph.partition.placement
     at_home = placement.to_homes(is_kept)
     rows = result._computed_rows.filter(to_arrow(at_home))
@@ -146,7 +146,7 @@ def only_rows_where(is_kept: np.ndarray, result: Result) -> Result:
 
 
 def combined(results: Mapping[str, Result]) -> Result:
-    """Results on one graph, side by side. They line up slot by slot, so this takes no exchange.
+    """Put results on one graph side by side. They line up slot by slot, so this takes no exchange.
 
     A figure that several summaries have gets its result's name in front, as in `pagerank_iterations`.
     """

@@ -105,7 +105,7 @@ def _replace_names_by_ids(program: VertexProgram, graph: Graph) -> None:
             setattr(program, name, _as_ids(value, graph))
 
 
-def _as_ids(names: Any, graph: Graph) -> int | np.ndarray:
+def _as_ids(names: object, graph: Graph) -> int | np.ndarray:
     if isinstance(names, str) or not isinstance(names, Collection):
         return int(graph.ids_of([names])[0])
     return graph.ids_of(sorted(names, key=str) if isinstance(names, Set) else list(names))

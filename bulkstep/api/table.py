@@ -10,7 +10,7 @@ from bulkstep import monitor
 from bulkstep.api.distributed import Distributed
 from bulkstep.api.results.exports import Exports
 from bulkstep.comm.group import Comm
-from bulkstep.defaults import Best
+from bulkstep.defaults import SHOWN_ROWS, Best
 from bulkstep.errors import InputError
 from bulkstep.io.files.paths import Location, shown
 from bulkstep.io.output import write_table
@@ -23,7 +23,7 @@ _NAMED_COLUMNS = 12
 
 
 class Table(Distributed, Exports):
-    """Under mpirun, every rank must make each call."""
+    """Rows that are spread over the ranks, in rank order. Under mpirun, every rank must make each call."""
 
     _fields_for_users: ClassVar[tuple[str, ...]] = ("comm",)
 
@@ -46,19 +46,19 @@ class Table(Distributed, Exports):
         return self._rows.column_names
 
     def local(self) -> pa.Table:
-        """This rank's rows, which follow those of the rank before."""
+        """Return this rank's rows, which follow those of the rank before."""
         return self._rows
 
     def to_arrow(self) -> pa.Table:
-        """The whole table, on every rank."""
+        """Gather the whole table on every rank."""
         return everywhere(self.local(), self.comm)
 
-    def head(self, count: int = 10) -> pa.Table:
-        """The first rows, on every rank."""
+    def head(self, count: int = SHOWN_ROWS) -> pa.Table:
+        """Gather the first rows on every rank."""
         return everywhere(self.local()[:count], self.comm)[:count]
 
-    def top(self, count: int = 10, by: str | None = None) -> pa.Table:
-        """The best rows, on every rank. They come best first, and ties keep their order."""
+    def top(self, count: int = SHOWN_ROWS, by: str | None = None) -> pa.Table:
+        """Gather the best rows on every rank. They come best first, and ties keep their order."""
         with self.comm.agreed():
             if count < 0:
                 raise InputError("--top must not be negative")
@@ -67,7 +67,7 @@ class Table(Distributed, Exports):
         return best_rows(self.local(), [self._sort_key(by)], count, self.comm)
 
     def sort(self, by: str) -> "Table":
-        """The same rows, best first and still spread over the ranks. Ties keep their order."""
+        """Return the same rows, best first and still spread over the ranks. Ties keep their order."""
         return Table(sorted_rows(self.local(), [self._sort_key(by)], self.comm), self.comm, self._known_best)
 
     def write(self, destination: Location) -> None:

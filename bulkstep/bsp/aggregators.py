@@ -29,7 +29,7 @@ class Aggregators:
         return Fields(self.totals, CURRENT)
 
     def start_superstep(self) -> None:
-        """In a new array, since a master may keep a vector of the old one."""
+        """Make the current totals the previous ones. The array is new, since a master may keep a vector of the old."""
         self.totals = self.totals[::-1].copy()
         self.totals[CURRENT] = self._identities[0]
 

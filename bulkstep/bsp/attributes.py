@@ -72,7 +72,7 @@ class SharedAttributes:
         self._adopt(differing)
 
     def share_last_values(self) -> None:
-        """Those that only `columns` reads."""
+        """Share the attributes that only `columns` reads."""
         if self.is_needed:
             self.share(
                 self.digests(attributes_read(own_functions(self.program, ["columns"])) - self.blueprint.mentions)

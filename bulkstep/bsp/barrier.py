@@ -10,7 +10,10 @@ _FAILED = Activity(computed=-1)
 
 
 class Barrier:
-    """It keeps its buffers, since making them would cost more than a small superstep does."""
+    """The ranks meet here after each compute.
+
+    The buffers are kept, since making them would cost more than a small superstep does.
+    """
 
     def __init__(self, comm: Comm, aggregators: Aggregators) -> None:
         self.comm = comm

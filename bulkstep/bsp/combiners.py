@@ -29,7 +29,7 @@ class Combiner:
 
     @property
     def is_exact(self) -> bool:
-        """Whether the result is known not to depend on the order, as a sum of floats does."""
+        """A combiner is exact if its result is known not to depend on the order. A sum of floats is not."""
         return self.absorbs
 
     def identities(self, count: int) -> np.ndarray:
@@ -38,7 +38,7 @@ class Combiner:
         return values
 
     def combine(self, a: Any, b: Any) -> Any:
-        """As ordinary Python."""
+        """Combine two values in ordinary Python."""
         if self.kind.length is None:
             return self.function(a, b)
         return np.array(list(map(self.function, a, b)), self.kind.dtype)
@@ -100,7 +100,7 @@ def _number_type(kind: Any, allowed: str, combiner: str) -> np.dtype:
 
 
 def _extreme(kind: Any, combiner: str, is_largest: bool) -> Any:
-    """The largest or the smallest value of a type. Records compare as tuples do, by their first field first."""
+    """Return the largest or the smallest value of a type. Records compare as tuples do, by their first field first."""
     declared = Kind.of(kind)
     if declared.record:
         fields = (declared.dtype[name] for name in declared.record._fields)

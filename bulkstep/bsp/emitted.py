@@ -11,7 +11,7 @@ class Emitted:
         self._rows = [kind.empty(0)]
 
     def add(self, slots: np.ndarray, rows: np.ndarray) -> None:
-        """It copies both."""
+        """Keep a copy of some rows, and of the slots that emitted them."""
         if len(slots):
             self._slots.append(slots.astype(np.uint32))
             self._rows.append(rows.astype(self._rows[0].dtype))

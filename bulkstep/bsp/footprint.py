@@ -51,7 +51,7 @@ def make_room_for(blueprint: Blueprint, interpreted: bool, partition: Partition)
 
 
 def _directions(blueprint: Blueprint, needs: Needs, partition: Partition) -> list[Direction]:
-    """Those whose rows the program reads."""
+    """Return the directions whose rows the program reads."""
     directions: list[Direction] = [blueprint.direction] if needs.broadcasts or blueprint.per_partition else []
     if needs.in_edges or (blueprint.names_directions and blueprint.direction == "both"):
         directions += ["out", "in"]
@@ -59,7 +59,7 @@ def _directions(blueprint: Blueprint, needs: Needs, partition: Partition) -> lis
 
 
 def _bytes_for_each_edge(blueprint: Blueprint, needs: Needs, interpreted: bool, size: sizing.RankSize) -> float | None:
-    """What the run itself keeps for each edge, or None if it reads the edges only in passes and keeps nothing."""
+    """Return the bytes that the run keeps for each edge, or None if it only reads the edges in passes."""
     mentions = blueprint.mentions
     if blueprint.per_partition:
         reads_edges = not mentions.isdisjoint({"targets", "weights"})

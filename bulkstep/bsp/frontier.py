@@ -36,7 +36,7 @@ class Frontier:
 
     @property
     def slots(self) -> np.ndarray:
-        """Those that run next, sorted. Setting them leaves exactly these awake, and none with a message."""
+        """The slots that run next, sorted. Setting them leaves exactly these awake, and none with a message."""
         words = self.flags.words
         return _slots_of((words[:, AWAKE] | words[:, ARRIVED]) & ~words[:, FINISHED])
 
@@ -51,7 +51,7 @@ class Frontier:
         return slots[: _list_awake_unless(self.flags, values, nothing, slots)]
 
     def mask(self, flag: int) -> np.ndarray:
-        """Whether each slot has the flag."""
+        """Tell whether each slot has the flag."""
         packed = np.ascontiguousarray(self.flags.words[:, flag], "<u8").view(np.uint8)
         return np.unpackbits(packed, count=self.count, bitorder="little").view(bool)
 

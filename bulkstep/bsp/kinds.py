@@ -21,13 +21,15 @@ class Span(NamedTuple):
 
 
 class Kind(NamedTuple):
+    """A declared type, as it lies in an array."""
+
     dtype: np.dtype  # of a scalar, a record, or a vector's elements
     length: int | None = None  # of a vector
     record: Any = None  # the user's NamedTuple class
 
     @classmethod
     def of(cls, declared: Any) -> "Kind":
-        """From a type, a (type, length) pair or a NamedTuple class."""
+        """Make a kind from a type, a (type, length) pair or a NamedTuple class."""
         if isinstance(declared, tuple) and len(declared) == 2:
             dtype, length = _scalar_type(declared[0]), declared[1]
             limit = MAX_VALUE_BYTES // dtype.itemsize
@@ -50,7 +52,7 @@ class Kind(NamedTuple):
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """The size of one value, in bytes."""
         return self.dtype.itemsize * (self.length or 1)
 
     def empty(self, count: int) -> np.ndarray:
@@ -58,7 +60,7 @@ class Kind(NamedTuple):
 
 
 def element_kind(declared: Any) -> Kind | None:
-    """That of the elements, where the declaration is `(type, ...)`."""
+    """Return the kind of the elements if the declaration is `(type, ...)`, and otherwise None."""
     if not (isinstance(declared, tuple) and len(declared) == 2 and declared[1] is ...):
         return None
     if (dtype := _scalar_type(declared[0])).hasobject:

@@ -22,7 +22,7 @@ class Master:
         self._verdicts = np.zeros((self.comm.size, len(self._verdict)))
 
     def run(self, step: Step, is_idle: bool) -> bool:
-        """Returns whether the run has finished."""
+        """Run the program's `after_step`, if it has one, and tell whether the run has finished."""
         lowest = step.lowest_priority
         if self.worker.has_master:
             self._after_step(step)
@@ -61,7 +61,7 @@ class Master:
             self.aggregators.totals[:] = self.comm.stack(self.aggregators.totals)[0]
 
     def _changes_since(self, before: dict[str, str]) -> tuple[dict[str, str], int]:
-        """The digests of the attributes that have changed, and a checksum of those and of the totals."""
+        """Return the digests of the attributes that have changed, and a checksum of those and of the totals."""
         if not self.attributes.is_needed:
             return {}, 0
         after = self.attributes.digests(self.attributes.set_by_master)

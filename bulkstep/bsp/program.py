@@ -14,7 +14,7 @@ DECLARATIONS = ("state", "message", "aggregators", "direction", "shared", "edge_
 
 
 class Vertex(Protocol):
-    """One vertex, during one call of `compute`."""
+    """What `compute` can know of its vertex and do with it. It is valid during one call."""
 
     id: int  # its position in id order, 0 to n-1
     state: Any  # the fields that the program declares
@@ -37,7 +37,7 @@ class Vertex(Protocol):
         """Add a row, of the program's `output` type, to `result.emitted`."""
 
     def random(self) -> float:
-        """A number in [0, 1) that depends only on the run's seed, the vertex, the superstep and the draw."""
+        """Draw a number in [0, 1) that depends only on the run's seed, the vertex, the superstep and the draw."""
 
     def send(self, target: int, message: Any) -> None:
         """Send a message to any vertex."""
@@ -57,7 +57,7 @@ class Vertex(Protocol):
 
 @dataclass
 class Step:
-    """One superstep. `lowest_priority` and the methods are for `after_step`."""
+    """What a program knows of the current superstep. Only `after_step` may use `lowest_priority` and the methods."""
 
     number: int
     num_vertices: int
@@ -118,14 +118,17 @@ class VertexProgram(_TakesParameters):
     along_edge: ClassVar[Callable[..., Any]]
 
     def after_step(self, step: Step) -> None:
-        """Pregel's master: ordinary Python, run on every rank. `compute` sees the attributes that it sets."""
+        """Act as Pregel's master.
+
+        It runs as ordinary Python on every rank, and `compute` sees the attributes it sets.
+        """
 
     def columns(self, state: Any) -> dict[str, np.ndarray]:
-        """The result's columns, from the final state of some of the vertices. Masked values come out empty."""
+        """Make the result's columns from the final state of some of the vertices. Masked values come out empty."""
         return {name: getattr(state, name) for name in self.state}
 
     def summary(self) -> dict[str, Any]:
-        """The figures about the whole graph that `after_step` has gathered."""
+        """Return the figures about the whole graph that `after_step` has gathered."""
         return {}
 
 
@@ -140,8 +143,8 @@ def parameter_types(program: type) -> dict[str, Any]:
     }
 
 
-def names_vertices(hint: Any) -> bool:
-    """Whether a parameter's type is VertexId, or is built on it, as `list[VertexId] | None` is."""
+def names_vertices(hint: object) -> bool:
+    """Tell whether a parameter's type is VertexId, or is built on it, as `list[VertexId] | None` is."""
     return hint is VertexId or any(map(names_vertices, get_args(hint)))
 
 

@@ -34,7 +34,7 @@ def own_functions(program: VertexProgram, methods: Iterable[str]) -> list[Functi
 
 
 def attributes_read(functions: Iterable[FunctionType]) -> Names:
-    """Those that methods read from `self`, and that other functions read from any variable."""
+    """Return the attributes that methods read from `self`, and that other functions read from any variable."""
     names = set()
     for function in functions:
         is_method = function.__code__.co_varnames[:1] == ("self",)
@@ -58,7 +58,7 @@ def globals_read(functions: Iterable[FunctionType]) -> References:
 
 
 def instructions_of(code: CodeType) -> Iterator[dis.Instruction]:
-    """Those of the functions nested in it too."""
+    """Give the code's instructions, and those of the functions nested in it."""
     yield from (instruction for instruction in dis.get_instructions(code) if instruction.opname != "EXTENDED_ARG")
     for constant in code.co_consts:
         if isinstance(constant, CodeType):

@@ -18,7 +18,7 @@ from bulkstep.errors import BulkstepError, UnfinishedError
 
 
 class Cost(NamedTuple):
-    """Of one superstep, on this rank."""
+    """What one superstep cost this rank."""
 
     active: int = 0
     bytes_sent: int = 0
@@ -45,7 +45,7 @@ class _Meters:
 
 
 def run_supersteps(worker: Worker, max_supersteps: int | None, checkpointer: Checkpointer | None = None) -> list[Cost]:
-    """`checkpointer` keeps the run's checkpoints. The supersteps that one of them spares appear with no cost."""
+    """Run the program to its end, and return each superstep's cost. Those before a resumed checkpoint cost nothing."""
     comm = worker.partition.comm
     name = monitor.request(otherwise=worker.blueprint.name)
     num_vertices = worker.partition.num_vertices
@@ -63,10 +63,9 @@ def run_supersteps(worker: Worker, max_supersteps: int | None, checkpointer: Che
         step = Step(number, num_vertices, aggregators.previous, aggregators.current)
 
         own, activity = _compute_and_aggregate(worker, step, barrier)
+        is_last_allowed = number + 1 == max_supersteps
         if checkpointer:
-            checkpointer.remember(
-                number, aggregators.totals, activity.is_idle, is_last_allowed=number + 1 == max_supersteps
-            )
+            checkpointer.remember(number, aggregators.totals, activity.is_idle, is_last_allowed)
         step.lowest_priority = activity.lowest_priority
         is_finished = master.run(step, activity.is_idle)
         if checkpointer or not is_finished:  # a last checkpoint needs the messages, so that the run can be extended
@@ -76,13 +75,13 @@ def run_supersteps(worker: Worker, max_supersteps: int | None, checkpointer: Che
         monitor.progress(name, f"superstep {number}, {activity.computed:,} vertices active")
         number += 1
         if checkpointer:
-            checkpointer.save_if_due(is_finished, is_last_allowed=number == max_supersteps)
+            checkpointer.save_if_due(is_finished, is_last_allowed)
         master.wake(step)
     return history
 
 
 def _resume(worker: Worker, master: Master, aggregators: Aggregators, checkpointer: Checkpointer) -> tuple[int, bool]:
-    """The first superstep to run, and whether the run has finished already."""
+    """Restore the newest checkpoint. Return the first superstep to run, and whether the run has finished already."""
     if not (snapshot := checkpointer.restore()):
         return 0, False
     if snapshot.has_finished:
@@ -96,7 +95,7 @@ def _resume(worker: Worker, master: Master, aggregators: Aggregators, checkpoint
 
 
 def _compute_and_aggregate(worker: Worker, step: Step, barrier: Barrier) -> tuple[Activity, Activity]:
-    """Returns this rank's activity, and that of all."""
+    """Run `compute` and finish the aggregators. Return this rank's activity, and that of all the ranks."""
     own = failure = None
     try:
         own = worker.compute(step, barrier.aggregators.totals)
@@ -120,7 +119,7 @@ def _deliver(worker: Worker, activity: Activity, number: int) -> None:
 
 
 def _raise_everywhere(failure: Exception | None, worker: Worker, step: Step) -> NoReturn:
-    """Collective, since only a vertex's home knows its name."""
+    """Raise one rank's failure on all ranks. It is collective, since only a vertex's home knows its name."""
     placement, context = worker.partition.placement, f"{worker.blueprint.name} failed in superstep {step.number}"
     names = placement.directory.names_of(placement.ids[[failure.args[0]] if isinstance(failure, VertexError) else []])
     if isinstance(failure, VertexError) and failure.__cause__:

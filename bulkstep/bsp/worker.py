@@ -34,7 +34,7 @@ class Activity(NamedTuple):
 
     @property
     def is_idle(self) -> bool:
-        """Whether every vertex sleeps, with no message under way."""
+        """A superstep is idle when every vertex sleeps and no message is under way."""
         return not (self.awake or self.broadcast_edges or self.letters)
 
 
@@ -43,6 +43,8 @@ class VertexError(Exception):
 
 
 class Worker(ABC):
+    """One rank's state for one run. A subclass runs the program compiled, interpreted, or a partition at a time."""
+
     def __init__(self, partition: Partition, program: VertexProgram, blueprint: Blueprint) -> None:
         self.partition, self.program, self.blueprint = partition, program, blueprint
         count = len(partition.placement.ids)
@@ -71,14 +73,17 @@ class Worker(ABC):
 
     @abstractmethod
     def waiting_messages(self) -> tuple[np.ndarray, Messages]:
-        """After `deliver`: a slot for each message in an inbox, and those messages, each inbox's in order."""
+        """Return the slot of each message that `deliver` left, and those messages, each inbox's in order."""
 
     @abstractmethod
     def restore_messages(self, slots: np.ndarray, messages: Any) -> None:
         """Fill a new worker's inboxes from `waiting_messages`. Their vertices are awake already."""
 
     def answer_requests(self) -> None:
-        """Collective. A rank asks for each vertex once, however many of its own want it."""
+        """Collective.
+
+        Answer each `vertex.request`. A rank asks for each vertex once, however many of its own want it.
+        """
         if self.responses is None or not self.needs.requests:
             return
         placement, comm = self.partition.placement, self.partition.comm

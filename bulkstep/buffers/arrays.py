@@ -21,18 +21,18 @@ def compute(function: str, *arguments: Any, **options: Any) -> Any:
 
 
 def to_arrow(values: np.ndarray) -> pa.Array:
-    """Numbers or booleans."""
+    """Wrap numbers or booleans as an Arrow array."""
     data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(data)])
 
 
 def with_nulls(values: pa.Array, missing: np.ndarray) -> pa.Array:
-    """`values` is fresh from `to_arrow`."""
+    """Mark the `missing` values as null. `values` must be fresh from `to_arrow`."""
     return pa.Array.from_buffers(values.type, len(values), [to_arrow(~missing).buffers()[1], values.buffers()[1]])
 
 
 def to_numpy(values: pa.Array) -> np.ndarray:
-    """A read-only view of numbers or booleans without nulls."""
+    """Return a read-only view of numbers or booleans without nulls."""
     if pa.types.is_boolean(values.type):
         return to_numpy(values.cast(pa.uint8())).view(bool)
     kind = "f" if pa.types.is_floating(values.type) else "i" if pa.types.is_signed_integer(values.type) else "u"
@@ -52,7 +52,7 @@ def large_strings(offsets: np.ndarray, text: np.ndarray) -> pa.Array:
 
 
 def string_buffers(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Offsets and bytes: string i is `text[offsets[i] : offsets[i + 1]]`."""
+    """Return a column's offsets and bytes. String i is `text[offsets[i] : offsets[i + 1]]`."""
     _, offsets, text = column.buffers()
     dtype = np.int64 if pa.types.is_large_string(column.type) else np.int32
     bounds = np.frombuffer(offsets, dtype, column.offset + len(column) + 1) if len(column) else np.zeros(1, dtype)
@@ -60,12 +60,12 @@ def string_buffers(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def lengths(column: pa.Array) -> np.ndarray:
-    """Of each string, in bytes."""
+    """Return the length of each string, in bytes."""
     return np.diff(string_buffers(column)[0])
 
 
 def matches(column: pa.Array, pattern: str) -> np.ndarray:
-    """Which strings match a regular expression from end to end."""
+    """Tell which strings match a regular expression from end to end."""
     return to_numpy(compute("match_substring_regex", column, pattern=f"^(?:{pattern})$"))
 
 
@@ -74,7 +74,7 @@ def is_text(kind: pa.DataType) -> bool:
 
 
 def among(column: pa.Array, texts: Sequence[str]) -> np.ndarray:
-    """Which strings are one of the given texts."""
+    """Tell which strings are one of the given texts."""
     return to_numpy(compute("is_in", column, value_set=strings(texts).cast(column.type)))
 
 

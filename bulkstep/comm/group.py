@@ -23,6 +23,8 @@ _PATIENCE_SECONDS = 0.05
 
 
 class Comm:
+    """One rank's view of its job: its number, the number of ranks, and the exchanges between them."""
+
     def __init__(self, mpi: Any = None, watch: Callable[[float], None] = lambda seconds: None) -> None:
         """`mpi` is an mpi4py communicator that nothing else uses, or None for one rank without MPI.
 
@@ -37,7 +39,7 @@ class Comm:
         self.rounds = 0  # how often this rank has waited for others
 
     def share_of(self, count: int) -> range:
-        """This rank's part of the numbers below `count`."""
+        """Return this rank's share of the numbers below `count`."""
         return range(count * self.rank // self.size, count * (self.rank + 1) // self.size)
 
     def barrier(self) -> None:
@@ -45,7 +47,7 @@ class Comm:
             self.wait([self.mpi.Ibarrier()])
 
     def stack(self, array: np.ndarray) -> np.ndarray:
-        """Every rank's small array, all of one shape, along a new first axis in rank order."""
+        """Gather every rank's small array, all of one shape, along a new first axis in rank order."""
         if self.size == 1:
             return array[np.newaxis].copy()
         stacked = np.empty((self.size, *array.shape), array.dtype)
@@ -53,7 +55,7 @@ class Comm:
         return stacked
 
     def stack_into(self, data: np.ndarray, stacked: np.ndarray) -> None:
-        """As `stack`, between contiguous arrays of plain numbers that the caller keeps, which costs less."""
+        """Do as `stack` does, between contiguous arrays of plain numbers that the caller keeps, which costs less."""
         if self.size == 1:
             stacked[0] = data
         else:
@@ -67,7 +69,7 @@ class Comm:
             self.wait([self.mpi.Ialltoall(outgoing, incoming)])
 
     def sums(self, counts: Sequence[int] | np.ndarray) -> np.ndarray:
-        """The total over the ranks of each of some integers."""
+        """Add up each of some integers over the ranks."""
         own = np.array(counts, np.int64)
         totals = own.copy()
         if self.size > 1:
@@ -81,11 +83,11 @@ class Comm:
         return self.sum(bool(flag)) > 0
 
     def allgather(self, value: Any) -> list[Any]:
-        """Every rank's msgpack value, in rank order."""
+        """Give every rank the msgpack values of all, in rank order."""
         return [unpack(packed) for packed in self.exchange_bytes([pack(value)] * self.size)]
 
     def broadcast(self, value: Any) -> Any:
-        """Rank 0's msgpack value."""
+        """Give every rank the msgpack value of rank 0."""
         return unpack(self.exchange_bytes([pack(value) if self.rank == 0 else b""] * self.size)[0])
 
     def on_first(self, function: Callable[..., Item], *arguments: Any) -> Item:
@@ -95,7 +97,7 @@ class Comm:
         return self.broadcast(result)
 
     def in_lockstep(self, items: Iterable[Item], filler: Item) -> Iterator[Item]:
-        """This rank's items, and then `filler` for as long as any rank has more: for a loop that holds a collective."""
+        """Yield this rank's items, and then `filler` while any rank has more, so that a loop can hold a collective."""
         items = iter(items)
         while self.any((item := next(items, filler)) is not filler):
             yield item
@@ -166,12 +168,12 @@ class Comm:
             self.wait(requests)
 
     def start_sending(self, rank: int, array: np.ndarray) -> list[Any]:
-        """Returns the requests to `wait` for. Till then the array, contiguous and under 2 GiB, must not change."""
+        """Start to send a contiguous array of under 2 GiB. It must not change until `wait` ends the requests."""
         self.bytes_sent += array.nbytes
         return [self.mpi.Isend(_bytes_of(array), rank)] if array.size else []
 
     def start_receiving(self, rank: int, array: np.ndarray) -> list[Any]:
-        """The other end of `start_sending`."""
+        """Start to receive what another rank passes to `start_sending`."""
         return [self.mpi.Irecv(_bytes_of(array), rank)] if array.size else []
 
     @contextmanager
@@ -197,7 +199,10 @@ class Comm:
         raise error
 
     def wait(self, requests: list[Any]) -> None:
-        """MPI's own wait spins, which starves the awaited rank on a crowded host and holds back signal handlers."""
+        """Wait for requests to end.
+
+        MPI's own wait spins, which starves the awaited rank on a crowded host and holds back signal handlers.
+        """
         if not requests:
             return
         self.rounds += 1
@@ -216,7 +221,7 @@ def _bytes_of(array: np.ndarray) -> np.ndarray:
 
 
 def by_rank(rows: np.ndarray, counts: np.ndarray) -> dict[int, np.ndarray]:
-    """Rows that are grouped by rank, cut into each rank's own. A rank that has none is left out."""
+    """Cut rows that are grouped by rank into each rank's own. A rank that has none is left out."""
     ends = counts.cumsum().tolist()
     return {rank: rows[ends[rank] - count : ends[rank]] for rank, count in enumerate(counts.tolist()) if count}
 

@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from bulkstep import monitor
-from bulkstep.api.catalog import SHOWN_ROWS
 from bulkstep.commands.display import show_summary, show_table
 from bulkstep.commands.options import OutputOptions, RunOptions
 from bulkstep.commands.safeguards import refuse_checkpoints_inside, refuse_to_overwrite
+from bulkstep.defaults import SHOWN_ROWS
 from bulkstep.errors import InputError
 from bulkstep.wording import counted
 

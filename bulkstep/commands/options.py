@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bulkstep.defaults import PARTITIONER, Duplicates, Mirror, PartitionerName, SelfLoops
+from bulkstep.defaults import DUPLICATES, PARTITIONER, SELF_LOOPS, Duplicates, Mirror, PartitionerName, SelfLoops
 from bulkstep.errors import InputError
 from bulkstep.io.options import Format
 
@@ -88,8 +88,8 @@ class GraphOptions(TableOptions):
     mirror: Annotated[
         Mirror | None, _edges(help="How --undirected merges the weights of a pair that is listed both ways.")
     ] = None
-    duplicates: Annotated[Duplicates, _edges(help="Whether a repeated row is one more edge.")] = "keep"
-    self_loops: Annotated[SelfLoops, _edges(help="What becomes of loops. add gives each vertex one more.")] = "keep"
+    duplicates: Annotated[Duplicates, _edges(help="Whether a repeated row is one more edge.")] = DUPLICATES
+    self_loops: Annotated[SelfLoops, _edges(help="What becomes of loops. add gives each vertex one more.")] = SELF_LOOPS
     edge_columns: Annotated[
         str | None, _edges(metavar="A,B", help="Keep these columns with the edges. NAME=COLUMN renames one.")
     ] = None

@@ -10,6 +10,7 @@ from bulkstep.commands.help import command_help
 from bulkstep.commands.options import Quiet, with_option_groups
 from bulkstep.commands.repeats import OnceOnlyCommand
 from bulkstep.commands.session import session
+from bulkstep.defaults import MIN_WORD_BYTES, SUMMED_COLUMN
 from bulkstep.errors import InputError
 
 app = typer.Typer(
@@ -133,7 +134,7 @@ def tokens(
     output_dir: OutputDir = None,
     min_threshold: Annotated[int, typer.Option(help="The least count in one document that is written.")] = 1,
     max_threshold: Annotated[int | None, typer.Option(help="The greatest.")] = None,
-    min_length: Annotated[int, typer.Option(help="Drop words of fewer bytes.")] = 2,
+    min_length: Annotated[int, typer.Option(help="Drop words of fewer bytes.")] = MIN_WORD_BYTES,
 ) -> None:
     from bulkstep.parsers import parse_tokens
 
@@ -165,7 +166,7 @@ def twitter(inputs: Inputs, output_dir: OutputDir = None) -> None:
 def aggregate(
     inputs: Inputs,
     output_dir: OutputDir = None,
-    column: Annotated[int, typer.Option("--column", "--col", help="The column to sum, from 1.")] = 3,
+    column: Annotated[int, typer.Option("--column", "--col", help="The column to sum, from 1.")] = SUMMED_COLUMN,
     bipartite: Annotated[
         bool | None,
         typer.Option("--bipartite/--single-domain", help="How the ends were numbered. Default: as the header says."),

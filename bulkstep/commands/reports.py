@@ -17,7 +17,7 @@ from bulkstep.commands.help import command_help
 from bulkstep.commands.options import GraphOptions, Graphs, Quiet, Ranks, Stats, option, with_option_groups
 from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
-from bulkstep.defaults import DAMPING, SKETCHES
+from bulkstep.defaults import DAMPING, DPI, SHOWN_ROWS, SKETCHES
 from bulkstep.errors import InputError
 from bulkstep.io.files.paths import shown
 from bulkstep.io.remote.urls import without_credentials
@@ -61,7 +61,7 @@ def plot(
     computing: AlgorithmOptions,
     column: Annotated[str | None, option(metavar="NAME", help="Another column than the usual, as in_degree.")] = None,
     title: Title = None,
-    dpi: Annotated[int, option(min=LEAST_DPI, max=MOST_DPI, help="Dots an inch.")] = 300,
+    dpi: Annotated[int, option(min=LEAST_DPI, max=MOST_DPI, help="Dots an inch.")] = DPI,
     query: Annotated[list[str] | None, _computing(metavar="ID", help="Where the walk restarts; repeatable.")] = None,
     query_file: Annotated[str | None, _computing(metavar="FILE", help="Or rows of an id and a weight.")] = None,
     ranks: Ranks = None,
@@ -100,7 +100,7 @@ def report(
     reading: GraphOptions,
     computing: AlgorithmOptions,
     table: Annotated[str | None, option(metavar="PATH", help="Also write all the columns, a row a vertex.")] = None,
-    top: Annotated[int, option(metavar="K", help="The rows in each of the page's tables.")] = 10,
+    top: Annotated[int, option(metavar="K", help="The rows in each of the page's tables.")] = SHOWN_ROWS,
     title: Title = None,
     stats: Stats = None,
     ranks: Ranks = None,

@@ -24,7 +24,7 @@ class Adjacency:
 
     @classmethod
     def of(cls, rows: Rows, placement: Placement) -> "Adjacency":
-        """From rows of target addresses, which it overwrites."""
+        """Make an adjacency from rows of target addresses, which it overwrites."""
         own, comm = placement.own_addresses, placement.comm
         # Own addresses become 0 to n-1 and lower ones move up by n, so `encode` numbers the own slots first.
         for window in windows(rows.targets):
@@ -51,21 +51,21 @@ class Adjacency:
 
     @cached_property
     def addresses(self) -> np.ndarray:
-        """By slot, ghosts included."""
+        """The address of each slot, ghosts included."""
         own = self.placement.own_addresses
         return np.concatenate([np.arange(own.start, own.stop, dtype=self.ghost_addresses.dtype), self.ghost_addresses])
 
     def with_ghosts(self, values: np.ndarray) -> np.ndarray:
-        """Values for the own slots, followed by their owners' values for the ghosts."""
+        """Extend the own slots' values by the ghosts', which are fetched from their owners."""
         return np.concatenate([values, self.ghosts.pull(values)])
 
     def arriving_degrees(self) -> np.ndarray:
-        """How many edges, from all ranks, end at each own slot."""
+        """Count the edges, from all ranks, that end at each own slot."""
         counts = tally([self.rows.targets], self.slot_count)
         return counts[: self.own_count] + self.ghosts.add_up(counts[self.own_count :], self.own_count)
 
     def addressed_rows(self) -> Rows:
-        """A copy, with each target's address in place of its slot."""
+        """Copy the rows, with each target's address in place of its slot."""
         targets, last_own = np.empty(len(self.rows.targets), self.addresses.dtype), self.own_count - 1
         _find_addresses(self.rows.targets, last_own, self.addresses[last_own:], targets)
         return self.rows._replace(targets=targets)

@@ -46,7 +46,7 @@ class Blocks(NamedTuple):
 
 
 class _Cells(NamedTuple):
-    """One block's."""
+    """The cells of one block of sources."""
 
     starts: np.ndarray
     tile_starts: np.ndarray
@@ -112,7 +112,7 @@ def build_blocks(adjacency: Adjacency, block_size: int, piece_size: int, weighte
 
 
 def _piece_starts(tile_starts: np.ndarray, owner_starts: np.ndarray, piece_size: int) -> np.ndarray:
-    """The first slot of each tile's piece."""
+    """Return the first slot of each tile's piece."""
     into_owner = tile_starts - owner_starts[owner_starts.searchsorted(tile_starts, "right") - 1]
     return tile_starts - into_owner % piece_size
 
@@ -124,7 +124,7 @@ def _stretches_by_piece(targets: np.ndarray, tiles: Ranges, piece_starts: np.nda
 
 
 def _tile_size(slot_count: int, edges_per_block: int) -> int:
-    """As small as the fastest cache, unless the cells would then be too empty to pay for their runs."""
+    """Make a tile as small as the fastest cache, unless the cells would then be too empty to pay for their runs."""
     tiles = max(edges_per_block // CELL_EDGES, 1)
     return min(max(1 << (slot_count // tiles).bit_length(), 1 << 12), MAX_OFFSETS)
 

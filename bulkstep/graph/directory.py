@@ -29,7 +29,7 @@ class Directory:
 
     @property
     def ids(self) -> np.ndarray:
-        """Those that this rank is home to."""
+        """The ids that this rank is home to."""
         return np.arange(*self.starts[self.comm.rank : self.comm.rank + 2])
 
     @property
@@ -37,12 +37,12 @@ class Directory:
         return not pa.types.is_integer(self.names.type)
 
     def look_up(self, values: np.ndarray, ids: np.ndarray) -> np.ndarray:
-        """The homes' `values` for any valid ids. Each distinct id is asked for once."""
+        """Fetch the homes' `values` for any valid ids. Each distinct id is asked for once."""
         codes = ids.astype(np.int64)
         return Routes.to(encode([codes]), self.starts, self.comm).pull(values).take(codes, axis=0)
 
     def names_of(self, ids: np.ndarray) -> pa.Array:
-        """The names for any ids; null for a negative one."""
+        """Fetch the names of any ids. A negative id gives null."""
         codes = np.maximum(ids, 0, dtype=np.int64)
         routes = Routes.to(encode([codes]), self.starts, self.comm)
         asked = pa.table({"name": self.names.take(to_arrow(routes.positions))})
@@ -53,7 +53,7 @@ class Directory:
         return distinct.take(with_nulls(to_arrow(codes), ids < 0))
 
     def ids_of(self, names: Sequence[object]) -> np.ndarray:
-        """The ids for a short list of names, the same on every rank; -1 for an unknown one."""
+        """Find the ids of a short list of names, which every rank gives alike. An unknown name gives -1."""
         first = int(self.starts[self.comm.rank])
         found = [-1 if (position := self._position_of(str(name))) is None else first + position for name in names]
         return self.comm.stack(np.array(found, np.int64)).max(axis=0)

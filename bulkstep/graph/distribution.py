@@ -31,7 +31,7 @@ def distribute(
     types: tuple[np.dtype, np.dtype | None],
     budget: Budget,
 ) -> Rows:
-    """Rows of targets, from every rank's batches of edges. Rank r gets the sources from `starts[r]` on.
+    """Build rows of targets from every rank's batches of edges. Rank r gets the sources from `starts[r]` on.
 
     `degrees` says how many edges each row here will get, so each goes straight to its place and is never held twice.
     `types` are those of the ends and of the payload.

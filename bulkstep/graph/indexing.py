@@ -20,14 +20,14 @@ def index_type(count: int) -> type[np.integer]:
 
 
 def group_starts(counts: np.ndarray) -> np.ndarray:
-    """Where each of consecutive groups starts, and where the last one ends."""
+    """Return where each of some consecutive groups starts, and where the last one ends."""
     starts = np.zeros(len(counts) + 1, np.int64)
     np.cumsum(counts, out=starts[1:])
     return starts
 
 
 def tally(columns: Sequence[np.ndarray], size: int) -> np.ndarray:
-    """How often each number below `size` occurs."""
+    """Count how often each number below `size` occurs."""
     counts = np.zeros(size, index_type(sum(map(len, columns)) + 1))  # narrow, so that more of it fits the cache
     for window in windows(*columns):
         _tally(window, counts)

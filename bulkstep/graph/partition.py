@@ -25,7 +25,7 @@ Direction = Literal["out", "in", "both"]
 
 @dataclass
 class Partition:
-    """Every method that builds a layout is collective."""
+    """The vertices that one rank owns, and their edges. Every method that builds a layout is collective."""
 
     placement: Placement
     out: Adjacency
@@ -51,7 +51,7 @@ class Partition:
 
     @cached_property
     def total_out_weights(self) -> np.ndarray:
-        """For each own vertex."""
+        """The total weight of each own vertex's out-edges."""
         starts, _, weights = self.out.rows
         totals = np.diff(starts).astype(np.float64)
         if weights is None:
@@ -103,18 +103,18 @@ class Partition:
         return self.blocked[key]
 
     def has_adjacency(self, direction: Direction) -> bool:
-        """Whether it is there without being built."""
+        """Tell whether the rows in this direction exist already, or would have to be built."""
         return self._stored_direction(direction) == "out" or direction in self.adjacencies
 
     def has_blocks(self, direction: Direction, message_bytes: int, weighted: bool) -> bool:
         return (self._stored_direction(direction), *cell_shape(message_bytes), weighted) in self.blocked
 
     def slot_ids(self, direction: Direction) -> np.ndarray:
-        """By slot, ghosts included."""
+        """Return the vertex id of each slot, ghosts included."""
         return self.adjacency(direction).with_ghosts(self.placement.ids)
 
     def neighbors(self, direction: Direction) -> Rows:
-        """Rows of vertex ids, each sorted by id and then weight, and so the same on any number of ranks."""
+        """Return rows of vertex ids. Each is sorted by id and then weight, so it is the same on any number of ranks."""
         direction = self._stored_direction(direction)
         if direction not in self.neighbor_lists:
             rows = self.adjacency(direction).rows
@@ -135,11 +135,11 @@ class Partition:
         return {name: values.dtype for name, values in columns_in(self.column_records).items()}
 
     def edge_column(self, name: str) -> np.ndarray:
-        """A copy of one edge column, beside the edges of `neighbors("out")`."""
+        """Return a copy of one edge column, beside the edges of `neighbors("out")`."""
         return columns_in(self.column_records)[name][self.neighbor_order]
 
     def loaded_rows(self) -> Rows:
-        """The rows of `out`, with the edge columns as well as the weights in their payload."""
+        """Return the rows of `out`, with the edge columns as well as the weights in their payload."""
         return self.out.rows._replace(payload=packed(self.out.rows.weights, columns_in(self.column_records)))
 
     def rows_in_id_order(self) -> Rows:
@@ -156,7 +156,10 @@ class Partition:
         return rows
 
     def _move_to_scratch(self) -> bool:
-        """Returns whether any rows moved. Other layouts are dropped, since a file needs them in another order."""
+        """Move the rows to scratch files, and tell whether any moved.
+
+        Other layouts need a new order, so are dropped.
+        """
         self.neighbor_lists.clear()
         self.blocked = {key: each for key, each in self.blocked.items() if self.comm.any(is_in_scratch(each.sources))}
         copy = self.placement.budget.copy

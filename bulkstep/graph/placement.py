@@ -16,6 +16,8 @@ MAX_SLOTS = (1 << 32) - 1
 
 @dataclass
 class Placement:
+    """The map between ids, which lie at their homes, and slots, which lie at their owners."""
+
     directory: Directory
     starts: np.ndarray  # each rank's first address, then n
     addresses: np.ndarray  # of the vertices that this rank is home to
@@ -51,7 +53,7 @@ class Placement:
         return range(*self.starts[self.comm.rank : self.comm.rank + 2])
 
     def to_homes(self, values: np.ndarray) -> np.ndarray:
-        """Values by slot, moved to the vertices' homes: in id order."""
+        """Move values that lie by slot to their vertices' homes, where they lie in id order."""
         at_home = np.empty((len(self.addresses), *values.shape[1:]), values.dtype)
         at_home[self.homes.positions] = self.homes.push(values[self.slots_in_id_order])
         return at_home
@@ -71,7 +73,7 @@ def check_slot_count(count: int) -> None:
 
 
 def _degree_classes(degrees: np.ndarray) -> np.ndarray:
-    """0 for the largest degrees, and one more for each halving.
+    """Give the largest degrees class 0, and each halving of the degree one more.
 
     Hubs then share cache lines, while each class keeps id order, and with it the locality that the file had.
     """

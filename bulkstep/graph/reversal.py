@@ -35,14 +35,14 @@ class _Piece(NamedTuple):
 
 
 def reversed_rows(adjacency: Adjacency) -> Rows:
-    """For each own slot, the addresses of the vertices whose edges lead to it."""
+    """List for each own slot the addresses of the vertices whose edges lead to it."""
     if adjacency.placement.budget.spills:
         return _distributed(_edges(adjacency, are_reversed=True), adjacency.arriving_degrees(), adjacency)
     return _merged(_arriving(adjacency))
 
 
 def two_way_rows(adjacency: Adjacency) -> Rows:
-    """For each own slot, the addresses at the other end of its edges, out and in."""
+    """List for each own slot the addresses at the other end of its edges, out and in."""
     if adjacency.placement.budget.spills:
         # No rank starts on its reversed edges until all have done the others, which come first in each row.
         forward = adjacency.comm.in_lockstep(_edges(adjacency, are_reversed=False), _addressed(adjacency, range(0)))
@@ -85,7 +85,7 @@ def _arriving(adjacency: Adjacency) -> list[_Piece]:
 
 
 def _transposed(adjacency: Adjacency) -> Rows:
-    """For each slot, ghosts included, the addresses of this rank's vertices whose edges lead to it."""
+    """List for each slot, ghosts included, the addresses of this rank's vertices whose edges lead to it."""
     starts, targets, _ = adjacency.rows
     payload = or_nothing(adjacency.rows.payload)
     slot_count = adjacency.slot_count

@@ -38,19 +38,19 @@ class Routes:
 
     @classmethod
     def to(cls, numbers: np.ndarray, starts: np.ndarray, comm: Comm) -> "Routes":
-        """Routes to sorted `numbers`, of which rank r holds those from `starts[r]` on."""
+        """Make routes to sorted `numbers`, of which rank r holds those from `starts[r]` on."""
         cuts = numbers.searchsorted(starts)
         wanted = cuts[1:] - cuts[:-1]
         return cls.to_positions((numbers - starts[:-1].repeat(wanted)).astype(np.uint32), wanted, comm)
 
     @classmethod
     def to_positions(cls, positions: np.ndarray, wanted: np.ndarray, comm: Comm) -> "Routes":
-        """Routes to the first `wanted[0]` of the `positions` on rank 0, the next on rank 1, and so on."""
+        """Make routes to the first `wanted[0]` of the `positions` on rank 0, the next on rank 1, and so on."""
         held = comm.exchange_counts(wanted)
         return cls(comm, wanted, held, comm.exchange(positions, wanted, held))
 
     def pull(self, values: np.ndarray) -> np.ndarray:
-        """From the holders' `values`, one for each item of this rank's list."""
+        """Fetch from the holders' `values` one for each item of this rank's list."""
         return self.comm.exchange(values[self.positions], self.held, self.wanted)
 
     def push(self, values: np.ndarray) -> np.ndarray:

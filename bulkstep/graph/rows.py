@@ -17,6 +17,9 @@ TARGET_BITS = 43  # a sort key holds a slot of one batch above a target
 TARGET_MASK = (1 << TARGET_BITS) - 1
 NO_WEIGHTS = NOTHING
 
+# Rows as a kernel takes them: the starts, the targets, and weights that are empty where there are none.
+RowArrays = tuple[np.ndarray, np.ndarray, np.ndarray]
+
 
 class EdgeList(NamedTuple):
     sources: np.ndarray
@@ -59,14 +62,14 @@ class Rows(NamedTuple):
 
 
 def empty_rows(starts: np.ndarray, target_type: np.dtype, payload_type: np.dtype | None, budget: Budget) -> Rows:
-    """Collective. Rows to be filled, in memory or in scratch files."""
+    """Collective. Make rows that are yet to be filled, in memory or in scratch files."""
     with budget.comm.agreed():
         payload = None if payload_type is None else budget.edge_array(starts[-1], payload_type)
         return Rows(starts, budget.edge_array(starts[-1], target_type), payload)
 
 
 def slot_batches(starts: np.ndarray, most_edges: int | None = None, most_slots: int | None = None) -> Iterator[range]:
-    """Consecutive slots, cut so that each batch has a bounded number of vertices and (but for a hub) of edges.
+    """Cut the slots into batches, each of which has a bounded number of vertices and (but for a hub) of edges.
 
     The pages of scratch files are given back between the batches.
     """
@@ -80,7 +83,7 @@ def slot_batches(starts: np.ndarray, most_edges: int | None = None, most_slots: 
 
 
 def sorted_keys(edges: EdgeList, slots: range) -> tuple[np.ndarray, np.ndarray | None]:
-    """One batch's edges as single integers, and their payload, sorted by source, target and payload."""
+    """Return one batch's edges as single integers, and their payload, sorted by source, target and payload."""
     keys = np.subtract(edges.sources, slots.start, dtype=np.int64)
     keys <<= TARGET_BITS
     keys |= edges.targets
@@ -92,7 +95,7 @@ def sorted_keys(edges: EdgeList, slots: range) -> tuple[np.ndarray, np.ndarray |
 
 
 def relabelled_in_order(rows: Rows, labels: np.ndarray, dtype: type) -> Rows:
-    """With each target replaced by its label, and each row sorted by label and then payload."""
+    """Replace each target by its label in a copy of the rows, and sort each row by label and then payload."""
     starts, targets, payload = rows
     labels = labels.astype(index_type(labels.max(initial=0) + 1))  # narrow, as they are read at random
     result = Rows(starts, np.empty(len(targets), dtype), empty_payload(len(targets), type_of(payload)))

@@ -1,1 +1,5 @@
-"""Files to batches of edges, and tables to files."""
+"""Files to batches of edges, and tables to files.
+
+Start with `reading.py`. It finds the `files`, has `detection` decide what each one is, and reads them in `parallel`.
+Each of the `formats` gives columns of cells, which `values` turns into ids and weights. Results leave by `output`.
+"""

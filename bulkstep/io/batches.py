@@ -45,7 +45,7 @@ class Parsed(NamedTuple):
 
 @dataclass
 class ReadReport:
-    """What was read. The same on every rank."""
+    """What was read, for the load report. It is the same on every rank."""
 
     descriptions: list[str] = field(default_factory=list)  # what was taken for each kind of file, as plain lines
     source_columns: list[str] = field(default_factory=list)  # their names, in the files that have a header

@@ -36,6 +36,8 @@ class BadLineError(InputError):
 
 
 class Faults:
+    """The bad rows of one block, and the reason for the first of them."""
+
     def __init__(self, rows: int) -> None:
         self.bad = np.zeros(rows, bool)
         self.first: tuple[int, str] | None = None
@@ -80,6 +82,8 @@ class FileFault(NamedTuple):
 
 
 class FirstFault:
+    """The earliest fault that this rank has met in a set of files."""
+
     def __init__(self, sources: list[Source], comm: Comm) -> None:
         self.sources = sources
         self.comm = comm
@@ -113,7 +117,7 @@ class FirstFault:
 
 
 class EarlyStop:
-    """The ranks poll each other now and then, until all are done or one has failed. Lower ranks hold the earlier rows."""
+    """The ranks poll each other until all are done or one has failed. Lower ranks hold the earlier rows."""
 
     def __init__(self, comm: Comm) -> None:
         self.comm = comm

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from bulkstep.defaults import Duplicates, Mirror, SelfLoops
+from bulkstep.defaults import DUPLICATES, SELF_LOOPS, Duplicates, Mirror, SelfLoops
 from bulkstep.errors import InputError
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.indexing import group_starts
@@ -43,9 +43,9 @@ class Cleaning:
     min_weight: float | None = None
     undirected: bool = False
     mirror: Mirror | None = None
-    duplicates: Duplicates = "keep"
+    duplicates: Duplicates = DUPLICATES
     keep_lightest: bool = False
-    self_loops: SelfLoops = "keep"
+    self_loops: SelfLoops = SELF_LOOPS
 
     def __post_init__(self) -> None:
         allowed = {

@@ -30,10 +30,10 @@ class EdgeSource(Protocol):
     """Some of a graph's edges, on any rank. Every method is collective."""
 
     def out_degrees(self, directory: Directory) -> np.ndarray:
-        """How many edges, from all ranks, start at each vertex that this rank is home to."""
+        """Count the edges, from all ranks, that start at each vertex that this rank is home to."""
 
     def in_degrees(self, directory: Directory) -> np.ndarray:
-        """How many end there."""
+        """Count the edges, from all ranks, that end at each vertex that this rank is home to."""
 
     def deliver(self, placement: Placement, out_degrees: np.ndarray) -> Delivered:
         """Move the edges to their sources' owners, and let go of them. `out_degrees` is by slot."""

@@ -158,7 +158,7 @@ def _sorted_integers(dictionary: Dictionary) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _recode(columns: list[np.ndarray], numbers: np.ndarray) -> None:
-    """From the dictionary's numbers to their positions in `numbers`."""
+    """Replace the dictionary's numbers by their positions in `numbers`."""
     positions = np.empty(len(numbers) + 1, np.uint32)
     positions[numbers] = np.arange(len(numbers), dtype=np.uint32)
     translate_in_place(columns, positions)

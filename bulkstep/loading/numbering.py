@@ -19,7 +19,7 @@ _SAMPLES_PER_RANK = 128
 
 
 def number_names(names: "np.ndarray | pa.Array", comm: Comm) -> tuple[Directory, Routes]:
-    """From each rank's sorted names: the directory of all of them, and the routes from these to their homes."""
+    """Number every rank's sorted names. Return the directory of all, and the routes from these to their homes."""
     wanted = _counts_by_home(names, comm)
     held = comm.exchange_counts(wanted)
     if isinstance(names, np.ndarray):

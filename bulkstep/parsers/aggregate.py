@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from bulkstep import monitor
 from bulkstep.buffers.arrays import to_arrow, to_numpy
 from bulkstep.buffers.spans import DECIMAL
+from bulkstep.defaults import SUMMED_COLUMN
 from bulkstep.errors import InputError
 from bulkstep.io.files.paths import HEADER_SUFFIX, Locations
 from bulkstep.io.output.text import TEXT, delimited
@@ -26,7 +27,7 @@ _EXACT_SUMS = 9e18  # a little under 2**63, since a rounded sum is compared with
 
 @parser
 def aggregate_edges(
-    files: Locations = (), *, column: int = 3, bipartite: bool | None = None, **options: Any
+    files: Locations = (), *, column: int = SUMMED_COLUMN, bipartite: bool | None = None, **options: Any
 ) -> list[Path]:
     """Write `from to sum` for each group of adjacent rows with the same ends, summing the 1-based `column`.
 

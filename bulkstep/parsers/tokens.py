@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bulkstep.defaults import MIN_WORD_BYTES
 from bulkstep.errors import InputError
 from bulkstep.io.files.paths import Locations
 from bulkstep.parsers.edge_lists import NumberedEdges, write_edge_lists
@@ -23,7 +24,7 @@ def parse_tokens(
     *,
     min_threshold: int = 1,
     max_threshold: int | None = None,
-    min_length: int = 2,
+    min_length: int = MIN_WORD_BYTES,
     **options: Any,
 ) -> list[Path]:
     """Write `document word count` for each word, in lower case, of at least `min_length` bytes.

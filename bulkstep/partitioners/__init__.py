@@ -72,7 +72,7 @@ PARTITIONERS: dict[str, Partitioner] = {"stripes": by_stripes, "hash": by_hash, 
 
 
 def choose_owners(partitioner: Partitioner, directory: Directory, degrees: np.ndarray) -> np.ndarray:
-    """The partitioner's answer, checked."""
+    """Ask the partitioner for each vertex's owner, and check its answer."""
     comm = directory.comm
     vertices = VertexRange(directory.ids, directory.names, degrees, int(directory.starts[-1]), comm.size, comm)
     owners = np.asarray(partitioner(vertices))

@@ -57,7 +57,7 @@ def run_script(call: Call, comm: Comm) -> Result:
 
 
 def java_doubles(values: np.ndarray) -> pa.Array:
-    """As Java prints them: `0.0625`, `1.0`, and below a thousandth `1.0E-4`."""
+    """Spell numbers as Java prints them: `0.0625`, `1.0`, and below a thousandth `1.0E-4`."""
     text = to_arrow(values).cast(TEXT)
     for pattern, replacement in _JAVA_SPELLING:
         text = pc.replace_substring_regex(text, pattern, replacement, max_replacements=1)

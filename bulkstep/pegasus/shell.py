@@ -44,7 +44,10 @@ class Shell:
         }
 
     def run(self) -> bool:
-        """Whether all went well. At a terminal, where the user has seen each failure, it did."""
+        """Read and run every line, and tell whether all went well.
+
+        At a terminal, where the user has seen each failure, it did.
+        """
         is_terminal, failures = sys.stdin.isatty(), 0
         for line in self._typed_lines() if is_terminal else _piped_lines():
             try:
@@ -62,7 +65,7 @@ class Shell:
         return is_terminal or not failures
 
     def execute(self, line: str) -> bool:
-        """Whether to go on."""
+        """Run one line, and tell whether to go on."""
         if not line.strip() or line.lstrip().startswith("#"):
             return True
         try:

@@ -59,7 +59,7 @@ class Workspace:
         return path
 
     def delete(self, name: str) -> None:
-        """Only what bulkstep wrote: the stored graph and its results."""
+        """Delete only what bulkstep wrote: the stored graph and its results."""
         from bulkstep.loading.store.saving import check_store_destination
 
         store = self.store(name)

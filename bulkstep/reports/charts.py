@@ -104,7 +104,7 @@ def hops(values: Values, table: str = HOP_TABLE) -> Points:
 
 
 def correlations(values: Values, degree: str, pagerank: str, radius: str) -> list[Chart]:
-    """PEGASUS's three."""
+    """Make PEGASUS's three charts of one measure against another."""
     binning = {degree: histograms.whole_log_edges, pagerank: histograms.log_edges, radius: histograms.linear_edges}
 
     def density(*names: str) -> Density:

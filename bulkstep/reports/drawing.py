@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from bulkstep.defaults import DPI
 from bulkstep.reports.charts import Axis, Chart, Density, Points
 from bulkstep.reports.text import visible
 
@@ -36,7 +37,7 @@ class _ShownFigure(Figure):
 
 
 def draw(charts: Sequence[Chart], title: str = "") -> Figure:
-    """Side by side. The margins are fixed, as a layout engine would draw everything twice."""
+    """Draw charts side by side. The margins are fixed, as a layout engine would draw everything twice."""
     lines = textwrap.wrap(visible(title), _TITLE_CHARACTERS * len(charts), max_lines=3, placeholder=" ...")
     width, height = _WIDTH * len(charts), _HEIGHT + _TITLE_LINE * len(lines)
     figure = _ShownFigure((width, height), dpi=120)
@@ -59,7 +60,7 @@ def draw(charts: Sequence[Chart], title: str = "") -> Figure:
     return figure
 
 
-def rendered(figure: Figure, format: str, dpi: int = 300) -> bytes:
+def rendered(figure: Figure, format: str, dpi: int = DPI) -> bytes:
     file = io.BytesIO()
     with matplotlib.rc_context(_SAVING), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the plot shows that itself, as a box

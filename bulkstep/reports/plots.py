@@ -11,6 +11,7 @@ from bulkstep.api.graph import Graph
 from bulkstep.api.result import Result
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
+from bulkstep.defaults import DPI
 from bulkstep.errors import InputError
 from bulkstep.io.files.paths import Location, Locations
 from bulkstep.io.output.atomic import check_file, write_once
@@ -40,7 +41,7 @@ def plot(
     *,
     column: str | None = None,
     title: str = "",
-    dpi: int = 300,
+    dpi: int = DPI,
     comm: Any = None,
     **parameters: Any,
 ) -> "Figure":

@@ -14,6 +14,7 @@ from bulkstep.api.graph import Graph
 from bulkstep.api.result import Result
 from bulkstep.api.running import run
 from bulkstep.comm.group import Comm
+from bulkstep.defaults import SHOWN_ROWS
 from bulkstep.errors import InputError
 from bulkstep.io.files.paths import Location
 from bulkstep.io.output import check_destination
@@ -36,7 +37,7 @@ def report(
     *,
     table: Location | None = None,
     title: str = "A graph",
-    top: int = 10,
+    top: int = SHOWN_ROWS,
     command: str = "",
     **parameters: Any,
 ) -> Result:
@@ -124,7 +125,7 @@ def _charts(values: Values, undirected: bool) -> dict[str, Chart]:
 
 
 def _images(charts: dict[str, Chart], comm: Comm) -> dict[str, bytes]:
-    """As SVG. The ranks share the drawing."""
+    """Draw the charts as SVG. The ranks share the drawing."""
     own = {}
     for name in list(charts)[comm.rank :: comm.size]:
         from bulkstep.reports.drawing import draw, rendered

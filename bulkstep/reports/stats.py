@@ -45,7 +45,7 @@ def gather_stats(result: Result) -> dict[str, Any]:
 
 
 def _superstep(active: np.ndarray, sent: np.ndarray, seconds: np.ndarray, waiting: np.ndarray) -> dict[str, Any]:
-    """From each rank's figures."""
+    """Sum up one superstep from each rank's figures."""
     times = {"compute_seconds": (seconds - waiting).max(), "waiting_seconds": waiting.max()}
     return {"active": int(active.sum()), "bytes": int(sent.sum())} | times
 

@@ -34,7 +34,7 @@ def extremes(values: np.ndarray, comm: Comm) -> tuple[float, float]:
 
 
 def log_histogram(values: np.ndarray, bins: int, comm: Comm) -> tuple[np.ndarray, np.ndarray]:
-    """Of positive values, in bins of equal ratio: the mean and the count of each bin that is not empty."""
+    """Put positive values in bins of equal ratio. Return the mean and the count of each bin that is not empty."""
     low, high = np.log(extremes(values, comm))
     positions = np.clip((np.log(values) - low) * (bins / max(high - low, _LEAST_SPAN)), 0, bins - 1).astype(np.intp)
     counts = comm.stack(np.bincount(positions, minlength=bins)).sum(axis=0)
@@ -49,7 +49,7 @@ def log_edges(values: np.ndarray, bins: int, comm: Comm) -> np.ndarray:
 
 
 def whole_log_edges(values: np.ndarray, bins: int, comm: Comm) -> np.ndarray:
-    """For positive whole numbers: no bin falls between two of them, where it would show as an empty stripe."""
+    """Make bins for positive whole numbers. None falls between two of them, where it would show as an empty stripe."""
     low, high = extremes(values, comm)
     firsts = np.unique(np.geomspace(low, high + 1, bins + 1).round())
     return firsts - np.where(firsts > 1, 0.5, 0.3)

@@ -16,7 +16,7 @@ from bulkstep.wording import and_more
 
 
 class NamedRows(NamedTuple):
-    """This rank's rows."""
+    """This rank's rows of a table about vertices."""
 
     names: Names  # the vertex of each row
     rows: pa.Table  # the other columns

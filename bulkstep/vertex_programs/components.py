@@ -47,7 +47,7 @@ class HookAndJump(VertexProgram):
             groups.listen(part, labels)
             has_changed = groups.labels < before
         else:
-            groups = part.memory["groups"] = Groups(part, labels, is_resumed=step.number > 0)
+            groups = part.memory["groups"] = LocalComponents(part, labels, is_resumed=step.number > 0)
             before = groups.labels
             has_changed = np.ones(len(before), bool)
         changes = np.count_nonzero(has_changed)
@@ -66,7 +66,7 @@ class HookAndJump(VertexProgram):
             step.halt()
 
 
-class Groups:
+class LocalComponents:
     """One rank's slots, grouped by its own edges. All the slots of a group have one label."""
 
     def __init__(self, part: Part, labels: np.ndarray, is_resumed: bool) -> None:

@@ -54,7 +54,7 @@ class StrongComponents(VertexProgram):
         state.downstream = state.upstream
         step.totals.busy += undecided
         if part.total(undecided) == 0:
-            state.component = smallest_members(part, state.component)
+            state.component = with_smallest_ids(part, state.component)
             part.vote_to_halt()
 
     def after_step(self, step: Step) -> None:
@@ -100,7 +100,7 @@ def hook_and_jump(part: Part, slots: np.ndarray, tickets: np.ndarray, old: np.nd
     tickets[slots] = np.minimum(tickets[slots], part.gather(tickets, tickets[slots] & ID_MASK))
 
 
-def smallest_members(part: Part, labels: np.ndarray) -> np.ndarray:
+def with_smallest_ids(part: Part, labels: np.ndarray) -> np.ndarray:
     """Replace each label, which is the id of some member, by the smallest id that has it."""
     ids = part.ids[: len(part)]
     smallest = ids.copy()

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from bulkstep.api.catalog import SHOWN_ROWS, Keywords, Setting, algorithm
+from bulkstep.api.catalog import Keywords, Setting, algorithm
 from bulkstep.api.parameters import DAMPING_OPTION, Epsilon, Option, Query, Rule, RunKeywords, items_of, whole_number
-from bulkstep.defaults import DAMPING, EPSILON
+from bulkstep.defaults import DAMPING, EPSILON, SHOWN_ROWS
 from bulkstep.errors import InputError
 from bulkstep.io.files.paths import Locations, listed
 

@@ -76,7 +76,7 @@ def _restricted(graph: Graph, vertex_flags: np.ndarray, edge_flags: np.ndarray |
 
 
 def _vertex_flags(graph: Graph, vertices: Any, column: Any) -> np.ndarray:
-    """Whether each vertex that this rank is home to is kept."""
+    """Tell whether each vertex that this rank is home to is kept."""
     directory, comm = graph.partition.placement.directory, graph.comm
     if vertices is None:
         return np.ones(len(directory.names), bool)
@@ -92,7 +92,7 @@ def _vertex_flags(graph: Graph, vertices: Any, column: Any) -> np.ndarray:
 
 
 def _edge_flags(graph: Graph, edges: Any) -> np.ndarray:
-    """Whether each of this rank's edges is kept."""
+    """Tell whether each of this rank's edges is kept."""
     comm = graph.comm
     if isinstance(edges, str) or _is_expression(edges):
         if (values := own_values(graph.partition)).num_columns:
@@ -117,7 +117,7 @@ def _edge_flags(graph: Graph, edges: Any) -> np.ndarray:
 
 
 def _flags(rows: pa.Table, column: Any, comm: Comm) -> np.ndarray:
-    """Which rows a column or an Arrow expression holds true for. An empty cell is false."""
+    """Tell which rows a column or an Arrow expression holds true for. An empty cell is false."""
     if column is None:
         return np.ones(len(rows), bool)
     flags = np.zeros(len(rows), bool)
@@ -142,7 +142,7 @@ def _flags(rows: pa.Table, column: Any, comm: Comm) -> np.ndarray:
 
 
 def _labels(graph: Graph, table: Any, column: str) -> pa.Array:
-    """The label of each vertex that this rank is home to."""
+    """Return the label of each vertex that this rank is home to."""
     directory, comm = graph.partition.placement.directory, graph.comm
     rows = own_rows(table, comm)
     with comm.agreed():
@@ -177,7 +177,7 @@ def _listed_edges(pairs: Collection[Any], comm: Comm) -> pa.Table:
     return pa.Table.from_arrays(ends, ["source", "target"])
 
 
-def _is_list(value: Any, comm: Comm) -> bool:
+def _is_list(value: object, comm: Comm) -> bool:
     with comm.agreed():
         if isinstance(value, str) or not (
             _is_table(value) or isinstance(value, Collection | pa.Array | pa.ChunkedArray)
@@ -186,11 +186,11 @@ def _is_list(value: Any, comm: Comm) -> bool:
     return not _is_table(value)
 
 
-def _is_table(value: Any) -> bool:
+def _is_table(value: object) -> bool:
     return isinstance(value, Table | Mapping) or hasattr(value, "columns")
 
 
-def _is_expression(value: Any) -> bool:
+def _is_expression(value: object) -> bool:
     import pyarrow.compute
 
     return isinstance(value, pyarrow.compute.Expression)

@@ -53,7 +53,7 @@ class ReadKeywords(TableKeywords, LoadKeywords, total=False):
 
 
 class MemoryKeywords(LoadKeywords, total=False):
-    """Those of every `Graph.from_*`."""
+    """The keywords of every `Graph.from_*`."""
 
     vertices: Any  # more names, which need no edge
     sharded: bool  # Under mpirun, each rank gives a part of its own, and not the whole graph.

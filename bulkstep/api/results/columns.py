@@ -13,7 +13,7 @@ from bulkstep.graph.placement import Placement
 
 
 def in_id_order(name: str, values: np.ndarray, holds_ids: bool, placement: Placement) -> pa.Array:
-    """For the vertices that this rank is home to. Vertex ids come out as names."""
+    """Make a column for the vertices that this rank is home to. Vertex ids come out as names."""
     comm = placement.comm
     values = _in_common_type(values, comm)
     if values.dtype == object:

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from bulkstep.defaults import SHOWN_ROWS
 from bulkstep.wording import counted, printable
 
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
-_SHOWN_ROWS = 10
 _SHOWN_CHARACTERS = 200
 
 
@@ -25,7 +25,7 @@ class Exports:
 
         def to_arrow(self) -> pa.Table: ...
 
-        def head(self, count: int = 10) -> pa.Table: ...
+        def head(self, count: int = SHOWN_ROWS) -> pa.Table: ...
 
     def __len__(self) -> int:
         return self.num_rows
@@ -57,7 +57,7 @@ class Exports:
 
     def _repr_html_(self) -> str:
         """The first rows. The classes keep Jupyter from typesetting an id such as `$x$` as a formula."""
-        shown = self.head(_SHOWN_ROWS)
+        shown = self.head(SHOWN_ROWS)
         header = "".join(f"<th>{_as_text(name)}</th>" for name in shown.column_names)
         rows = zip(*(column.to_pylist() for column in shown.columns), strict=True)
         body = "".join("<tr>" + "".join(f"<td>{_as_text(cell)}</td>" for cell in row) + "</tr>" for row in rows)

@@ -50,7 +50,7 @@ class Seeds:
         return seeds._without_empty_queries(may_skip=skip_missing and queries.is_table)
 
     def matrix(self, numbers: range, width: int) -> Matrix:
-        """Those of some consecutive queries, on every rank. Any further columns, up to `width`, are 0."""
+        """Gather the seeds of some consecutive queries on every rank. Any further columns, up to `width`, are 0."""
         own = slice(*self.numbers.searchsorted([numbers.start, numbers.stop]))
         rows = {"column": self.numbers[own] - numbers.start, "id": self.ids[own], "weight": self.weights[own]}
         gathered = everywhere(pa.table({name: to_arrow(values) for name, values in rows.items()}), self.comm)

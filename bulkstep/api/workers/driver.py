@@ -103,8 +103,8 @@ class Workers:
     def _converse(self, key: int, contents: tuple[Any, ...], all_answer: bool) -> list[Any]:
         streamed: list[Iterator[Any]] = []
         is_checkpointed = contents[2].get("checkpoint") is not None
-        parcel = parcels.pack(contents, partial(self._reference_to, streamed), is_checkpointed)
-        call = Call(key, parcel, all_answer, str(Path.cwd()), sys.path, self._changed_variables())
+        packed = pickling.pack(contents, partial(self._reference_to, streamed), is_checkpointed)
+        call = Call(key, packed, all_answer, str(Path.cwd()), sys.path, self._changed_variables())
         conversation = Conversation(self._connections, itertools.chain.from_iterable(streamed))
         self._tidy(is_needed=True)
         self._kept.add(key)

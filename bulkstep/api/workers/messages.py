@@ -32,7 +32,7 @@ class Kind(Enum):
     PRINTED = auto()  # the name of a stream in `sys`, and bytes
 
 
-class Parcel(NamedTuple):
+class PackedCall(NamedTuple):
     """A function and its arguments."""
 
     pickled: bytes
@@ -42,7 +42,7 @@ class Parcel(NamedTuple):
 
 class Call(NamedTuple):
     key: int  # under which the workers keep the value, if it is a graph or a table
-    parcel: Parcel
+    packed: PackedCall
     all_answer: bool  # Every rank returns its value, and not only rank 0.
     # What has to be as it is in the driver:
     folder: str

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, get_type_hints
 
 import cloudpickle
 
-from bulkstep.api.workers.messages import Parcel, Pickler
+from bulkstep.api.workers.messages import PackedCall, Pickler
 from bulkstep.bsp.checkpoints.code import adopt_digest, digest_of
 from bulkstep.bsp.program import VertexProgram, parameter_types
 from bulkstep.errors import BulkstepError, InputError
@@ -32,7 +32,7 @@ class _Facts(NamedTuple):
     digest: str | None  # of a program's code, by which its checkpoints know it
 
 
-def pack(contents: Any, reference_to: Callable[[Any], Any], is_checkpointed: bool) -> Parcel:
+def pack(contents: Any, reference_to: Callable[[Any], Any], is_checkpointed: bool) -> PackedCall:
     """`reference_to` gives what stands in for an object that does not travel, and None for any other."""
     try:
         try:
@@ -45,15 +45,15 @@ def pack(contents: Any, reference_to: Callable[[Any], Any], is_checkpointed: boo
         raise InputError(f"an argument, or a value that it uses, cannot be sent to the workers: {error}") from None
 
 
-def unpack(parcel: Parcel, object_for: Callable[[Any], Any]) -> Any:
+def unpack(packed: PackedCall, object_for: Callable[[Any], Any]) -> Any:
     class Unpacker(pickle.Unpickler):
         persistent_load = staticmethod(object_for)
 
-    for name in parcel.modules:  # One that has to be imported is read afresh, since the user may have reloaded it.
+    for name in packed.modules:  # One that has to be imported is read afresh, since the user may have reloaded it.
         sys.modules.pop(name, None)
-    unpacker = Unpacker(io.BytesIO(parcel.pickled))
+    unpacker = Unpacker(io.BytesIO(packed.pickled))
     contents = unpacker.load()
-    for file, lines in parcel.sources.items():
+    for file, lines in packed.sources.items():
         linecache.cache[file] = (sum(map(len, lines)), None, lines, file)
     for cls, facts in unpacker.load().items():
         if facts.annotations:
@@ -75,11 +75,11 @@ class _Packer(Pickler):
         self.registrations = ExitStack()
         super().__init__(self.file, pickle.HIGHEST_PROTOCOL)
 
-    def packed(self, contents: Any) -> Parcel:
+    def packed(self, contents: Any) -> PackedCall:
         with self.registrations:
             self.dump(contents)
             self.dump({cls: _facts_about(cls, self.is_checkpointed) for cls in self.classes})
-        return Parcel(self.file.getvalue(), self.sources, self.modules - {"__main__"})
+        return PackedCall(self.file.getvalue(), self.sources, self.modules - {"__main__"})
 
     def persistent_id(self, value: Any) -> Any:
         return self.reference_to(value)

@@ -39,7 +39,7 @@ class Worker:
         sys.stderr = _forwarded("stderr", driver)
 
     def serve(self) -> None:
-        """Returns when the driver hangs up."""
+        """Make the driver's calls until it hangs up."""
         with suppress(EOFError, ConnectionError), monitor.listening(self):
             while True:
                 kind, payload = self.driver.recv()
@@ -76,7 +76,7 @@ class Worker:
         self.must_stop = False
         try:
             _follow_driver(call)
-            function, arguments, keywords = parcels.unpack(call.parcel, self._object_for)
+            function, arguments, keywords = pickling.unpack(call.packed, self._object_for)
             value = function(*arguments, **keywords)
             if isinstance(value, Distributed):
                 key = next((key for key, kept in self.kept.items() if kept is value), call.key)

@@ -32,7 +32,7 @@ class Snapshot(NamedTuple):
 
 
 class Checkpointer:
-    """Every method is collective."""
+    """It saves one run's checkpoints, and restores the newest. Every method is collective."""
 
     snapshot: Snapshot  # the latest superstep's
 
@@ -95,7 +95,7 @@ class Checkpointer:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """The run happens inside, with the folder to itself."""
+        """Hold the folder's lock, and defer SIGTERM, for as long as the run lasts."""
         with files.locked(self.folder, self.comm), self._deferring_sigterm():
             yield
 

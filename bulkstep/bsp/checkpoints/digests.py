@@ -34,7 +34,7 @@ def values_digest(by_slot: np.ndarray, partition: Partition) -> str:
 
 
 def edge_values_digest(by_edge: np.ndarray, partition: Partition) -> str:
-    """Of a number beside each edge of `partition.neighbors("out")`."""
+    """Make a digest of a number that stands beside each edge of `partition.neighbors("out")`."""
     data = np.ascontiguousarray(by_edge).reshape(-1).view(np.uint8)
     offsets = partition.out.rows.starts.astype(np.int64) * by_edge[:1].nbytes
     return _total(_hash_vertices(partition.placement.ids, offsets, data), partition.comm)

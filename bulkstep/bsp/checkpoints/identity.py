@@ -16,14 +16,14 @@ Identity = dict[str, dict[str, Any]]  # aspect -> name -> a short plain value
 
 
 def identity_of(worker: Worker, has_start_values: bool) -> Identity:
-    """Collective. The worker has not run yet."""
+    """Collective. Describe the run of a worker that has not started yet."""
     partition, program, cls = worker.partition, worker.program, type(worker.program)
     parameters = {name: getattr(program, name) for name in parameter_types(cls)}
     if not is_built_in(cls):  # whatever its __init__ was given
         parameters |= {name: value for name, value in vars(program).items() if name not in DECLARATIONS}
     state, message = worker.blueprint.state_type, worker.blueprint.message
     started = program.state if has_start_values else ()
-    identity = {
+    identity: Identity = {
         "graph": {
             "vertices": partition.num_vertices,
             "edges": partition.num_edges,
@@ -49,7 +49,7 @@ def identity_of(worker: Worker, has_start_values: bool) -> Identity:
     return partition.comm.broadcast(identity)
 
 
-def _add_optional(identity: Any, worker: Worker) -> None:
+def _add_optional(identity: Identity, worker: Worker) -> None:
     """What only some programs use is recorded only for those, so the others' identities are as format 1 had them."""
     blueprint, declarations = worker.blueprint, identity["declarations"]
     if worker.seed:
@@ -66,12 +66,12 @@ def _add_optional(identity: Any, worker: Worker) -> None:
 
 
 def as_recorded(stored: Identity) -> Identity:
-    """A manifest's identity. One that names no revision was written by the first."""
+    """Complete a manifest's identity. One that names no revision was written by the first."""
     return stored | {"program": {"revision": FIRST_REVISION} | stored["program"]}
 
 
 def is_outdated(saved: Identity, own: Identity, program: type) -> bool:
-    """Whether an earlier method of this same algorithm wrote the checkpoint, on this same graph.
+    """Tell whether an earlier method of this same algorithm wrote the checkpoint, on this same graph.
 
     A built-in program raises its `revision` when its saved state changes meaning. One that has taken another's place
     under a new name says so in `replaces`.
@@ -82,7 +82,7 @@ def is_outdated(saved: Identity, own: Identity, program: type) -> bool:
 
 
 def conflict(saved: Identity, superstep: int, own: Identity, read_by_compute: frozenset[str]) -> str | None:
-    """Why this run cannot go on from that checkpoint, as the end of a sentence."""
+    """Say why this run cannot go on from that checkpoint, as the end of a sentence."""
     for aspect, values in own.items():
         for name in values | saved[aspect]:
             then, now = saved[aspect].get(name), values.get(name)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
-from bulkstep.bsp.messages.operations import Operations, message_operations
+from bulkstep.bsp.messages.operations import Operations, ParameterValues, message_operations
 from bulkstep.bsp.program import DECLARATIONS, VertexProgram
 from bulkstep.jit import inline
 from bulkstep.jit.methods import with_members
@@ -40,23 +40,22 @@ class Parameters:
                 setattr(self.cls, name, staticmethod(translator.function(value)))
         with_members(self.cls)
 
-    def values(self) -> tuple[Any, ...]:
-        """As they stand now: the master may have changed them."""
+    def values(self) -> ParameterValues:
+        """Return the attributes as they stand now, since the master may have changed them."""
         return (*[_as_argument(getattr(self.program, name)) for name in self.names], 0)
 
 
 def compiled_operations(blueprint: Blueprint, translator: Translator, parameters_class: Any = None) -> Operations:
     """The message operations, with the program's own combiner and `along_edge` inside."""
-    conform = conformer(
-        blueprint.message.dtype, None, blueprint.message.record
-    )  # A vector passes an element at a time.
+    # A vector passes an element at a time.
+    conform = conformer(blueprint.message.dtype, None, blueprint.message.record)
 
     @inline
     def along_edge(message: Any, edge: Any) -> Any:
         values, weight = edge
         return conform(parameters_class(*values).along_edge(message, weight))
 
-    combine = blueprint.combiner and translator.function(blueprint.combiner.function)
+    combine = translator.function(blueprint.combiner.function) if blueprint.combiner else None
     carry = along_edge if blueprint.has_along_edge else None
     return message_operations(blueprint.message, blueprint.combiner, combine, carry)
 

@@ -9,8 +9,8 @@ from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.draws import uniform
 from bulkstep.bsp.messages.arrays import add_array
 from bulkstep.bsp.messages.letters import add_letter
-from bulkstep.bsp.messages.one_way import ONE_WAY, one_way_broadcaster
-from bulkstep.bsp.messages.operations import Operations, message_operations
+from bulkstep.bsp.messages.one_way import ONE_WAY, Side, one_way_broadcaster
+from bulkstep.bsp.messages.operations import Compiled, Operations, ParameterValues, message_operations
 from bulkstep.bsp.mistakes import (
     NO_EDGE_STATE,
     NO_MESSAGE_TYPE,
@@ -22,6 +22,7 @@ from bulkstep.bsp.mistakes import (
 )
 from bulkstep.bsp.priorities import PRIORITY_IS_NAN
 from bulkstep.errors import ProgramError
+from bulkstep.graph.rows import RowArrays
 from bulkstep.jit import inline
 from bulkstep.jit.methods import with_members
 from bulkstep.jit.strict.storing import as_id, chooser, conformer, only_if
@@ -39,7 +40,7 @@ class Inputs(NamedTuple):
     ids: np.ndarray
     out_starts: np.ndarray
     responses: Any
-    answered: Any  # whether there is a response
+    answered: np.ndarray  # whether there is a response
     in_degrees: Any
     out_weight: Any
     out_edges: Any  # (starts, ids, weights)
@@ -52,18 +53,18 @@ class Outputs(NamedTuple):
     """Where a vertex's messages go."""
 
     num_vertices: int
-    parameters: Any  # their values
+    parameters: ParameterValues
     outbox: np.ndarray
     log: np.ndarray  # the header of a LetterLog
     requests: Any
-    edges: Any  # (starts, slots, weights), for a broadcast that must become a letter for each edge
+    edges: RowArrays  # for a broadcast that must become a letter for each edge
     sides: Any  # where a broadcast may name a direction
     arrays: Any  # the header of an ArrayLog, and an array of its type
     emitted: Any  # the header of a LetterLog for emitted rows, and an array of their type
 
 
 def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool, is_undirected: bool) -> Any:
-    """See `program.Vertex` for what each member means."""
+    """Make the class of `vertex` for one program. See `program.Vertex` for what each member means."""
     write, broadcast = ops.write, _broadcaster(ops, bool(blueprint.combiner), weighted)
     conform = conformer(*blueprint.message) if blueprint.has_message else only_if(False, NO_MESSAGE_TYPE)
     has_arrays = blueprint.element is not None
@@ -120,7 +121,7 @@ def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool, is_undir
 
         @property
         @inline
-        def out_edges(self) -> Any:
+        def out_edges(self) -> np.ndarray:
             return _row(self.inputs.out_starts, with_edge_fields(self.inputs.edge_fields), self.slot)
 
         @inline
@@ -149,7 +150,7 @@ def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool, is_undir
     return with_members(Vertex)
 
 
-def _emitter(blueprint: Blueprint) -> Any:
+def _emitter(blueprint: Blueprint) -> Compiled:
     if blueprint.output is None:
         refuse = only_if(False, NO_OUTPUT)
         return inline(lambda self, row: refuse(row))
@@ -165,8 +166,10 @@ def _emitter(blueprint: Blueprint) -> Any:
     return emit
 
 
-def _directed(usual: Any, one_way: Any, conform: Any, blueprint: Blueprint, is_undirected: bool) -> Any:
-    """`broadcast` with its `direction`. In an undirected graph, every direction has the same edges."""
+def _directed(
+    usual: Compiled, one_way: Compiled, conform: Compiled, blueprint: Blueprint, is_undirected: bool
+) -> Compiled:
+    """Give `broadcast` its keyword `direction`. In an undirected graph, every direction has the same edges."""
     choose, own = chooser(_DIRECTIONS), _DIRECTIONS.index(blueprint.direction)
     is_both = blueprint.direction == "both"
     has_sides = is_both and not is_undirected
@@ -174,7 +177,7 @@ def _directed(usual: Any, one_way: Any, conform: Any, blueprint: Blueprint, is_u
     closing = 0 if blueprint.combiner else SENT  # Its letters must stay ahead of a later broadcast.
 
     @inline
-    def along_side(vertex: Any, side: Any, message: Any) -> None:
+    def along_side(vertex: Any, side: Side, message: Any) -> None:
         vertex.marks[0] |= closing
         if has_arrays:
             one_way(vertex, side, add_array(vertex.outputs.arrays, conform(message)))
@@ -196,7 +199,7 @@ def _directed(usual: Any, one_way: Any, conform: Any, blueprint: Blueprint, is_u
     return broadcast
 
 
-def _broadcaster(ops: Operations, combined: bool, weighted: bool) -> Any:
+def _broadcaster(ops: Operations, combined: bool, weighted: bool) -> Compiled:
     """A vertex's first broadcast goes in its outbox, and later ones join it there if they can.
 
     With no weights, `along_edge` is applied once, here. With them it waits for each edge, so nothing can join.
@@ -254,7 +257,7 @@ def _row(starts: np.ndarray, values: np.ndarray, slot: int) -> np.ndarray:
 
 
 @inline
-def _checked(target: Any, num_vertices: int) -> int:
+def _checked(target: int, num_vertices: int) -> int:
     if not 0 <= as_id(target) < num_vertices:
         raise NoSuchVertexError(target)
     return as_id(target)

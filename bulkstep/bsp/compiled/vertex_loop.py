@@ -13,7 +13,7 @@ from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.compiled.vertex import BROADCAST, DONE, HALTED, REQUESTED, Inputs, Outputs, vertex_class
 from bulkstep.bsp.frontier import ARRIVED, AWAKE, FINISHED, Flags, add_to_summary, bit_of, lowest_slot, take_words
 from bulkstep.bsp.messages.arrays import array_of
-from bulkstep.bsp.messages.operations import Operations
+from bulkstep.bsp.messages.operations import Compiled, Operations
 from bulkstep.bsp.needs import Needs
 from bulkstep.bsp.priorities import NO_PRIORITY, Tree, set_priority
 from bulkstep.jit import inline
@@ -52,8 +52,8 @@ class CompiledStep(NamedTuple):
 def compile_vertex_loop(
     blueprint: Blueprint,
     needs: Needs,
-    compute: Any,
-    parameters_class: Any,
+    compute: Compiled,
+    parameters_class: type,
     ops: Operations,
     weighted: bool,
     is_undirected: bool,
@@ -69,7 +69,7 @@ def compile_vertex_loop(
     width = ops.width
 
     @inline
-    def fetch_first(word: int, state: Any, inbox: np.ndarray, outbox: np.ndarray, slots: Slots) -> None:
+    def fetch_first(word: int, state: np.ndarray, inbox: np.ndarray, outbox: np.ndarray, slots: Slots) -> None:
         """In a sparse superstep each vertex lies far from the last, so the processor cannot guess what to fetch."""
         flags = slots.flags.words[word]
         slot = lowest_slot(word, (flags[AWAKE] | flags[ARRIVED]) & ~flags[FINISHED])
@@ -83,7 +83,13 @@ def compile_vertex_loop(
 
     @ops.kernel
     def vertex_loop(
-        state: Any, inputs: Inputs, outputs: Outputs, inboxes: Inboxes, slots: Slots, number: int, totals: Any
+        state: np.ndarray,
+        inputs: Inputs,
+        outputs: Outputs,
+        inboxes: Inboxes,
+        slots: Slots,
+        number: int,
+        totals: np.ndarray,
     ) -> tuple[int, int, int, int]:
         """Returns the number of vertices computed, of those still awake, of senders, and of their edges."""
         state, inputs, outputs, inboxes, slots = borrow((state, inputs, outputs, inboxes, slots))

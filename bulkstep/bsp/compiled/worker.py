@@ -42,7 +42,7 @@ class CompiledWorker(Worker):
         )
         rows = partition.adjacency(direction if self.needs.broadcasts else "out").rows
         self.log = LetterLog(blueprint.message)
-        edges = rows.starts, rows.targets, rows.weights if weighted else NO_WEIGHTS
+        edges = rows.starts, rows.targets, rows.weights_or_empty if weighted else NO_WEIGHTS
         requests = self.requests if blueprint.shared else None
         has_sides = blueprint.names_directions and direction == "both" and self.needs.broadcasts
         self.one_way = (

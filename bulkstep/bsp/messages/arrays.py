@@ -58,7 +58,7 @@ class ArrayLog:
         _release(self.header)
 
     def arrays_of(self, spans: np.ndarray) -> Arrays:
-        """Those of some delivered spans."""
+        """Return the arrays that some delivered spans stand for."""
         starts, lengths = spans["start"].copy(), spans["length"].copy()
         return Arrays(lengths, _gathered(self.received, starts, lengths))
 

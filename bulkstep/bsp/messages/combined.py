@@ -3,8 +3,6 @@
 Each rank sends a vertex at most one partial for its broadcasts, and one for its letters.
 """
 
-from typing import Any
-
 import numpy as np
 
 from bulkstep.bsp.combiners import Combiner
@@ -13,7 +11,7 @@ from bulkstep.bsp.messages.broadcasts import Broadcasts
 from bulkstep.bsp.messages.exchange import Parcel
 from bulkstep.bsp.messages.inbox import Inbox, Outbox, merge_kernel
 from bulkstep.bsp.messages.letters import Letters
-from bulkstep.bsp.messages.operations import Operations
+from bulkstep.bsp.messages.operations import Operations, ParameterValues
 from bulkstep.bsp.messages.push import most_ghosts_reached
 from bulkstep.bsp.needs import Needs
 from bulkstep.bsp.worker import Activity
@@ -56,7 +54,9 @@ class CombinedMail:
         """Collective. A delivery to these inboxes, along the program's edges or some of them."""
         return Broadcasts(self.partition, direction, self._inbox, self.weighted, self.needs)
 
-    def deliver(self, senders: np.ndarray, letters: Letters | None, parameters: Any, activity: Activity) -> None:
+    def deliver(
+        self, senders: np.ndarray, letters: Letters | None, parameters: ParameterValues, activity: Activity
+    ) -> None:
         """`senders` have a broadcast in the outbox. `letters` is None where no rank has any."""
         if activity.broadcast_edges:
             self._broadcasts.deliver(Outbox(self.outbox, senders, parameters if self.weighted else ()), activity)

@@ -84,7 +84,7 @@ def _pack(
 
 @kernel
 def _unpack(packets: np.ndarray, size: int, capacity: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
-    """The counts, places and messages' bytes, with gaps for what did not fit; and whether there are any gaps."""
+    """Return the counts, places and messages' bytes, with gaps for what did not fit, and whether there are gaps."""
     counts = np.empty(len(packets), np.int64)
     total = 0
     for rank in range(len(packets)):

@@ -8,7 +8,7 @@ import numpy as np
 from bulkstep.bsp.combiners import Combiner
 from bulkstep.bsp.frontier import ARRIVED, Flags, Frontier, mark
 from bulkstep.bsp.messages.exchange import Exchange, Parcel
-from bulkstep.bsp.messages.operations import Operations
+from bulkstep.bsp.messages.operations import Operations, ParameterValues
 from bulkstep.comm.group import Comm
 from bulkstep.jit.intrinsics import borrow
 
@@ -20,7 +20,7 @@ class Outbox(NamedTuple):
 
     messages: np.ndarray  # by slot; only the senders' mean anything
     senders: np.ndarray  # sorted slots
-    parameters: tuple[object, ...]  # the program's, where `along_edge` has yet to be applied
+    parameters: ParameterValues  # the program's, where `along_edge` has yet to be applied
 
 
 class Inbox:

@@ -33,7 +33,7 @@ class LetterLog:
         return int(self.header[_COUNT])
 
     def view(self) -> Letters:
-        """Valid until `clear`."""
+        """Return the letters without a copy. They are valid until `clear`."""
         if not len(self):
             return Letters(np.empty(0, np.int64), np.empty(0, np.int64), self.kind.empty(0))
         messages = self._column(_MESSAGES, self.kind.size).view(self.kind.dtype).reshape(-1, *self.kind.shape)

@@ -11,10 +11,11 @@ import numpy as np
 from bulkstep.bsp.messages.combined import CombinedMail
 from bulkstep.bsp.messages.inbox import Outbox
 from bulkstep.bsp.messages.letters import add_letter
-from bulkstep.bsp.messages.operations import Operations
+from bulkstep.bsp.messages.operations import Compiled, Operations, ParameterValues
 from bulkstep.bsp.messages.uncombined import UncombinedMail
 from bulkstep.bsp.worker import Activity
 from bulkstep.graph.partition import Direction, Partition
+from bulkstep.graph.rows import RowArrays
 from bulkstep.jit import inline
 
 ONE_WAY: tuple[Direction, ...] = ("out", "in")
@@ -26,7 +27,7 @@ class Side(NamedTuple):
     outbox: np.ndarray
     senders: np.ndarray
     counts: np.ndarray  # of the senders, and of their edges
-    edges: Any  # (starts, slots, weights)
+    edges: RowArrays
     ids: np.ndarray  # of those slots
 
 
@@ -42,7 +43,7 @@ class OneWayBroadcasts:
     def edges(self) -> int:
         return sum(int(side.counts[1]) for side in self.sides)
 
-    def deliver(self, parameters: Any, activity: Activity, main_edges: int) -> Activity:
+    def deliver(self, parameters: ParameterValues, activity: Activity, main_edges: int) -> Activity:
         """Collective. `activity` counts these edges too; returns one that counts only those of the main outbox."""
         by_rank = self.comm.stack(np.array([*(side.counts[1] for side in self.sides), main_edges]))
         *own, main = (
@@ -64,7 +65,7 @@ def _side(partition: Partition, direction: Direction, mail: CombinedMail | Uncom
     return Side(outbox, np.empty(len(outbox), np.uint32), np.zeros(2, np.int64), edges, partition.slot_ids(direction))
 
 
-def one_way_broadcaster(ops: Operations, combined: bool, weighted: bool) -> Any:
+def one_way_broadcaster(ops: Operations, combined: bool, weighted: bool) -> Compiled:
     write_along, merge_along = ops.write_along, ops.merge_along
     write_outbox = ops.write if weighted else write_along
 

@@ -14,24 +14,29 @@ from bulkstep.jit import inline, kernel, vector_kernel
 from bulkstep.jit.intrinsics import stack_row
 from bulkstep.jit.strict.storing import store_message
 
+Compiled = Callable[..., Any]  # a function whose types numba works out anew for each program
+ParameterValues = tuple[object, ...]  # a program's attributes, as compiled code takes them
+
 
 class Operations(NamedTuple):
     """The two that end in `_along` apply `along_edge`. Their `edge` is (parameter values, weight)."""
 
     width: int  # of a vector; else 1
-    read: Callable[..., Any]  # (array, i) -> message
+    read: Compiled  # (array, i) -> message
     clear: Callable[..., None]  # (array, i)
     write: Callable[..., None]  # (array, i, message)
     merge: Callable[..., None]
     write_along: Callable[..., None]  # (array, i, message, edge)
     merge_along: Callable[..., None]
 
-    def kernel(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def kernel(self, function: Compiled) -> Compiled:
         """The decorator for a kernel that uses these."""
         return vector_kernel(function) if self.width > 1 else kernel(function)
 
 
-def message_operations(kind: Kind, combiner: Combiner | None, combine: Any, along_edge: Any) -> Operations:
+def message_operations(
+    kind: Kind, combiner: Combiner | None, combine: Compiled | None, along_edge: Compiled | None
+) -> Operations:
     """`combine(a, b)` and `along_edge(message, edge)` are compiled functions, or None."""
     identity = combiner.identities(1).flat[0] if combiner else np.zeros(1, kind.dtype)[0]
     if kind.record:
@@ -41,8 +46,8 @@ def message_operations(kind: Kind, combiner: Combiner | None, combine: Any, alon
         read, store = _read, store_message
     combine, length = combine or _second, kind.length
 
-    def writers(carry: Any) -> tuple[Any, Any]:
-        def write(array: Any, i: Any, message: Any, edge: Any = None) -> None:
+    def writers(carry: Compiled) -> tuple[Compiled, Compiled]:
+        def write(array: np.ndarray, i: int, message: Any, edge: Any = None) -> None:
             if length is None:
                 store(array, i, carry(message, edge))
             else:
@@ -52,7 +57,7 @@ def message_operations(kind: Kind, combiner: Combiner | None, combine: Any, alon
                 for j in range(length):
                     array[i, j] = copy[0, j]
 
-        def merge(array: Any, i: Any, message: Any, edge: Any = None) -> None:
+        def merge(array: np.ndarray, i: int, message: Any, edge: Any = None) -> None:
             if length is None:
                 store(array, i, combine(read(array, i), carry(message, edge)))
             else:
@@ -65,7 +70,7 @@ def message_operations(kind: Kind, combiner: Combiner | None, combine: Any, alon
         return inline(write), inline(merge)
 
     @inline
-    def clear(array: Any, i: Any) -> None:
+    def clear(array: np.ndarray, i: int) -> None:
         if length is None:
             store(array, i, identity)
         else:
@@ -87,11 +92,11 @@ def _second(a: Any, b: Any) -> Any:
 
 
 @inline
-def _read(array: Any, i: Any) -> Any:
+def _read(array: np.ndarray, i: int) -> Any:
     return array[i]
 
 
-def _record_access(kind: Kind) -> tuple[Any, Any]:
+def _record_access(kind: Kind) -> tuple[Compiled, Compiled]:
     """numba takes a field by a constant name only, so these two are spelled out for the record's fields."""
     fields = kind.record._fields
     scope: dict[str, Any] = {"Record": kind.record}

@@ -5,7 +5,6 @@ breadth-first search, one sender is enough (Beamer, Asanović and Patterson 2012
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -61,7 +60,7 @@ def _pull_kernel(ops: Operations) -> Callable[..., None]:
     read, clear, merge = ops.read, ops.clear, ops.merge
 
     @ops.kernel
-    def pull(broadcasts: np.ndarray, edges: Any, inbox: np.ndarray, flags: Flags) -> None:
+    def pull(broadcasts: np.ndarray, edges: tuple[np.ndarray, np.ndarray], inbox: np.ndarray, flags: Flags) -> None:
         broadcasts, (starts, sources), inbox, flags = borrow((broadcasts, edges, inbox, flags))
         total = stack_row(inbox, 1)
         clear(total, 0)

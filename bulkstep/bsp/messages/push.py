@@ -13,9 +13,9 @@ from bulkstep.bsp.frontier import ARRIVED, Flags, bit_of, drop_from_summary, is_
 from bulkstep.bsp.kinds import Kind
 from bulkstep.bsp.messages.exchange import Parcel
 from bulkstep.bsp.messages.inbox import Inbox, Outbox
-from bulkstep.bsp.messages.operations import Operations
+from bulkstep.bsp.messages.operations import Operations, ParameterValues
 from bulkstep.graph.adjacency import Adjacency
-from bulkstep.graph.rows import slot_batches
+from bulkstep.graph.rows import RowArrays, slot_batches
 from bulkstep.jit import inline
 from bulkstep.jit.intrinsics import borrow, prefetch
 from bulkstep.memory.pages import give_back_pages, is_in_scratch
@@ -73,7 +73,7 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
     width = ops.width
 
     @inline
-    def fetch_ahead(senders: np.ndarray, messages: np.ndarray, edges: Any, box: np.ndarray) -> None:
+    def fetch_ahead(senders: np.ndarray, messages: np.ndarray, edges: RowArrays, box: np.ndarray) -> None:
         """A sender's start, its edges and their targets each say where the next lies, so they are fetched in stages."""
         starts, targets, weights = edges
         prefetch(starts, senders[3 * LOOK_AHEAD])
@@ -87,7 +87,7 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
 
     @inline
     def along_edges(
-        outbox: Any, edges: Any, box: np.ndarray, flags: Flags, ghost_rows: np.ndarray, first_row: int
+        outbox: Any, edges: RowArrays, box: np.ndarray, flags: Flags, ghost_rows: np.ndarray, first_row: int
     ) -> int:
         """Wide partials take the rows of `box` from `first_row` on. Returns the next that is free."""
         messages, senders, parameters = outbox
@@ -142,7 +142,12 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
 
     @ops.kernel
     def push(
-        messages: np.ndarray, senders: np.ndarray, parameters: Any, arrays: Any, first_row: int, is_last: bool
+        messages: np.ndarray,
+        senders: np.ndarray,
+        parameters: ParameterValues,
+        arrays: Any,
+        first_row: int,
+        is_last: bool,
     ) -> int:
         outbox = borrow((messages, senders, parameters))
         edges, box, flags, ghosts, parcel = borrow(arrays)

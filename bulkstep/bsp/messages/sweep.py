@@ -12,7 +12,7 @@ import numpy as np
 
 from bulkstep.bsp.combiners import Combiner
 from bulkstep.bsp.messages.inbox import merge_kernel
-from bulkstep.bsp.messages.operations import Operations
+from bulkstep.bsp.messages.operations import Operations, ParameterValues
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.blocks import FULL_BUNDLE, Blocks
 from bulkstep.graph.indexing import group_starts
@@ -22,6 +22,8 @@ from bulkstep.jit.intrinsics import borrow, call_with_constant, stack_row
 from bulkstep.memory.pages import is_in_scratch
 
 u64 = np.uint64
+
+_Broadcasts = tuple[np.ndarray, np.ndarray, ParameterValues]  # the outbox, who sent, and what `along_edge` reads
 
 
 class _Piece(NamedTuple):
@@ -53,7 +55,9 @@ class Sweep:
         self.gather = _gather_kernel(ops, weighted)
         self.merge_into = merge_kernel(ops)
 
-    def deliver(self, outbox: np.ndarray, sent: np.ndarray, inbox: np.ndarray, parameters: Any = ()) -> None:
+    def deliver(
+        self, outbox: np.ndarray, sent: np.ndarray, inbox: np.ndarray, parameters: ParameterValues = ()
+    ) -> None:
         """Combine into `inbox`. With weights, `sent` says who broadcast; without, the others' outboxes are blank."""
         source = outbox, sent, parameters
         for pieces in self.rounds:
@@ -72,7 +76,7 @@ class Sweep:
             for piece, arrived in zip(pieces, arrivals, strict=True):
                 self.merge_into(inbox, piece.slots, arrived)
 
-    def _gather(self, source: tuple[Any, ...], first_slot: int, partials: np.ndarray) -> None:
+    def _gather(self, source: _Broadcasts, first_slot: int, partials: np.ndarray) -> None:
         start, stop = self.piece_starts.searchsorted([first_slot, first_slot + len(partials)])
         runs = self.blocks.runs[start:stop]
         batches = slot_batches(self.run_starts[start : stop + 1]) if len(self.run_starts) else [range(len(runs))]
@@ -108,7 +112,7 @@ def _gather_kernel(ops: Operations, weighted: bool) -> Callable[..., None]:
     unrolled = width == 1 and not weighted
 
     @inline
-    def gather_bundles(length: Any, work: Any) -> None:
+    def gather_bundles(length: int, work: Any) -> None:
         (targets, sources, weights), (window, sent, parameters), tile = work
         total, edge = stack_row(tile, width), u64(0)
         for bundle in range(len(targets)):
@@ -125,7 +129,7 @@ def _gather_kernel(ops: Operations, weighted: bool) -> Callable[..., None]:
             edge += u64(length)
 
     @ops.kernel
-    def gather(blocks: Blocks, source: Any, first_slot: int, partials: np.ndarray) -> None:
+    def gather(blocks: Blocks, source: _Broadcasts, first_slot: int, partials: np.ndarray) -> None:
         (runs, targets, sources, weights), (outbox, sent, parameters), partials = borrow((blocks, source, partials))
         for run in runs:
             bundles = targets[run.bundle : run.bundle + run.bundles], sources[run.edge :], weights[run.edge :]

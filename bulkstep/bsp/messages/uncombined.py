@@ -4,14 +4,13 @@ When many vertices broadcast and do nothing else, each rank fetches one message 
 the reversed edges, which are kept in order of sender id. Otherwise every message travels as a letter, and is sorted.
 """
 
-from typing import Any
-
 import numpy as np
 
 from bulkstep.bsp.frontier import ARRIVED, Frontier
 from bulkstep.bsp.kinds import Kind
 from bulkstep.bsp.messages.broadcasts import OPPOSITE
 from bulkstep.bsp.messages.letters import Letters, addresses_of_targets
+from bulkstep.bsp.messages.operations import ParameterValues
 from bulkstep.bsp.needs import Needs
 from bulkstep.bsp.worker import Activity
 from bulkstep.graph.indexing import group_starts, tally
@@ -46,8 +45,10 @@ class UncombinedMail:
         rows = self._reverse.rows._replace(payload=None)
         self._senders = relabelled_in_order(rows, self._in_id_order.argsort(), np.uint32)  # places in `_in_id_order`
 
-    def deliver(self, senders: np.ndarray, letters: Letters | None, parameters: Any, activity: Activity) -> None:
-        """As `CombinedMail.deliver`."""
+    def deliver(
+        self, senders: np.ndarray, letters: Letters | None, parameters: ParameterValues, activity: Activity
+    ) -> None:
+        """Deliver the broadcasts and the letters. The arguments are those of `CombinedMail.deliver`."""
         self.inbox = self.kind.empty(0)
         edges = activity.broadcast_edges
         if edges and letters is None and edges >= self.edge_count * FETCH_FRACTION:
@@ -109,7 +110,7 @@ class UncombinedMail:
         return Letters(*(comm.exchange(column, counts, expected) for column in columns))
 
     def _by_receiver(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Sets `bounds`. Returns the distinct slots, and the stable order that groups the letters by slot."""
+        """Set `bounds`. Return the distinct slots, and the stable order that groups the letters by slot."""
         if len(slots) < len(self.bounds) // 16:  # a small superstep must not cost a pass over all vertices
             receivers, counts = np.unique(slots, return_counts=True)
         else:

@@ -10,7 +10,7 @@ _MOST_COLUMNS = 30  # Rivals are sought among this many, since every pair is com
 _MANY_ROWS = 10
 
 
-class Doubt(NamedTuple):
+class Ambiguity(NamedTuple):
     reason: str
     ends: list[int]  # the likelier ones
 
@@ -31,13 +31,15 @@ def choose_ends(preview: Preview, weight: int | None) -> list[int]:
     if _share_words(preview, *first):
         return first
     rivals = varied or [pair for pair in pairs if set(pair) & set(first)]
-    doubt = Doubt("two other columns have names with one stem", rivals[0]) if rivals else _doubt_about(preview, free)
-    if doubt is None:
+    ambiguity = (
+        Ambiguity("two other columns have names with one stem", rivals[0]) if rivals else _ambiguity_of(preview, free)
+    )
+    if ambiguity is None:
         return first
-    likely = " and ".join(str(column + 1) for column in doubt.ends)
+    likely = " and ".join(str(column + 1) for column in ambiguity.ends)
     raise preview.refusal(
-        f"it is not clear which columns are the two ends of an edge: {doubt.reason}",
-        f"If they are columns {likely}, say --columns {preview.option_value(doubt.ends)}",
+        f"it is not clear which columns are the two ends of an edge: {ambiguity.reason}",
+        f"If they are columns {likely}, say --columns {preview.option_value(ambiguity.ends)}",
     )
 
 
@@ -97,7 +99,7 @@ def _share_words(preview: Preview, one: int, other: int) -> bool:
     return cells.share_ids(left, right) and not cells.are_few([*left, *right])
 
 
-def _doubt_about(preview: Preview, free: list[int]) -> Doubt | None:
+def _ambiguity_of(preview: Preview, free: list[int]) -> Ambiguity | None:
     """Find what speaks against the first two columns. There is no doubt unless two others could take their place."""
     first, second = free[:2]
     candidates = [column for column in free[:_MOST_COLUMNS] if _may_hold_ids(preview, column)]
@@ -106,24 +108,24 @@ def _doubt_about(preview: Preview, free: list[int]) -> Doubt | None:
     if first in preview.index:
         stored = [column for column in candidates if column not in preview.index]
         ends = candidates[:2] if second in preview.index or len(stored) < 2 else stored[:2]
-        return Doubt(f"pandas recorded column {first + 1} as the index", ends)
+        return Ambiguity(f"pandas recorded column {first + 1} as the index", ends)
     sharing = next((list(pair) for pair in combinations(candidates, 2) if _share_words(preview, *pair)), None)
     for column in first, second:
         if column not in candidates and not _is_plain(preview):
-            return Doubt(
+            return Ambiguity(
                 f"column {column + 1} does not seem to hold ids", sharing or _likeliest_pair(preview, candidates)
             )
     if len(candidates) > 2 and _numbers_the_rows(preview, candidates):
-        return Doubt(
+        return Ambiguity(
             f"column {first + 1} only numbers the rows", sharing or _likeliest_pair(preview, [*candidates[1:], first])
         )
     if later := next((column for column in candidates[2:] if _is_relation(preview, first, second, column)), None):
         reason = f"column {second + 1} holds words, and column {later + 1} holds ids like column {first + 1}'s"
-        return Doubt(reason, [first, later])
+        return Ambiguity(reason, [first, later])
     if sharing and (sharing[0] in (first, second) or not _are_one_kind(preview, [first, second])):
-        return Doubt(f"the first two share no id, and columns {sharing[0] + 1} and {sharing[1] + 1} do", sharing)
+        return Ambiguity(f"the first two share no id, and columns {sharing[0] + 1} and {sharing[1] + 1} do", sharing)
     if len(candidates) > 2 and _tags_the_rows(preview, *candidates[:3]):
-        return Doubt(f"column {first + 1} is unlike the next two, which share ids", candidates[1:3])
+        return Ambiguity(f"column {first + 1} is unlike the next two, which share ids", candidates[1:3])
     return None
 
 

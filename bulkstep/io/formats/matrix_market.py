@@ -98,7 +98,7 @@ def _banner(head: Head) -> tuple[str, str, str] | None:
 
 
 def _field_of(counts: np.ndarray) -> str:
-    """For a file that has lost its banner."""
+    """Guess the kind of the entries, for a file that has lost its banner."""
     return "real" if len(counts) and counts[0] > 2 else "pattern"
 
 

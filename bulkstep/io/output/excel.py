@@ -16,7 +16,7 @@ from bulkstep.errors import OutputError
 from bulkstep.io.files.paths import Location
 from bulkstep.io.output.atomic import atomic_file
 from bulkstep.io.output.funnel import Write
-from bulkstep.io.output.text import TEXT, flattened, is_text
+from bulkstep.io.output.text import TEXT, flattened, holds_text
 
 CELL_CHARACTERS = 32_767
 _DIGITS = 15  # Excel keeps no more.
@@ -29,7 +29,7 @@ _ADVICE = "Write .csv or .parquet instead"
 
 @contextmanager
 def excel_sink(path: Location, schema: pa.Schema) -> Iterator[Write]:
-    """Takes serialized record batches."""
+    """Open a sink that writes serialized record batches to a sheet."""
     workbook = Workbook(write_only=True)
     sheet = workbook.create_sheet("result")
 
@@ -54,7 +54,7 @@ def _values(column: pa.Array, path: Location) -> list[Any]:
     # Excel has no time zones, and would round a time or a long decimal.
     if pa.types.is_temporal(column.type) or (pa.types.is_decimal(column.type) and column.type.precision > _DIGITS):
         column = column.cast(TEXT)
-    if is_text(column):
+    if holds_text(column):
         if (longest := pc.max(pc.utf8_length(column)).as_py() or 0) > CELL_CHARACTERS:
             raise OutputError(
                 f"cannot write {path}: a cell holds {CELL_CHARACTERS:,} characters, not {longest:,}. {_ADVICE}"

@@ -34,7 +34,7 @@ def parquet_writer(file: BinaryIO, first_rows: "pa.Table | pa.RecordBatch") -> p
 
 @contextmanager
 def parquet_sink(path: Location, schema: pa.Schema) -> Iterator[Write]:
-    """Take serialized record batches."""
+    """Open a sink that writes serialized record batches to one file."""
     with atomic_file(path) as file, ExitStack() as opened:
         writer = None
 

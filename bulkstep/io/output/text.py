@@ -24,7 +24,7 @@ def literal(text: str) -> pa.Scalar:
     return strings([text]).cast(TEXT)[0]
 
 
-def is_text(column: pa.Array) -> bool:
+def holds_text(column: pa.Array) -> bool:
     return column.type in (pa.string(), TEXT)
 
 
@@ -64,7 +64,7 @@ def _spelled(value: object) -> str:
 
 def _field(column: pa.Array, delimiter: str) -> pa.Array:
     column = flattened(column)
-    if not is_text(column):
+    if not holds_text(column):
         return column
     # Bare, these would be split, trimmed, or taken for a null or a comment.
     needs_quotes = pc.match_substring_regex(column, rf'["\r\n{delimiter}]|^[\s#%]|\s$|^$')
@@ -81,7 +81,7 @@ def _json(column: pa.Array) -> pa.Array:
         joined = pc.binary_join(pa.LargeListArray.from_arrays(lists.offsets, items), literal(","))
         return pc.if_else(lists.is_valid(), _between("[", joined, "]"), pa.nulls(1, TEXT)[0])
     text = column.cast(TEXT)
-    if not is_text(column):
+    if not holds_text(column):
         return pc.replace_substring(pc.replace_substring(text, "inf", "Infinity"), "nan", "NaN")
     text = pc.replace_substring_regex(text, r'["\\]', r"\\\0")
     if pc.match_substring_regex(text, r"[\x00-\x1f]").true_count:

@@ -41,7 +41,7 @@ class _Block(NamedTuple):
 
 
 def find_files(locations: Locations, comm: Comm) -> list[Source]:
-    """As rank 0 sees them."""
+    """Find the files as rank 0 sees them."""
     return list(
         map(Source.unpacked, comm.on_first(lambda: [source.packed() for source in find_readable_sources(locations)]))
     )
@@ -99,14 +99,14 @@ class FileSet:
     bytes_read: int = 0
 
     def read(self) -> Iterator[tuple[int, Parsed]]:
-        """This rank's blocks, each with the number of its file."""
+        """Yield this rank's blocks, each with the number of its file."""
         dealt = shares.dealt_files(self.inputs, self.comm.size)
-        pieces = shares.own_pieces(self.inputs, dealt, self.comm)
-        total = sum(piece.stop - piece.start for piece in pieces) + sum(self.inputs[file].size for file in dealt)
+        splits = shares.own_splits(self.inputs, dealt, self.comm)
+        total = sum(split.stop - split.start for split in splits) + sum(self.inputs[file].size for file in dealt)
         known = total and all(self.inputs[file].holder is None for file in dealt)
         early_stop = EarlyStop(self.comm)
         dealt_blocks = ((file, parsed) for file in dealt for parsed in self._read_dealt(file, early_stop))
-        for file, parsed in chain(self._read_share(pieces, early_stop), dealt_blocks):
+        for file, parsed in chain(self._read_share(splits, early_stop), dealt_blocks):
             monitor.progress(
                 "Reading", str(self.inputs[file].source), min(self.bytes_read / total, 1) if known else None
             )
@@ -122,37 +122,37 @@ class FileSet:
                 with self.first_fault.noting(number, order=-inf):  # Any bad row may be due to the change.
                     input.source.check_unchanged()
 
-    def _read_share(self, pieces: list[shares.Piece], early_stop: EarlyStop) -> Iterator[tuple[int, Parsed]]:
-        for block in ((piece.file, parsed) for piece in pieces for parsed in self._read_piece(piece)):
+    def _read_share(self, splits: list[shares.Split], early_stop: EarlyStop) -> Iterator[tuple[int, Parsed]]:
+        for block in ((split.file, parsed) for split in splits for parsed in self._read_split(split)):
             if early_stop.should_stop():
                 break
             yield block
         early_stop.finish(failed=self.first_fault.fault is not None)
 
-    def _read_piece(self, piece: shares.Piece) -> Iterator[Parsed]:
-        input = self.inputs[piece.file]
+    def _read_split(self, split: shares.Split) -> Iterator[Parsed]:
+        input = self.inputs[split.file]
         if self.first_fault.fault:
             return
         if isinstance(input.format, TypedFormat):
-            yield from self._read_rows(piece, input, input.format)
+            yield from self._read_rows(split, input, input.format)
         elif input.seekable:
-            yield from self._read_range(piece, input)
+            yield from self._read_range(split, input)
         else:
-            for block in self._blocks_in_order(piece.file):
-                yield from self._parse(piece.file, block)
+            for block in self._blocks_in_order(split.file):
+                yield from self._parse(split.file, block)
                 if self.first_fault.fault:
                     return
 
-    def _read_rows(self, piece: shares.Piece, input: Input, format: TypedFormat) -> Iterator[Parsed]:
+    def _read_rows(self, split: shares.Split, input: Input, format: TypedFormat) -> Iterator[Parsed]:
         rows = input.layout.entries or 0
-        start, stop = rows * piece.start // input.size, rows * piece.stop // input.size
-        with self.first_fault.noting(piece.file, unit="row"):
+        start, stop = rows * split.start // input.size, rows * split.stop // input.size
+        with self.first_fault.noting(split.file, unit="row"):
             for parsed in typed.read(format, input.source, start, stop, input.layout, self.options):
                 self.bytes_read += input.size * parsed.entries // rows
                 yield parsed
 
-    def _read_range(self, piece: shares.Piece, input: Input) -> Iterator[Parsed]:
-        layout, offset = input.layout, piece.start
+    def _read_range(self, split: shares.Split, input: Input) -> Iterator[Parsed]:
+        layout, offset = input.layout, split.start
 
         def block_start() -> BlockStart:
             return (
@@ -161,8 +161,8 @@ class FileSet:
                 else BlockStart(blocks.lines_before(input.source, offset))
             )
 
-        with self.first_fault.noting(piece.file, block_start):
-            chunks = blocks.chunks_between(input.source, piece.start, piece.stop)
+        with self.first_fault.noting(split.file, block_start):
+            chunks = blocks.chunks_between(input.source, split.start, split.stop)
             for data in blocks.whole_rows(chunks, syntax_of(layout.delimiter, layout.marks)):
                 self.bytes_read += len(data)
                 yield _text_format(input).parse(data, 0, layout, self.options)

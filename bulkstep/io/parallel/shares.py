@@ -14,7 +14,9 @@ from bulkstep.io.text.stream import read_errors
 from bulkstep.io.text.syntax import Syntax, syntax_of
 
 
-class Piece(NamedTuple):
+class Split(NamedTuple):
+    """The range of one file that one rank reads."""
+
     file: int
     start: int  # in bytes as stored
     stop: int
@@ -29,24 +31,24 @@ def dealt_files(inputs: list[Input], ranks: int) -> list[int]:
     ]
 
 
-def own_pieces(inputs: list[Input], dealt: list[int], comm: Comm) -> list[Piece]:
-    """This rank's share of the files that are not dealt. A piece of seekable text holds whole rows. Collective."""
+def own_splits(inputs: list[Input], dealt: list[int], comm: Comm) -> list[Split]:
+    """Collective. Find this rank's share of the files that are not dealt. A split of seekable text has whole rows."""
     sizes = {number: input.size for number, input in enumerate(inputs) if not input.layout.empty}
     sizes = {number: size for number, size in sizes.items() if number not in dealt}
-    share, pieces = comm.share_of(sum(sizes.values())), []
+    share, splits = comm.share_of(sum(sizes.values())), []
     low, high = share.start, share.stop  # from the start of the file in hand
     for number, size in sizes.items():
         if not inputs[number].seekable:
-            pieces += [Piece(number, 0, size)] if low <= size // 2 < high else []
+            splits += [Split(number, 0, size)] if low <= size // 2 < high else []
         elif max(low, 0) < min(high, size):
-            pieces.append(Piece(number, max(low, 0), min(high, size)))
+            splits.append(Split(number, max(low, 0), min(high, size)))
         low, high = low - size, high - size
     with comm.agreed(), read_errors():
-        pieces = [_whole_lines(piece, inputs[piece.file]) for piece in pieces]
-        ending = pieces and _how_it_ends(pieces[-1], inputs[pieces[-1].file])
+        splits = [_whole_lines(split, inputs[split.file]) for split in splits]
+        ending = splits and _how_it_ends(splits[-1], inputs[splits[-1].file])
     quoted_cuts = _cuts_inside_quotes(comm.allgather(ending))
     with comm.agreed(), read_errors():
-        return [_whole_rows(piece, inputs[piece.file], quoted_cuts) for piece in pieces]
+        return [_whole_rows(split, inputs[split.file], quoted_cuts) for split in splits]
 
 
 def _is_cut_text(input: Input) -> bool:
@@ -57,23 +59,23 @@ def _syntax(input: Input) -> Syntax:
     return syntax_of(input.layout.delimiter, input.layout.marks)
 
 
-def _whole_lines(piece: Piece, input: Input) -> Piece:
+def _whole_lines(split: Split, input: Input) -> Split:
     def moved(cut: int) -> int:
         if cut <= input.layout.start or cut == input.size:
             return min(max(cut, input.layout.start), input.size)
         return blocks.line_start(input.source, cut, input.size)
 
-    return Piece(piece.file, moved(piece.start), moved(piece.stop)) if _is_cut_text(input) else piece
+    return Split(split.file, moved(split.start), moved(split.stop)) if _is_cut_text(input) else split
 
 
-def _how_it_ends(piece: Piece, input: Input) -> tuple[Piece, list[bool]] | None:
+def _how_it_ends(split: Split, input: Input) -> tuple[Split, list[bool]] | None:
     """A rank cannot know whether its share starts inside quotes, so it follows them under both assumptions."""
-    if not _is_cut_text(input) or not _syntax(input).multiline or piece.stop == input.size:
+    if not _is_cut_text(input) or not _syntax(input).multiline or split.stop == input.size:
         return None
-    return piece, blocks.ends_inside_quotes(input.source, piece.start, piece.stop, _syntax(input))
+    return split, blocks.ends_inside_quotes(input.source, split.start, split.stop, _syntax(input))
 
 
-def _cuts_inside_quotes(endings: list[tuple[Piece, list[bool]] | None]) -> set[tuple[int, int]]:
+def _cuts_inside_quotes(endings: list[tuple[Split, list[bool]] | None]) -> set[tuple[int, int]]:
     cuts: set[tuple[int, int]] = set()
     for (file, start, stop), ends_inside in filter(None, endings):
         if ends_inside[(file, start) in cuts]:
@@ -81,10 +83,10 @@ def _cuts_inside_quotes(endings: list[tuple[Piece, list[bool]] | None]) -> set[t
     return cuts
 
 
-def _whole_rows(piece: Piece, input: Input, quoted_cuts: set[tuple[int, int]]) -> Piece:
+def _whole_rows(split: Split, input: Input, quoted_cuts: set[tuple[int, int]]) -> Split:
     def moved(cut: int) -> int:
-        if (piece.file, cut) not in quoted_cuts:
+        if (split.file, cut) not in quoted_cuts:
             return cut
         return blocks.end_of_quoted_row(input.source, cut, input.size, _syntax(input))
 
-    return Piece(piece.file, moved(piece.start), moved(piece.stop))
+    return Split(split.file, moved(split.start), moved(split.stop))

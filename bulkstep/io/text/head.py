@@ -25,7 +25,7 @@ class Head:
         self.first_line = bytes(re.split(rb"[\r\n]", self.data.lstrip()[:1000])[0])
 
     def rows(self, delimiter: str, marks: str | None) -> TextRows:
-        """Those that are not blank."""
+        """Return the rows that are not blank."""
         rows = split(with_delimiter_byte(self.data, delimiter, keep_offsets=True), syntax_of(delimiter, marks))
         rows = rows.where(rows.counts > 0)
         if len(rows) < SAMPLE_ROWS:

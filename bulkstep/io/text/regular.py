@@ -54,7 +54,7 @@ def _means_the_same_to_arrow(data: bytearray, syntax: Syntax) -> bool:
 
 
 def _is_padded(column: pa.Array, syntax: Syntax) -> bool:
-    """Whether any field is. Arrow does not say whether the padding stood in quotes."""
+    """Tell whether any field is padded. Arrow does not say whether the padding stood in quotes."""
     offsets, text = string_buffers(column)
     if text.min(initial=255) > ord(" "):
         return False

@@ -15,7 +15,7 @@ from bulkstep.io.faults import Faults
 
 
 def as_names(column: Any) -> Names:
-    """Any Arrow array, NumPy array or list."""
+    """Make names from any Arrow array, NumPy array or list."""
     if isinstance(column, np.ndarray) and column.ndim != 1:
         raise InputError(f"ids must be one column, not an array of shape {column.shape}")
     if type(column) is np.ndarray and column.dtype.kind in "iu" and column.max(initial=0) < 1 << 63:
@@ -53,7 +53,7 @@ def _escaped(part: pa.Array) -> pa.Array:
 
 
 def checked_names(column: Any, faults: Faults) -> pa.Array:
-    """The column as integers or strings, with a fault for each row that holds no usable name."""
+    """Return the column as integers or strings, with a fault for each row that holds no usable name."""
     names = plain_array(column)
     if names.null_count:
         faults.add(to_numpy(names.is_null()), "an id is missing")
@@ -99,7 +99,7 @@ def counts_in(column: pa.Array) -> np.ndarray:
 
 
 def plain_array(column: Any) -> pa.Array:
-    """One Arrow array that holds its values directly."""
+    """Return the column as one Arrow array that holds its values directly."""
     if not isinstance(column, pa.Array | pa.ChunkedArray):
         column = _from_python(column)
     if isinstance(column, pa.StringArray):

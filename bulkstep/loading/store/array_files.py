@@ -71,7 +71,7 @@ def read_array(store: Path, manifest: Manifest, name: str, start: int, stop: int
 
 
 def mapped(path: Path, start: int = 0, stop: int = sys.maxsize) -> np.ndarray:
-    """A file's bytes. Copy-on-write, because a read-only array would make numba compile each kernel again.
+    """Map a file's bytes copy-on-write, because a read-only array would make numba compile each kernel again.
 
     The system refuses such a mapping if it is larger than its memory, so a rank asks for its own stretch alone.
     """

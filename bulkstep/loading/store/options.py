@@ -66,7 +66,7 @@ def combined_cleaning(done: Cleaning, rest: Cleaning) -> Cleaning:
 
 
 def as_options(cleaning: Cleaning, weighted: bool) -> str:
-    """As they are typed."""
+    """Spell the cleaning as the options that a user would type."""
     chosen = cleaning.chosen
     if chosen.pop("keep_lightest", False) and "duplicates" in chosen:
         chosen["duplicates"] = "drop (keeping the lightest)"
