@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 
 from bulkstep.api.distributed import Distributed
 from bulkstep.api.results.exports import Exports
+from bulkstep.api.workers import pickling
 from bulkstep.api.workers.conversation import Conversation
 from bulkstep.api.workers.handles import Handle, handle_for
 from bulkstep.api.workers.messages import Call, Kept, Kind, Streamed, encoded, send

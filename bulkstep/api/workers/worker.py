@@ -14,6 +14,7 @@ from typing import Any
 
 from bulkstep import monitor
 from bulkstep.api.distributed import Distributed
+from bulkstep.api.workers import pickling
 from bulkstep.api.workers.messages import HEARTBEAT_SECONDS, Call, Kept, Kind, encoded, send
 from bulkstep.comm import world
 from bulkstep.errors import BulkstepError
