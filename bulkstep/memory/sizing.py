@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-PROCESS_BYTES = 150 << 20  # Python, numba, Arrow and MPI
-SPARE_BYTES = 64 << 20  # for compiled code and the buffers of readers and writers
+PROCESS_BYTES = 182 << 20  # Python, numba, Arrow and MPI
+SPARE_BYTES = 32 << 20  # for compiled code and the buffers of readers and writers
 WINDOW_BYTES = 32 << 20  # for the mapped pages of scratch files, and the batch in hand
 FILLED_BY_CHOICE = 0.95  # Edges stay in memory only if that leaves room for the errors of this model.
 
