@@ -3,7 +3,7 @@
 A good hub links to good authorities, and a good authority is linked to by good hubs. So hub scores go out along the
 links in even supersteps, and authority scores come back against them in odd ones. Each set of scores sums to 1.
 
-bulkstep run examples/hits.py links.csv
+bulkstep run examples/hits.py examples/links.csv
 """
 
 import numpy as np

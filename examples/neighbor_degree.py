@@ -1,6 +1,6 @@
 """Do your friends have more friends than you? `compute_partition`: NumPy on all of a rank's vertices at once.
 
-bulkstep run examples/neighbor_degree.py friends.csv --undirected
+bulkstep run examples/neighbor_degree.py examples/links.csv --undirected
 """
 
 import numpy as np

@@ -1,6 +1,6 @@
 """PageRank: a combiner, two aggregators, and a master that decides when to stop.
 
-bulkstep run examples/pagerank.py links.csv --set damping=0.9
+bulkstep run examples/pagerank.py examples/links.csv --set damping=0.9
 """
 
 import numpy as np

@@ -3,7 +3,7 @@
 A walker is a message. It ends after `length` hops, or at a vertex with no way out. The same seed gives the same walks
 on any number of ranks.
 
-bulkstep run examples/random_walks.py links.csv --set length=5 --seed 1 --emitted walks.csv
+bulkstep run examples/random_walks.py examples/links.csv --set length=5 --seed 1 --emitted walks.csv
 """
 
 from typing import NamedTuple

@@ -101,7 +101,7 @@ class _TakesParameters:
 class VertexProgram(_TakesParameters):
     """Subclass it and write `compute(self, vertex, inbox, step)`. Annotated class attributes are its parameters.
 
-    A declaration that depends on parameters can be a property. See docs/api.md.
+    A declaration that depends on parameters can be a property. See docs/programs.md.
     """
 
     # These have no annotations, which would make them parameters.

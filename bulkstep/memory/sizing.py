@@ -1,7 +1,7 @@
 """The sizing model: the bytes that each stage of a job takes on one rank, beyond what the rank held before it.
 
 The budget goes by these figures, and `estimate` adds them up for `info` and for cluster/sizing.py. The constants are
-counted from the arrays of each stage, and were checked against the runs in docs/cluster.md.
+counted from the arrays of each stage, and were checked against the runs in docs/performance.md.
 """
 
 from typing import NamedTuple

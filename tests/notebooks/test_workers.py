@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from programs import test_library as library
 from programs.graphs import checks_in
-from programs.test_docs import blocks
+from programs.test_docs import REFERENCE, script_of
 
 import bulkstep
 from bulkstep import Graph, InputError, ProgramError, Result, VertexProgram, monitor
@@ -33,7 +33,7 @@ def test_the_librarys_tests(two_ranks_by_default, check):
 
 def test_the_references_scripts(two_ranks_by_default, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    script = "\n".join(text for _, language, text in blocks("api.md") if language == "python")
+    script = script_of(REFERENCE)
     exec(script, {"__name__": "reference"})
     assert capsys.readouterr().out.splitlines() == re.findall(r"^print\(.*\)  # (.*)", script, re.MULTILINE)
 

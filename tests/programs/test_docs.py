@@ -9,11 +9,16 @@ import pytest
 from harness import PROJECT, execute, mpiexec
 
 BLOCK = re.compile(r"(?:as `([\w.]+)`(?:(?!```).)*)?^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+REFERENCE = ["api.md", "programs.md", "techniques.md", "compiling.md", "partitions.md"]
 
 
 def blocks(page):
     """Each block's language and text, and the file that the reader is told to save it as."""
     return BLOCK.findall((PROJECT / "docs" / page).read_text())
+
+
+def script_of(pages):
+    return "\n".join(text for page in pages for _, language, text in blocks(page) if language == "python")
 
 
 def test_the_tutorial(tmp_path):
@@ -34,9 +39,9 @@ def test_the_tutorial(tmp_path):
     assert commands == 9
 
 
-@pytest.mark.parametrize(("page", "ranks"), [("api.md", None), ("api.md", 2), ("subgraphs.md", None)])
-def test_the_reference(page, ranks):
-    script = "\n".join(text for _, language, text in blocks(page) if language == "python")
+@pytest.mark.parametrize(("pages", "ranks"), [(REFERENCE, None), (REFERENCE, 2), (["subgraphs.md"], None)])
+def test_the_reference(pages, ranks):
+    script = script_of(pages)
     shown = re.findall(r"^print\(.*\)  # (.*)", script, re.MULTILINE)
     only_rank_0 = "from bulkstep.comm.launch import launcher_rank\nif launcher_rank(): print = repr\n"
     finished = execute([sys.executable, "-c", only_rank_0 + script], ranks=ranks)
