@@ -102,7 +102,7 @@ def test_published_graphs():
         (lambda graph: bulkstep.rwr(graph, 1, damping=0.5, restart=0.5), "not both"),
         (lambda graph: bulkstep.rwr(graph, pandas.Series({1: 3})), "Series"),
         (lambda graph: bulkstep.radius(graph, sketches=2.5), "whole number"),
-        (lambda graph: bulkstep.bfs(graph, None), "no vertex"),
+        (lambda graph: bulkstep.bfs(graph, None), "needs --source"),
         (lambda graph: bulkstep.bfs(graph, 9), "'9'"),
         (lambda graph: bulkstep.sssp(graph, 1), "weights"),
         (lambda graph: bulkstep.components(graph, method="propagate", max_supersteps=2), "supersteps"),

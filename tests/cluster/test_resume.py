@@ -26,7 +26,8 @@ class Gossip(VertexProgram):
         self.table, self.verdicts = np.zeros(3, np.int16), []
 
     def compute(self, vertex, inbox, step):
-        mixed = vertex.state.mixed + vertex.id + vertex.response + self.salt + step.previous.sum
+        response = vertex.response if vertex.has_response else 0
+        mixed = vertex.state.mixed + vertex.id + response + self.salt + step.previous.sum
         for message in inbox:
             mixed = (mixed * 31 + message) % 1009
         vertex.state.mixed = mixed % 1009
@@ -167,4 +168,4 @@ def test_format_1_opens(name, tmp_path):
     graph = Graph.from_edges([*"abcdefgxa", "é"], [*"bcdefgayd", "x"])
     resumed = ALGORITHMS[name](graph, checkpoint=tmp_path / name, resume=True)
     assert_same(resumed, ALGORITHMS[name](graph), exactly=False)
-    assert resumed.history[0].seconds == 0
+    assert (resumed.history[0].seconds == 0) == (name != "radius")  # Radius has a new method, and starts again.

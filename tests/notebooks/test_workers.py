@@ -162,10 +162,11 @@ def test_idle_workers_sleep_and_open_no_port(ring):
 
 
 def test_closing_a_graph_closes_what_came_of_it_and_no_other(ring):
+    held_before = set(ring._workers._kept)  # Other tests may still hold graphs on the same workers.
     with Graph.from_edges([1], [2], ranks=2) as graph:
         graph.subgraph([1]).close()
         result = bulkstep.degree(graph.subgraph([2]))
     assert repr(result) == "<Result: closed>" and ring.num_edges == 40
     with pytest.raises(InputError, match="has been closed"):
         result.top()
-    assert ring._workers._kept == {ring._key}
+    assert {ring._key} <= ring._workers._kept <= held_before
