@@ -69,6 +69,9 @@ def test_several_query_files_give_a_column_each(folder):
 def test_the_report_names_a_query_s_weights(folder):
     (folder / "seeds.csv").write_text("gene,pvalue\nr,0.01\ns,0.03\n")
     finished = command("rwr", "g.txt", "--query-file", "seeds.csv", "-o", "o.csv")
+    assert "'gene' ('pvalue' not used)" in finished.stderr
+    assert scores(read_csv("o.csv"), "score") == pytest.approx({"p": 0, "q": 0, "r": 0.5, "s": 0.5})
+    finished = command("rwr", "g.txt", "--query-file", "seeds.csv", "--query-weight", "pvalue", "-o", "o.csv")
     assert "Query from seeds.csv: comma-separated, a header, 'gene', weights from 'pvalue'" in finished.stderr
     assert scores(read_csv("o.csv"), "score") == pytest.approx({"p": 0, "q": 0, "r": 0.25, "s": 0.75})
 

@@ -74,8 +74,10 @@ class Actions:
             sources.append((self.workspace.stats if wanted == HOP_TABLE else self.workspace.table)(name, algorithm))
         stem = f"{name}_{next((short for short, full in SHORT_NAMES.items() if full == kind), kind)}"
         if kind == "degree":
-            stem, options = f"{stem}_{degree_type}", ["--column", DEGREE_COLUMNS[degree_type], *options]
-        _run("plot", kind, *sources, "--title", name, "-o", f"{stem}.{self.plot_format}", *options)  # the last wins
+            stem = f"{stem}_{degree_type}"
+            options = _with_default(options, DEGREE_COLUMNS[degree_type], "--column")
+        options = _with_default(options, name, "--title")
+        _run("plot", kind, *sources, *_with_default(options, f"{stem}.{self.plot_format}", "--output", "-o"))
 
     def demo(self, words: list[str]) -> None:
         if _DEMO not in self.workspace.names():
@@ -135,6 +137,12 @@ def _split(words: list[str], refused: tuple[str, ...] = ()) -> tuple[list[str], 
     if unfit := [word for word in options if word.partition("=")[0] in refused]:
         raise InputError(f"{unfit[0]} cannot be used here: the workspace keeps whole graphs and results")
     return arguments, options
+
+
+def _with_default(options: list[str], value: str, *spellings: str) -> list[str]:
+    """The options, and one more unless the user has given it: a command refuses an option that comes twice."""
+    given = {word.partition("=")[0] if word.startswith("--") else word[:2] for word in options}
+    return options if given & {*spellings} else [spellings[0], value, *options]
 
 
 def _kind(command: str, arguments: list[str], choices: list[str]) -> str:

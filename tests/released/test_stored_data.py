@@ -109,7 +109,8 @@ def test_a_stored_graph_opens_on_the_ranks_of_its_cache_and_on_others(released):
 def test_a_workspace_keeps_its_graph_and_results(released):
     results = released / "workspace" / "results" / "web"
     before = {path.name: path.read_bytes() for path in results.iterdir()}
-    script = "list\nplot corr web -o corr.png\nplot hops web -o hops.png\nplot rwr web -o rwr.png\ncompute cc web\n"
+    plots = "plot corr web -o corr.png\nplot hops web --output=hops.png\nplot rwr web -orwr.png --title Walk\n"
+    script = f"list\n{plots}compute cc web\n"
     listing = command("shell", "--workspace", "workspace", input=script, cwd=released).stdout
     assert all(word in listing for word in ("web", "degree", "pagerank", "rwr", "radius", "components"))
     assert all((released / f"{plot}.png").read_bytes().startswith(b"\x89PNG") for plot in ("corr", "hops", "rwr"))
