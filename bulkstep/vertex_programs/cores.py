@@ -65,14 +65,22 @@ class Peeling:
         self.seen_in = np.arange(len(part.ids), dtype=np.uint32)
         count_neighbors(self.rows, self.standing, is_standing, self.seen_in.copy(), self.degrees)
         self.queue = np.empty(len(part.ids), np.uint32)
+        self.level: int | None = None  # the one for which `falling` is known
+        self.falling = self.standing[:0]
 
     def peel(self, level: int) -> int:
-        """Peel for one superstep, and return the least degree of those left."""
+        """Peel for one superstep. Return the level if more fall at it, and otherwise the least degree of those left."""
         part, degrees = self.part, self.degrees
-        count = cascade(self.rows, self.standing, level, self.seen_in, degrees, part.state.core, self.queue)
+        if level != self.level:
+            self.level = level
+            self.falling = self.standing[degrees[self.standing] <= level]
+        count = cascade(self.rows, self.falling, level, self.seen_in, degrees, part.state.core, self.queue)
         ghosts = self.queue[:count][self.queue[:count] >= len(part)]
-        part.scatter(np.add, degrees[: len(part)], part.ids[ghosts], degrees[ghosts])
+        slots, losses = part.to_owners(ghosts, degrees[ghosts])
         degrees[ghosts] = 0
+        self.falling = take_losses(slots, losses, level, degrees)
+        if len(self.falling):
+            return level
         count, least = keep_standing(self.standing, part.state.core, degrees)
         self.standing = self.standing[:count]
         return least
@@ -83,7 +91,9 @@ class Peeling:
         groups = connected_groups(part, is_fragile)
         is_falling = np.zeros(len(part), bool)
         part.scatter(np.maximum, is_falling, groups[is_fragile & (degrees <= level)], True)
-        degrees[part.gather(is_falling, groups)] = level
+        self.falling = np.flatnonzero(part.gather(is_falling, groups))
+        self.level = level
+        degrees[self.falling] = level
 
 
 def connected_groups(part: Part, is_member: np.ndarray) -> np.ndarray:
@@ -124,23 +134,21 @@ def count_neighbors(
 @kernel
 def cascade(
     rows: tuple[np.ndarray, np.ndarray],
-    standing: np.ndarray,
+    falling: np.ndarray,
     level: int,
     seen_in: np.ndarray,
     degrees: np.ndarray,
     cores: np.ndarray,
     queue: np.ndarray,
 ) -> int:
-    """Peel the own vertices whose degree is, or falls to, the level. Return the length of `queue`.
+    """Peel the falling vertices, and the own ones that fall with them. Return the length of `queue`.
 
     The queue then lists those vertices, and the ghosts that have lost a neighbour.
     """
     starts, targets = rows
-    head = tail = 0
-    for slot in standing:
-        if degrees[slot] <= level:
-            queue[tail] = slot
-            tail += 1
+    head, tail = 0, len(falling)
+    for i in range(tail):
+        queue[i] = falling[i]
     while head < tail:
         slot = queue[head]
         head += 1
@@ -156,6 +164,18 @@ def cascade(
                 queue[tail] = target
                 tail += 1
     return tail
+
+
+@kernel
+def take_losses(slots: np.ndarray, losses: np.ndarray, level: int, degrees: np.ndarray) -> np.ndarray:
+    """Add the losses, which are negative, and return the slots that they bring down to the level."""
+    falling = np.empty(len(slots), np.int64)
+    count = 0
+    for i, slot in enumerate(slots):
+        falling[count] = slot
+        count += degrees[slot] > level >= degrees[slot] + losses[i]
+        degrees[slot] += losses[i]
+    return falling[:count]
 
 
 @kernel

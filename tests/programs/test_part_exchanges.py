@@ -37,6 +37,11 @@ def trade_values(part):
         part.scatter(operation, into, LABELS[own], VALUES[own])
         assert into.tolist() == expected[own].tolist()
 
+    slots, values = part.to_owners(part.targets, VALUES[own].repeat(np.diff(part.starts)))
+    assert Counter(zip(own[slots], values, strict=True)) == Counter(
+        (target, VALUES[source]) for source, target in zip(SOURCES, TARGETS, strict=True) if target in own
+    )
+
     groups = part.group(LABELS[own], VALUES[own])
     assert groups.labels[groups.numbers].tolist() == LABELS[part.ids].tolist()
     assert groups.totals.tolist() == np.bincount(LABELS, VALUES)[groups.labels].tolist()

@@ -9,6 +9,8 @@ import numpy as np
 
 from bulkstep import monitor
 from bulkstep.bsp.fields import read_only
+from bulkstep.bsp.kinds import Kind
+from bulkstep.bsp.messages.exchange import Exchange, Parcel
 from bulkstep.bsp.mistakes import NoSuchVertexError
 from bulkstep.bsp.per_partition.lockstep import Lockstep
 from bulkstep.defaults import PARTITIONER
@@ -17,7 +19,7 @@ from bulkstep.graph.distinct import encode
 from bulkstep.graph.ghost_rows import GhostRows, RowBatch
 from bulkstep.graph.partition import Direction, Partition
 from bulkstep.graph.ranges import Positions
-from bulkstep.graph.routes import Routes
+from bulkstep.graph.routes import ByHolder, Routes
 from bulkstep.graph.rows import slot_batches
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.contraction import contracted
@@ -98,6 +100,16 @@ class GraphPart:
         partials[places] = given if operation.identity is None else np.array(operation.identity)
         operation.at(partials, places, given)
         operation.at(into, routes.positions, routes.push(partials))
+
+    def to_owners(self, slots: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Hand each number to the owner of the vertex in that slot. Returns the own slots that got one, and those."""
+        is_fit = values.ndim == 1 and values.dtype.kind in "biuf" and slots.shape == values.shape
+        if not is_fit or slots.dtype.kind not in "iu":
+            raise ProgramError("to_owners takes an array of slots, and an array with one number for each")
+        grouped = ByHolder.of(self._adjacency.addresses[slots], self._partition.placement.starts)
+        self._lockstep.meet("to_owners", values)
+        exchange = Exchange(self._partition.comm, Kind.of(values.dtype.type))
+        return exchange.swap(Parcel(grouped.counts, grouped.positions, values[grouped.order]))[1:]
 
     def group(self, labels: np.ndarray, values: np.ndarray) -> Groups:
         """Group the vertices by their labels, which are vertex ids, and add up each group's values."""
