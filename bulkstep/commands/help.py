@@ -58,7 +58,7 @@ def _parameter_rows(parameters: Iterable[Any], ctx: Any) -> list[tuple[str, str,
     rows = []
     for parameter in parameters:
         if parameter.param_type_name == "argument":
-            rows.append(("Arguments", parameter.metavar, parameter.help))
+            rows.append(("Arguments", parameter.metavar, parameter.help or ""))
         elif record := parameter.get_help_record(ctx):
             spelling, text = record
             rows.append((_panel(parameter, "Options"), re.sub(r"<([^>]*)>", _placeholder, spelling), text))
