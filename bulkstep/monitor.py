@@ -58,6 +58,11 @@ def progress(task: str, detail: str = "", fraction: float | None = None) -> None
         listener.progress(task, detail, fraction)
 
 
+def fraction_done(task: str) -> float | None:
+    """Return how far a task has come, if it is the one in hand and has said so."""
+    return _last_progress[2] if _last_progress and _last_progress[0] == task else None
+
+
 @contextmanager
 def interlude(task: str) -> Iterator[None]:
     """Show another task for a while, and then again the one that it interrupted."""

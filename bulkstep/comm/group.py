@@ -37,6 +37,8 @@ class Comm:
         self.bytes_sent = 0
         self.seconds_waiting = 0.0
         self.rounds = 0  # how often this rank has waited for others
+        # A failure in the middle of another's collective work, such as reading, waits here for the next `raise_first`.
+        self.deferred_error: errors.BulkstepError | None = None
 
     def share_of(self, count: int) -> range:
         """Return this rank's share of the numbers below `count`."""
@@ -188,6 +190,8 @@ class Comm:
 
     def raise_first(self, error: errors.BulkstepError | None) -> None:
         """Raise the lowest failing rank's error on every rank, if any rank has one."""
+        error = error or self.deferred_error
+        self.deferred_error = None
         if not self.any(error is not None):
             return
         reports = self.allgather(error and (type(error).__name__, str(error)))

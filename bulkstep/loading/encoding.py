@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from bulkstep import monitor
 from bulkstep.buffers.arrays import to_arrow
 from bulkstep.buffers.dictionary import Dictionary
 from bulkstep.buffers.spans import Spans
@@ -30,16 +31,15 @@ class Encoded:
     edges: list[EdgeList]  # between positions in `names`
 
 
-def encode_batches(batches: Iterable[Batch], budget: Budget) -> Encoded:
+def encode_batches(batches: Iterable[Batch], budget: Budget, work: str = LOADING) -> Encoded:
     """Text is encoded as it comes. Integers wait, since a single name on any rank can still make them all text."""
     comm = budget.comm
-    encoder = _Encoder(budget)
+    encoder = _Encoder(budget, work)
     encoder.take(batches)
     is_text = comm.any(encoder.has_text)
-    encoder.raise_any_failure()
     budget.spills |= comm.any(encoder.spool.spills)
     names = encoder.finish(is_text)
-    encoder.raise_any_failure()
+    encoder.refuse_if_full()
 
     text_bytes = names.nbytes - 8 * len(names)
     numbering = sizing.numbering_bytes(len(names), text_bytes) - names.nbytes
@@ -47,39 +47,58 @@ def encode_batches(batches: Iterable[Batch], budget: Budget) -> Encoded:
         with comm.agreed():
             encoder.spool.spill()
         afterwards = sizing.loading_bytes(len(names), text_bytes, comm.size) - names.nbytes
-        budget.require(LOADING, numbering, afterwards)
+        budget.require(work, numbering, afterwards)
     columns = encoder.spool.arrays
     return Encoded(names, [EdgeList(*(columns[place] for place in places)) for places in encoder.edges])
 
 
 class _Encoder:
-    """A failure waits until the input has been drained, because the other ranks are still reading."""
+    """A failure is deferred, because the other ranks are still reading. The reader sees it, and stops them all."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, work: str) -> None:
         self.spool = Spool(budget)
         self.edges: list[list[int]] = []  # for each batch, the places of its columns in the spool
         self.has_text = False
         self._budget = budget
+        self._work = work  # what a refusal calls the job
         self._dictionary = Dictionary()
         self._integers: list[int] = []  # the columns that still hold names
         self._texts: list[int] = []  # those that hold the dictionary's numbers
         self._name_bytes = 0.0  # on average, in the latest column of text
         self._newness = 1.0  # the part of the latest column that the dictionary did not know
         self._left_out = 0  # the names that came after the dictionary had outgrown the budget
-        self._error: ResourceError | None = None
+        self._arrived = 0  # all the names so far, repeats included
+        self._fraction_read = 0.0  # of this rank's input, where the reader knows it
 
     def take(self, batches: Iterable[Batch]) -> None:
-        for batch in batches:
-            columns = batch[:2] if isinstance(batch, Edges) else batch[:1]
-            if self._error or self._is_full(sum(map(len, columns))):
-                continue
-            try:
-                places = [self._add(names) for names in columns]
-                if isinstance(batch, Edges):
-                    self.edges.append(places if batch.weights is None else [*places, self.spool.add(batch.weights)])
-                self.spool.leave_room_for(self._dictionary_bytes() / 2)
-            except ResourceError as error:
-                self._error = error
+        """Collective."""
+        comm = self._budget.comm
+        try:
+            for batch in batches:
+                if not comm.deferred_error:
+                    self._take(batch)
+            comm.raise_first(None)
+        except ResourceError as error:
+            if error.agreed:
+                fraction = comm.stack(np.array(self._fraction_read))
+                self.refuse_if_full(self._fraction_read or fraction.max())
+            raise
+        finally:
+            comm.deferred_error = None
+
+    def _take(self, batch: Batch) -> None:
+        columns = batch[:2] if isinstance(batch, Edges) else batch[:1]
+        self._arrived += sum(map(len, columns))
+        self._fraction_read = monitor.fraction_done("Reading") or 0.0
+        try:
+            if self._is_full(sum(map(len, columns))):
+                raise ResourceError("the ids do not fit in memory")
+            places = [self._add(names) for names in columns]
+            if isinstance(batch, Edges):
+                self.edges.append(places if batch.weights is None else [*places, self.spool.add(batch.weights)])
+            self.spool.leave_room_for(self._dictionary_bytes() / 2)
+        except ResourceError as error:
+            self._budget.comm.deferred_error = error
 
     def finish(self, is_text: bool) -> "np.ndarray | pa.Array":
         """Collective. Turn every column into positions among the sorted names, and return those."""
@@ -102,14 +121,17 @@ class _Encoder:
                 give_back_pages()
         return names
 
-    def raise_any_failure(self) -> None:
-        """Collective. Names that were left out are taken to be new as often as the last that were looked at."""
-        comm = self._budget.comm
-        comm.raise_first(self._error)
-        if comm.any(self._left_out > 0):
-            names = len(self._dictionary) + self._newness * self._left_out
-            needed = sizing.loading_bytes(names, names * self._name_bytes, comm.size)
-            self._budget.refuse(LOADING, self._budget.held_at_first + needed + sizing.spilling_bytes(needed))
+    def refuse_if_full(self, fraction_read: float = 1) -> None:
+        """Collective. Names that were not looked at are taken to be new as often as the last that were.
+
+        `fraction_read` is 0 on every rank if the size of the input is not known.
+        """
+        budget = self._budget
+        if budget.comm.any(self._left_out > 0):
+            unread = self._arrived * (1 / fraction_read - 1) if fraction_read else 0
+            names = len(self._dictionary) + self._newness * (self._left_out + unread)
+            needed = sizing.loading_bytes(names, names * self._name_bytes, budget.comm.size)
+            budget.refuse(self._work, budget.held_at_first + needed + sizing.spilling_bytes(needed), not fraction_read)
 
     def _by_dictionary(self, is_text: bool) -> "np.ndarray | pa.Array":
         for place in self._integers:
@@ -145,7 +167,8 @@ class _Encoder:
         return sizing.numbering_bytes(len(self._dictionary), len(self._dictionary) * self._name_bytes)
 
     def _is_full(self, coming: int) -> bool:
-        is_full = len(self._dictionary) > 0 and self._budget.exceeds_share(self._dictionary_bytes())
+        needed = self._dictionary_bytes() + sizing.spilling_bytes(self._budget.share) * self.spool.spills
+        is_full = len(self._dictionary) > 0 and self._budget.exceeds_share(needed)
         self._left_out += coming * is_full
         return is_full
 

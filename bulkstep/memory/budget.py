@@ -81,8 +81,8 @@ class Budget:
         if not self._has_room(size + working, 1):
             self.refuse(work, self.held() + max(size, afterwards) + working)
 
-    def refuse(self, work: str, size: float) -> NoReturn:
-        """Collective. `size` is all that this rank would have to hold."""
+    def refuse(self, work: str, size: float, may_be_more: bool = False) -> NoReturn:
+        """Collective. Raise a ResourceError for `work`, which takes this rank to `size` bytes in all."""
         needs = self._by_host(size)
         fixed = self._by_host(self.held_at_first + sizing.spilling_bytes(self.share))
         host = (needs / self._limits).argmax()
@@ -90,7 +90,8 @@ class Budget:
         needed = spelled_size(_MARGIN * max(needs[host], limit))
         place = " on a host" if len(needs) > 1 else ""
         allowed = "--memory allows" if self.is_given else "the machine, the container or the batch job allows"
-        cures = [f"Give --memory {needed}" if self.is_given else "Run it with more memory"]
+        amount = f"more than {needed}" if may_be_more else f"about {needed}"
+        cures = [f"Give --memory {needed}" if self.is_given and not may_be_more else "Run it with more memory"]
         if limit > 1.25 * fixed[host]:
             hosts = math.ceil(_MARGIN * (needs - fixed).sum() / (limit - fixed[host]))
             cures.append(f"use at least {max(hosts, len(needs) + 1):,} such hosts")
@@ -98,8 +99,7 @@ class Budget:
             cures.append(f"use fewer ranks, since each takes {spelled_size(fixed[host] / ranks)} for itself")
         with self.comm.agreed():
             raise ResourceError(
-                f"{work} needs about {needed} of memory{place}, and {allowed} {spelled_size(limit)}. "
-                + ", or ".join(cures)
+                f"{work} needs {amount} of memory{place}, and {allowed} {spelled_size(limit)}. " + ", or ".join(cures)
             )
         raise AssertionError
 

@@ -192,6 +192,38 @@ def test_vertices_that_do_not_fit_are_refused(files, name):
         bulkstep.read_graph(files / name, memory="10K")
 
 
+def refuse_text_ids_early(folder):
+    """Only a read that goes on to the last part meets its bad row."""
+    with in_miniature(), patch("bulkstep.io.faults.POLL_SECONDS", 0):
+        with pytest.raises(bulkstep.ResourceError, match="loading this graph needs about") as refusal:
+            bulkstep.read_graph(folder, memory="200K")
+        enough = str(refusal.value).partition("Give --memory ")[2].partition(",")[0]
+        with pytest.raises(bulkstep.InputError, match="part-19"):
+            bulkstep.read_graph(folder, memory=enough)
+        assert bulkstep.read_graph(folder, memory=enough, skip_bad_rows=True).num_vertices == 20_000
+
+
+@pytest.mark.parametrize(("ranks", "ending"), [(1, "tsv"), (2, "tsv"), (2, "tsv.gz")])
+def test_text_ids_that_do_not_fit_stop_the_reading(tmp_path, ranks, ending):
+    for part in range(20):
+        rows = "".join(f"a{part}.{row}\tb{part}.{row}\n" for row in range(500)) + "alone\n" * (part == 19)
+        with pa.output_stream(tmp_path / f"part-{part:02}.{ending}") as file:
+            file.write(f"source\ttarget\n{rows}".encode())
+    if ranks == 1:
+        refuse_text_ids_early(tmp_path)
+    else:
+        on_ranks(ranks, refuse_text_ids_early, tmp_path)
+
+
+def test_a_stream_whose_ids_do_not_fit_is_not_read_to_its_end():
+    names = pa.array(np.arange(1 << 16).astype(str))
+    batches = iter([pa.record_batch({"source": names, "target": pa.repeat("hub", len(names))})] * 10)
+    stream = pa.RecordBatchReader.from_batches(pa.schema({"source": pa.string(), "target": pa.string()}), batches)
+    with in_miniature(), pytest.raises(bulkstep.ResourceError, match="loading this graph needs more than"):
+        bulkstep.Graph.from_table(stream, memory=TINY)
+    assert len(list(batches)) >= 5
+
+
 def test_link_keeps_to_a_budget_or_says_what_it_needs(files):
     table = {"table": files / "dense.csv", "id": "source", "on": ["target"]}
     with in_miniature():

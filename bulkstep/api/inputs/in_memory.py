@@ -1,7 +1,7 @@
 """Loading edges that the user holds in memory, or streams, on whichever ranks are to have the graph."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,12 +81,13 @@ def _load(
     def own() -> Iterator[Batch]:
         if sharded or comm.size == 1:
             with comm.agreed():
-                yield from map(_copied, checked())
+                yield from map(_copied, takewhile(lambda _: not comm.deferred_error, checked()))
         else:
             yield from _shared_out(checked(), comm)
         report.rows = comm.sum(report.rows)
 
     with monitor.phase("load"):
+        monitor.progress("Reading")
         return kind(*load_batches(own(), report, cleaning, has_weights and shape.weighted, partitioner, budget))
 
 

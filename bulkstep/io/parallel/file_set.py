@@ -124,10 +124,10 @@ class FileSet:
 
     def _read_share(self, splits: list[shares.Split], early_stop: EarlyStop) -> Iterator[tuple[int, Parsed]]:
         for block in ((split.file, parsed) for split in splits for parsed in self._read_split(split)):
-            if early_stop.should_stop():
+            if self.comm.deferred_error or early_stop.should_stop():
                 break
             yield block
-        early_stop.finish(failed=self.first_fault.fault is not None)
+        early_stop.finish(failed=bool(self.first_fault.fault or self.comm.deferred_error))
 
     def _read_split(self, split: shares.Split) -> Iterator[Parsed]:
         input = self.inputs[split.file]
@@ -190,7 +190,9 @@ class FileSet:
                 yield from typed.read_document(input.document, input.layout, self.options)
 
     def _has_fault_up_to(self, file: int) -> bool:
-        return self.first_fault.fault is not None and self.first_fault.fault.file <= file
+        """Tell whether this rank has met a bad row by then, or can make no use of more rows."""
+        fault = self.first_fault.fault
+        return self.comm.deferred_error is not None or (fault is not None and fault.file <= file)
 
     def _deal(self, waiting: Iterator[_Block]) -> _Block:
         """The dealer's own block comes last, so that the others can start on theirs."""
