@@ -216,7 +216,7 @@ def test_text_ids_that_do_not_fit_stop_the_reading(tmp_path, ranks, ending):
 
 
 def test_a_stream_whose_ids_do_not_fit_is_not_read_to_its_end():
-    names = pa.array(np.arange(1 << 16).astype(str))
+    names = pa.array([f"v{number}" for number in range(1 << 16)])
     batches = iter([pa.record_batch({"source": names, "target": pa.repeat("hub", len(names))})] * 10)
     stream = pa.RecordBatchReader.from_batches(pa.schema({"source": pa.string(), "target": pa.string()}), batches)
     with in_miniature(), pytest.raises(bulkstep.ResourceError, match="loading this graph needs more than"):
