@@ -1,10 +1,12 @@
-"""An S3 server and a web server on the loopback address, which a test can make fail."""
+"""S3, GCS and web servers on the loopback address, which a test can make fail."""
 
+import json
 import logging
 import re
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
+from urllib.parse import parse_qsl, unquote, urlsplit
 from zlib import crc32
 
 KEY = "MADEUPACCESSKEY"
@@ -107,7 +109,40 @@ class Web(BaseHTTPRequestHandler):
         pass
 
 
-def web_server():
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Web)
+def web_server(handler=Web):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
     server.handle_error = lambda *request: None  # A reader hangs up once it has seen enough.
     return server
+
+
+class Gcs(BaseHTTPRequestHandler):
+    """Answers as Google Cloud Storage's JSON API does, for listing the `files` of one bucket named `bucket`."""
+
+    files = {}
+
+    def do_GET(self):
+        url = urlsplit(self.path)
+        name, query = unquote(url.path.partition("/o/")[2]), dict(parse_qsl(url.query))
+        if not name:
+            prefix = query.get("prefix", "")
+            names = [name for name in sorted(self.files) if name.startswith(prefix)]
+            deeper = [name for name in names if query.get("delimiter") and "/" in name[len(prefix) :]]
+            folders = sorted({name[: name.index("/", len(prefix)) + 1] for name in deeper})
+            items = [self._described(name) for name in names if name not in deeper]
+            self._answer(200, json.dumps({"items": items, "prefixes": folders}).encode())
+        elif name not in self.files:
+            self._answer(404, b"{}")
+        else:
+            self._answer(200, json.dumps(self._described(name)).encode())
+
+    def _described(self, name):
+        return {"bucket": "bucket", "name": name, "size": str(len(self.files[name])), "generation": "1"}
+
+    def _answer(self, status, body):
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *message):
+        pass

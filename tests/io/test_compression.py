@@ -133,3 +133,17 @@ def test_a_compression_that_is_not_read_is_named(read_file):
 def test_running_out_of_memory_is_not_damage(error):
     with pytest.raises(MemoryError), read_errors():
         raise error
+
+
+def test_what_tarfile_would_pass_over(read_file):
+    assert len(read_file(tarred({"PKN.txt": TEXT}), "g.tar")["edges"]) == len(EDGES)
+    two = tarred({"a.txt": b"1 2\n", "b.txt": b"2 3\n"})
+    for damaged in two[:1100], two[:1024] + b"c" + two[1025:]:  # The second header starts at byte 1024.
+        assert "damaged or cut short" in read_file(damaged, "g.tar")["error"]
+    appended = two[:1024] + tarred({"a.txt": b"3 4\n"})
+    assert "several versions of a.txt" in read_file(appended, "g.tar")["error"]
+
+
+@pytest.mark.parametrize("name", ["g.lz4", "g.zst"])
+def test_a_skippable_frame_comes_first(read_file, name):
+    assert read_file(b"\x50\x2a\x4d\x18\x01\0\0\0x" + PACKERS[name](b"1 2\n"), name)["edges"] == [["1", "2"]]

@@ -108,7 +108,8 @@ def test_gml_with_repeated_edges_and_labels(read_file):
             False,
         ),
         ('*Vertices 3\n1 "a"\n2 "a"\n3 "b"\n*Edgeslist\n1 2 3\n', [["1", "2", 1], ["1", "3", 1]], True),
-        ("*Network n\r*Vertices 3 1\r*Matrix\r0 4\r*Partition p\r*Vertices 3\r1\r1\r2\r", [["1", "3", 4]], False),
+        ("*Network n\r*Vertices 3 1\r*Matrix\r0 4\r*Partition p\r*Vertices 3\r1\r1\r2\r", [["1", "3", 4]], True),
+        ("*Vertices 3\n*Arcslist\n-1 2 -3\n", [["1", "2", 1], ["1", "3", 1]], False),
     ],
 )
 def test_pajek(read_file, text, edges, undirected):
@@ -182,3 +183,30 @@ def test_tables_on_three_ranks(tmp_path, read_on_ranks):
     for read in outcomes:
         assert read["edges"] == sorted([str(row), f"v{row % 7}", row / 8] for row in range(900))
     assert min(outcomes[0]["shares"] + outcomes[1]["shares"]) > 250
+
+
+def test_gexf_with_times(read_file):
+    values = "".join(f'<attvalue for="weight" value="{value}" start="{value}"/>' for value in (1, 2))
+    for format in "", 'timeformat="dateTime"':
+        text = f"""<gexf><graph mode="dynamic" {format}><nodes><node id="a" start="2020-01-05T10:00:00"/></nodes>
+            <edges><edge source="a" target="b"><attvalues>{values}</attvalues></edge></edges></graph></gexf>"""
+        assert read_file(text)["edges"] == [["a", "b"]]
+        assert "changes over time" in read_file(text, weighted=True)["error"]
+
+
+def test_weights_that_no_float_holds(read_file):
+    assert "2^53" in read_file(f'{{"src": 1, "dst": 2, "weight": {2**53 + 1}}}\n', weighted=True)["error"]
+    assert "not a finite number" in read_file("*Vertices 2\n*Arcs\n1 2 nan\n", weighted=True)["error"]
+
+
+def test_arrow_streams_laid_end_to_end(read_file):
+    def stream(**columns):
+        table, sink = pa.table(columns), pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, table.schema) as writer:
+            writer.write_table(table)
+        return sink.getvalue().to_pybytes()
+
+    first = stream(src=[1], dst=[2])
+    assert read_file(first + stream(src=[3], dst=[4]))["edges"] == [["1", "2"], ["3", "4"]]
+    assert "the same columns" in read_file(first + stream(id=[3]))["error"]
+    assert "first version of Feather" in read_file(b"FEA1" + bytes(20), "g.feather")["error"]

@@ -4,12 +4,13 @@ import gzip
 import io
 import json
 import zipfile
+from datetime import timedelta
 
 import pyarrow as pa
 import pytest
 import servers
 from harness import command, on_ranks
-from pyarrow import parquet
+from pyarrow import fs, parquet
 from servers import KEY, SECRET, Web
 
 from bulkstep.api.parameters import check_run_options
@@ -19,6 +20,7 @@ from bulkstep.errors import InputError, OutputError
 from bulkstep.io.files.discovery import find_sources
 from bulkstep.io.files.paths import shown
 from bulkstep.io.output import check_destination, write_table
+from bulkstep.io.remote import stores
 
 ROWS = 30_000
 EDGES = sorted((str(row), str(row * 7 % 1000)) for row in range(ROWS))
@@ -241,6 +243,19 @@ def test_a_delta_table_in_a_store(s3, outcome, tmp_path):
 
     write_deltalake(tmp_path, pa.table({"src": [1], "dst": [2]}))
     write_deltalake(tmp_path, pa.table({"src": [3], "dst": [4]}), mode="overwrite")
+    (tmp_path / "deletion_vector_of_an_earlier_version.bin").write_bytes(b"\1\0\0\0")
     for file in filter(lambda path: path.is_file(), tmp_path.rglob("*")):
         s3.put(f"t/{file.relative_to(tmp_path)}", file.read_bytes())
     assert edges_of(outcome(["s3://bucket/t/"])) == [("3", "4")]
+
+
+def test_folders_that_no_object_marks_in_google_cloud_storage(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    servers.Gcs.files = {"t/a.csv": b"1,2\n", "t/x/b.csv": b"2,3\n", "t/x/y/c.csv": b"3,4\n", "t/_old/d.csv": b"5,6\n"}
+    with servers.serving(servers.web_server(servers.Gcs)) as address:
+        client = fs.GcsFileSystem(
+            anonymous=True, scheme="http", endpoint_override=address, retry_time_limit=timedelta(seconds=2)
+        )
+        monkeypatch.setattr(stores, "_client", lambda root: (client, "bucket"))
+        assert [source.name for source in find_sources("gs://bucket/t/")] == ["a.csv", "b.csv", "c.csv"]
+        assert list(map(str, find_sources("gs://bucket/*/x/*.csv"))) == ["gs://bucket/t/x/b.csv"]

@@ -105,6 +105,8 @@ def _judge_open_file(source: Source, file: io.BufferedIOBase, request: Request) 
     format = FORMATS[name] if name else None
     if request.options.sheet is not None and not isinstance(format, SheetFormat):
         raise InputError("it is not a workbook, so --sheet does not apply")
+    if isinstance(format, TypedFormat) and not (format.banner and format.banner.match(stored.peek(_BANNER_BYTES))):
+        refuse_unread(stored.peek(_BANNER_BYTES), suffix="")
     if format and source.is_pipe:
         raise InputError(f"{format.title} cannot be read from a pipe: save it as a file")
     # Only a name says that a file is Hadoop's, and Parquet that is compressed inside may be named `.snappy` too.

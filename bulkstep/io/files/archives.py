@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import PurePosixPath
-from typing import IO, cast
+from typing import IO, Self, cast
 
 from bulkstep.errors import InputError
 from bulkstep.io.files.paths import is_data, naming
@@ -16,7 +16,7 @@ from bulkstep.io.files.source import Source
 from bulkstep.io.text.stream import Stream, decompressed, read_errors
 from bulkstep.wording import and_more
 
-_ZIP = b"PK"
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")  # An empty one starts with the second.
 _TAR = re.compile(rb".{257}ustar", re.DOTALL)
 _WORKBOOK = "[Content_Types].xml"
 # What publishers pack beside a graph. KONECT adds its attributes in `meta.*`, `ent.*` and `rel.*`.
@@ -37,10 +37,12 @@ def with_member(source: Source) -> Source:
             return source
         candidates = _data_among(names or [])
         if source.member is not None:
-            chosen = [name for name in names or [] if f"/{name}".endswith(f"/{source.member}")]
+            chosen = [name for name in dict.fromkeys(names or []) if f"/{name}".endswith(f"/{source.member}")]
             chosen = [source.member] if source.member in chosen else chosen
         else:
             chosen = candidates
+        if len(chosen) == 1 and (names or []).count(chosen[0]) > 1:
+            raise InputError(f"it holds several versions of {chosen[0]}: unpack it first, which leaves the last")
         if len(chosen) == 1:
             return replace(source, member=chosen[0], seekable=False)
         if not candidates:
@@ -54,7 +56,7 @@ def open_member(archive: Source, name: str) -> io.BufferedIOBase:
     with ExitStack() as opened, _archive_errors():
         stored = cast(IO[bytes], opened.enter_context(archive.open()))
         stream = Stream(stored)
-        if stream.peek(2) == _ZIP:
+        if stream.peek(4) in _ZIP:
             stored = opened.enter_context(archive.open_seekable())
             member = opened.enter_context(zipfile.ZipFile(stored).open(name))
         else:
@@ -90,7 +92,7 @@ def _member_names(archive: Source) -> list[str] | None:
     """Give None if it is no archive after all."""
     with archive.open() as stored:
         stream = Stream(stored)
-        if stream.peek(4) in (b"PK\x03\x04", b"PK\x05\x06"):
+        if stream.peek(4) in _ZIP:
             with archive.open_seekable() as file:
                 names = [entry.filename for entry in zipfile.ZipFile(file).infolist() if not entry.is_dir()]
             return None if _WORKBOOK in names else names
@@ -104,8 +106,21 @@ def _member_names(archive: Source) -> list[str] | None:
         return names
 
 
+class _CheckedHeader(tarfile.TarInfo):
+    """tarfile takes a damaged header for the end of the archive, unless it is the first."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ in ("EOFHeaderError", "EmptyHeaderError"):  # These two mean a proper end.
+                raise
+            raise tarfile.ReadError(str(error)) from None
+
+
 def _open_tar(stream: Stream) -> tarfile.TarFile:
-    return tarfile.open(fileobj=cast(IO[bytes], stream), mode="r|", bufsize=1 << 16)
+    return tarfile.open(fileobj=cast(IO[bytes], stream), mode="r|", bufsize=1 << 16, tarinfo=_CheckedHeader)
 
 
 def _data_among(names: list[str]) -> list[str]:
@@ -113,7 +128,7 @@ def _data_among(names: list[str]) -> list[str]:
     is_konect = any(path.name.startswith("out.") for path in paths.values())
     return [
         name
-        for name in sorted(names)
+        for name in sorted(paths)
         if all(map(is_data, paths[name].parts))
         and not _DESCRIPTION.fullmatch(paths[name].name)
         and not (is_konect and _KONECT_DESCRIPTION.fullmatch(paths[name].name))

@@ -18,6 +18,7 @@ _READ_BYTES = 1 << 18
 _MOST_BYTES = 1 << 22  # of one step's output, since a few bytes can stand for gigabytes
 _LARGEST_HADOOP_BLOCK = 1 << 28
 _ZSTD = b"\x28\xb5\x2f\xfd"
+_SKIPPABLE_FRAME = rb"[\x50-\x5f]\x2a\x4d\x18"  # Both zstd and lz4 may start with one.
 _ARROWS_LARGEST_WINDOW = 1 << 27
 _REFUSED = {
     rb"7z\xbc\xaf\x27\x1c": "a 7-Zip archive",
@@ -50,13 +51,15 @@ def decoder_for(start: bytes, name: str) -> Callable[[Readable], Readable] | Non
     """Choose what decompresses a file that starts with these bytes. Give None if it is not compressed."""
     if start.startswith(_ZSTD) and _has_long_window(start):
         return partial(_members, _LongWindowZstd)
+    name = name.lower()
+    if name.endswith(".lz4") and re.match(_SKIPPABLE_FRAME, start):
+        return partial(_by_arrow, "lz4")
     for magic, decoder in _DECODERS.items():
         if re.match(magic, start, re.DOTALL):
             return decoder
     for magic, kind in _REFUSED.items():
         if re.match(magic, start):
             raise InputError(f"it is {kind}, which is not read: unpack it first")
-    name = name.lower()
     if name.endswith(".deflate") and start.startswith(b"\x78"):
         return partial(_members, zlib.decompressobj)
     if name.endswith(".snappy") and b"\0" in start[:8]:
@@ -180,6 +183,6 @@ _DECODERS: dict[bytes, Callable[[Readable], Readable]] = {
     rb"\x1f\x8b": partial(_members, partial(zlib.decompressobj, wbits=16 + zlib.MAX_WBITS)),
     rb"\xfd7zXZ\x00": partial(_members, partial(lzma.LZMADecompressor, lzma.FORMAT_XZ)),
     rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": partial(_by_arrow, "bz2"),
-    rb"\x28\xb5\x2f\xfd|.\x2a\x4d\x18": partial(_by_arrow, "zstd"),
+    rb"\x28\xb5\x2f\xfd|" + _SKIPPABLE_FRAME: partial(_by_arrow, "zstd"),
     rb"\x04\x22\x4d\x18": partial(_by_arrow, "lz4"),
 }

@@ -16,7 +16,7 @@ from bulkstep.io.remote.urls import is_url, is_web, scheme_of
 Partition: TypeAlias = tuple[tuple[str, str | None], ...]
 
 _EXPORT = "write the rows that you want to a plain folder of Parquet files"
-_TABLE_SUFFIXES = (".parquet", ".orc", ".avro")
+_TABLE_SUFFIXES = (".parquet", ".orc", ".avro", ".bin")  # Delta keeps its deletion vectors in `.bin` files.
 
 
 class Lakehouses:

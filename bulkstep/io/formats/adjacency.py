@@ -13,7 +13,7 @@ from bulkstep.errors import InputError
 from bulkstep.io import limits
 from bulkstep.io.batches import Batch, Edges, Parsed, Vertices
 from bulkstep.io.detection import cells, headings
-from bulkstep.io.faults import Faults
+from bulkstep.io.faults import BadLineError, Faults
 from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.formats import edge_list
 from bulkstep.io.formats.declared import refuse_table_options
@@ -24,7 +24,7 @@ from bulkstep.io.text.dialect import start_of_rows
 from bulkstep.io.text.head import Head
 from bulkstep.io.text.rows import TextRows, split
 from bulkstep.io.text.sample import Sample, candidates, sample_of, separated
-from bulkstep.io.text.syntax import MARKED, syntax_of, with_delimiter_byte
+from bulkstep.io.text.syntax import MARKED, count_lines, syntax_of, with_delimiter_byte
 from bulkstep.io.values.ids import NEVER_INTEGERS, absent_ids
 from bulkstep.io.values.names import counts_in, typed_names
 from bulkstep.wording import quoted
@@ -61,6 +61,9 @@ def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOp
     rows = rows.where((rows.counts > 0) & ~comments)
     faults = rows.faults()
     absent = _check_ids(rows, layout, options, faults)
+    if layout.format == "sif" and layout.delimiter == " " and options.delimiter is None and b"\t" in data:
+        reason = "the first rows have no tab, and this has. Say --delimiter tab if names hold spaces, or else blank"
+        raise BadLineError(count_lines(data[: data.index(b"\t")]), reason)
     if layout.format == "sif":
         faults.add(rows.counts == 2, "a row of SIF is a vertex alone, or a vertex, a relation and its targets")
     if layout.format == "counted-adjacency":

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 
 import pyarrow as pa
 
+from bulkstep.errors import InputError
 from bulkstep.io.files.source import Source
 from bulkstep.io.formats.documents import read_whole
 from bulkstep.io.formats.record import Document
@@ -48,6 +49,13 @@ def open_file(source: Source) -> Iterator[IpcTable]:
 
 
 def load_stream(stream: Stream, request: Request) -> Document:
-    table = pa.ipc.open_stream(read_whole(stream)).read_all()
+    """Arrow stops at the mark that ends a stream, so streams that were laid end to end are read in turn."""
+    stored = pa.BufferReader(read_whole(stream))
+    tables = []
+    while stored.tell() < stored.size():
+        tables.append(pa.ipc.open_stream(stored).read_all())
+    if len({table.schema.remove_metadata() for table in tables}) != 1:
+        raise InputError("it must hold one table, or several with the same columns")
+    table = pa.concat_tables(tables)
     table.validate(full=True)
     return Document(table)

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import warnings
+from datetime import datetime, time
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from bulkstep.errors import InputError
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 BANNER = re.compile(rb"PK\x03\x04")
+
+_ESCAPED_CONTROL = re.compile(r"_x(000[9AD])_")  # Excel writes a carriage return so, and openpyxl leaves it.
 
 
 class Sheet(NamedTuple):
@@ -121,4 +124,8 @@ def _cell_text(cell: "ReadOnlyCell") -> str:
         return ""
     if isinstance(cell.value, float) and cell.value.is_integer() and abs(cell.value) < 1e15:
         return str(int(cell.value))
+    if isinstance(cell.value, datetime) and cell.value.time() == time() and "h" not in cell.number_format.lower():
+        return cell.value.date().isoformat()  # openpyxl gives every date a time of day.
+    if isinstance(cell.value, str) and "_x00" in cell.value:
+        return _ESCAPED_CONTROL.sub(lambda escape: chr(int(escape[1], 16)), cell.value).strip(" ")
     return str(cell.value).strip(" ")

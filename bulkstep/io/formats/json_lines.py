@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from bulkstep.buffers.arrays import strings
+from bulkstep.buffers.arrays import compute, strings
 from bulkstep.errors import InputError
 from bulkstep.io.batches import Parsed
 from bulkstep.io.detection.columns import table_layout
@@ -72,9 +72,16 @@ def _by_arrow(data: bytearray, layout: FileLayout) -> tuple[dict[int, pa.Array],
         return None
     if not keys or len(table) != data.count(b"\n"):  # There are blank lines, or two records share one.
         return None
+    if any(_may_be_rounded(column) for column in table.columns):
+        return None
     empty = strings([""])[0]
     columns = {column: table[key].combine_chunks().cast(pa.string()).fill_null(empty) for column, key in keys.items()}
     return columns, Faults(len(table))
+
+
+def _may_be_rounded(column: pa.ChunkedArray) -> bool:
+    """Past 2^53, a float may stand for an integer that has lost digits."""
+    return pa.types.is_floating(column.type) and (compute("max", compute("abs", column)).as_py() or 0) >= 2.0**53
 
 
 def _type_of(key: str, records: list[dict[str, Any]], column: int, layout: FileLayout) -> pa.DataType:

@@ -17,6 +17,7 @@ from bulkstep.io.formats.documents import graph_document, is_undirected, read_wh
 from bulkstep.io.formats.record import Document
 from bulkstep.io.request import Request
 from bulkstep.io.text.stream import Stream
+from bulkstep.wording import quoted
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -65,12 +66,14 @@ def load_gexf(stream: Stream, request: Request) -> Document:
         both_ways = [edge.attrib.pop("type", default).lower() != "directed" for edge in edges]
         for element in (*nodes, *edges):  # Looks and time spans are of no use here, and each version has its own.
             element[:] = element.findall("attvalues")
+        _refuse_changing_weights(edges, request)
         for attribute in graph.iterfind("attributes/attribute"):
             _simplify_type(attribute, "type")
         graph[:] = [*graph.findall("attributes"), graph.makeelement("nodes", {}), graph.makeelement("edges", {})]
         graph[-2].extend(nodes)
         graph[-1].extend(edges)
         graph.set("defaultedgetype", "directed")
+        graph.set("timeformat", "date")  # NetworkX keeps dates as text, and fails on `dateTime` or on no format.
         loaded = networkx.read_gexf(_as_file(root, "http://www.gexf.net/1.2draft"))
     loaded.graph["edge_default"] = {"weight": _GEXF_WEIGHT} | loaded.graph["edge_default"]
     for *_, attributes in loaded.edges(data=True):
@@ -157,6 +160,14 @@ def _simplify_type(declaration: "Element", word: str) -> None:
     if declaration.get(word) not in _NUMERIC_TYPES:
         declaration.set(word, "string")
     declaration[:] = [child for child in declaration if child.tag != "default" or (child.text or "").strip()]
+
+
+def _refuse_changing_weights(edges: list["Element"], request: Request) -> None:
+    """Refuse weights that change over time, of which NetworkX would keep the last. Gephi gives them the id `weight`."""
+    for edge in edges if request.options.weighted and request.options.weight in (None, "weight") else ():
+        if len({value.get("value") for value in edge.iterfind("attvalues/attvalue[@for='weight']")}) > 1:
+            ends = f"{quoted(edge.get('source', ''))} to {quoted(edge.get('target', ''))}"
+            raise InputError(f"the weight of the edge from {ends} changes over time: export the graph at one time")
 
 
 def _only_graph(root: "Element") -> "Element":

@@ -67,7 +67,8 @@ class _Network:
                 self.labels[self.vertex(fields[0])] = label[1] or label[2] or ""
         elif self.section in ("*arcs", "*edges"):
             source, target, *rest = fields
-            has_weight = rest and not rest[0][0].isalpha()  # A word starts the line's looks, as in `c Blue`.
+            # A word starts the line's looks, as in `c Blue`.
+            has_weight = rest and (not rest[0][0].isalpha() or rest[0].lower() in ("nan", "inf", "infinity"))
             self.add_edge(self.vertex(source), self.vertex(target), float(rest[0]) if has_weight else 1)
         elif self.section in ("*arcslist", "*edgeslist"):
             for target in fields[1:]:
@@ -84,12 +85,13 @@ class _Network:
     def add_edge(self, source: int, target: int, weight: float) -> None:
         self.ends.append((source, target))
         self.weights.append(weight)
-        self.both_ways.add(self.section.startswith("*edges"))
+        self.both_ways.add(self.section.startswith("*edges") or (self.section == "*matrix" and self.first_mode > 0))
 
     def vertex(self, number: str) -> int:
-        if not 1 <= int(number) <= (self.count or 0):
+        """Pajek ignores the sign of a vertex's number."""
+        if not 1 <= abs(int(number)) <= (self.count or 0):
             raise InputError(f"the id {quoted(number)} is not among the declared 1 to {self.count or 0}")
-        return int(number) - 1
+        return abs(int(number)) - 1
 
     def names(self) -> pa.Array:
         """The labels name the vertices if each has its own, and otherwise the numbers do."""

@@ -24,6 +24,7 @@ _BANNERS = {
     rb">>(di)?(graph|sparse)6<<": f"graph6 or sparse6, {_CONVERT}",
     rb"(#[^\n]*\n|\s)*(@prefix|PREFIX)\s+\S*:\s+<": f"RDF as Turtle, {_CONVERT}",
     rb"\xe2\x9b\xbe gt": f"graph-tool's binary format, {_CONVERT}",
+    rb"FEA1\x00\x00\x00\x00": "in the first version of Feather: write it again as an Arrow file or as Parquet",
     rb"\x93NUMPY": "a NumPy array: load it in Python, and give it to Graph.from_edges",
     rb"\x80[\x02-\x05][\x95c(}\]]": "a Python pickle, which is never loaded, as that could run code",
     rb"\x89HDF|MATLAB \d\.\d MAT": f"an HDF5 or MATLAB file, {_CONVERT}",

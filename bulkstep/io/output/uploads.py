@@ -139,8 +139,6 @@ def _upload(staged: Path, url: str) -> None:
 
 def _rename(draft: str, url: str) -> None:
     client, path = stores.locate(url)
-    if client.type_name == "hdfs" and stores.find(url):  # It does not rename over a file.
-        client.delete_file(path)
     client.move(stores.locate(draft)[1], path)
 
 

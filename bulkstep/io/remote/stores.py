@@ -15,6 +15,8 @@ from bulkstep.io.remote.urls import scheme_of, split_store_url
 
 _SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 _ATTEMPTS = 5
+# Arrow would read a public bucket without TLS, and Google's client would retry for many minutes.
+_GCS_SETTINGS = "scheme=https&retry_limit_seconds=60"
 
 
 class Entry(NamedTuple):
@@ -63,8 +65,14 @@ def list_folder(url: str) -> list[Entry]:
     """List what a folder holds, by name. A folder that does not exist holds nothing."""
     with client_errors():
         client, path = locate(url)
-        infos = client.get_file_info(fs.FileSelector(path, allow_not_found=True))
-    return sorted(_entry(f"{url.rstrip('/')}/{info.base_name}", info) for info in infos)
+        # In GCS, Arrow lists a subfolder only if an object marks it. The others show only in the names of their files.
+        selector = fs.FileSelector(path, allow_not_found=True, recursive=client.type_name == "gcs")
+        infos = client.get_file_info(selector)
+    entries = set()
+    for info in infos:
+        name, _, below = info.path.removeprefix(path).strip("/").partition("/")
+        entries.add(_entry(f"{url.rstrip('/')}/{name}", info, is_above=bool(below)))
+    return sorted(entries)
 
 
 @lru_cache(maxsize=256)
@@ -85,10 +93,13 @@ def s3_endpoint() -> str | None:
     return os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
 
 
-def _entry(url: str, info: fs.FileInfo) -> Entry:
+def _entry(url: str, info: fs.FileInfo, is_above: bool = False) -> Entry:
+    """`is_above` says that the URL names a folder above the file that `info` describes."""
+    if is_above or info.type == fs.FileType.Directory:
+        return Entry(url, is_folder=True, size=0, version="")
     # A listing gives times in milliseconds, and a look at one file gives them in seconds.
     seconds = (info.mtime_ns or 0) // 10**9
-    return Entry(url, info.type == fs.FileType.Directory, info.size or 0, str(seconds))
+    return Entry(url, is_folder=False, size=info.size or 0, version=str(seconds))
 
 
 def _client(root: str) -> tuple[fs.FileSystem, str]:
@@ -99,7 +110,11 @@ def _client(root: str) -> tuple[fs.FileSystem, str]:
 
 @cache
 def _connect(root: str, settings: tuple[tuple[str, str], ...]) -> tuple[fs.FileSystem, str]:
-    if scheme_of(root) not in ("s3", "s3a"):
+    if scheme_of(root) == "gs":
+        return fs.FileSystem.from_uri(f"{root}/?{_GCS_SETTINGS}")
+    if root == "hdfs://":  # Only the host `default` makes libhdfs look in `core-site.xml`.
+        return fs.HadoopFileSystem("default", port=0), "/"
+    if scheme_of(root) == "hdfs":
         return fs.FileSystem.from_uri(root + "/")
     bucket = root.partition("://")[2]
     endpoint = s3_endpoint()

@@ -17,7 +17,7 @@ from bulkstep.errors import InputError
 
 _ATTEMPTS = 5
 _TIMEOUT_SECONDS = (10, 60)  # to connect, and to wait for the next byte
-_CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
+_CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)", re.IGNORECASE)
 _FAILURES = (requests.RequestException, urllib3.exceptions.HTTPError)
 
 
@@ -37,7 +37,7 @@ def probe(url: str) -> Resource:
             length = headers.get("Content-Length", "")
             return Resource(int(length) if length.isdecimal() else None, has_ranges=False, version="")
         if extent := _CONTENT_RANGE.fullmatch(headers.get("Content-Range", "")):
-            version = headers.get("ETag") or headers.get("Last-Modified", "")
+            version = headers.get("ETag") or headers.get("Last-Modified") or extent[2]
             return Resource(int(extent[2]), has_ranges=True, version=version)
         return Resource(None, has_ranges=False, version="")
 
