@@ -13,6 +13,7 @@ class FileLayout:
 
     format: str
     description: str = ""
+    columns_note: str = ""  # the part of the description that says which columns are used
     first_edge: str = ""  # shown where there is no header, in case it was meant as one
     empty: bool = False
 

@@ -18,6 +18,7 @@ from bulkstep.io.files.paths import Location, Locations
 from bulkstep.io.formats.count_lines import IdRange, counted_vertices, first_line_as_edge
 from bulkstep.io.frames import on_sides
 from bulkstep.io.options import ReadOptions
+from bulkstep.io.parallel.end_marks import EndMarks
 from bulkstep.io.parallel.file_set import judged_files
 from bulkstep.io.parallel.tallies import Tallies, describe_files
 from bulkstep.io.request import Request
@@ -41,16 +42,23 @@ def read_edges(graphs: Locations, options: ReadOptions, comm: Comm, report: Read
         tables = [layout for layout in layouts if layout.is_table and layout.header]
         report.source_columns = sorted({layout.headings[layout.name_columns[0]] for layout in tables})
         tallies = Tallies(files)
+        end_marks = EndMarks(files)
         ranges = {number: IdRange() for number, layout in enumerate(layouts) if layout.counts}
         for number, parsed in file_set.read():
             tallies.add(number, parsed)
             for batch in (batch for batch in parsed.batches if len(batch[0])):
+                end_marks.include(number, batch)
                 if number in ranges:
                     ranges[number].include(batch)
                 yield _as_declared(batch, layouts[number])
     tallies.settle(report, comm)
+    if not options.missing:
+        end_marks.refuse(report.rows, comm)
     for number, ids in ranges.items():
-        yield from _settle_counts(files[number], tallies.of(number).entries, ids, report, comm)
+        read = tallies.of(number)
+        has_end_mark = read.incomplete_rows == 1 and "-1" in options.missing  # Counts leave out a closing `-1 -1`.
+        rows = read.entries - (has_end_mark and read.entries != layouts[number].counts[-1])
+        yield from _settle_counts(files[number], rows, ids, report, comm)
     report.descriptions[:0] = describe_files(files)
     declaring = [layout for layout in layouts if layout.shape]
     for side in range(1 + report.bipartite):

@@ -9,7 +9,7 @@ from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.io.batches import Parsed, ReadReport, Vertices
 from bulkstep.io.detection import headings
-from bulkstep.io.detection.columns import describe, find_column
+from bulkstep.io.detection.columns import describe_again, find_column
 from bulkstep.io.detection.inputs import Input
 from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.files.paths import Locations
@@ -76,7 +76,6 @@ class TableFiles:
 
         `weight` is a column of numbers, which are checked as the weights of edges are.
         """
-        described = [describe(file.layout) for file in self.files]
         self._carry(headings)
         with self.file_set.comm.agreed():
             for file in self.files if id else ():
@@ -87,8 +86,9 @@ class TableFiles:
             for file in self.files if weight else ():
                 file.layout.weight = self._find(file, weight or "", option)
                 file.layout.decimal_comma |= file.layout.delimiter == ";"
-        for file, before in zip(self.files, described, strict=True):
-            file.layout.description = file.layout.description.replace(before, describe(file.layout))
+        for file in self.files:
+            if not file.layout.default_weight:  # A query's description names its weights only if its rows have some.
+                describe_again(file.layout)
         for batch in (batch for parsed in self._read() for batch in parsed.batches if len(batch[0])):
             assert isinstance(batch, Vertices)
             yield batch if batch.columns is None else batch._replace(columns=self._cast(batch.columns))

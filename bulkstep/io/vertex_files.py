@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from bulkstep.comm.group import Comm
-from bulkstep.io.detection.columns import DATASET, describe
+from bulkstep.io.detection.columns import DATASET
 from bulkstep.io.detection.headings import headed
 from bulkstep.io.detection.id_column import IdColumn, IdSearch
 from bulkstep.io.detection.known_ids import IdSample, KnownIds
@@ -75,10 +75,8 @@ def open_vertices(
 
 
 def _set_ids(layout: FileLayout, chosen: IdColumn) -> None:
-    described = describe(layout)
     if chosen.column != layout.ids[0][0]:
         layout.first_edge = ""
     dataset = headed(layout.headings, DATASET) if chosen.with_dataset else None
     layout.ids = [[chosen.column] if dataset is None or dataset == chosen.column else [dataset, chosen.column]]
     layout.integers = all(layout.spellings.get(column) == "integer" for column in layout.name_columns)
-    layout.description = layout.description.replace(described, describe(layout))

@@ -4,6 +4,7 @@ import io
 import re
 import shlex
 import zipfile
+from datetime import date
 
 import openpyxl
 import pandas as pd
@@ -56,6 +57,14 @@ READ = {
     "pipes between names with spaces": ("p a|q b\nq b|r c\n", [["p a", "q b"], ["q b", "r c"]]),
     "pipes between names with commas": ("p, a|q, b\nq, b|r, c\n", [["p, a", "q, b"], ["q, b", "r, c"]]),
     "pipes inside ids that meet": ("p|q q|r\nq|r r|p\n", [["p|q", "q|r"], ["q|r", "r|p"]]),
+    "pipes inside one end": ("p sp|Q1|a\nq sp|Q2|b\n", [["p", "sp|Q1|a"], ["q", "sp|Q2|b"]]),
+    "pipes after the ends": ("p q x|y\nr s x|z\n", [["p", "q"], ["r", "s"]]),
+    "a loop among negative ids": ("1 -2\n-1 -1\n", [["-1", "-1"], ["1", "-2"]]),
+    "words that touch no other": (
+        "ann bob\ncy di\ndi ed\ned cy\n",
+        [["ann", "bob"], ["cy", "di"], ["di", "ed"], ["ed", "cy"]],
+    ),
+    "an odd weight under a header": ("from,to,km\nx,y,far\np,q,1\nq,r,2\n", [*PQR, ["x", "y"]]),
     "names in German": ("Nach;Von\nBonn;Ulm\n", [["Ulm", "Bonn"]]),
     "names in Chinese": ("起点,终点\n北京,上海\n", [["北京", "上海"]]),
     "names in single quotes": ("'from','to'\n'p','q'\n", [["'p'", "'q'"]]),
@@ -108,6 +117,22 @@ ASKED = {
     "a first row of names for things": ("Person,Friend\nAnn,Bo\n", "unlike", [["Ann", "Bo"]]),
     "a first row of opposites": ("Winner,Loser\nAnn,Bo\n", "unlike", [["Ann", "Bo"]]),
     "pipes or blanks": ("p a|q b\nr c|s d\n", "whether pipes", [["p a", "q b"], ["r c", "s d"]]),
+    "a pipe in the second word": (
+        "New York|Boston\nSan Diego|Reno\n",
+        "whether pipes",
+        [["New York", "Boston"], ["San Diego", "Reno"]],
+    ),
+    "a pipe in the first word": (
+        "Boston|New York\nSan Diego|Reno\n",
+        "whether pipes",
+        [["Boston", "New York"], ["San Diego", "Reno"]],
+    ),
+    "words above letters": ("hier,dort\np,q\nq,r\np,q\n", "unlike", [PQR[0], *PQR]),
+    "units above numbers": ("from,to,length\nid,id,km\n1,2,5\n2,3,7\n", "units", NUMBERS),
+    "types above text": ("from,to,length\nstring,string,double\np,q,5\nq,r,7\n", "units", PQR),
+    "units in brackets": ("from,to\n(name),(name)\np,q\nq,r\n", "units", PQR),
+    "a closing row": ("1 2\n2 3\n" * 60 + "-1 -1\n", "mark the end", sorted(NUMBERS * 60)),
+    "counts and a closing row": ("3 6\n" + "1 2\n2 3\n" * 3 + "-1 -1\n", "mark the end", sorted(NUMBERS * 3)),
     "neighbours after a tab": ("1\t2 3\n2\t3\n", "lists of ids", [["1", "2"], ["1", "3"], ["2", "3"]]),
     "a header or the only edge": ("gene1,gene2\n", "unlike", []),
     "a matrix without labels": ("0 1 0 0\n0 0 1 0\n0 0 0 0\n0 0 0 0\n", "like a matrix", NUMBERS),
@@ -279,6 +304,10 @@ def test_sif(read_file):
     assert read_file("p pp q\nq pd r\n", "g.sif", where="2=pd")["edges"] == [["q", "r"]]
 
 
+def test_sif_whose_first_tab_comes_late(read_file):
+    assert "line 3001: the first rows have no tab" in read_file("alone\n" * 3000 + "p a\tpp\tq\n", "g.sif")["error"]
+
+
 def test_sheets(read_file):
     def saved(**sheets):
         workbook, file = openpyxl.Workbook(), io.BytesIO()
@@ -293,6 +322,8 @@ def test_sheets(read_file):
     assert read_file(book, "g.xlsx")["edges"] == PQR
     assert read_file(book, "g.xlsx", sheet="old")["edges"] == read_file(book, "g.xlsx", sheet=4)["edges"] == NUMBERS
     assert "'Nodes', 'Edges', 'Old'" in read_file(book, "g.xlsx", sheet="New")["error"]
+    dated = saved(S=[("from", "to", "day"), ("p_x000D_", "q", date(2020, 1, 5)), ("q", "r", date(2020, 1, 6))])
+    assert read_file(dated, "g.xlsx", where="day<=2020-01-05")["edges"] == [["p\r", "q"]]
     assert "--sheet" in read_file("1 2\n", sheet="Old")["error"]
     assert "line 2: the row holds only errors" in read_file(saved(S=[(1, 2), ("#N/A", "#REF!")]), "g.xlsx")["error"]
     assert "line 2: its formulas" in read_file(saved(S=[(1, 2), ("=A1", "=B1")]), "g.xlsx")["error"]

@@ -203,3 +203,10 @@ def test_a_table_of_a_few_vertices_may_miss_every_known_id(tmp_path):
     known = KnownIds(pa.array([f"G{number}" for number in range(0, 20_000)]))
     (tmp_path / "v.csv").write_text("Gene,Note\nG1,x\nG3,y\n")
     assert next(read_vertices(tmp_path / "v.csv", ReadOptions(), Comm(), known)).names.to_pylist() == ["G1", "G3"]
+
+
+def test_the_report_of_a_named_table_counts_its_attributes_as_used(tmp_path):
+    (tmp_path / "v.csv").write_text("id,name,age\n1,Ann,30\n")
+    with open_vertices([f"crm={tmp_path}/v.csv"], ReadOptions(), Comm()) as table:
+        list(table.vertices(["name"]))
+    assert table.report.descriptions[0].endswith("'id' ('age' not used)")

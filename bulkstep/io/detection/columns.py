@@ -48,7 +48,7 @@ def table_layout(format: str, preview: Preview, request: Request) -> FileLayout:
     layout.decimal_comma = bool(preview.delimiter) and uses_decimal_comma(samples, preview.delimiter)
     if request.kind == "edges" and not options.directed and not options.undirected:
         _obey_direction_column(layout, preview)
-    layout.description = describe(layout)
+    layout.description = layout.columns_note = _describe(layout)
     return layout
 
 
@@ -80,7 +80,14 @@ def find_column(layout: FileLayout, heading: str, option: str, preview: Preview 
     raise preview.refusal(problem, "No header was found in them, so give the column's number")
 
 
-def describe(layout: FileLayout) -> str:
+def describe_again(layout: FileLayout) -> None:
+    """Bring the description up to date, once other columns have been chosen."""
+    before, _, after = layout.description.rpartition(layout.columns_note)
+    layout.columns_note = _describe(layout)
+    layout.description = before + layout.columns_note + after
+
+
+def _describe(layout: FileLayout) -> str:
     names = layout.headings
 
     def label(column: int) -> str:

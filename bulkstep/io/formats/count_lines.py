@@ -36,7 +36,8 @@ def judge(head: Head, sample: Sample, request: Request) -> FileLayout | None:
     is_short = len(texts[0]) < width
     if (is_short and options.skip_bad_rows) or len(texts[0]) > max(width, 3) or not _may_hold(counts, below, is_short):
         return None
-    if not is_short and (options.columns or options.where or options.edge_columns or options.weight or options.missing):
+    has_missing = set(options.missing) - {"-1"}  # No count is negative, so that word cannot be in the first line.
+    if not is_short and (options.columns or options.where or options.edge_columns or options.weight or has_missing):
         return None
     layout = dialect.layout_of(head, below, request)
     layout.counts = counts
@@ -51,10 +52,13 @@ def judge(head: Head, sample: Sample, request: Request) -> FileLayout | None:
 
 def _may_hold(counts: list[int], below: Sample, is_short: bool) -> bool:
     """Whether the first rows leave it possible."""
-    ids = [cell for row in below.texts for cell in row[:2]]
+    edges = [row for row in below.texts if row[:2] != ["-1", "-1"]]  # That row only marks the end.
+    ids = [cell for row in edges for cell in row[:2]]
+    if not ids:
+        return False
     are_integers = all(cells.is_integer(cell) and len(cell) < 19 for cell in ids)
     fit_vertices = are_integers and 0 <= min(map(int, ids)) <= max(map(int, ids)) <= max(counts[:-1] or counts)
-    fit_edges = counts[-1] * (1 + is_short) >= len(below.texts)  # Each edge may be listed both ways.
+    fit_edges = counts[-1] * (1 + is_short) >= len(edges)  # Each edge may be listed both ways.
     if len(counts) == 1:
         return fit_vertices or fit_edges
     are_few_enough = len(set(ids)) <= counts[0]

@@ -16,11 +16,10 @@ def judge(head: Head, request: Request) -> FileLayout:
     if request.kind != "query":
         return layout
     if not layout.header and layout.weight is None:  # Its rows are `id [weight]`.
-        chosen = columns.describe(layout)
         layout.weight = 1
         layout.width = 2
         if any(_weights(sample, 1)):
-            layout.description = layout.description.replace(chosen, columns.describe(layout))
+            columns.describe_again(layout)
     if layout.weight is not None:
         layout.ragged = layout.default_weight = True
         layout.decimal_comma = uses_decimal_comma(_weights(sample, layout.weight), sample.delimiter)

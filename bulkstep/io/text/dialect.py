@@ -13,7 +13,7 @@ from bulkstep.io.faults import BadLineError
 from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.request import Request
 from bulkstep.io.text.head import Head
-from bulkstep.io.text.header import find_header, holds_expected_names, is_unlike
+from bulkstep.io.text.header import find_header, holds_expected_names, holds_units, is_unlike
 from bulkstep.io.text.rows import split
 from bulkstep.io.text.sample import (
     DELIMITERS,
@@ -28,6 +28,8 @@ from bulkstep.io.text.syntax import MARKED, QUOTE, count_lines, syntax_of
 from bulkstep.wording import counted, quoted
 
 CELL_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"  # a spreadsheet's failed formula, which was not meant as a comment
+
+_NAME_OF_WORDS = re.compile(r"[^\W\d_](?:[^\W\d_]|[ .'&-])*").fullmatch
 
 
 def best_sample(head: Head, request: Request, among: Iterable[str] = (*DELIMITERS, *RARE_DELIMITERS)) -> Sample:
@@ -69,6 +71,7 @@ def layout_of(head: Head, sample: Sample, request: Request) -> FileLayout:
         _refuse_doubtful_first_row(sample, preview, request)
         layout = columns.table_layout("edges", preview, request)
         _refuse_split_headings(sample, layout, request)
+        _refuse_units(sample, preview, layout, request)
     else:
         layout = _layout_without_rows(request)
     layout.integers = bool(body) and all(layout.spellings[column] == "integer" for column in layout.name_columns)
@@ -124,11 +127,19 @@ def _refuse_doubtful_pipes(piped: Sample, usual: Sample) -> None:
         len(row) > 2 and "|" not in row[0] and row[1].count("|") == 1 and not cells.is_number(row[2])
         for row in usual.texts
     )
-    if is_straddled and piped.texts:
+    if piped.texts and (is_straddled or _are_names_with_spaces(piped, usual)):
         raise piped.whole_preview().refusal(
             "it is not clear whether pipes separate its columns",
             f"If they do, say --delimiter '|'. If not, say --delimiter {DELIMITERS.get(usual.delimiter)}",
         )
+
+
+def _are_names_with_spaces(piped: Sample, usual: Sample) -> bool:
+    """Tell whether the rows are like `New York|Boston`, and blanks would leave a pipe in just one end."""
+    if usual.delimiter != " " or _ends_meet(usual):
+        return False
+    are_names = all(len(row) > 1 and all(map(_NAME_OF_WORDS, row[:2])) for row in piped.texts)
+    return are_names and all(sum("|" in cell for cell in row[:2]) == 1 for row in usual.texts)
 
 
 def _has_row_names(sample: Sample) -> bool:
@@ -240,6 +251,19 @@ def _refuse_split_headings(sample: Sample, layout: FileLayout, request: Request)
         raise sample.whole_preview().refusal(
             f"its header has {len(sample.headings)} words above {width} columns, so they cannot be told by name",
             "Give the ends by their numbers, as in --columns 1,2",
+        )
+
+
+def _refuse_units(sample: Sample, preview: Preview, layout: FileLayout, request: Request) -> None:
+    if request.kind != "edges" or sample.header is None or request.options.missing or not sample.body:
+        return
+    row, *below = sample.body
+    if holds_units(row, below, layout.name_columns):
+        words = dict.fromkeys(row[column] for column in layout.name_columns)
+        leave_out = " ".join(f"--missing {shlex.quote(word)}" for word in words)
+        raise preview.refusal(
+            "the row under its header is unlike the others, and may hold units",
+            f"If it does, remove it or say {leave_out}. If it is an edge, say --missing ''",
         )
 
 

@@ -15,6 +15,8 @@ Row = list[str]
 
 _LEAST_ROWS = 2  # Fewer rows than this have no pattern that the first could break.
 _MANY_ROWS = 20
+_IN_BRACKETS = re.compile(r"\(.*\)|\[.*\]|<\w*>").fullmatch
+_KIND_OF_ID = re.compile(r"-+|str(ing)?|text|(var)?char|character|object|code", re.IGNORECASE).fullmatch
 
 
 def find_header(texts: list[Row], request: Request) -> int | None:
@@ -86,8 +88,25 @@ def is_unlike(row: Row, below: Sequence[Row], request: Request) -> bool:
     broken = [_broken_traits(cell, _column(below, column)) for column, cell in enumerate(row[:100])]
     if request.kind != "edges" and len(row) > 1:
         return any(broken) or sum(headings.names_entity(cell) or headings.names_attribute(cell) for cell in row) > 1
+    if _stands_over_letters(row, below):
+        return True
     names_more = any(headings.names_attribute(cell) and not _recurs(cell, below) for cell in row[2:])
     return names_more or all(broken[column] for column in ids) or _is_only_island(row, below)
+
+
+def holds_units(row: Row, below: Sequence[Row], ends: Sequence[int]) -> bool:
+    """Tell whether the row under a header describes the columns too, as `id,id,km` or `(name),(name)` does."""
+    ids = [row[column] if column < len(row) else "" for column in ends]
+    if len(below) < _LEAST_ROWS or not all(ids) or any(cells.is_number(cell) or cells.is_time(cell) for cell in row):
+        return False
+    if any(_recurs(cell, below) for cell in ids):
+        return False
+    if all(cells.are_numbers(_column(below, column)) for column in ends):
+        return True
+    if all(map(_IN_BRACKETS, ids)):
+        return not any(_IN_BRACKETS(cell) for column in ends for cell in _column(below, column))
+    are_kinds = all(_KIND_OF_ID(cell) or headings.names_entity(cell) for cell in ids)
+    return are_kinds and (len(set(ids)) == 1 or _stands_over(row, list(below)))
 
 
 def _continues_first_part(texts: list[Row], request: Request) -> bool:
@@ -157,6 +176,12 @@ def _stem_recurs(row: Row, below: Sequence[Row], columns: list[int]) -> bool:
     is_sibling = re.compile(re.escape(stems.pop()) + r"(?:\d+|[A-Za-z])").fullmatch
     others = [other for other in below if other != row]
     return any(is_sibling(cell) for column in columns for cell in _column(others, column))
+
+
+def _stands_over_letters(row: Row, below: Sequence[Row]) -> bool:
+    """Tell whether two plain words stand over ids that are all single characters."""
+    are_words = len(row) > 1 and all(cell.isalpha() and len(cell) > 2 for cell in row[:2])
+    return are_words and len(below) > _LEAST_ROWS and all(len(cell) == 1 for other in below for cell in other[:2])
 
 
 def _is_only_island(row: Row, below: Sequence[Row]) -> bool:
