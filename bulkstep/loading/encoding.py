@@ -42,7 +42,7 @@ def encode_batches(batches: Iterable[Batch], budget: Budget, work: str = LOADING
     encoder.refuse_if_full()
 
     text_bytes = names.nbytes - 8 * len(names)
-    numbering = sizing.numbering_bytes(len(names), text_bytes) - names.nbytes
+    numbering = sizing.merging_bytes(len(names), text_bytes) - names.nbytes
     if budget.must_spill(numbering):
         with comm.agreed():
             encoder.spool.spill()
@@ -131,7 +131,8 @@ class _Encoder:
             unread = self._arrived * (1 / fraction_read - 1) if fraction_read else 0
             names = len(self._dictionary) + self._newness * (self._left_out + unread)
             needed = sizing.loading_bytes(names, names * self._name_bytes, budget.comm.size)
-            budget.refuse(self._work, budget.held_at_first + needed + sizing.spilling_bytes(needed), not fraction_read)
+            needed += sizing.SPARE_BYTES + sizing.spilling_bytes(needed)
+            budget.refuse(self._work, budget.held_at_first + needed, may_be_more=not fraction_read)
 
     def _by_dictionary(self, is_text: bool) -> "np.ndarray | pa.Array":
         for place in self._integers:

@@ -64,6 +64,12 @@ class Budget:
         """Whether so many bytes are too many for this rank, even if it frees all that it took for the graph."""
         return size + self.held_at_first * self.is_given > self.share
 
+    def room(self) -> float:
+        """Collective. Return the bytes that every rank can still take while edges go through scratch files."""
+        self.release_freed_memory()
+        free = (self._limits - self._by_host(self.held())) / np.bincount(self._hosts)
+        return float(self.comm.stack(np.array(free.min() - sizing.spilling_bytes(self.share))).min())
+
     def must_spill(self, size: float) -> bool:
         """Collective. Whether edges go to scratch files, as they do from now on if `size` more bytes do not fit."""
         if not self.spills and not self._has_room(size, sizing.FILLED_BY_CHOICE):
@@ -139,11 +145,11 @@ class Budget:
         if self.spills:
             _trim_heap()
 
-    def announce_spilling(self) -> None:
+    def announce_spilling(self, what: str = "the edges") -> None:
         if self._folder:
             warning = ", which is itself in memory" if is_in_memory(self._folder) else ""
             limit = spelled_size(self._limits[self._hosts[self.comm.rank]])
-            monitor.note(f"To stay within {limit} of memory, the edges are in scratch files in {self._folder}{warning}")
+            monitor.note(f"To stay within {limit} of memory, {what} are in scratch files in {self._folder}{warning}")
 
     def _has_room(self, size: float, fraction: float) -> bool:
         """Freed memory is handed back to the system only if it makes a difference, since that takes time."""

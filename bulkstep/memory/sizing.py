@@ -50,7 +50,14 @@ def spilling_bytes(share: float) -> int:
 
 def numbering_bytes(names: float, text_bytes: float = 0) -> float:
     """For the distinct `names` that a rank has read, which have `text_bytes` together unless they are integers."""
-    return 48 * names + 3 * text_bytes if text_bytes else 28 * names
+    # Text is first found in a hash table, which grows in long strides while it is small.
+    hashing = 64 * names + text_bytes + min(96 * names, 128 << 20) if text_bytes else 0
+    return max(hashing, merging_bytes(names, text_bytes))
+
+
+def merging_bytes(names: float, text_bytes: float) -> float:
+    """For the second part of numbering, in which a rank's sorted names go to their homes and are merged there."""
+    return 28 * names + 2.6 * text_bytes
 
 
 def assembly_bytes(size: RankSize, ranks: int, changes_rows: bool) -> float:
@@ -115,13 +122,20 @@ def output_bytes(size: RankSize, state: int) -> float:
     return 2 * result_bytes(size, state) + 40 * size.vertices
 
 
-def table_bytes(rows: float, cell_bytes: float) -> float:
-    """The rows that `link` reads, and each one's record."""
-    return cell_bytes + 12 * rows
+def record_bytes(records: float) -> float:
+    """The vertex data that `link` takes for its graph of records, and for finding the components of that graph."""
+    size = RankSize(records, 0, 0)
+    return partition_bytes(size) + program_bytes(size, 16, 8) + 2 * result_bytes(size, 16)
+
+
+def attribute_bytes(rows: float, cell_bytes: float) -> float:
+    """For the rows that `link` keeps beside its result: they travel to their records' homes, and are compared there."""
+    return 3 * cell_bytes + 48 * rows
 
 
 def sieve_bytes(cells: float) -> float:
-    return 22 * cells
+    """For the cells of one column of `link`: each one's record, and its hash on the way to the sieve and there."""
+    return 26 * cells
 
 
 def grouping_bytes(cells: float, cell_bytes: float) -> float:

@@ -1,9 +1,14 @@
-"""The columns of a rank's edges as they are read, while nobody knows how many more there will be."""
+"""A rank's edges or rows as they are read, while nobody knows how many more there will be."""
+
+from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 
+from bulkstep.comm.group import serialized
 from bulkstep.memory.budget import Budget
-from bulkstep.memory.pages import is_in_scratch
+from bulkstep.memory.pages import give_back_pages, is_in_scratch
 
 LEAST_FILE_BYTES = 32 << 20
 _ALIGNMENT = 64
@@ -23,7 +28,7 @@ class Spool:
         self._free = np.empty(0, np.uint8)  # the rest of the newest file
 
     def add(self, array: np.ndarray) -> int:
-        """Returns the array's place in `arrays`."""
+        """Keep an array, and return its place in `arrays`."""
         self._bytes += array.nbytes
         self.arrays.append(self._kept(array))
         return len(self.arrays) - 1
@@ -37,9 +42,10 @@ class Spool:
             self.spill()
 
     def spill(self) -> None:
-        self.spills = True
-        for place in range(len(self.arrays)):
-            self.replace(place, self.arrays[place])
+        if not self.spills:
+            self.spills = True
+            for place in range(len(self.arrays)):
+                self.replace(place, self.arrays[place])
 
     def _kept(self, array: np.ndarray) -> np.ndarray:
         if not self.spills or not len(array) or is_in_scratch(array):
@@ -51,3 +57,47 @@ class Spool:
         self._free = self._free[array.nbytes + -array.nbytes % _ALIGNMENT :]
         self._budget.write(kept, array)
         return kept
+
+
+class BatchSpool:
+    """A list of Arrow batches that spills as a `Spool` does. In a scratch file, a batch is in Arrow's stream format."""
+
+    def __init__(self, budget: Budget, may_spill: bool = True) -> None:
+        """`may_spill` is false for batches that the user holds too, since writing those out would free nothing."""
+        self.num_rows = 0
+        self.column_bytes: Counter[str] = Counter()
+        self._budget = budget
+        self._may_spill = may_spill
+        self._in_memory: list[pa.RecordBatch] = []
+        self._streams = Spool(budget)
+
+    @property
+    def spills(self) -> bool:
+        return self._streams.spills
+
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        """Give the batches in order. The pages of each are given back before the next."""
+        for stream in self._streams.arrays:
+            yield from pa.ipc.open_stream(pa.py_buffer(stream))
+            give_back_pages()
+        yield from self._in_memory
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        self.num_rows += len(batch)
+        self.column_bytes.update({name: batch[name].nbytes for name in batch.schema.names})
+        self._in_memory.append(batch)
+        if self.spills:
+            self.spill()
+
+    def leave_room_for(self, size: float) -> None:
+        """Spill, unless the share can hold `size` more bytes, and also as much again as the job has taken so far."""
+        held = self._budget.held()
+        if held + max(size, held - self._budget.held_at_first) > self._budget.share:
+            self.spill()
+
+    def spill(self) -> None:
+        if self._may_spill:
+            self._streams.spill()
+            while self._in_memory:
+                stream = serialized(pa.Table.from_batches([self._in_memory.pop(0)]))
+                self._streams.add(np.frombuffer(stream, np.uint8))

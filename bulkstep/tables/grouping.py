@@ -12,10 +12,9 @@ import pyarrow as pa
 from bulkstep.buffers.arrays import to_arrow, to_numpy
 from bulkstep.buffers.dictionary import Dictionary
 from bulkstep.buffers.spans import Spans
+from bulkstep.comm.group import Comm
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.indexing import group_starts
-from bulkstep.memory import sizing
-from bulkstep.memory.budget import Budget
 from bulkstep.tables.moving import send_rows
 from bulkstep.tables.repeats import hash_into, may_repeat, ranks_for
 
@@ -34,24 +33,38 @@ class Groups(NamedTuple):
         return np.diff(self.starts)
 
 
-def shared_values(values: pa.ChunkedArray, records: np.ndarray, budget: Budget, work: str) -> Groups:
-    """`values` are int64 or large strings without nulls, and `records` has the id of the record beside each.
+class Candidates(NamedTuple):
+    """This rank's cells, and those of them that have passed the sieve."""
 
-    `work` is what a refusal calls this, if there is too little memory.
-    """
-    comm = budget.comm
-    budget.require(work, sizing.sieve_bytes(len(records)))
-    rows = pa.table({"value": values, "record": to_arrow(records)})
-    hashes = np.empty(len(rows), np.uint64)
+    cells: pa.Table
+    passed: np.ndarray
+    ranks: np.ndarray  # where each that has passed is to go
+
+    @property
+    def size(self) -> float:
+        """The bytes of the cells that have passed, if they are of average length."""
+        return self.cells.nbytes * len(self.ranks) / max(len(self.cells), 1)
+
+
+def hashes_of(values: pa.ChunkedArray) -> np.ndarray:
+    hashes = np.empty(len(values), np.uint64)
     start = 0
-    for batch in rows.to_batches(_BATCH_ROWS):
+    for batch in pa.table({"value": values}).to_batches(_BATCH_ROWS):
         hash_into(hashes[start:], _spans(batch["value"]))
         start += len(batch)
+    return hashes
+
+
+def sieved(cells: pa.Table, comm: Comm) -> Candidates:
+    """Collective. A cell is a `value`, which is an int64 or a large string and not null, and the id of its `record`."""
+    hashes = hashes_of(cells["value"])
     passed = may_repeat(hashes, comm)
-    ranks = ranks_for(hashes.compress(passed), comm)
-    del hashes
-    budget.require(work, sizing.grouping_bytes(len(ranks), rows.nbytes * len(ranks) / max(len(rows), 1)))
-    arrived = send_rows(rows.filter(to_arrow(passed)), ranks, comm)
+    return Candidates(cells, passed, ranks_for(hashes.compress(passed), comm))
+
+
+def shared_values(candidates: Candidates, comm: Comm) -> Groups:
+    """Collective. Find exactly which of the candidates' values are shared, and by which records."""
+    arrived = send_rows(candidates.cells.filter(to_arrow(candidates.passed)), candidates.ranks, comm)
     dictionary = Dictionary()
     numbers = [dictionary.number(_spans(batch["value"])) for batch in arrived.to_batches(_BATCH_ROWS)]
     codes = np.concatenate([np.empty(0, np.int64), *numbers])

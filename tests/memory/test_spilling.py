@@ -16,6 +16,7 @@ from unittest.mock import patch
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
 from harness import calling, command, environment, failure, on_ranks
 
@@ -41,6 +42,7 @@ SMALL_SIZES = {
     "graph.reversal.SENT_EDGES": 7000,
     "loading.bands.SENT_EDGES": 7000,
     "loading.bands.SMALL_GRAPH": 0,
+    "loading.records.PIECE_ROWS": 4000,
 }
 
 
@@ -224,12 +226,45 @@ def test_a_stream_whose_ids_do_not_fit_is_not_read_to_its_end():
     assert len(list(batches)) >= 5
 
 
-def test_link_keeps_to_a_budget_or_says_what_it_needs(files):
-    table = {"table": files / "dense.csv", "id": "source", "on": ["target"]}
+def write_records(folder):
+    """Records of many rows each, in small clusters, with empty cells, a placeholder and a value that is too common."""
+    random = np.random.default_rng(0)
+    ids = random.integers(VERTICES, size=30_000)
+    words = np.array([f"w{number}" for number in ids // 3 * 1000 + random.integers(1000, size=len(ids))], object)
+    words[:600] = ["", "NULL", "common"] * 200
+    columns = {
+        "id": [f"r{number}" for number in ids],
+        "word": words.tolist(),
+        "number": np.where(ids % 5 == 0, ids // 10, -np.arange(len(ids))),
+        "name": [f"name {number}" if number % 9 else "" for number in ids],
+    }
+    pyarrow.csv.write_csv(pa.table(columns), folder / "records.csv")
+    pq.write_table(pa.table(columns | {"word": [[word, word] for word in words]}), folder / "records.parquet")
+
+
+def compare_links(folder):
+    folder = Path(folder)
+    options = {"id": "id", "on": "word,number", "attributes": "name", "max_shared": 50}
     with in_miniature():
-        with pytest.raises(bulkstep.ResourceError, match="link, which holds the table's columns in memory, needs"):
-            bulkstep.link(**table, memory=TINY)
-        assert outcome(bulkstep.link(**table, memory="16M")) == outcome(bulkstep.link(**table))
+        for table in (folder / "records.csv", folder / "records.parquet", pq.read_table(folder / "records.parquet")):
+            whole = bulkstep.link(table, **options)
+            spilled = bulkstep.link(table, **options, memory=TINY)
+            assert spilled.graph.partition.placement.budget.spills and not whole.graph.partition.placement.budget.spills
+            assert spilled.to_arrow() == whole.to_arrow() and spilled.summary == whole.summary
+            assert 1 < whole.summary["components"] < VERTICES and whole.summary["ignored_values"] == 2
+        with pytest.raises(bulkstep.InputError, match="twice, with different values in the column 'word'"):
+            bulkstep.link(folder / "records.csv", id="id", on="number", attributes="word", memory=TINY)
+        with pytest.raises(bulkstep.ResourceError, match="linking these records needs about"):
+            bulkstep.link(folder / "records.csv", id="number", on="id", memory=TINY)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_link_gives_the_same_answer_within_a_tiny_budget(tmp_path, ranks):
+    write_records(tmp_path)
+    if ranks == 1:
+        compare_links(tmp_path)
+    else:
+        on_ranks(ranks, compare_links, tmp_path)
 
 
 def test_info_estimates_more_for_text_ids_and_less_with_scratch(files):

@@ -1,21 +1,22 @@
 """From the values that records share to edges between the records."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from bulkstep import monitor
+from bulkstep.api.linking.matching import groups_in
 from bulkstep.buffers.arrays import among, compute, lengths, to_arrow, to_numpy
 from bulkstep.comm.group import Comm
-from bulkstep.errors import InputError
-from bulkstep.graph.rows import EdgeList
+from bulkstep.graph.indexing import index_type
 from bulkstep.io.detection.cells import is_integer
 from bulkstep.io.values.ids import NEVER_INTEGERS
-from bulkstep.loading.records import LINKING
-from bulkstep.memory.budget import Budget
-from bulkstep.tables.grouping import Groups, shared_values
+from bulkstep.loading.records import Records
+from bulkstep.memory.spool import Spool
+from bulkstep.tables.grouping import Groups
 from bulkstep.tables.sorting import Key, best_positions
 from bulkstep.wording import and_more, counted, quoted
 
@@ -28,51 +29,40 @@ class SharedValue(NamedTuple):
     records: int
 
 
-class Links(NamedTuple):
-    edges: EdgeList  # this rank's, between record ids
-    most_shared: list[SharedValue]  # of all the ranks
+class Sharing(NamedTuple):
+    """What all the ranks found in one column."""
+
+    most_shared: list[SharedValue]
     ignored: int  # the values that link nothing, although several records hold them
 
 
-def links_by(
-    column: str, cells: pa.ChunkedArray, ids: np.ndarray, max_shared: int | None, missing: Sequence[str], budget: Budget
-) -> Links:
-    """Each record that holds a value is joined to the first that does, so a value costs an edge for each record."""
-    comm = budget.comm
-    with comm.agreed():
-        values, records = _comparable(column, cells, ids)
-    groups = shared_values(values, records, budget, LINKING)
-    is_blank = _are_blank(groups.values, missing)
-    is_placeholder = ~is_blank & _are_among(groups.values, [] if any(missing) else NEVER_INTEGERS)
-    is_common = ~is_blank & ~is_placeholder & (groups.sizes > (max_shared or np.inf))
-    ignored = _note_ignored(column, groups, is_placeholder, "taken to mean no value (--missing lists those)", comm)
-    ignored += _note_ignored(column, groups, is_common, f"held by more than {max_shared} records", comm)
+def add_links(column: str, records: Records, max_shared: int | None, missing: Sequence[str], ends: Spool) -> Sharing:
+    """Collective. Add this rank's edges to `ends`: an array of sources, and then one of their targets.
 
-    firsts = groups.records[groups.starts[:-1]].repeat(groups.sizes)
-    is_linked = ~(is_blank | is_placeholder | is_common).repeat(groups.sizes) & (groups.records != firsts)
-    edges = EdgeList(groups.records[is_linked], firsts[is_linked])
-    return Links(edges, _most_shared(column, groups, ~is_blank, comm), ignored)
+    Each record that holds a value is joined to the first that does, so a value costs an edge for each record.
+    """
+    budget, comm = records.budget, records.budget.comm
+    filled, placeholders, common = _Tally(column), _Tally(column), _Tally(column)
+    for groups in groups_in(column, records):
+        is_blank = _are_blank(groups.values, missing)
+        is_placeholder = ~is_blank & _are_among(groups.values, [] if any(missing) else NEVER_INTEGERS)
+        is_common = ~is_blank & ~is_placeholder & (groups.sizes > (max_shared or np.inf))
+        filled.add(groups, ~is_blank, comm)
+        placeholders.add(groups, is_placeholder, comm)
+        common.add(groups, is_common, comm)
 
-
-def _comparable(column: str, cells: pa.ChunkedArray, ids: np.ndarray) -> tuple[pa.ChunkedArray, np.ndarray]:
-    """The filled cells as integers or bytes, and their records. A list stands for each of its items."""
-    if isinstance(cells.type, pa.BaseExtensionType):
-        cells = pa.chunked_array([chunk.storage for chunk in cells.chunks], cells.type.storage_type)
-    if pa.types.is_list(cells.type) or pa.types.is_large_list(cells.type) or pa.types.is_fixed_size_list(cells.type):
-        counts = compute("list_value_length", cells).fill_null(0).to_numpy()
-        return _comparable(column, compute("list_flatten", cells), ids.repeat(counts))
-    if pa.types.is_nested(cells.type):
-        raise InputError(f"--on takes columns of single values or of lists, and {column} holds {cells.type}")
-    if cells.null_count or pa.types.is_floating(cells.type):
-        is_filled = ~to_numpy(cells.is_null(nan_is_null=True).combine_chunks())
-        cells, ids = cells.filter(to_arrow(is_filled)), ids[is_filled]
-    if pa.types.is_integer(cells.type):
-        return cells.cast(pa.int64(), safe=False), ids
-    if "binary" in str(cells.type):
-        cells = pa.chunked_array(
-            [chunk.view(pa.large_string()) for chunk in cells.cast(pa.large_binary()).chunks], pa.large_string()
-        )
-    return cells.cast(pa.large_string()), ids
+        members = groups.records.astype(index_type(records.directory.starts[-1]))
+        firsts = members[groups.starts[:-1]].repeat(groups.sizes)
+        is_linked = ~(is_blank | is_placeholder | is_common).repeat(groups.sizes) & (members != firsts)
+        with comm.agreed():
+            if budget.spills:
+                ends.spill()
+            ends.add(members[is_linked])
+            ends.add(firsts[is_linked])
+        del groups, members, firsts, is_linked  # The next set needs their room.
+    placeholders.note_ignored("taken to mean no value (--missing lists those)")
+    common.note_ignored(f"held by more than {max_shared} records")
+    return Sharing(filled.most_shared, placeholders.count + common.count)
 
 
 def _are_blank(values: pa.Array, missing: Sequence[str]) -> np.ndarray:
@@ -88,26 +78,38 @@ def _are_among(values: pa.Array, words: Sequence[str]) -> np.ndarray:
     return among(values, words)
 
 
-def _most_shared(column: str, groups: Groups, is_counted: np.ndarray, comm: Comm) -> list[SharedValue]:
-    """Among equally shared values the smallest come first, so that the rank count does not matter."""
-    values, sizes = groups.values.filter(to_arrow(is_counted)), groups.sizes[is_counted]
-    best = best_positions([Key(to_arrow(sizes), "descending"), Key(values)], NAMED_VALUES)
-    values = values.take(best)
-    plain = (values if pa.types.is_integer(values.type) else values.view(pa.large_binary())).to_pylist()
-    own = list(zip((-sizes[to_numpy(best)]).tolist(), plain, strict=True))
-    pairs = [pair for each in comm.allgather(own) for pair in each]
-    return [SharedValue(column, _readable(value), -negated) for negated, value in sorted(pairs)[:NAMED_VALUES]]
+@dataclass
+class _Tally:
+    """How many of a column's shared values are of one kind, on all the ranks, and which of them are most shared."""
+
+    column: str
+    count: int = 0
+    _best: list[tuple[int, int | bytes]] = field(default_factory=list)  # minus the number of records, and the value
+
+    @property
+    def most_shared(self) -> list[SharedValue]:
+        return [SharedValue(self.column, _readable(value), -negated) for negated, value in self._best]
+
+    def add(self, groups: Groups, is_counted: np.ndarray, comm: Comm) -> None:
+        """Collective. Among equally shared values the smallest come first, so that the rank count does not matter."""
+        if not (count := comm.sum(int(is_counted.sum()))):
+            return
+        self.count += count
+        values = groups.values.filter(to_arrow(is_counted))
+        sizes = groups.sizes[is_counted]
+        best = best_positions([Key(to_arrow(sizes), "descending"), Key(values)], NAMED_VALUES)
+        values = values.take(best)
+        plain = (values if pa.types.is_integer(values.type) else values.view(pa.large_binary())).to_pylist()
+        own = list(zip((-sizes[to_numpy(best)]).tolist(), plain, strict=True))
+        pairs = [(negated, value) for each in comm.allgather(own) for negated, value in each]
+        self._best = sorted(self._best + pairs)[:NAMED_VALUES]
+
+    def note_ignored(self, reason: str) -> None:
+        if self.count:
+            named = ", ".join(f"{quoted(str(value))} ({records:,} records)" for _, value, records in self.most_shared)
+            listing = and_more(named, self.count - len(self._best))
+            monitor.note(f"Ignored {counted(self.count, 'value')} of {self.column}, {reason}: {listing}")
 
 
 def _readable(value: int | bytes) -> int | str:
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
-
-
-def _note_ignored(column: str, groups: Groups, is_ignored: np.ndarray, reason: str, comm: Comm) -> int:
-    if count := comm.sum(int(is_ignored.sum())):
-        named = _most_shared(column, groups, is_ignored, comm)
-        listing = ", ".join(f"{quoted(str(value))} ({records:,} records)" for _, value, records in named)
-        monitor.note(
-            f"Ignored {counted(count, 'value')} of {column}, {reason}: {and_more(listing, count - len(named))}"
-        )
-    return count

@@ -12,7 +12,7 @@ from bulkstep.api.calls.dispatch import Ranks
 from bulkstep.api.graph import Graph
 from bulkstep.api.inputs.keywords import TableKeywords
 from bulkstep.api.inputs.table_sources import is_location, own_rows
-from bulkstep.api.linking.edges import NAMED_VALUES, Links, links_by
+from bulkstep.api.linking.edges import NAMED_VALUES, Sharing, add_links
 from bulkstep.api.parameters import MAX_SHARED, RunKeywords, items_of
 from bulkstep.api.result import Result
 from bulkstep.api.results.clusters import cluster_table
@@ -22,6 +22,7 @@ from bulkstep.defaults import PARTITIONER
 from bulkstep.errors import InputError
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.distinct import encode
+from bulkstep.graph.partition import Partition
 from bulkstep.graph.routes import Routes
 from bulkstep.graph.rows import EdgeList
 from bulkstep.io.batches import ReadReport
@@ -34,10 +35,12 @@ from bulkstep.loading.assembly import assemble, plan_assembly
 from bulkstep.loading.attributes import choose_attributes, refuse_unknown_attributes
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.edge_sources import LooseEdges
-from bulkstep.loading.records import LINKING, Records, number_rows
+from bulkstep.loading.records import LINKING, Records
 from bulkstep.memory.budget import Budget
-from bulkstep.memory.sizing import RankSize
-from bulkstep.wording import counted, flag, joined
+from bulkstep.memory.pages import give_back_pages
+from bulkstep.memory.sizing import RankSize, record_bytes
+from bulkstep.memory.spool import Spool
+from bulkstep.wording import counted, flag, joined, quoted
 
 
 class LinkKeywords(TableKeywords, RunKeywords, total=False):
@@ -77,20 +80,25 @@ def link(
     with monitor.phase("load"):
         read = _read_files if is_location(table) else _read_frame
         records, columns, kept = read(table, id, columns, items_of(attributes), reading, budget)
-        links = []
-        for column in columns:
-            monitor.progress(f"Matching {column}")
-            links.append(links_by(column, records.rows[column], records.ids, max_shared, reading.missing, budget))
-        graph = _graph_of(links, records.directory, ReadReport(rows=comm.sum(len(records.ids))), budget)
-        if kept:
-            graph.attributes = records.at_homes(kept)
+        directory = records.directory
+        report = ReadReport(rows=comm.sum(records.batches.num_rows))
+        linking = ", ".join(map(quoted, columns))
+        monitor.note(f"{counted(report.rows, 'row')}: {counted(directory.starts[-1], 'record')}, linked by {linking}")
+        # The records need so much whatever their links, and a refusal should not wait for the matching.
+        if records.must_spill(needed := record_bytes(len(directory.names))):
+            budget.require(LINKING, needed)
+        at_homes = records.at_homes(kept) if kept else None
+        ends = Spool(budget)
+        sharing = [add_links(column, records, max_shared, reading.missing, ends) for column in columns]
         del records
-    monitor.note(f"{counted(graph.report.rows, 'row')}: {counted(graph.num_vertices, 'record')}")
+        graph = Graph(_partition_of(ends, directory, budget), Cleaning(), report, at_homes)
+    if budget.spills:
+        budget.announce_spilling("the rows and their links")
     result = components(graph, **running)
     if clusters is not None:
         cluster_table(result, with_edges=False).write(clusters)
     keep = result.by_slot["component"] == graph.partition.placement.ids
-    return replace(result, by_slot=result.by_slot | {"keep": keep}, summary=result.summary | _figures(links))
+    return replace(result, by_slot=result.by_slot | {"keep": keep}, summary=result.summary | _figures(sharing))
 
 
 def _read_files(
@@ -131,7 +139,7 @@ def _read_frame(
         if unknown := [column for column in [*ids, *on] if column not in rows.column_names]:
             raise InputError(f"the table has no column {unknown[0]!r}, only {', '.join(rows.column_names)}")
         names = names_of(*(rows[column] for column in ids))
-    records = Records(*number_rows([names], budget), rows, "the table")
+    records = Records.of_frame(rows, names, budget)
     return records, list(dict.fromkeys(on)), _kept(rows.column_names, attributes, ids, comm)
 
 
@@ -142,17 +150,24 @@ def _kept(columns: list[str], attributes: list[str], ids: list[str], comm: Comm)
     return list(dict.fromkeys(chosen.values()))
 
 
-def _graph_of(links: list[Links], directory: Directory, report: ReadReport, budget: Budget) -> Graph:
-    ends = [end for each in links for end in each.edges[:2]]
-    homes = Routes.to(encode(ends), directory.starts, directory.comm)
-    batches = [EdgeList(*(end.astype(np.uint32) for end in each.edges[:2])) for each in links]
-    size = RankSize(len(directory.names), homes.wanted.sum(), sum(len(batch.sources) for batch in batches))
-    budget.require(LINKING, plan_assembly(size, Cleaning(), budget))
-    partition = assemble(directory, LooseEdges(batches, homes, None), Cleaning(), PARTITIONER, budget)
-    return Graph(partition, Cleaning(), report)
+def _partition_of(ends: Spool, directory: Directory, budget: Budget) -> Partition:
+    """Make a graph of the records. It uses up `ends`, in which arrays of sources and of targets take turns."""
+    homes = Routes.to(encode(ends.arrays), directory.starts, directory.comm)
+    size = RankSize(len(directory.names), homes.wanted.sum(), sum(map(len, ends.arrays)) // 2)
+    in_memory = plan_assembly(size, Cleaning(), budget)
+    with budget.comm.agreed():
+        if budget.spills:
+            ends.spill()
+        for place in range(len(ends.arrays)):
+            ends.replace(place, ends.arrays[place].astype(np.uint32, copy=False))
+            give_back_pages()
+    budget.require(LINKING, in_memory)
+    batches = list(map(EdgeList, ends.arrays[::2], ends.arrays[1::2]))
+    ends.arrays.clear()
+    return assemble(directory, LooseEdges(batches, homes, None), Cleaning(), PARTITIONER, budget)
 
 
-def _figures(links: list[Links]) -> dict[str, Any]:
-    shared = sorted((value for each in links for value in each.most_shared), key=lambda value: -value.records)
+def _figures(sharing: list[Sharing]) -> dict[str, object]:
+    shared = sorted((value for each in sharing for value in each.most_shared), key=lambda value: -value.records)
     most_shared = [value._asdict() for value in shared[:NAMED_VALUES]]
-    return {"most_shared": most_shared, "ignored_values": sum(each.ignored for each in links)}
+    return {"most_shared": most_shared, "ignored_values": sum(each.ignored for each in sharing)}
