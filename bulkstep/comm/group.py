@@ -21,6 +21,8 @@ Item = TypeVar("Item")
 
 _PATIENCE_SECONDS = 0.05
 
+_abandoned_buffers: list[np.ndarray] = []
+
 
 class Comm:
     """One rank's view of its job: its number, the number of ranks, and the exchanges between them."""
@@ -75,7 +77,13 @@ class Comm:
         own = np.array(counts, np.int64)
         totals = own.copy()
         if self.size > 1:
-            self.wait([self.mpi.Iallreduce(own, totals)])
+            try:
+                self.wait([self.mpi.Iallreduce(own, totals)])
+            except (
+                BaseException
+            ):  # MPI may yet use the buffers, and mpi4py ties them to every request but a reduction's.
+                _abandoned_buffers.extend((own, totals))
+                raise
         return totals
 
     def sum(self, count: int) -> int:

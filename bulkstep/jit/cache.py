@@ -13,7 +13,7 @@ import re
 import stat
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -21,12 +21,16 @@ from typing import Any, TypeVar, cast
 import llvmlite
 import numba
 import numpy as np
-from numba.core import serialize
+from numba import types
+from numba.core import serialize, sigutils
+from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 
 from bulkstep import monitor
+from bulkstep.errors import InputError
+from bulkstep.jit.codegen import Signature
 from bulkstep.jit.fingerprint import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -81,20 +85,38 @@ def compiler_settings(packs_vectors: bool = False) -> Iterator[None]:
 
 class _Kernel(CPUDispatcher):
     packs_vectors = False
+    _cache: "_Entry | NullCache"
 
-    def compile(self, signature: tuple[Any, ...]) -> Any:
+    def compile(self, signature: tuple[types.Type, ...] | Signature | str) -> Callable[..., object]:
+        if numba.config.DISABLE_JIT:
+            raise InputError(
+                "bulkstep cannot run while NUMBA_DISABLE_JIT is set. To debug a program, use --interpreted"
+            )
         self.targetoptions["no_cfunc_wrapper"] = True
+        arguments, result = sigutils.normalize_signature(signature)
         with monitor.phase("compile"), compiler_settings(self.packs_vectors):
-            if (digest := fingerprint(self.py_func, signature)) is None:
+            digest = fingerprint(self.py_func, (*arguments, result))
+            with self._cached_in(None if digest is None else self._entry_for(digest)):
                 return super().compile(signature)
-            versions = sys.version, np.__version__, numba.__version__, llvmlite.__version__
-            key = repr((digest, versions, _numba_settings(), self.targetctx.codegen().magic_tuple()))
-            name = f"{self.py_func.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
-            # The name becomes the machine code's symbol, which must differ between two cached functions.
-            self.py_func.__qualname__ = name.replace("-", "_")
-            self._cache = _Entry(cache_folder() / name)
-            with self._cache.locked():
-                return super().compile(signature)
+
+    def _entry_for(self, digest: str) -> "_Entry":
+        versions = sys.version, np.__version__, numba.__version__, llvmlite.__version__
+        key = repr((digest, versions, _numba_settings(), self.targetctx.codegen().magic_tuple()))
+        name = f"{self.py_func.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
+        # The name becomes the machine code's symbol, which must differ between two cached functions.
+        self.py_func.__qualname__ = name.replace("-", "_")
+        return _Entry(cache_folder() / name)
+
+    @contextmanager
+    def _cached_in(self, entry: "_Entry | None") -> Iterator[None]:
+        """An entry holds one signature, so it must serve no other, not even one that is compiled in the meantime."""
+        outer = self._cache
+        self._cache = entry or NullCache()
+        try:
+            with entry.locked() if entry else nullcontext():
+                yield
+        finally:
+            self._cache = outer
 
 
 class _Entry:

@@ -30,6 +30,8 @@ from bulkstep.jit.reach import (
     walk,
 )
 
+_OPTIONS = ("error_model", "fastmath", "boundscheck", "parallel", "inline")  # These can change what a function gives.
+
 
 class _UnknownValueError(Exception):
     pass
@@ -118,7 +120,7 @@ def _describe_callable(value: Any) -> Iterator[object]:
     if _is_engines(value):
         yield _engine_digest(module_name(value))  # It covers bulkstep's own overloads and intrinsics.
     if is_jitted(value):
-        yield value.targetoptions.get("error_model"), str(value.targetoptions.get("fastmath")), str(value.locals)
+        yield [str(value.targetoptions.get(option)) for option in _OPTIONS], str(value.locals)
         yield None if value._can_compile else str(value.nopython_signatures)
     elif isinstance(value, enum.EnumType) or (isinstance(value, type) and hasattr(value, "_fields")):
         yield value.__name__, getattr(value, "_fields", None)

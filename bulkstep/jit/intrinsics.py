@@ -166,11 +166,14 @@ def reallocate(typing: Any, address: Any, size: Any) -> Any:
 
 @intrinsic
 def moved_to(typing: Any, array: Any, address: Any) -> Any:
-    """An array of the same type and row shape whose data is at `address`. Its length means nothing."""
+    """An array of the same type and row shape whose data is at `address`. It is as long as an array can be."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         view = context.make_array(array)(context, builder, arguments[0])
         view.data = builder.inttoptr(arguments[1], view.data.type)
+        view.shape = builder.insert_value(
+            view.shape, cgutils.intp_t(types.intp.maxval), 0
+        )  # NUMBA_BOUNDSCHECK reads it.
         view.meminfo = cgutils.get_null_value(view.meminfo.type)
         return view._getvalue()
 

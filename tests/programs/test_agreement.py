@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from harness import on_ranks
+from numpy import where
 from programs.graphs import SAMPLES, both_ways, checks_in
 from programs.test_mistakes import assert_quotes, graph, refusal
 
@@ -95,6 +96,7 @@ class Folding(VertexProgram):
     aggregators = {
         "large": Sum(np.int32),
         "histogram": Sum(np.uint8, 3),
+        "picked": Sum(int, 3),
         "lowest": Min(float, 2),
         "most": Max(int),
         "product": Combiner(float, lambda a, b: a * b, 1.0),
@@ -107,6 +109,10 @@ class Folding(VertexProgram):
         totals.histogram += np.array([100, 0, 0])
         count_in(totals.histogram[1:], vertex.id % 2)
         totals.lowest = np.minimum(totals.lowest, np.array([5.0 - vertex.id, 9.0]))
+        totals.picked[vertex.id % 2] = totals.picked[vertex.id % 2 - 3] + 1
+        totals.picked[:] = totals.picked + 1
+        totals.picked[::-2] -= np.array([1, 2])
+        totals.picked[np.array([False, True, False])] += 10
         totals.lowest[1] = min(vertex.id + 1.0, totals.lowest[1])
         totals.most = max(totals.most, vertex.id, 3)
         totals.product *= 2
@@ -124,6 +130,7 @@ def check_every_spelling_of_a_fold_and_no_total_wraps():
     expected = {
         "large": 4_500_000_000,
         "histogram": [900, 5, 4],
+        "picked": [-4, 103, 0],
         "lowest": [-3, 1],
         "most": 8,
         "product": 512,
@@ -233,6 +240,9 @@ PROGRAM = """
 import numpy as np
 from bulkstep import Max, Sum, VertexProgram
 
+def bumped(total):
+    return total + 1
+
 class Mine(VertexProgram):
     state = {{"x": float}}
     aggregators = {{"n": Sum(int), "most": Max(int), "v": Sum(float, 2)}}
@@ -243,6 +253,7 @@ class Mine(VertexProgram):
 {body}
 """
 FOLD = "can only fold a value in"
+OTHER = "only into the elements of step.totals.v that it was read from"
 REFUSED_BOTH_WAYS = {
     "step.totals.n = 1": "`step.totals.n += x`",
     "vertex.state.x = step.totals.n": FOLD,
@@ -253,10 +264,23 @@ REFUSED_BOTH_WAYS = {
     "if step.totals.n: pass": FOLD,
     "step.totals.v[0] = 1": FOLD,
     "vertex.state.x = step.totals.v.sum()": FOLD,
+    "step.totals.v[0] = step.totals.v[vertex.id % 2] + 1": OTHER,
+    "step.totals.v[1:] = step.totals.v[:-1] + 1": OTHER,
+    "step.totals.v = step.totals.v[::-1] + 1": OTHER,
+    "step.totals.v = step.totals.v[0] + np.ones(2)": OTHER,
+    "mine = np.ones(2)\nmine += step.totals.v": FOLD,
+    "np.add(np.ones(2), 1.0, step.totals.v)": FOLD,
+    "vertex.state.x = np.uint8(500 + vertex.id)": "uint8",
+    "vertex.state.x = np.int8(-200.5)": "int8",
+    "vertex.state.x = np.array([1, 500], np.uint8)[1]": "uint8",
+    "vertex.state.x = np.full(2, fill_value=-1, dtype=np.uint32)[1]": "uint32",
+    "np.zeros(2, np.uint8).fill(500)": "uint8",
+    "np.zeros(2, np.uint8)[:] = 1, 500": "uint8",
     "step.previous.v[0] = 1": "read-only",
     "vertex.state.x = vertex.response": "made no request",
 }
 REFUSED_COMPILED = {
+    "vertex.state.x = np.where(np.ones(1) > 0, [1], [2])[0]": "cannot choose from a list",
     "vertex.state.x = (np.arange(3) ** -1)[2]": "no negative power",
     "votes = [0] * 2\nvotes[0] += 0.75": "start it with floats",
     "counts = np.zeros(2, np.int64)\ncounts += 0.5": "would cut the floats short",
@@ -271,6 +295,11 @@ def test_what_would_be_wrong_in_silence_names_its_line(body, tmp_path):
         text = refusal(runpy.run_path(path)["Mine"](), interpreted=interpreted)
         assert (REFUSED_BOTH_WAYS | REFUSED_COMPILED)[body] in text
         assert_quotes(text, path, body.splitlines()[-1])
+
+
+def test_a_helper_cannot_return_a_running_total(tmp_path):
+    (path := tmp_path / "mine.py").write_text(PROGRAM.format(body=" " * 8 + "step.totals.n = bumped(step.totals.n)"))
+    assert FOLD in refusal(runpy.run_path(path)["Mine"]())
 
 
 def halts(self, vertex, inbox, step):
@@ -290,6 +319,23 @@ def test_a_near_miss_of_our_names_is_refused(name, meant):
 def test_a_name_that_the_program_reads_is_its_own():
     members = {"compute": halts, "states": 3, "stats": 4, "summary": lambda self: {"states": self.states}}
     assert bulkstep.run(graph(), type("Mine", (VertexProgram,), members)(), interpreted=True).summary == {"states": 3}
+
+
+class Conversions(VertexProgram):
+    state = {"found": (np.int64, 9), "small": np.uint8}
+
+    def compute(self, vertex, inbox, step):
+        first, small, large = np.array([True, False]), np.full(2, 200, np.uint8), np.full(2, 2**62 + 1, np.uint64)
+        found, chosen = vertex.state.found, np.where(first, small, vertex.state.small)
+        found[0], found[1] = np.where(first, small, 500)[1], (chosen + chosen)[0]
+        found[2], found[3] = where(first, large, 0)[0], where(first, np.ones(2, np.float32), 0.1)[1] == 0.1
+        found[7], found[8] = np.add(small, 100)[0], np.multiply(small[0], small)[0]
+        found[4], found[5], found[6] = np.uint8(255.9), np.uint8(large[0]), np.int64(np.uint64(2**63) + large[0])
+        vertex.vote_to_halt()
+
+
+def test_conversions_that_lose_nothing_or_start_from_a_uint64():
+    assert both_ways(graph(), Conversions())["found"][0] == [500, 400, 2**62 + 1, 1, 255, 1, 1 - 2**62, 300, 40_000]
 
 
 class LargeComparisons(VertexProgram):

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from typing import NamedTuple
 
 import pytest
 from harness import command, execute
@@ -172,6 +173,40 @@ def test_an_edited_overload_takes_effect_and_numba_cannot_switch_off_the_index_c
     for root, variables in [("2.0", {"NUMBA_BOUNDSCHECK": 0}), ("3.0", {})]:
         finished = execute([sys.executable, "-c", SMALL.format(root=root)], env=variables)
         assert finished.stdout.split()[::2] == [root, "True"], finished.stderr
+
+
+def test_a_signature_that_cannot_be_cached_does_not_get_anothers_code():
+    class Tagged(NamedTuple):
+        x: float
+        tag: int = object()  # A digest cannot describe this default.
+
+    first = kernel(lambda pair: pair[0])
+    assert (first((1, 2)), first(Tagged(2.5, 0))) == (1, 2.5)
+
+
+LETTERS = """
+import bulkstep
+
+class Mine(bulkstep.VertexProgram):
+    state = {"heard": int}
+    message = bulkstep.Sum(int)
+
+    def compute(self, vertex, inbox, step):
+        vertex.state.heard = inbox
+        for _ in range(0 if step.number else 50):
+            vertex.send(0, 1)
+        vertex.vote_to_halt()
+
+print(bulkstep.run(bulkstep.Graph.from_edges([1], [2]), Mine()).to_arrow()["heard"][0])
+"""
+
+
+def test_numbas_debugging_switches():
+    checked, disabled = (
+        execute([sys.executable, "-c", LETTERS], env={name: 1}) for name in ("NUMBA_BOUNDSCHECK", "NUMBA_DISABLE_JIT")
+    )
+    assert checked.stdout == "100\n", checked.stderr
+    assert "cannot run while NUMBA_DISABLE_JIT is set" in disabled.stderr
 
 
 @pytest.mark.parametrize("opened", ["nothing", "folder", "entry", "owner", "name"])

@@ -10,23 +10,27 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 from bytecode import BinaryOp, Bytecode, Instr
+from numpy.typing import ArrayLike
 
 from bulkstep.bsp.fields import plain
+from bulkstep.jit.reach import mentioned_names
 
 _SIGNED_LIMIT = 2**63
 _BITWISE = ("AND", "OR", "XOR")
+
+_StandIns = frozenset[tuple[str, Callable[..., object]]]
 
 
 @contextmanager
 def python_arithmetic(functions: list[FunctionType]) -> Iterator[None]:
     originals = {function: function.__code__ for function in functions}
     for function, code in originals.items():
-        function.__code__ = _rewritten(code, code.co_filename, frozenset(_BUILTINS.keys() - function.__globals__))
+        function.__code__ = _rewritten(code, code.co_filename, _stand_ins_for(function))
     try:
         yield
     finally:
@@ -34,15 +38,25 @@ def python_arithmetic(functions: list[FunctionType]) -> Iterator[None]:
             function.__code__ = code
 
 
+def _stand_ins_for(function: FunctionType) -> _StandIns:
+    """Return the globals and built-ins that the function must see in another form, by name."""
+    scope = function.__globals__
+    stand_ins = {name: stand_in for name, stand_in in _BUILTINS.items() if name not in scope}
+    for name in mentioned_names(function.__code__) & scope.keys():
+        if isinstance(scope[name], np.ufunc | type(np.where)) and scope[name] in _NUMPY_FUNCTIONS:
+            stand_ins[name] = _NUMPY_FUNCTIONS[scope[name]]
+    return frozenset(stand_ins.items())
+
+
 @cache
-def _rewritten(code: CodeType, file: str, builtin_names: frozenset[str]) -> CodeType:
+def _rewritten(code: CodeType, file: str, stand_ins: _StandIns) -> CodeType:
     """`file` keeps the cache from confusing two files' functions, whose code objects may be equal."""
     instructions = Bytecode.from_code(code)
-    instructions[:] = [new for old in instructions for new in _replacement(old, file, builtin_names)]
+    instructions[:] = [new for old in instructions for new in _replacement(old, file, stand_ins)]
     return instructions.to_code()
 
 
-def _replacement(old: Any, file: str, builtin_names: frozenset[str]) -> list[Any]:
+def _replacement(old: Any, file: str, stand_ins: _StandIns) -> list[Any]:
     if not isinstance(old, Instr):
         return [old]
     made: Callable[..., Instr] = partial(Instr, location=old.location)
@@ -54,16 +68,38 @@ def _replacement(old: Any, file: str, builtin_names: frozenset[str]) -> list[Any
         return [made("BUILD_TUPLE", count), *call, made("UNPACK_SEQUENCE", count)]
 
     if old.name == "LOAD_CONST" and isinstance(argument, CodeType):
-        return [made("LOAD_CONST", _rewritten(argument, file, builtin_names))]
-    if old.name == "LOAD_GLOBAL" and argument[1] in builtin_names:
+        return [made("LOAD_CONST", _rewritten(argument, file, stand_ins))]
+    if old.name == "LOAD_GLOBAL" and argument[1] in dict(stand_ins):
         is_called, name = argument
-        load = [made("LOAD_CONST", _BUILTINS[name]), *[made("PUSH_NULL")] * is_called]
+        load = [made("LOAD_CONST", dict(stand_ins)[name]), *[made("PUSH_NULL")] * is_called]
         return load if sys.version_info >= (3, 13) else load[::-1]
+    if old.name in ("LOAD_ATTR", "LOAD_METHOD") and _attribute_name(argument) in vars(_NUMPY):
+        return [*converted(1, lambda owner: (_NUMPY if owner is np else owner,)), old]
     if old.name == "BINARY_OP" and (operation := BinaryOp(argument).name) != "SUBSCR":
         return [*converted(2, partial(_operands, operation)), old]
     if old.name in _CONVERSIONS:
         return [*converted(*_CONVERSIONS[old.name]), old]
     return [old]
+
+
+def _attribute_name(argument: str | tuple[bool, str]) -> str:
+    """From Python 3.12 on, the instruction also says whether the attribute is about to be called."""
+    return argument if isinstance(argument, str) else argument[1]
+
+
+class _Ufunc:
+    """`np.add(array, x)` and its like treat a single integer as their operators do."""
+
+    def __init__(self, ufunc: np.ufunc) -> None:
+        self.ufunc = ufunc
+
+    def __call__(self, left: object, right: object, /, *output: np.ndarray, **options: Any) -> object:
+        if output or options:
+            return self.ufunc(left, right, *output, **options)
+        return self.ufunc(_beside_array(left, right), _beside_array(right, left))
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self.ufunc, name)
 
 
 class _Converter:
@@ -109,6 +145,13 @@ def _stored(value: Any, container: Any, index: Any) -> tuple[Any, ...]:
     return (plain(value) if is_number_array else value), container, index
 
 
+def _where(condition: ArrayLike, *choices: Any) -> Any:
+    """A number widens the array beside it, as at an operator. NumPy would narrow it, and turn 500 into 244."""
+    has_unsigned = any(getattr(choice, "dtype", None) == np.uint64 for choice in choices)
+    wide = {int: np.uint64 if has_unsigned else np.int64, float: np.float64}
+    return np.where(condition, *(wide.get(type(choice), np.asarray)(choice) for choice in map(plain, choices)))
+
+
 def _sum(items: Any, /, start: Any = 0) -> Any:
     return builtins.sum(map(plain, items), plain(start))
 
@@ -117,6 +160,9 @@ def _on_plain_numbers(function: Callable[..., Any], *arguments: Any, **keywords:
     return function(*map(plain, arguments), **keywords)
 
 
+_UFUNCS = {name: value for name, value in vars(np).items() if isinstance(value, np.ufunc) and value.nin == 2}
+_NUMPY = SimpleNamespace(where=_where, **{name: _Ufunc(ufunc) for name, ufunc in _UFUNCS.items()})
+_NUMPY_FUNCTIONS = {getattr(np, name): stand_in for name, stand_in in vars(_NUMPY).items()}
 _BUILTINS: dict[str, Callable[..., Any]] = {
     "sum": _sum,
     **{function.__name__: partial(_on_plain_numbers, function) for function in (abs, divmod, pow, round)},

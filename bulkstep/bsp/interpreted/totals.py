@@ -12,6 +12,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from bulkstep.bsp.combiners import BitOr, Combiner, Max, Min, Sum
 from bulkstep.bsp.fields import Fields, plain, store
 from bulkstep.errors import ProgramError
+from bulkstep.jit.strict.mistakes import OTHER_ELEMENTS
 from bulkstep.jit.strict.totals import Fold
 
 _COMPARISONS = (np.less, np.greater)
@@ -54,6 +55,8 @@ class _Aggregator:
     def write(self, index: Any, value: Any) -> None:
         if not (value.aggregator is self if isinstance(value, _Running) else self.takes_plain_value):
             self.refuse()
+        if isinstance(value, _Running) and not self._are_same(value.index, index):
+            raise ProgramError(OTHER_ELEMENTS.format(self.fold.name))
         value = value.value if isinstance(value, _Running) else plain(value)
         total = self.column[index]
         if np.ndim(total):
@@ -66,6 +69,13 @@ class _Aggregator:
 
     def refuse(self) -> NoReturn:
         raise ProgramError(self.fold.mistake)
+
+    def _are_same(self, first: Any, second: Any) -> bool:
+        """Tell whether two indices stand for the same elements."""
+        if first is second:
+            return True
+        positions = np.arange(self.column.size).reshape(self.column.shape)
+        return np.array_equal(positions[first].ravel(), positions[second].ravel())
 
 
 class _Running(NDArrayOperatorsMixin):
@@ -83,7 +93,8 @@ class _Running(NDArrayOperatorsMixin):
         if ufunc in _COMPARISONS and not others and {"min", "max"}.intersection(fold.operations):
             aggregator.takes_plain_value = True
             return ufunc(*values)
-        if method != "__call__" or others or not (aggregator.is_users or fold.allows(ufunc, position)):
+        changes_other = out and out[0] is not self
+        if method != "__call__" or others or changes_other or not (aggregator.is_users or fold.allows(ufunc, position)):
             aggregator.refuse()
         result = _Running(aggregator, self.index, plain(ufunc(*values)))
         if out and np.ndim(self.value):  # A vector changes in place, whether or not it is then assigned.

@@ -4,14 +4,16 @@ Mostly an operand is asked for in a wider type. The cast to that type is then ch
 """
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.core.typing.context import BaseContext
-from numba.core.utils import INPLACE_BINOPS_TO_OPERATORS
 
 from bulkstep.jit.strict.checks import bare, refusal
 from bulkstep.jit.strict.totals import (
+    IN_PLACE,
     Running,
     Totals,
     check_assigned,
@@ -21,7 +23,6 @@ from bulkstep.jit.strict.totals import (
     plain,
 )
 
-IN_PLACE = frozenset(INPLACE_BINOPS_TO_OPERATORS.values())
 _BITWISE = {operator.and_, operator.or_, operator.xor, operator.invert}
 _ARITHMETIC = {
     *(operator.add, operator.sub, operator.mul, operator.floordiv, operator.mod, operator.pow),
@@ -63,8 +64,10 @@ class StrictTyping:
             arguments = [types.unliteral(self.unify_types(*arguments))] * len(arguments)
         elif (function is int and all(map(_is_integer, arguments))) or (function is float and _are_bools(arguments)):
             arguments = [types.int64] * len(arguments)
-        elif function in _ARITHMETIC or function in _BITWISE:
+        elif function in _ARITHMETIC or function in _BITWISE or _is_ufunc_of_array(function, arguments):
             arguments = _widened(function, arguments)
+        elif function is np.where and len(arguments) == 3:
+            arguments = (arguments[0], *_as_choices(arguments[1:]))
         return self.context.resolve_function_type(callee, tuple(arguments), keywords)
 
     def resolve_getattr(self, owner: Any, name: str) -> Any:
@@ -133,6 +136,12 @@ def _is_integer(kind: Any) -> bool:
     return isinstance(kind, types.Integer)
 
 
+def _is_ufunc_of_array(function: object, arguments: Sequence[types.Type]) -> bool:
+    """Tell whether the call is like `np.add(array, x)`, which is an operator spelled out."""
+    is_binary = isinstance(function, np.ufunc) and function.nin == len(arguments) == 2
+    return is_binary and any(isinstance(kind, types.Array) for kind in arguments)
+
+
 def _is_mixed_numbers(kind: Any) -> bool:
     return isinstance(kind, types.Tuple) and len(kind) > 0 and all(isinstance(item, _NUMBER) for item in kind)
 
@@ -157,6 +166,17 @@ def _widened(function: Any, operands: Any) -> Any:
         return isinstance(kind, types.Array) or element in (wide, types.uint64) or (is_bool and keeps_bools)
 
     return [kind if is_kept(kind, element) else wide for kind, element in zip(operands, elements, strict=True)]
+
+
+def _as_choices(choices: Sequence[types.Type]) -> list[types.Type]:
+    """Widen the numbers that `np.where` chooses from, as those beside an operator are. Interpreted runs do the same."""
+    if any(isinstance(kind, types.List) for kind in choices):  # numba takes its items for floats, whatever they are.
+        raise refusal("np.where cannot choose from a list; make it an array")
+    has_unsigned = types.uint64 in (bare(getattr(kind, "dtype", kind)) for kind in choices)
+    whole = types.uint64 if has_unsigned else types.int64
+    return [
+        whole if _is_integer(kind) else types.float64 if isinstance(kind, types.Float) else kind for kind in choices
+    ]
 
 
 def _as_entry(dictionary: Any, arguments: Any) -> list[Any]:

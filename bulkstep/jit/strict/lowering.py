@@ -10,18 +10,21 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir as llvm
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, ir, ir_utils
 from numba.core.callconv import create_error_model
 from numba.core.cpu import CPUContext
+from numba.core.imputils import for_iter
 from numba.core.lowering import Lower
 from numba.np import arrayobj
 
+from bulkstep.jit.codegen import IRBuilder, Value
 from bulkstep.jit.strict.checks import PlacedExceptions, bare, fits, refusal, require
-from bulkstep.jit.strict.inference import IN_PLACE, function_of
+from bulkstep.jit.strict.inference import function_of
 from bulkstep.jit.strict.mistakes import DOES_NOT_FIT
-from bulkstep.jit.strict.totals import plain
+from bulkstep.jit.strict.origins import Origins
+from bulkstep.jit.strict.totals import IN_PLACE, Running, plain
 
 _WITH_OVERFLOW = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"}
 _COMPARISONS = {
@@ -32,9 +35,20 @@ _COMPARISONS = {
     operator.gt: ">",
     operator.ge: ">=",
 }
+# These put numbers into an array of a given type. Each has the position and the name of the argument that holds them.
+_FILLERS = {
+    np.array: (0, "object"),
+    np.asarray: (0, "a"),
+    np.full: (1, "fill_value"),
+    np.full_like: (1, "fill_value"),
+}
 _TOO_LARGE = "the result does not fit in 64 bits; only np.uint64 wraps round"
 _MIXED = "this np.uint64 is too large to be mixed with a signed integer; make both np.uint64"
 _ONE_TYPE = "this {} holds only {}, as its first items did; to hold floats, start it with floats, such as 0.0"
+
+
+def _method_name(function: ir.FunctionIR, call: ir.Expr) -> str | None:
+    return getattr(ir_utils.guard(ir_utils.get_definition, function, call.func), "attr", None)
 
 
 class _Context(CPUContext):
@@ -42,7 +56,7 @@ class _Context(CPUContext):
 
 
 class _CheckedCasts:
-    """The context as the lowerer sees it. The casts that it makes unasked are checked; those of np.uint8(x) are not."""
+    """The lowerer sees its context through this, which checks the casts that the lowerer makes unasked."""
 
     def __init__(self, context: Any) -> None:
         self.unchecked = context
@@ -68,11 +82,9 @@ class _CheckedCasts:
         ):
             return
         source = bare(source)
-        if isinstance(self.container, types.Array):  # NumPy cuts a float short here, and wraps a np.uint64.
-            if source == types.uint64:
-                return
-            if isinstance(source, types.Float):
-                value = builder.call(builder.module.declare_intrinsic("llvm.trunc", [value.type]), [value])
+        if isinstance(self.container, types.Array):
+            self.check_conversion(builder, value, source, target, "the array")
+            return
         holds = fits(self.unchecked, builder, value, source, target)
         if self.verdicts is not None:
             self.verdicts.append(holds)
@@ -81,6 +93,25 @@ class _CheckedCasts:
         elif source != target:
             require(self.unchecked, builder, holds, ValueError, self._failure(target))
 
+    def check_conversion(
+        self, builder: IRBuilder, value: Value, source: types.Type, target: types.Integer, what: str
+    ) -> None:
+        """Raise where NumPy would not turn a number of Python's, or those in a list or tuple, into an integer type.
+
+        NumPy cuts a float short. It also wraps a np.uint64 round, which is the one type that is never Python's own.
+        """
+        if isinstance(source, types.BaseTuple):
+            for item, kind in zip(cgutils.unpack_tuple(builder, value, len(source)), source, strict=True):
+                self.check_conversion(builder, item, kind, target, what)
+        elif isinstance(source, types.List) and source.dtype != target:
+            with for_iter(self.unchecked, builder, source, value) as loop:
+                self.check_conversion(builder, loop.value, source.dtype, target, what)
+        elif isinstance(source, types.Integer | types.Float) and source != types.uint64:
+            if isinstance(source, types.Float):
+                value = builder.call(builder.module.declare_intrinsic("llvm.trunc", [value.type]), [value])
+            holds = fits(self.unchecked, builder, value, bare(source), target)
+            require(self.unchecked, builder, holds, ValueError, DOES_NOT_FIT.format(what, target))
+
     @property
     def _is_collection(self) -> bool:
         return isinstance(self.container, types.List | types.DictType)
@@ -88,7 +119,7 @@ class _CheckedCasts:
     def _failure(self, target: Any) -> str:
         if self._is_collection:
             return _ONE_TYPE.format("list" if isinstance(self.container, types.List) else "dict", target)
-        return DOES_NOT_FIT.format("the array" if self.container else "what is needed here", target)
+        return DOES_NOT_FIT.format("what is needed here", target)
 
 
 class CheckedLower(Lower):
@@ -98,8 +129,17 @@ class CheckedLower(Lower):
         context.__class__, context.lower_of_user = _Context, self
         context.error_model = create_error_model("python", context)
         self.context: Any = _CheckedCasts(context)
-        self.fndesc.restype = plain(self.fndesc.restype)
         self.stand_ins: dict[str, Any] = {}  # values to use in place of some variables' own
+        self.origins = Origins(self)
+
+    def lower_inst(self, statement: ir.Stmt) -> None:
+        if isinstance(statement, ir.Return) and isinstance(result := self.fndesc.restype, Running):
+            raise refusal(result.fold.mistake, self.loc)
+        if self.origins.is_needed:
+            self.origins.check(statement)
+        super().lower_inst(statement)
+        if self.origins.is_needed:
+            self.origins.note(statement)
 
     def typeof(self, name: str) -> Any:
         return plain(super().typeof(name))
@@ -147,11 +187,16 @@ class CheckedLower(Lower):
 
     def lower_setitem(self, target: Any, index: Any, value: Any, signature: Any) -> Any:
         self._refuse_flat(target)
+        if isinstance(
+            self.typeof(value.name), types.List | types.BaseTuple
+        ):  # A single number is checked as it is cast.
+            self._check_conversion(value, self.typeof(target.name))
         with self._casting(container=bare(self.typeof(target.name))):
             return super().lower_setitem(target, index, value, signature)
 
     def lower_call(self, result_type: Any, expression: Any) -> Any:
         function, arguments = function_of(self.typeof(expression.func.name)), expression.args
+        self._check_converting_call(function, expression, result_type)
         is_math = getattr(function, "__module__", None) == "math"
         if (is_math or function is int or function is round) and isinstance(result_type, types.Integer):
             for argument in arguments:
@@ -208,7 +253,7 @@ class CheckedLower(Lower):
         builder, value = self.builder, self.loadvar(number.name)
 
         def call(name: str, *operands: Any) -> Any:
-            declared = ir.FunctionType(value.type, [value.type] * len(operands))
+            declared = llvm.FunctionType(value.type, [value.type] * len(operands))
             return builder.call(cgutils.get_or_insert_function(builder.module, declared, f"llvm.{name}.f64"), operands)
 
         scale = call("pow", value.type(10), self._cast_var(digits, types.float64))
@@ -229,7 +274,7 @@ class CheckedLower(Lower):
         if whole is None or not any(isinstance(kind, types.Float) for kind in kinds):
             return as_floats
         floats = [self._cast_var(operand, types.float64) for operand in operands]
-        wide = ir.IntType(128)
+        wide = llvm.IntType(128)
         widen = builder.sext if whole.signed else builder.zext
         exact = []
         for operand, kind, rounded in zip(operands, kinds, floats, strict=True):
@@ -240,6 +285,23 @@ class CheckedLower(Lower):
                 inside = widen(self.context.unchecked.cast(builder, rounded, types.float64, whole), wide)
                 exact.append(builder.select(is_beyond, wide(whole.maxval + 1), inside))
         return builder.select(builder.fcmp_ordered("==", *floats), builder.icmp_signed(relation, *exact), as_floats)
+
+    def _check_converting_call(self, function: object, call: ir.Expr, result_type: types.Type) -> None:
+        """Check `np.uint8(x)`, and the calls that fill an array with numbers."""
+        if isinstance(function, types.NumberClass) and call.args:
+            self._check_conversion(call.args[0], result_type)
+        elif isinstance(function, types.BoundFunction) and _method_name(self.func_ir, call) == "fill" and call.args:
+            self._check_conversion(call.args[0], function.this)
+        elif function in _FILLERS:
+            position, name = _FILLERS[function]
+            if given := call.args[position] if position < len(call.args) else dict(call.kws).get(name):
+                self._check_conversion(given, result_type)
+
+    def _check_conversion(self, given: ir.Var, result_type: types.Type) -> None:
+        is_array = isinstance(result_type, types.Array)
+        if isinstance(target := result_type.dtype if is_array else result_type, types.Integer):
+            what = "the array" if is_array else "the type of this cast"
+            self.context.check_conversion(self.builder, self.loadvar(given.name), self.typeof(given.name), target, what)
 
     def _check_domain(self, result: Any, kind: Any, arguments: Any) -> None:
         """Python raises where finite arguments give no finite result."""

@@ -11,10 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 from numba.core.datamodel.models import RecordModel
+from numba.core.utils import INPLACE_BINOPS_TO_OPERATORS
 from numba.extending import intrinsic, register_model
 
 from bulkstep.jit.strict.checks import refusal
 from bulkstep.jit.strict.mistakes import NOT_A_FOLD
+
+IN_PLACE = frozenset(INPLACE_BINOPS_TO_OPERATORS.values())
 
 _SPELLINGS = {
     "+": (operator.add, operator.iadd, np.add),
@@ -110,7 +113,9 @@ def fold_in_call(function: Any, arguments: tuple[Any, ...]) -> Fold | None:
     if function is len:
         return None
     is_element = function is operator.getitem and position == 0
-    if others or not (is_element or running.fold.allows(function, position)):
+    is_binary = len(arguments) == 2 or (len(arguments) > 2 and function in (min, max))  # A ufunc's third is its output.
+    changes_other = function in IN_PLACE and isinstance(arguments[0], types.Array)
+    if others or changes_other or not is_binary or not (is_element or running.fold.allows(function, position)):
         raise refusal(running.fold.mistake)
     return running.fold
 
