@@ -1,7 +1,6 @@
 """Aggregators: every rank's running totals become one set, combined in rank order so that floats repeat."""
 
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,11 @@ PREVIOUS, CURRENT = 0, 1
 
 
 class Aggregators:
+    """It holds one run's totals, for the superstep before and for this one."""
+
     def __init__(self, blueprint: Blueprint) -> None:
-        self._combiners, self._identities = blueprint.aggregators, np.zeros(1, blueprint.totals_type)
+        self._combiners = blueprint.aggregators
+        self._identities = np.zeros(1, blueprint.totals_type)
         for name, combiner in self._combiners.items():
             self._identities[name] = combiner.identities(1)
         self.totals = self._identities.repeat(2)  # a record for the previous superstep, and one for the current
@@ -34,16 +36,17 @@ class Aggregators:
         self.totals[CURRENT] = self._identities[0]
 
     def combine(self, by_rank: np.ndarray) -> None:
+        """Finish the current totals, from a record of each rank's."""
         for name, combiner in self._combiners.items():
             try:
                 self.totals[name][CURRENT] = _combined(name, combiner, by_rank[name])
             except Exception as error:
                 failure = explain_exception(error, f"the aggregator {name} failed")
-                failure.agreed = True  # every rank combines the same values
+                failure.agreed = True  # Every rank combines the same values.
                 raise failure from error
 
 
-def _combined(name: str, combiner: Combiner, by_rank: np.ndarray) -> Any:
+def _combined(name: str, combiner: Combiner, by_rank: np.ndarray) -> np.ndarray | float:
     """Integers are combined as Python's, so that a total that outgrows its type raises, and does not wrap round."""
     if len(by_rank) == 1:
         return by_rank[0]

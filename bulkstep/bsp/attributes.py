@@ -1,10 +1,9 @@
 """A program's attributes belong to one run, and are the same on all of its ranks."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 
@@ -55,6 +54,7 @@ class SharedAttributes:
         self.set_by_master = self.read & frozenset[str]().union(*(mentioned_names(each.__code__) for each in masters))
 
     def share_first_values(self) -> None:
+        """Before the run, give every rank the attributes of rank 0, and refuse globals that differ."""
         if not self.is_needed:
             return
         constants = {
@@ -74,11 +74,11 @@ class SharedAttributes:
     def share_last_values(self) -> None:
         """Share the attributes that only `columns` reads."""
         if self.is_needed:
-            self.share(
-                self.digests(attributes_read(own_functions(self.program, ["columns"])) - self.blueprint.mentions)
-            )
+            names = attributes_read(own_functions(self.program, ["columns"])) - self.blueprint.mentions
+            self.share(self.digests(names))
 
     def digests(self, names: frozenset[str]) -> dict[str, str]:
+        """Return a digest of each of these attributes that holds data."""
         if not self.is_needed or not names:
             return {}
         values = attributes(self.program, names)
@@ -88,7 +88,7 @@ class SharedAttributes:
         """Of the attributes with these digests, those that differ between ranks become rank 0's."""
         self._adopt(self._differing(digests))
 
-    def _digests(self, values: dict[str, Any]) -> dict[str, str]:
+    def _digests(self, values: Mapping[str, object]) -> dict[str, str]:
         return {name: digest_of(value, type(self.program)) for name, value in values.items()}
 
     def _differing(self, digests: dict[str, str]) -> list[str]:
@@ -108,6 +108,6 @@ class SharedAttributes:
         self.comm.raise_first(ProgramError(f"in {self.blueprint.name}, {text}"))
 
 
-def _is_data(name: str, value: Any) -> bool:
+def _is_data(name: str, value: object) -> bool:
     is_code = callable(value) or hasattr(type(value), "__get__") or isinstance(value, ModuleType)
     return name not in DECLARATIONS and not is_code

@@ -3,7 +3,7 @@
 import inspect
 from contextlib import suppress
 from types import CodeType
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -30,6 +30,8 @@ _SIGNATURES = {
 
 
 class Blueprint:
+    """A blueprint is what the engine knows of a program before it runs. Making one refuses an ill-formed program."""
+
     def __init__(self, program: VertexProgram) -> None:
         self.name = type(program).__name__
         refuse_near_misses(program)
@@ -101,7 +103,7 @@ def _output_kind(program: VertexProgram) -> Kind | None:
     return kind
 
 
-def _best(program: VertexProgram, state: dict[str, Any]) -> dict[str, Best]:
+def _best(program: VertexProgram, state: dict[str, object]) -> dict[str, Best]:
     declared = _optional_declaration(program, "best")
     if not isinstance(declared, dict) or not all(isinstance(end, str) for end in declared.values()):
         return {}
@@ -112,10 +114,11 @@ def _best(program: VertexProgram, state: dict[str, Any]) -> dict[str, Best]:
     return dict(declared)
 
 
-def _optional_declaration(program: VertexProgram, name: str) -> Any:
+def _optional_declaration(program: VertexProgram, name: str) -> object:
     """A property of this name may be the program's own, and have no value yet."""
     with suppress(Exception):
         return getattr(program, name)
+    return None
 
 
 def _passes_keyword(code: CodeType, name: str) -> bool:

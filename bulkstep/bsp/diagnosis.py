@@ -29,7 +29,7 @@ def explain_compile_error(error: BaseException, program: str) -> ProgramError:
 
 
 def explain_exception(error: BaseException, context: str) -> ProgramError:
-    """`context` says what was running."""
+    """Make the error that names the user's own line. `context` says what was running."""
     if isinstance(error, bdb.BdbQuit):
         return ProgramError(f"{context}: the debugger was quit")
     if is_compile_error(error):
@@ -43,7 +43,7 @@ def explain_exception(error: BaseException, context: str) -> ProgramError:
 
 
 def source_line(file: str, line: int) -> str:
-    linecache.checkcache(file)  # it may have been edited since this process last showed it
+    linecache.checkcache(file)  # It may have been edited since this process last showed it.
     return f"\n  {file}, line {line}: {linecache.getline(file, line).strip()}".removesuffix(": ")
 
 

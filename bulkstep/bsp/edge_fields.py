@@ -1,7 +1,5 @@
 """A program's `edge_state`: a record beside each edge of `partition.neighbors("out")`, kept by the edge's source."""
 
-from typing import Any
-
 import numpy as np
 
 from bulkstep.bsp.fields import store
@@ -12,15 +10,16 @@ from bulkstep.graph.partition import Partition
 _ENDS = ("source", "target")
 
 
-def edge_type(declared: Any, program: str) -> np.dtype | None:
+def edge_type(declared: object, program: str) -> np.dtype | None:
+    """Check a program's `edge_state`, and return the type of its records, or None if it has no fields."""
     if not isinstance(declared, dict) or not all(isinstance(name, str) and name.isidentifier() for name in declared):
         raise ProgramError(f"{program}.edge_state must map names to types, as in {{'heard': np.float64}}")
     for name in declared:
-        if name in _ENDS or hasattr(np.ndarray, name):
-            taken = (
-                "result.edges() has such a column" if name in _ENDS else "`vertex.out_edges` is an array, and has one"
-            )
-            raise ProgramError(f"{program} cannot have an edge field named {name}, since {taken}")
+        refused = f"{program} cannot have an edge field named {name}"
+        if name in _ENDS:
+            raise ProgramError(f"{refused}, since result.edges() has such a column")
+        if hasattr(np.ndarray, name):
+            raise ProgramError(f"{refused}, since `vertex.out_edges` is an array, and has one")
     fields = record_type({name: Kind.of(kind) for name, kind in declared.items()})
     if fields.hasobject:
         raise ProgramError(f"{program}'s edge fields must hold numbers")

@@ -17,7 +17,7 @@ class Emitted:
             self._rows.append(rows.astype(self._rows[0].dtype))
 
     def whole(self) -> tuple[np.ndarray, np.ndarray]:
-        """The slot that emitted each row, and the rows."""
+        """Return the slot that emitted each row, and the rows."""
         self._slots = [np.concatenate(self._slots)]
         self._rows = [np.concatenate(self._rows, dtype=self._rows[0].dtype)]
         return self._slots[0], self._rows[0]

@@ -22,7 +22,7 @@ class Fields:
         column = self._column(name)
         return column[self._index] if column.dtype.hasobject else plain(column[self._index])
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         store(self._column(name), self._index, value, f"`{name}`")
 
     __getitem__, __setitem__ = __getattr__, __setattr__
@@ -54,7 +54,7 @@ class StateFields(Fields):
             self._arrays[name] = value
         return value
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if name not in self._arrays:
             super().__setattr__(name, value)
         elif value is not self._arrays[name]:  # It is the same after `state.v += 1`.
@@ -65,6 +65,7 @@ class StateFields(Fields):
     __getitem__, __setitem__ = __getattr__, __setattr__
 
     def settle(self) -> None:
+        """Copy each field that has new memory back to the records."""
         for name, array in self._arrays.items():
             if array.base is None:
                 self._records[name][self._index] = array
@@ -72,53 +73,51 @@ class StateFields(Fields):
 
 
 class EdgeFields(Fields):
-    """`vertex.out_edges`, and each of its edges. Replacing an array would change what had been read from it."""
+    """This is `vertex.out_edges`, or one of its edges. Replacing an array would change what had been read from it."""
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if np.ndim(own := getattr(self, name)) == 0:
             super().__setattr__(name, value)
         elif getattr(value, "__array_interface__", None) != own.__array_interface__:  # It is the same after `*=`.
             raise TypeError(ASSIGN_ELEMENTS.format(name))
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: int | slice | str) -> "EdgeFields | np.ndarray | float":
         chosen = self._records[self._index]
         if isinstance(index, str):
             return getattr(self, index)
-        return (
-            EdgeFields(chosen[index], slice(None))
-            if isinstance(index, slice)
-            else EdgeFields(chosen, range(len(chosen))[index])
-        )
+        if isinstance(index, slice):
+            return EdgeFields(chosen[index], slice(None))
+        return EdgeFields(chosen, range(len(chosen))[index])
 
     def __len__(self) -> int:
         return len(self._records[self._index])
 
 
-def store(array: np.ndarray, index: Any, value: Any, what: str) -> None:
-    """Refuses what compiled code refuses, where NumPy would cut a number short, parse text or stretch a vector."""
+def store(array: np.ndarray, index: Any, value: object, what: str) -> None:
+    """Assign to an array, but refuse what compiled code does. NumPy would cut a number short, or stretch a vector."""
     if array.dtype.hasobject:
         array[index] = value
         return
-    given, is_integer = np.asarray(value), array.dtype.kind in "iu"
+    given = np.asarray(value)
     if given.dtype.kind not in "biuf" and not all(isinstance(item, int) for item in given.flat):
         raise TypeError(f"{what} holds numbers, not {value!r}")
     if given.ndim == 1 == array[index].ndim and len(given) != len(array[index]):
         raise ValueError(WRONG_LENGTH.format(what, len(array[index])))
     if given.ndim > array[index].ndim:
         raise TypeError(f"{what} cannot hold an array of shape {given.shape}")
-    if is_integer and given.dtype != array.dtype:
+    if array.dtype.kind in "iu" and given.dtype != array.dtype:
         with np.errstate(invalid="ignore"):
             if given.dtype.hasobject or not np.array_equal(given.astype(array.dtype), given):
                 raise ValueError(DOES_NOT_FIT.format(what, array.dtype))
     array[index] = value
 
 
-def as_record(value: Any, kind: Kind, what: str) -> np.ndarray:
-    """An array of one record, from a NamedTuple."""
-    if getattr(value, "_fields", None) != kind.record._fields:
+def as_record(value: object, kind: Kind, what: str) -> np.ndarray:
+    """Make an array of one record from a NamedTuple."""
+    if not isinstance(value, tuple) or getattr(value, "_fields", None) != kind.record._fields:
         raise ProgramError(f"{what} must be a {kind.record.__name__}, not {type(value).__name__}")
     records = kind.empty(1)
-    for name, field in zip(value._fields, value, strict=True):
+    for name, field in zip(kind.record._fields, value, strict=True):
         store(records[name], 0, field, f"`{name}`")
     return records
 
@@ -130,5 +129,5 @@ def read_only(array: np.ndarray) -> np.ndarray:
 
 
 def plain(value: Any) -> Any:
-    """A number as Python's own, which widens and divides as compiled code does. A uint64 must wrap, so it stays."""
+    """Return a number as Python's own, which widens and divides as compiled code does. A uint64 stays, to wrap."""
     return value.item() if isinstance(value, _NUMBERS) and not isinstance(value, np.uint64) else value

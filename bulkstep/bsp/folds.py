@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Callable
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from bulkstep.bsp.combiners import Combiner
 from bulkstep.jit.strict.totals import Fold, operation_of
 
 _CANDIDATES = (operator.add, operator.or_, operator.and_, operator.mul, operator.xor, max, min)
-_SAMPLES: dict[str, tuple[Any, ...]] = {
+_SAMPLES: dict[str, tuple[float, ...]] = {
     "b": (False, True),
     "i": (-5, 0, 3, 6, 2**30 + 1),
     "u": (0, 3, 6, 2**30 + 1),
@@ -29,7 +28,9 @@ def fold_of(name: str, combiner: Combiner) -> Fold:
     return Fold(name, (*alike, *["-"] * ("+" in alike), operation_of(function)), advice)
 
 
-def _agree(first: Callable[..., Any], second: Callable[..., Any], samples: tuple[Any, ...]) -> bool:
+def _agree(
+    first: Callable[[float, float], object], second: Callable[[float, float], object], samples: tuple[float, ...]
+) -> bool:
     try:
         with np.errstate(all="ignore"):
             return all(first(a, b) == second(a, b) for a, b in product(samples, repeat=2))

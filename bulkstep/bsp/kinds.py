@@ -6,22 +6,22 @@ import numpy as np
 
 from bulkstep.errors import ProgramError
 
-MAX_VALUE_BYTES = 1 << 16  # kernels keep a message on the stack
+MAX_VALUE_BYTES = 1 << 16  # Kernels keep a message on the stack.
 
 
 class VertexId(np.int64):
-    """A vertex's id. As a state field it comes out as the vertex's name; as a parameter it is given by name."""
+    """This type marks a vertex's id. A state field comes out as the vertex's name, and a parameter is given by name."""
 
 
 class Span(NamedTuple):
-    """What the mail carries for a message that is an array of any length."""
+    """A span is what is delivered in the place of a message that is an array of any length."""
 
     start: int
     length: int
 
 
 class Kind(NamedTuple):
-    """A declared type, as it lies in an array."""
+    """A kind is a declared type, as it lies in an array."""
 
     dtype: np.dtype  # of a scalar, a record, or a vector's elements
     length: int | None = None  # of a vector
@@ -39,7 +39,7 @@ class Kind(NamedTuple):
                 raise ProgramError(f"a vector of {dtype} has a length from 1 to {limit:,}, not {length!r}")
             return cls(dtype, int(length))
         if hasattr(declared, "_fields"):
-            hints = get_type_hints(declared, localns={"np": np})  # a class made by `exec` has no module to look in
+            hints = get_type_hints(declared, localns={"np": np})  # A class made by `exec` has no module to look in.
             if untyped := [name for name in declared._fields if name not in hints]:
                 raise ProgramError(f"{declared.__name__}.{untyped[0]} has no type; declare it with typing.NamedTuple")
             fields = [(name, _scalar_type(hints[name])) for name in declared._fields]
@@ -59,7 +59,7 @@ class Kind(NamedTuple):
         return np.empty((count, *self.shape), self.dtype)
 
 
-def element_kind(declared: Any) -> Kind | None:
+def element_kind(declared: object) -> Kind | None:
     """Return the kind of the elements if the declaration is `(type, ...)`, and otherwise None."""
     if not (isinstance(declared, tuple) and len(declared) == 2 and declared[1] is ...):
         return None
@@ -68,16 +68,18 @@ def element_kind(declared: Any) -> Kind | None:
     return Kind(dtype)
 
 
-def id_fields_of(record: Any) -> list[str]:
+def id_fields_of(record: type[NamedTuple]) -> list[str]:
+    """List the fields of a NamedTuple class whose type is VertexId."""
     hints = get_type_hints(record, localns={"np": np})
     return [name for name in record._fields if hints[name] is VertexId]
 
 
 def record_type(kinds: dict[str, Kind]) -> np.dtype:
+    """Return the type of a record with these fields, aligned as C would align them."""
     if records := [name for name, kind in kinds.items() if kind.record]:
         raise ProgramError(f"only a message can be a NamedTuple; give each part of `{records[0]}` a name of its own")
     fields = [(name, kind.dtype, kind.shape) for name, kind in kinds.items()]
-    return np.dtype(fields or [("unused", np.dtype(np.uint8), ())], align=True)  # numba has no empty record
+    return np.dtype(fields or [("unused", np.dtype(np.uint8), ())], align=True)  # numba has no empty record.
 
 
 def _scalar_type(declared: Any) -> np.dtype:

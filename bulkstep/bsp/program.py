@@ -83,7 +83,7 @@ class Step:
 
 @dataclass_transform(kw_only_default=True)
 class _TakesParameters:
-    def __init__(self, **parameters: Any) -> None:
+    def __init__(self, **parameters: object) -> None:
         declared, name = parameter_types(type(self)), type(self).__name__
         if unknown := parameters.keys() - declared.keys():
             known = ", ".join(declared) or "none. A parameter is a class attribute with a type, as in `rate: float = 1`"
@@ -133,7 +133,8 @@ class VertexProgram(_TakesParameters):
 
 
 def parameter_types(program: type) -> dict[str, Any]:
-    annotations: dict[str, Any] = {}
+    """Return the type of each of a program's parameters, by name."""
+    annotations: dict[str, object] = {}
     for cls in reversed(program.__mro__):
         annotations |= {name: _evaluated(hint, cls) for name, hint in inspect.get_annotations(cls).items()}
     return {
@@ -148,7 +149,7 @@ def names_vertices(hint: object) -> bool:
     return hint is VertexId or any(map(names_vertices, get_args(hint)))
 
 
-def _evaluated(hint: Any, cls: type) -> Any:
+def _evaluated(hint: object, cls: type) -> object:
     """Annotations are text under `from __future__ import annotations`."""
     if not isinstance(hint, str):
         return hint

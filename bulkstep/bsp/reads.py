@@ -8,7 +8,6 @@ import dis
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from types import CodeType, FunctionType
-from typing import Any
 
 from bulkstep.bsp.checkpoints.code import is_installed
 from bulkstep.bsp.program import VertexProgram
@@ -16,13 +15,13 @@ from bulkstep.jit.reach import Names, References, is_own_function, module_name, 
 
 
 def own_functions(program: VertexProgram, methods: Iterable[str]) -> list[FunctionType]:
-    """These methods, and the properties and helpers that they may use, without going into other installed packages."""
+    """Return these methods, and the properties and helpers that they may use, outside other installed packages."""
     package = module_name(type(program)).partition(".")[0]
 
-    def is_foreign(value: Any) -> bool:
+    def is_foreign(value: object) -> bool:
         return is_installed(value, package) and not module_name(value).startswith("bulkstep.vertex_programs.")
 
-    def follow(value: Any, names: Names) -> References:
+    def follow(value: object, names: Names) -> References:
         if isinstance(value, property):
             return {"getter": value.fget}
         if not isinstance(value, tuple | staticmethod | classmethod) and value is not program and is_foreign(value):
@@ -48,7 +47,7 @@ def attributes_read(functions: Iterable[FunctionType]) -> Names:
 
 
 def globals_read(functions: Iterable[FunctionType]) -> References:
-    """The globals and the closure variables."""
+    """Return the globals and the closure variables that the functions load."""
     values: References = {}
     for function in functions:
         loads = (each for each in instructions_of(function.__code__) if each.opname in ("LOAD_GLOBAL", "LOAD_DEREF"))

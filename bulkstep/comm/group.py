@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from time import perf_counter, sleep
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,11 @@ import pyarrow as pa
 from bulkstep import errors
 from bulkstep.comm.packing import pack, unpack
 
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
 Item = TypeVar("Item")
+Buffer: TypeAlias = bytes | bytearray | memoryview | np.ndarray | pa.Buffer
 
 _PATIENCE_SECONDS = 0.05
 
@@ -25,20 +29,23 @@ _abandoned_buffers: list[np.ndarray] = []
 
 
 class Comm:
-    """One rank's view of its job: its number, the number of ranks, and the exchanges between them."""
+    """This is one rank's view of its job: its number, the number of ranks, and the exchanges between them."""
 
-    def __init__(self, mpi: Any = None, watch: Callable[[float], None] = lambda seconds: None) -> None:
+    def __init__(
+        self, mpi: "MPI.Intracomm | None" = None, watch: Callable[[float], None] = lambda seconds: None
+    ) -> None:
         """`mpi` is an mpi4py communicator that nothing else uses, or None for one rank without MPI.
 
         `watch` is called again and again during a long wait, with the seconds that it has lasted.
         """
-        self.mpi, self._watch = mpi, watch
+        self.mpi: Any = mpi  # Every use of it stands behind a test of `size`, which mypy cannot follow.
+        self._watch = watch
         self.rank: int = mpi.rank if mpi is not None else 0
         self.size: int = mpi.size if mpi is not None else 1
         self.round_bytes = int(os.environ.get("BULKSTEP_ROUND_BYTES", 16 << 20))
         self.bytes_sent = 0
         self.seconds_waiting = 0.0
-        self.rounds = 0  # how often this rank has waited for others
+        self.rounds = 0  # It counts the times that this rank has waited for others.
         # A failure in the middle of another's collective work, such as reading, waits here for the next `raise_first`.
         self.deferred_error: errors.BulkstepError | None = None
 
@@ -92,7 +99,7 @@ class Comm:
     def any(self, flag: bool) -> bool:
         return self.sum(bool(flag)) > 0
 
-    def allgather(self, value: Any) -> list[Any]:
+    def allgather(self, value: object) -> list[Any]:
         """Give every rank the msgpack values of all, in rank order."""
         return [unpack(packed) for packed in self.exchange_bytes([pack(value)] * self.size)]
 
@@ -100,7 +107,7 @@ class Comm:
         """Give every rank the msgpack value of rank 0."""
         return unpack(self.exchange_bytes([pack(value) if self.rank == 0 else b""] * self.size)[0])
 
-    def on_first(self, function: Callable[..., Item], *arguments: Any) -> Item:
+    def on_first(self, function: Callable[..., Item], *arguments: object) -> Item:
         """Call a function on rank 0 alone. Every rank gets its msgpack result, or its expected error."""
         with self.agreed():
             result = function(*arguments) if self.rank == 0 else None
@@ -113,7 +120,7 @@ class Comm:
             yield item
 
     def exchange_counts(self, counts: np.ndarray) -> np.ndarray:
-        """Give `counts[r]` to rank r; returns what each rank gave to this one."""
+        """Give `counts[r]` to rank r, and return what each rank gave to this one."""
         counts = np.ascontiguousarray(counts, np.int64)
         received = np.empty_like(counts)
         self.all_to_all(counts, received)
@@ -134,28 +141,29 @@ class Comm:
         self.transfer(by_rank(np.ascontiguousarray(rows), counts), by_rank(received, expected))
         return received
 
-    def exchange_bytes(self, messages: Sequence[Any]) -> list[np.ndarray]:
-        """Give the buffer `messages[r]` to rank r; returns what each rank gave to this one."""
+    def exchange_bytes(self, messages: Sequence[Buffer]) -> list[np.ndarray]:
+        """Give the buffer `messages[r]` to rank r, and return what each rank gave to this one."""
         outgoing = [np.frombuffer(message, np.uint8) for message in messages]
         incoming = [np.empty(size, np.uint8) for size in self.exchange_counts(np.array([len(m) for m in outgoing]))]
         self.transfer(dict(enumerate(outgoing)), dict(enumerate(incoming)))
         return incoming
 
     def exchange_tables(self, tables: Sequence[pa.Table]) -> list[pa.Table]:
-        """Give `tables[r]` to rank r; returns what each rank gave to this one."""
+        """Give `tables[r]` to rank r, and return what each rank gave to this one."""
         messages = [b"" if rank == self.rank else serialized(table) for rank, table in enumerate(tables)]
         return [
             tables[rank] if rank == self.rank else pa.ipc.open_stream(pa.py_buffer(message)).read_all()
             for rank, message in enumerate(self.exchange_bytes(messages))
         ]
 
-    def send(self, rank: int, message: Any) -> None:
+    def send(self, rank: int, message: Buffer) -> None:
         """Hand a buffer to one other rank, which calls `receive`."""
         data = np.frombuffer(message, np.uint8)
         self.transfer({rank: np.array([len(data)], np.int64)}, {})
         self.transfer({rank: data}, {})
 
     def receive(self, rank: int) -> np.ndarray:
+        """Return the bytes that another rank hands to `send`."""
         size = np.empty(1, np.int64)
         self.transfer({}, {rank: size})
         data = np.empty(size[0], np.uint8)
@@ -177,12 +185,12 @@ class Comm:
                 requests += self.start_sending(rank, data[piece])
             self.wait(requests)
 
-    def start_sending(self, rank: int, array: np.ndarray) -> list[Any]:
+    def start_sending(self, rank: int, array: np.ndarray) -> "list[MPI.Request]":
         """Start to send a contiguous array of under 2 GiB. It must not change until `wait` ends the requests."""
         self.bytes_sent += array.nbytes
         return [self.mpi.Isend(_bytes_of(array), rank)] if array.size else []
 
-    def start_receiving(self, rank: int, array: np.ndarray) -> list[Any]:
+    def start_receiving(self, rank: int, array: np.ndarray) -> "list[MPI.Request]":
         """Start to receive what another rank passes to `start_sending`."""
         return [self.mpi.Irecv(_bytes_of(array), rank)] if array.size else []
 
@@ -210,7 +218,7 @@ class Comm:
         error.agreed = True
         raise error
 
-    def wait(self, requests: list[Any]) -> None:
+    def wait(self, requests: "list[MPI.Request]") -> None:
         """Wait for requests to end.
 
         MPI's own wait spins, which starves the awaited rank on a crowded host and holds back signal handlers.
@@ -239,6 +247,7 @@ def by_rank(rows: np.ndarray, counts: np.ndarray) -> dict[int, np.ndarray]:
 
 
 def serialized(table: pa.Table) -> pa.Buffer:
+    """Return a table in Arrow's stream format."""
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)

@@ -11,12 +11,12 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 
 def allowed_cores() -> list[int]:
-    """The cores on which this process may be scheduled. A quota may allow less than all of their time."""
+    """List the cores on which this process may be scheduled. A quota may allow less than all of their time."""
     return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
 
 
 def core_count() -> int:
-    """How many ranks can compute at once on this host. Part of a core does not count, since all ranks would wait."""
+    """Count the ranks that can compute at once on this host. Part of a core is no use, since all would wait."""
     quotas = [_numbers(folder, "cpu.max") or _numbers(folder, "cpu.cfs_quota_us", "cpu.cfs_period_us")
               for folder in _cgroup_folders("cpu")]  # fmt: skip
     limits = [math.floor(quota[0] / quota[1]) for quota in quotas if quota and quota[0] > 0]
@@ -24,7 +24,7 @@ def core_count() -> int:
 
 
 def memory_bytes() -> int:
-    """The most that this job's ranks on this host can hold together."""
+    """Return the most that this job's ranks on this host can hold together."""
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     for folder in _cgroup_folders("memory"):
         for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):
@@ -34,7 +34,7 @@ def memory_bytes() -> int:
 
 
 def _cgroup_folders(controller: str) -> Iterator[Path]:
-    """This process's control group and all above it, whose limits bind it too.
+    """Yield the folders of this process's control group and of all above it, whose limits bind it too.
 
     Version 2 has one tree, and version 1 a tree for each controller. A container may be told its path on the host
     while it sees its own group at the root, so the lower folders need not exist.
@@ -49,7 +49,7 @@ def _cgroup_folders(controller: str) -> Iterator[Path]:
 
 
 def _numbers(folder: Path, *names: str) -> list[int]:
-    """The numbers in these files, or none if a file is missing or says `max`."""
+    """Read the numbers in these files. There are none if a file is missing or says `max`."""
     with suppress(OSError, ValueError):
         return [int(word) for name in names for word in (folder / name).read_text().split()]
     return []

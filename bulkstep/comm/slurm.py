@@ -12,7 +12,7 @@ _PROCESSES = Path("/proc")
 
 
 def runs_alone_in_a_step() -> bool:
-    """Whether this process is in a step in which no other task runs the same command."""
+    """Tell whether this process is in a step in which no other task runs the same command."""
     if "SLURM_STEP_NUM_TASKS" not in os.environ:
         return False
     if os.environ["SLURM_STEP_NUM_TASKS"] == "1" or os.environ.get("SLURM_STEP_ID") in _INTERACTIVE_STEP:

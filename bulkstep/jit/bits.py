@@ -8,13 +8,15 @@ from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
 from numba.extending import intrinsic, overload, register_jitable
+from numpy.typing import ArrayLike
 
+from bulkstep.jit.codegen import BaseContext, IRBuilder, Signature, Typed, TypingContext, Value, Values
 from bulkstep.jit.intrinsics import count_ones
 
 u64 = np.uint64
 
 
-def hash64(*integers: Any) -> Any:
+def hash64(*integers: ArrayLike) -> Any:
     """Mix one or more integers into a np.uint64 whose bits look random, and are the same on every rank and release.
 
     Each integer in turn is added to the state of SplitMix64 (Steele, Lea and Flood 2014), whose output is the next
@@ -32,13 +34,13 @@ def hash64(*integers: Any) -> Any:
     return state
 
 
-def count_bits(integers: Any) -> int:
-    """The number of bits that are set in an integer, or in a whole array of them. The sign does not count."""
+def count_bits(integers: ArrayLike) -> int:
+    """Count the bits that are set in an integer, or in a whole array of them. The sign does not count."""
     return int(np.bitwise_count(integers).sum())
 
 
 @register_jitable(forceinline=True)
-def _split_mix(word: Any) -> Any:
+def _split_mix(word: np.uint64) -> np.uint64:
     word = word + u64(0x9E3779B97F4A7C15)
     word = (word ^ word >> u64(30)) * u64(0xBF58476D1CE4E5B9)
     word = (word ^ word >> u64(27)) * u64(0x94D049BB133111EB)
@@ -46,10 +48,11 @@ def _split_mix(word: Any) -> Any:
 
 
 @intrinsic
-def _as_words(typing: Any, integers: Any) -> Any:
+def _as_words(typing: TypingContext, integers: types.BaseTuple) -> Typed:
+    """Cast each integer of a tuple to np.uint64, so that one loop can take them all."""
     words = types.UniTuple(types.uint64, len(integers))
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
         items = zip(cgutils.unpack_tuple(builder, arguments[0]), integers, strict=True)
         return context.make_tuple(builder, words, [context.cast(builder, *item, types.uint64) for item in items])
 
@@ -57,11 +60,11 @@ def _as_words(typing: Any, integers: Any) -> Any:
 
 
 @overload(hash64, jit_options={"forceinline": True}, strict=False)
-def _typed_hash64(*integers: Any) -> Callable[..., Any]:
+def _typed_hash64(*integers: types.Type) -> Callable[..., np.uint64]:
     if not integers or not all(isinstance(integer, types.Integer | types.Boolean) for integer in integers):
         raise TypingError(f"bulkstep: hash64 takes one or more integers, not ({', '.join(map(str, integers))})")
 
-    def compiled(*integers: Any) -> Any:
+    def compiled(*integers: int) -> np.uint64:
         state = u64(0)
         for word in _as_words(integers):
             state = _split_mix(state + word)
@@ -71,11 +74,11 @@ def _typed_hash64(*integers: Any) -> Callable[..., Any]:
 
 
 @overload(count_bits, jit_options={"forceinline": True}, strict=False)
-def _typed_count_bits(integers: Any) -> Callable[..., Any]:
+def _typed_count_bits(integers: types.Type) -> Callable[..., np.int64]:
     if not isinstance(getattr(integers, "dtype", integers), types.Integer):
         raise TypingError(f"bulkstep: count_bits takes an integer or an array of them, not {integers}")
 
-    def in_array(integers: Any) -> Any:
+    def in_array(integers: np.ndarray) -> np.int64:
         total = np.int64(0)
         for integer in integers.flat:
             total += np.int64(count_ones(abs(integer)))

@@ -30,14 +30,14 @@ from numba.core.runtime import rtsys
 
 from bulkstep import monitor
 from bulkstep.errors import InputError
-from bulkstep.jit.codegen import Signature
+from bulkstep.jit.codegen import BaseContext, Signature
 from bulkstep.jit.fingerprint import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ELSEWHERE = "Set BULKSTEP_CACHE to a folder of your own."
 
-_loaded: dict[Path, CompileResult] = {}  # machine code is never unloaded, so each run of a program must share it
+_loaded: dict[Path, CompileResult] = {}  # Machine code is never unloaded, so each run of a program must share it.
 
 
 def kernel(function: Function) -> Function:
@@ -46,7 +46,7 @@ def kernel(function: Function) -> Function:
 
 
 def vector_kernel(function: Function) -> Function:
-    """A kernel whose unrolled loops become vector instructions too: LLVM's SLP pass, which numba leaves off."""
+    """Compile a kernel with LLVM's SLP pass, which numba leaves off, so that unrolled loops become vectors too."""
     compiled = kernel(function)
     vars(compiled)["packs_vectors"] = not numba.config.USING_SVML  # the two together have miscompiled exp and log
     return compiled
@@ -58,12 +58,13 @@ def inline(function: Function) -> Function:
 
 
 def cache_folder() -> Path:
+    """Return the folder in which machine code is kept. It may not exist yet."""
     caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
     return Path(os.path.expanduser(os.environ.get("BULKSTEP_CACHE") or caches / "bulkstep"))  # noqa: PTH111 - never raises
 
 
 def is_private(folder: Path) -> bool:
-    """Whether strangers are unable to put code in the folder. One that is yet to be made will be private."""
+    """Tell whether strangers are unable to put code in the folder. One that is yet to be made will be private."""
     try:
         return _is_trusted(folder.stat(), stat.S_IWOTH)
     except OSError:
@@ -84,6 +85,8 @@ def compiler_settings(packs_vectors: bool = False) -> Iterator[None]:
 
 
 class _Kernel(CPUDispatcher):
+    """This is numba's dispatcher, with an `_Entry` for each signature in the place of numba's cache."""
+
     packs_vectors = False
     _cache: "_Entry | NullCache"
 
@@ -120,7 +123,7 @@ class _Kernel(CPUDispatcher):
 
 
 class _Entry:
-    """One compiled signature on disk, behind the two methods that numba's dispatcher calls."""
+    """An entry keeps one compiled signature on disk, behind the two methods that numba's dispatcher calls."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -128,6 +131,7 @@ class _Entry:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
+        """If the entry is missing, say so, and make other processes wait until this one has compiled it."""
         with ExitStack() as stack:
             if not self.uses_disk:
                 _announce(f"Compiling, as every run will: other users can write to {self.path.parent}. {_ELSEWHERE}")
@@ -144,12 +148,12 @@ class _Entry:
                     stack.callback(lock.unlink, missing_ok=True)
             yield
 
-    def load_overload(self, signature: object, context: Any) -> CompileResult | None:
+    def load_overload(self, signature: object, context: BaseContext) -> CompileResult | None:
         if self.uses_disk and self.path not in _loaded and (compiled := self._read(context)):
             _loaded[self.path] = compiled
         return _loaded.get(self.path)
 
-    def _read(self, context: Any) -> CompileResult | None:
+    def _read(self, context: BaseContext) -> CompileResult | None:
         try:
             with self.path.open("rb") as file:  # The open file is judged, since its name could be given to another.
                 stored = file.read() if _is_trusted(os.fstat(file.fileno()), stat.S_IWGRP | stat.S_IWOTH) else b""
@@ -177,7 +181,7 @@ class _Entry:
             draft.replace(self.path)
 
     def _checksum(self, payload: bytes) -> bytes:
-        """It covers the name too, so that one entry cannot stand in for another."""
+        """The checksum covers the name too, so that one entry cannot stand in for another."""
         return hashlib.sha256(self.path.name.encode() + payload).digest()
 
 
@@ -185,8 +189,8 @@ def _is_trusted(status: os.stat_result, forbidden_modes: int) -> bool:
     return status.st_uid in (os.geteuid(), 0) and not status.st_mode & forbidden_modes
 
 
-def _numba_settings() -> list[tuple[str, Any]]:
-    """Its environment variables change the machine code. Those about the host would only split the cache."""
+def _numba_settings() -> list[tuple[str, object]]:
+    """Return numba's settings, which change the machine code. Those about the host would only split the cache."""
     settings = sorted((name, value) for name, value in vars(numba.config).items() if name.isupper())
     return [(name, value) for name, value in settings if not re.search("^_|THREAD|CUDA|CACHE", name)]
 

@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import TypeGuard
 
 import numpy as np
 from numba import types
 from numba.core import imputils
+from numba.core.registry import CPUDispatcher
 from numba.core.typing import templates
 from numba.extending import is_jitted
 
@@ -37,8 +38,8 @@ class _UnknownValueError(Exception):
     pass
 
 
-def fingerprint(function: FunctionType, signature: tuple[Any, ...] = ()) -> str | None:
-    """None where the function reaches something whose changes cannot be seen. `signature` holds numba's types."""
+def fingerprint(function: object, signature: tuple[types.Type | None, ...] = ()) -> str | None:
+    """Return the digest of a function for these types, or None if it reaches something whose changes cannot be seen."""
     reached = list(walk((function, *signature), follow=_dependencies))
     if any(_is_users(value) for _, value in reached):
         reached += walk(_users_extensions(), follow=_dependencies)
@@ -54,16 +55,16 @@ def fingerprint(function: FunctionType, signature: tuple[Any, ...] = ()) -> str 
 
 
 def _users_extensions() -> tuple[FunctionType, ...]:
-    """What others have registered with numba, as by `@overload`. No code names these: numba looks them up itself."""
+    """Return what users have registered with numba, as by `@overload`. No code names these: numba looks them up."""
     typing, lowering = templates.builtin_registry, imputils.builtin_registry
-    found: list[Any] = [getattr(template, "_overload_func", None) for template in typing.functions]
+    found = [getattr(template, "_overload_func", None) for template in typing.functions]
     found += [entry[0] for entry in (*lowering.functions, *lowering.casts, *lowering.constants)]
     found += [closure_values(entry[0])["real_impl"] for entry in (*lowering.getattrs, *lowering.setattrs)]
     # numba makes its own overloads for jitted classes by `exec`, so they belong to no module.
     return tuple(f for f in found if _is_users(f) and (f.__module__ or "ClassInstanceType" not in f.__globals__))
 
 
-def _dependencies(value: Any, names: Names) -> References:
+def _dependencies(value: object, names: Names) -> References:
     """Beyond what code can reach, numba reads constants, the classes behind its types, and their compiled members."""
     if isinstance(value, CodeType):
         return {"constants": value.co_consts}
@@ -80,17 +81,17 @@ def _dependencies(value: Any, names: Names) -> References:
         members = {name: getattr(m, "fget", getattr(m, "__func__", m)) for name, m in vars(value).items()}
         compiled = {name: member for name, member in members.items() if is_jitted(member)}
         return getattr(value, "_field_defaults", {}) | compiled
-    if is_jitted(value):
+    if isinstance(value, CPUDispatcher):
         return references(value, names) | {"compiler": value._compiler.pipeline_class}
     if is_own_function(value):
         return references(value, names) | {"its code": value.__code__}
-    if _is_engines(value) and isinstance(getattr(value, "__wrapped__", None), FunctionType):  # It is an intrinsic.
-        return closure_values(value.__wrapped__)
+    if _is_engines(value) and isinstance(definition := getattr(value, "__wrapped__", None), FunctionType):
+        return closure_values(definition)  # It is an intrinsic.
     return references(value, names) if isinstance(value, tuple | ModuleType) else {}
 
 
-def _describe(value: Any, numbers: dict[int, int]) -> Iterator[object]:
-    """The value itself, without what it leads to."""
+def _describe(value: object, numbers: dict[int, int]) -> Iterator[object]:
+    """Describe the value itself, without what it leads to."""
     if isinstance(value, enum.Enum):
         yield value.name
     elif value is None or value is ... or isinstance(value, int | float | complex | str | bytes | np.dtype | slice):
@@ -116,10 +117,10 @@ def _describe(value: Any, numbers: dict[int, int]) -> Iterator[object]:
         raise _UnknownValueError
 
 
-def _describe_callable(value: Any) -> Iterator[object]:
+def _describe_callable(value: object) -> Iterator[object]:
     if _is_engines(value):
         yield _engine_digest(module_name(value))  # It covers bulkstep's own overloads and intrinsics.
-    if is_jitted(value):
+    if isinstance(value, CPUDispatcher):
         yield [str(value.targetoptions.get(option)) for option in _OPTIONS], str(value.locals)
         yield None if value._can_compile else str(value.nopython_signatures)
     elif isinstance(value, enum.EnumType) or (isinstance(value, type) and hasattr(value, "_fields")):
@@ -132,15 +133,15 @@ def _describe_callable(value: Any) -> Iterator[object]:
         raise _UnknownValueError
 
 
-def _is_engines(value: Any) -> bool:
+def _is_engines(value: object) -> bool:
     return module_name(value).startswith("bulkstep.")
 
 
-def _is_users(value: Any) -> bool:
+def _is_users(value: object) -> TypeGuard[FunctionType]:
     return isinstance(value, FunctionType) and not _is_engines(value) and not is_library(value)
 
 
-def _is_known_by_name(value: Any) -> bool:
+def _is_known_by_name(value: object) -> bool:
     if isinstance(value, type) and issubclass(value, Exception):
         return True
     wrappers_of_other_code = ("ctypes", "numba.np.ufunc", "numba.experimental", "numba.core")
@@ -150,7 +151,7 @@ def _is_known_by_name(value: Any) -> bool:
 
 @cache
 def _engine_digest(module: str) -> bytes:
-    """The source of one of bulkstep's modules, and of all that it imports from."""
+    """Return a digest of the source of one of bulkstep's modules, and of all that it imports from."""
     reached, waiting = set(), [module]
     while waiting:
         if (name := waiting.pop()) not in reached and name.startswith("bulkstep."):

@@ -1,36 +1,38 @@
 """Machine-level operations that numba does not offer. They can be called from compiled code only."""
 
-from typing import Any
-
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from bulkstep.jit.codegen import BaseContext, IRBuilder, Signature, Typed, TypingContext, Value, Values
+
 
 @intrinsic
-def count_ones(typing: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def count_ones(typing: TypingContext, word: types.Integer) -> Typed:
+    """Count the bits that are set in an integer."""
+
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
         return builder.ctpop(arguments[0])
 
     return word(word), generate
 
 
 @intrinsic
-def trailing_zeros(typing: Any, word: Any) -> Any:
-    """The width of the word where it is 0."""
+def trailing_zeros(typing: TypingContext, word: types.Integer) -> Typed:
+    """Count the zeros below the lowest bit that is set. For 0, that is the width of the word."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
         return builder.cttz(arguments[0], cgutils.false_bit)
 
     return word(word), generate
 
 
 @intrinsic
-def load_word(typing: Any, array: Any, offset: Any) -> Any:
-    """The eight bytes that start `offset` bytes into a contiguous array, as a uint64."""
+def load_word(typing: TypingContext, array: types.Array, offset: types.Type) -> Typed:
+    """Read the eight bytes that start `offset` bytes into a contiguous array, as a uint64."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
         data = context.make_array(array)(context, builder, arguments[0]).data
         address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
         return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
@@ -39,10 +41,10 @@ def load_word(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
-def store_word(typing: Any, array: Any, offset: Any, word: Any) -> Any:
+def store_word(typing: TypingContext, array: types.Array, offset: types.Type, word: types.Type) -> Typed:
     """Write a uint64 as the eight bytes that start `offset` bytes into a contiguous array."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
         data = context.make_array(array)(context, builder, arguments[0]).data
         address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
         builder.store(arguments[2], builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
@@ -52,10 +54,10 @@ def store_word(typing: Any, array: Any, offset: Any, word: Any) -> Any:
 
 
 @intrinsic
-def prefetch(typing: Any, array: Any, index: Any) -> Any:
+def prefetch(typing: TypingContext, array: types.Array, index: types.Type) -> Typed:
     """Start to fetch `array.flat[index]` of a contiguous array. An index out of bounds does no harm."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
         data = context.make_array(array)(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
         int32 = ir.IntType(32)
@@ -68,8 +70,8 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def stack_row(typing: Any, array: Any, width: Any) -> Any:
-    """An array like `array[:1]`, not initialised, on the stack: the optimiser can keep it in registers.
+def stack_row(typing: TypingContext, array: types.Array, width: types.Type) -> Typed | None:
+    """Make an array like `array[:1]`, not initialised, on the stack, where the optimiser can keep it in registers.
 
     `width` is the constant length of a 2-D array's rows. Only the calling function may hold the result.
     """
@@ -77,7 +79,7 @@ def stack_row(typing: Any, array: Any, width: Any) -> Any:
         return None
     shape = [1, width.literal_value][: array.ndim]
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
         element = context.get_data_type(array.dtype)
         size = context.get_abi_sizeof(element)
         with builder.goto_entry_block():  # numba's own helper would clear it, with an instruction for each element.
@@ -98,10 +100,10 @@ def stack_row(typing: Any, array: Any, width: Any) -> Any:
 
 
 @intrinsic
-def copy_record(typing: Any, target: Any, source: Any) -> Any:
-    """numba's own assignment of a record takes an instruction for each byte, and so a wide one is slow to compile."""
+def copy_record(typing: TypingContext, target: types.Record, source: types.Record) -> Typed:
+    """Copy a record at once. numba's own assignment takes an instruction for each byte, and is slow to compile."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
         cgutils.raw_memcpy(builder, *arguments, cgutils.intp_t(target.size), itemsize=1)
         return context.get_dummy_value()
 
@@ -109,13 +111,15 @@ def copy_record(typing: Any, target: Any, source: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def call_with_constant(typing: Any, function: Any, number: Any, largest: Any, argument: Any) -> Any:
-    """`function(number, argument)`, inlined once for each number from 1 to the constant `largest`."""
+def call_with_constant(
+    typing: TypingContext, function: types.Dispatcher, number: types.Type, largest: types.Type, argument: types.Type
+) -> Typed | None:
+    """Call `function(number, argument)`, which is inlined once for each number from 1 to the constant `largest`."""
     if not isinstance(largest, types.IntegerLiteral):
         return None
     called = function.get_call_type(typing, (types.intp, argument), {})
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
         compiled, end = context.get_function(function, called), builder.append_basic_block()
         context.add_linking_libs(getattr(compiled, "libs", ()))
         cases = builder.switch(arguments[1], end)
@@ -131,13 +135,13 @@ def call_with_constant(typing: Any, function: Any, number: Any, largest: Any, ar
 
 
 @intrinsic
-def borrow(typing: Any, held: Any) -> Any:
-    """An array, or a tuple that holds arrays, without reference counts. The caller must keep the original alive.
+def borrow(typing: TypingContext, held: types.Type) -> Typed:
+    """Return an array, or a tuple of them, without reference counts. The caller must keep the original alive.
 
     Counting is atomic, and would otherwise happen each time a loop slices the array or hands it to a helper.
     """
 
-    def uncounted(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    def uncounted(context: BaseContext, builder: IRBuilder, kind: types.Type, value: Value) -> Value:
         if isinstance(kind, types.Array):
             array = context.make_array(kind)(context, builder, value)
             array.meminfo = cgutils.get_null_value(array.meminfo.type)
@@ -152,10 +156,10 @@ def borrow(typing: Any, held: Any) -> Any:
 
 
 @intrinsic
-def reallocate(typing: Any, address: Any, size: Any) -> Any:
-    """C's realloc, on addresses as integers."""
+def reallocate(typing: TypingContext, address: types.Type, size: types.Type) -> Typed:
+    """Call C's realloc, with addresses as integers."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
         declared = ir.FunctionType(cgutils.voidptr_t, [cgutils.voidptr_t, cgutils.intp_t])
         function = cgutils.get_or_insert_function(builder.module, declared, "realloc")
         moved = builder.call(function, [builder.inttoptr(arguments[0], cgutils.voidptr_t), arguments[1]])
@@ -165,10 +169,10 @@ def reallocate(typing: Any, address: Any, size: Any) -> Any:
 
 
 @intrinsic
-def moved_to(typing: Any, array: Any, address: Any) -> Any:
-    """An array of the same type and row shape whose data is at `address`. It is as long as an array can be."""
+def moved_to(typing: TypingContext, array: types.Array, address: types.Type) -> Typed:
+    """Return an array of the same type and row shape whose data is at `address`. It is as long as one can be."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
         view = context.make_array(array)(context, builder, arguments[0])
         view.data = builder.inttoptr(arguments[1], view.data.type)
         view.shape = builder.insert_value(

@@ -3,13 +3,14 @@
 import pkgutil
 import sys
 from collections.abc import Callable
-from typing import Any
 
 from numba.core.registry import CPUDispatcher
 
 
-def reduce_compiled(value: Any, is_users: Callable[[str], bool]) -> tuple[Any, ...] | None:
-    """How pickle is to rebuild a compiled function, or None for anything else.
+def reduce_compiled(
+    value: object, is_users: Callable[[str], bool]
+) -> tuple[Callable[..., object], tuple[object, ...]] | None:
+    """Say how pickle is to rebuild a compiled function. For anything else, return None.
 
     numba would hand the function to a pickler of its own, which makes second copies of the classes that it uses.
     """

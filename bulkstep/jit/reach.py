@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
-from numba.extending import is_jitted
+from numba.core.registry import CPUDispatcher
 
 Names = frozenset[str]
 References = dict[str, Any]
@@ -25,11 +25,11 @@ _VERSIONED = sys.stdlib_module_names - {"__main__"} | _PACKAGES
 _STANDARD_FOLDERS = str(Path(enum.__file__).parent), str(Path(sys.base_exec_prefix, sys.platlibdir))
 
 
-def references(value: Any, names: Names) -> References:
-    """The values that this one leads to directly. `names` are the attributes that the code holding it may read."""
+def references(value: object, names: Names) -> References:
+    """Return the values that this one leads to directly. `names` are the attributes that its holder may read."""
     if isinstance(value, tuple):
         return {str(position): item for position, item in enumerate(value)}
-    if is_jitted(value):
+    if isinstance(value, CPUDispatcher):
         return {"function": value.py_func}
     if isinstance(value, staticmethod | classmethod) or inspect.ismethod(value):
         return {"function": value.__func__}
@@ -42,39 +42,40 @@ def references(value: Any, names: Names) -> References:
 
 
 def walk(
-    root: Any, names: Names = frozenset(), follow: Callable[[Any, Names], References] = references
-) -> Iterator[tuple[str, Any]]:
-    """Every reference from `root` on, with its label, depth first. A value that is met again is not followed again."""
-    followed: dict[tuple[int, Names | None], Any] = {}  # It holds each value, so that no id is used twice.
+    root: object, names: Names = frozenset(), follow: Callable[[object, Names], References] = references
+) -> Iterator[tuple[str, object]]:
+    """Yield every reference from `root` on, with its label, depth first. No value is followed twice."""
+    followed: dict[tuple[int, Names | None], object] = {}  # It holds each value, so that no id is used twice.
     waiting = [("", root, names)]
     while waiting:
         label, value, names = waiting.pop()
         yield label, value
-        is_function = isinstance(value, FunctionType)
-        visit = id(value), None if is_function else names  # Other code may read other attributes of one module.
+        code = value.__code__ if isinstance(value, FunctionType) else None
+        visit = id(value), None if code else names  # Other code may read other attributes of one module.
         if visit not in followed or isinstance(value, tuple):
             followed[visit] = value
-            onward = mentioned_names(value.__code__) if is_function else names
+            onward = mentioned_names(code) if code else names
             waiting += reversed([(*reference, onward) for reference in follow(value, onward).items()])
 
 
-def reached_functions(owner: Any, methods: Names) -> list[FunctionType]:
-    """These methods of an object, and all that they may call, except the libraries' own. Any of them may hold it."""
+def reached_functions(owner: object, methods: Names) -> list[FunctionType]:
+    """Return these methods of an object, and all that they may call except the libraries' own functions."""
 
-    def follow(value: Any, names: Names) -> References:
+    def follow(value: object, names: Names) -> References:
+        """Each function may have been handed the object."""
         return references(value, names) | ({"the owner": owner} if is_own_function(value) else {})
 
     return list(dict.fromkeys(value for _, value in walk(owner, methods, follow) if is_own_function(value)))
 
 
 def mentioned_names(code: CodeType) -> Names:
-    """Every global and attribute name in the code and the functions nested in it; strings too, for `getattr`."""
+    """Return every global and attribute name in the code and its nested functions, and strings too, for `getattr`."""
     names = {*code.co_names, *(constant for constant in code.co_consts if isinstance(constant, str))}
     return frozenset(names.union(*(mentioned_names(c) for c in code.co_consts if isinstance(c, CodeType))))
 
 
 def outside_values(function: FunctionType) -> References:
-    """The globals and closure variables that the function may read."""
+    """Return the globals and closure variables that the function may read."""
     names = sorted(mentioned_names(function.__code__) & function.__globals__.keys())
     return {name: function.__globals__[name] for name in names} | closure_values(function)
 
@@ -87,8 +88,8 @@ def closure_values(function: FunctionType) -> References:
     return values
 
 
-def attributes(owner: Any, names: Names) -> References:
-    """Those of the names that a module, class or instance has. An instance's properties are not run."""
+def attributes(owner: object, names: Names) -> References:
+    """Look up those of the names that a module, class or instance has. An instance's properties are not run."""
     read = getattr if isinstance(owner, ModuleType | type) else inspect.getattr_static
     found = {name: read(owner, name, None) for name in sorted(names.intersection(dir(owner)))}
     if owner is sys.modules["bulkstep"]:  # A field named `degree` or `radius` does not mean the library's function.
@@ -96,18 +97,18 @@ def attributes(owner: Any, names: Names) -> References:
     return found
 
 
-def has_compiled_form(value: Any) -> bool:
-    """Whether it is one of this package's functions, such as `hash64`, which compiled code calls as it stands."""
+def has_compiled_form(value: object) -> bool:
+    """Tell whether it is one of this package's functions, such as `hash64`, which compiled code calls as it stands."""
     return module_name(value).startswith("bulkstep.jit.")
 
 
-def is_own_function(value: Any) -> bool:
-    """Whether it is a plain function of the user's or of bulkstep's, rather than a library's."""
+def is_own_function(value: object) -> TypeGuard[FunctionType]:
+    """Tell whether it is a plain function of the user's or of bulkstep's, rather than a library's."""
     return isinstance(value, FunctionType) and not is_library(value)
 
 
-def is_library(value: Any) -> bool:
-    """Whether a module, class or function is Python's, NumPy's or numba's own."""
+def is_library(value: object) -> bool:
+    """Tell whether a module, class or function is Python's, NumPy's or numba's own."""
     name = module_name(value) or "__main__"
     if name.partition(".")[0] not in _VERSIONED:
         return False
@@ -118,5 +119,5 @@ def is_library(value: Any) -> bool:
     return file is None or file.startswith(_STANDARD_FOLDERS) or name.partition(".")[0] in _PACKAGES
 
 
-def module_name(value: Any) -> str:
+def module_name(value: object) -> str:
     return value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None) or ""

@@ -29,7 +29,7 @@ _CAUSES = [
     (r"compiler re-entrant", "a method cannot call itself; make it a function outside the class"),
     (r"^KeyError\('(\w+)'\)|Field '(\w+)' was not found", "no field `{0}` is declared"),
     (r"module '(\w+)' has no attribute '__call__'", "the class `{0}` cannot be used in compiled code"),
-    (r"Unknown attribute '(halt|wake_all)' of type CompiledStep", "only after_step can call step.{0}()"),
+    (r"Unknown attribute '(halt|wake_all|wake_up_to)' of type CompiledStep", "only after_step can call step.{0}()"),
     (r"Unknown attribute '(\w+)' of type Module\(<module '([\w.]+)'", "`{1}.{0}` cannot be used in compiled code"),
     (r"Unknown attribute '(\w+)' of type (.*?)(?:\(.*)?$", "{1} has no `{0}` that compiled code can use"),
     (r"Cannot unify (.*) and (.*) for '([^.']*)", "`{2}` is {0} in one place and {1} in another"),
@@ -64,6 +64,7 @@ def is_compile_error(error: BaseException) -> bool:
 
 
 def cause_of(error: BaseException) -> str:
+    """Say in one line, and in Python's own terms, why the code did not compile."""
     report = _report(error)
     matches = ((re.search(pattern, report, re.MULTILINE), text) for pattern, text in _CAUSES)
     causes = (text.format(*filter(None, match.groups())) for match, text in matches if match)
@@ -75,7 +76,7 @@ def cause_of(error: BaseException) -> str:
 
 
 def places_in(error: BaseException) -> Iterator[tuple[str, int]]:
-    """The files and lines where the error may lie, the likeliest first. A path may be relative."""
+    """Yield the files and lines where the error may lie, the likeliest first. A path may be relative."""
     for pattern in (r'File "(.*)", line (\d+)', r"(?:Raised from| at) (.+?) \((\d+)"):
         yield from ((file, int(line)) for file, line in re.findall(pattern, _report(error)))
     # A report may name no place, but the part of the compiler that failed was holding one.

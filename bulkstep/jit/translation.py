@@ -6,11 +6,11 @@ from collections.abc import Callable
 from inspect import CO_VARARGS
 from itertools import pairwise
 from types import CellType, CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import TypeGuard
 
 import numba
 import numpy as np
-from numba.extending import is_jitted
+from numba.core.registry import CPUDispatcher
 
 from bulkstep.jit.cache import compiler_settings
 from bulkstep.jit.fingerprint import fingerprint
@@ -35,12 +35,13 @@ _INLINED = {"forceinline": True, "boundscheck": True, "no_cpython_wrapper": True
 
 
 class Translator:
-    """Copies functions, pointing each copy at compiled copies of the helpers that it calls."""
+    """A translator copies functions, and points each copy at compiled copies of the helpers that it calls."""
 
     def __init__(self) -> None:
-        self.copies: dict[Any, Any] = {}
+        self.copies: dict[FunctionType | CPUDispatcher, CPUDispatcher] = {}
 
-    def function(self, function: Callable[..., Any]) -> Any:
+    def function(self, function: Callable[..., object]) -> CPUDispatcher:
+        """Return the compiled copy of a function. Its machine code is made when other compiled code first calls it."""
         known = len(self.copies)
         compiled = self._value(function, frozenset())
         if fresh := list(self.copies.values())[known:]:
@@ -49,14 +50,14 @@ class Translator:
             for number, copy in enumerate(fresh):
                 copy.py_func.__qualname__ = f"{copy.py_func.__name__}_{number}_{digest}"
         for original, copy in list(self.copies.items())[known:]:
-            if is_jitted(original) and not original._can_compile:  # the user gave it signatures
+            if isinstance(original, CPUDispatcher) and not original._can_compile:  # The user gave it signatures.
                 with compiler_settings():
                     for signature in original.nopython_signatures:
                         copy.compile(signature)
                 copy.disable_compile()
         return compiled
 
-    def _value(self, value: Any, names: frozenset[str]) -> Any:
+    def _value(self, value: object, names: frozenset[str]) -> object:
         """`names` are the attributes that the code holding this value may read from it."""
         if has_compiled_form(value):
             return value
@@ -69,20 +70,20 @@ class Translator:
             return stand_in
         return value
 
-    def _copy(self, original: Any) -> Any:
-        function = original.py_func if is_jitted(original) else original
+    def _copy(self, original: FunctionType | CPUDispatcher) -> CPUDispatcher:
+        function = original.py_func if isinstance(original, CPUDispatcher) else original
         code, defaults = _without_keyword_only(function)
         code = _without_walrus(code)
         cells = {name: CellType() for name in code.co_freevars}
         copy = FunctionType(code, {"__builtins__": __builtins__}, None, None, tuple(cells.values()))
         copy.__kwdefaults__ = function.__kwdefaults__ if code.co_kwonlyargcount else None
         copy.__defaults__ = tuple(self._value(value, frozenset()) for value in defaults) or None
-        if is_jitted(original):  # it keeps numba's arithmetic, which it also has when Python calls it
+        if isinstance(original, CPUDispatcher):  # It keeps numba's arithmetic, as when Python calls it.
             kept = {key: original.targetoptions[key] for key in {"fastmath", "error_model"} & {*original.targetoptions}}
             options = {"error_model": "python", "locals": original.locals} | kept
         else:
             options = {"error_model": "python", "pipeline_class": StrictCompiler}
-        self.copies[original] = numba.njit(**_INLINED, **options)(copy)  # before its helpers, which may call it back
+        self.copies[original] = numba.njit(**_INLINED, **options)(copy)  # Its helpers may call it back.
         for name, value in outside_values(function).items():
             copy.__globals__[name] = self._value(value, mentioned_names(code))
             if name in cells:
@@ -90,20 +91,20 @@ class Translator:
         return self.copies[original]
 
 
-def is_translatable(value: Any) -> bool:
-    return is_jitted(value) or is_own_function(value)
+def is_translatable(value: object) -> TypeGuard[FunctionType | CPUDispatcher]:
+    return isinstance(value, CPUDispatcher) or is_own_function(value)
 
 
-def left_to_python(functions: list[FunctionType], owner: Any, names: Names) -> list[FunctionType]:
-    """Those of an object's functions that numba does not read, even in an interpreted run, as part of an @njit one."""
+def left_to_python(functions: list[FunctionType], owner: object, names: Names) -> list[FunctionType]:
+    """Return those of an object's functions that no @njit function calls. An interpreted run may rewrite only these."""
     reached = (value for _, value in walk((owner, *functions), names))
-    roots = tuple(value for value in reached if is_jitted(value) or has_compiled_form(value))
+    roots = tuple(value for value in reached if isinstance(value, CPUDispatcher) or has_compiled_form(value))
     compiled = {id(value) for _, value in walk(roots)}
     return [function for function in functions if id(function) not in compiled]
 
 
-def _is_namespace(value: Any) -> bool:
-    """A module of the user's, or a class that compiled code can use only as in `Base.compute` or `Phase.FIRST`."""
+def _is_namespace(value: object) -> TypeGuard[ModuleType | type]:
+    """Tell whether it is a module of the user's, or a class that can be used only as in `Base.compute`."""
     is_plain_class = isinstance(value, type) and not issubclass(value, tuple | enum.Enum | BaseException | np.generic)
     return (isinstance(value, ModuleType) or (is_plain_class and type(value) is type)) and not is_library(value)
 
@@ -121,8 +122,8 @@ def _without_walrus(code: CodeType) -> CodeType:
     return code.replace(co_code=bytes(data), co_consts=constants)
 
 
-def _without_keyword_only(function: FunctionType) -> tuple[CodeType, tuple[Any, ...]]:
-    """numba binds keyword-only arguments wrongly, so they become ordinary ones. Returns the code and its defaults."""
+def _without_keyword_only(function: FunctionType) -> tuple[CodeType, tuple[object, ...]]:
+    """Return the code and its defaults, with keyword-only arguments made ordinary. numba binds them wrongly."""
     code, defaults, by_keyword = function.__code__, function.__defaults__ or (), function.__kwdefaults__ or {}
     if code.co_flags & CO_VARARGS:
         return code, defaults

@@ -22,7 +22,7 @@ BULKY_BYTES = 16 << 10  # Attributes that grow beyond this are no longer encoded
 
 
 class Snapshot(NamedTuple):
-    """A superstep as its master found it."""
+    """A snapshot is a superstep as its master found it."""
 
     superstep: int
     totals: np.ndarray  # the previous superstep's, and this one's
@@ -37,13 +37,17 @@ class Checkpointer:
     snapshot: Snapshot  # the latest superstep's
 
     def __init__(self, worker: Worker, folder: Path, every: int | None, resume: bool, has_start_values: bool) -> None:
-        self.worker, self.comm, self.folder, self.every = worker, worker.partition.comm, folder, every
+        self.worker = worker
+        self.comm = worker.partition.comm
+        self.folder = folder
+        self.every = every
         self.resume = resume
         with self.comm.agreed():
             self.memory = MasterMemory(worker.program)
         self.identity = identity_of(worker, has_start_values)
         self.latest: list[Path] = []  # the newest sound checkpoint, once there is one
-        self.due, self.is_terminated = monotonic() + PERIOD_SECONDS, False
+        self.due = monotonic() + PERIOD_SECONDS
+        self.is_terminated = False
         self.recorded_bytes: int | None = None  # the size of the master's attributes when they were last recorded
         self.is_bulky = False
         self.is_overdue = False  # A checkpoint was wanted after a superstep whose attributes were not recorded.
@@ -102,7 +106,7 @@ class Checkpointer:
     @contextmanager
     def _deferring_sigterm(self) -> Iterator[None]:
         """Inside, SIGTERM to any rank ends the run only after its next checkpoint."""
-        if threading.current_thread() is not threading.main_thread():  # only that one may handle signals
+        if threading.current_thread() is not threading.main_thread():  # Only that one may handle signals.
             yield
             return
         earlier = signal.signal(signal.SIGTERM, lambda *_: setattr(self, "is_terminated", True))
@@ -110,7 +114,7 @@ class Checkpointer:
             yield
         finally:
             signal.signal(signal.SIGTERM, earlier or signal.SIG_DFL)
-        if self.is_terminated:  # it came during the last checkpoint
+        if self.is_terminated:  # It came during the last checkpoint.
             signal.raise_signal(signal.SIGTERM)
 
     def _is_scheduled(self, superstep: int) -> bool:
@@ -126,7 +130,8 @@ class Checkpointer:
             path = files.write(self.folder, manifest, tables.batches_of(self.worker), self.comm)
             if self.comm.rank == 0:
                 files.prune(self.folder, keep=[path, *self.latest])
-        self.latest, self.due = [path], monotonic() + PERIOD_SECONDS
+        self.latest = [path]
+        self.due = monotonic() + PERIOD_SECONDS
 
     def _restore_from(self, path: Path) -> Snapshot | None:
         manifest = files.read_manifest(path, self.comm)

@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -31,7 +30,7 @@ def adopt_digest(program: type, digest: str) -> None:
     _adopted[program] = digest
 
 
-def digest_of(value: Any, program: type) -> str:
+def digest_of(value: object, program: type) -> str:
     if value is program and program in _adopted:
         return _adopted[program]
     digest = hashlib.sha256()
@@ -40,19 +39,19 @@ def digest_of(value: Any, program: type) -> str:
     return digest.hexdigest()[:32]
 
 
-def is_built_in(value: Any) -> bool:
+def is_built_in(value: object) -> bool:
     return module_name(value).partition(".")[0] == "bulkstep"
 
 
-def is_installed(value: Any, own_package: str) -> bool:
-    """Whether it is bulkstep's, Python's, or part of another package than the program's own."""
+def is_installed(value: object, own_package: str) -> bool:
+    """Tell whether it is bulkstep's, Python's, or part of another package than the program's own."""
     module = module_name(value)
     is_packaged = "-packages" in (getattr(sys.modules.get(module), "__file__", None) or "")
     return is_built_in(value) or is_library(value) or (is_packaged and module.split(".")[0] != own_package)
 
 
-def members(cls: type) -> dict[str, Any]:
-    """A class's own methods and constants, without what Python adds, such as the function behind its annotations."""
+def members(cls: type) -> dict[str, object]:
+    """Return a class's own methods and constants, without what Python adds, such as the function for annotations."""
     return {
         name: member
         for name, member in sorted(vars(cls).items())
@@ -60,18 +59,20 @@ def members(cls: type) -> dict[str, Any]:
     }
 
 
-def _without_first_line(body: CodeType) -> list[Any]:
+def _without_first_line(body: CodeType) -> list[object]:
     """From Python 3.13 on, the body of a class stores its own line number, which a comment above it changes."""
     steps = pairwise(dis.get_instructions(body))
     return [(step.opname, step.argval) for step, following in steps if following.argval != _FIRST_LINE]
 
 
 class _Walk:
+    """It follows the references that `jit.reach` finds, in an order of its own, which stored digests depend on."""
+
     def __init__(self, own_package: str) -> None:
         self.own_package = own_package
-        self.seen: dict[int, Any] = {}  # it holds each value, so that no id is used twice
+        self.seen: dict[int, object] = {}  # It holds each value, so that no id is used twice.
 
-    def pieces(self, value: Any, names: frozenset[str]) -> Iterator[object]:
+    def pieces(self, value: object, names: frozenset[str]) -> Iterator[object]:
         """`names` are the attributes that the code holding this value may read from it."""
         if value is None or isinstance(value, _PLAIN):
             yield value.item() if isinstance(value, np.generic) else value
@@ -84,10 +85,10 @@ class _Walk:
             names = mentioned_names(value.__code__) if isinstance(value, FunctionType) else names
             for part in parts:
                 yield from self.pieces(part, names)
-            if not isinstance(value, FunctionType | type):  # the others are in `seen` only against cycles
+            if not isinstance(value, FunctionType | type):  # The others are in `seen` only against cycles.
                 self.seen.pop(id(value), None)
 
-    def _parts(self, value: Any, names: frozenset[str]) -> list[Any]:
+    def _parts(self, value: object, names: frozenset[str]) -> list[object]:
         if isinstance(value, np.ndarray | np.generic):
             return [value.tolist()]
         if isinstance(value, list | tuple | dict):
@@ -104,7 +105,7 @@ class _Walk:
             return list(attributes(value, names.intersection(vars(value))).items())
         if isinstance(value, FunctionType):
             return [value.__code__, value.__defaults__, value.__kwdefaults__, outside_values(value)]
-        if isinstance(value, type):  # a program's parameters are compared by value, so their defaults do not count
+        if isinstance(value, type):  # A program's parameters are compared by value, so their defaults do not count.
             parameters = inspect.get_annotations(value) if hasattr(value, "after_step") else {}
             return [value.__bases__, {name: m for name, m in members(value).items() if name not in parameters}]
         wrapped = [getattr(value, name, None) for name in ("py_func", "__func__", "fget", "func", "function")]

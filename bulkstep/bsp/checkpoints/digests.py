@@ -11,7 +11,8 @@ from bulkstep.buffers.arrays import string_buffers, to_numpy
 from bulkstep.comm.group import Comm
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.rows import slot_batches
-from bulkstep.jit import inline, kernel
+from bulkstep.jit import kernel
+from bulkstep.jit.bits import hash64
 
 u64 = np.uint64
 
@@ -23,7 +24,8 @@ def names_digest(partition: Partition) -> str:
 
 
 def edges_digest(partition: Partition) -> str:
-    (starts, targets, _), weight_bits = partition.out.rows, partition.out.rows.weights_or_empty.view(u64)
+    starts, targets, _ = partition.out.rows
+    weight_bits = partition.out.rows.weights_or_empty.view(u64)
     ids = partition.slot_ids("out")
     sums = (_sum_edge_hashes(starts[: b.stop + 1], b.start, targets, weight_bits, ids) for b in slot_batches(starts))
     return _total(sum(map(int, sums)) % (1 << 64), partition.comm)
@@ -49,8 +51,8 @@ def _as_bytes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _hash_vertices(ids: np.ndarray, offsets: np.ndarray, data: np.ndarray) -> int:
-    data = np.frombuffer(data.data.toreadonly(), np.uint8)  # one signature, so one compilation
-    return _sum_vertex_hashes(ids.astype(np.int64), offsets.astype(np.int64), data)
+    data = np.frombuffer(data.data.toreadonly(), np.uint8)  # One signature needs only one compilation.
+    return int(_sum_vertex_hashes(ids.astype(np.int64), offsets.astype(np.int64), data))
 
 
 def _total(own: int, comm: Comm) -> str:
@@ -58,33 +60,24 @@ def _total(own: int, comm: Comm) -> str:
 
 
 @kernel
-def _sum_vertex_hashes(ids: np.ndarray, offsets: np.ndarray, data: np.ndarray) -> int:
+def _sum_vertex_hashes(ids: np.ndarray, offsets: np.ndarray, data: np.ndarray) -> np.uint64:
     total = u64(0)
     for i in range(len(ids)):
-        hashed = _mix(u64(ids[i]))
+        hashed = hash64(u64(ids[i]))
         for place in range(offsets[i], offsets[i + 1]):
-            hashed = _mix(hashed + u64(data[place]))
+            hashed = hash64(hashed + u64(data[place]))
         total += hashed
-    return total  # type: ignore[return-value]
+    return total
 
 
 @kernel
 def _sum_edge_hashes(
     starts: np.ndarray, first_slot: int, targets: np.ndarray, weight_bits: np.ndarray, ids: np.ndarray
-) -> int:
+) -> np.uint64:
     total = u64(0)
     for slot in range(first_slot, len(starts) - 1):
-        source = _mix(u64(ids[slot]))
+        source = hash64(u64(ids[slot]))
         for edge in range(starts[slot], starts[slot + 1]):
-            hashed = _mix(source + u64(ids[targets[edge]]))
-            total += _mix(hashed + weight_bits[edge]) if len(weight_bits) else hashed
-    return total  # type: ignore[return-value]
-
-
-@inline
-def _mix(x: np.uint64) -> np.uint64:
-    """One step of SplitMix64."""
-    x += u64(0x9E3779B97F4A7C15)
-    x = (x ^ x >> u64(30)) * u64(0xBF58476D1CE4E5B9)
-    x = (x ^ x >> u64(27)) * u64(0x94D049BB133111EB)
-    return x ^ x >> u64(31)
+            hashed = hash64(source + u64(ids[targets[edge]]))
+            total += hash64(hashed + weight_bits[edge]) if len(weight_bits) else hashed
+    return total

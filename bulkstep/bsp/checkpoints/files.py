@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from bulkstep.bsp.checkpoints.values import from_bytes, to_bytes
+from bulkstep.bsp.checkpoints.values import Columns, from_bytes, to_bytes
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError, OutputError
 from bulkstep.io.files.paths import Location
@@ -18,7 +18,7 @@ from bulkstep.io.output.atomic import LITTER, MARKER, atomic_folder, check_folde
 FORMAT = 2
 
 _NAME = re.compile(r"superstep-(\d+)")
-_DRAFT = re.compile(r"\.superstep-\d+\.[0-9a-f]{12}\.(draft|earlier)")  # what a killed job leaves
+_DRAFT = re.compile(r"\.superstep-\d+\.[0-9a-f]{12}\.(draft|earlier)")  # A killed job leaves these.
 _CONTENTS = r"manifest|part-\d+"
 _LOCK = ".lock"
 
@@ -46,7 +46,8 @@ def locked(folder: Path, comm: Comm) -> Iterator[None]:
         yield
 
 
-def write(folder: Path, manifest: dict[str, Any], batches: Iterable[Any], comm: Comm) -> Path:
+def write(folder: Path, manifest: dict[str, object], batches: Iterable[Columns], comm: Comm) -> Path:
+    """Write a checkpoint, with a part for each rank, and return its folder."""
     path = folder / f"superstep-{manifest['superstep']:06}"
     with atomic_folder(path, comm, _CONTENTS) as draft:
         with comm.agreed(), writing(path):
@@ -71,8 +72,8 @@ def read_manifest(path: Path, comm: Comm) -> dict[str, Any]:
     return manifest
 
 
-def read_parts(path: Path, checksums: list[str], comm: Comm) -> Iterator[Any]:
-    """This rank's share of the batches. Every part has been checked by the time that it returns."""
+def read_parts(path: Path, checksums: list[str], comm: Comm) -> Iterator[Columns]:
+    """Return this rank's share of the batches. Every part has been checked by the time that it returns."""
     own = {_part(path, number): checksums[number] for number in range(comm.rank, len(checksums), comm.size)}
     for damage in comm.allgather([damage for part in own if (damage := _damage(part, own[part]))]):
         if damage:
@@ -82,7 +83,7 @@ def read_parts(path: Path, checksums: list[str], comm: Comm) -> Iterator[Any]:
 
 def prune(folder: Path, keep: list[Path]) -> None:
     """Remove the files that bulkstep wrote, and a checkpoint's folder only if that empties it."""
-    with suppress(OSError):  # no reason to end a run: the next checkpoint tries again
+    with suppress(OSError):  # This is no reason to end a run: the next checkpoint tries again.
         for path in folder.iterdir():
             is_ours = _DRAFT.fullmatch(path.name) or (_NAME.fullmatch(path.name) and os.access(path / MARKER, os.F_OK))
             if is_ours and path not in keep and not path.is_symlink():
@@ -147,7 +148,7 @@ def _part(path: Path, number: int) -> Path:
     return path / f"part-{number:05}"
 
 
-def _write_part(part: Path, batches: Iterable[Any]) -> str:
+def _write_part(part: Path, batches: Iterable[Columns]) -> str:
     checksum = hashlib.sha256()
     with part.open("xb") as file:
         for batch in map(to_bytes, batches):
@@ -155,11 +156,11 @@ def _write_part(part: Path, batches: Iterable[Any]) -> str:
                 checksum.update(data)
                 file.write(data)
         file.flush()
-        os.fsync(file.fileno())  # rank 0 cannot flush another host's cache
+        os.fsync(file.fileno())  # Rank 0 cannot flush another host's cache.
     return checksum.hexdigest()
 
 
-def _read_part(part: Path) -> Iterator[Any]:
+def _read_part(part: Path) -> Iterator[Columns]:
     with part.open("rb") as file:
         while length := file.read(8):
             yield from_bytes(file.read(int.from_bytes(length, "little")))

@@ -9,7 +9,7 @@ from bulkstep.bsp.checkpoints.digests import edge_values_digest, edges_digest, n
 from bulkstep.bsp.program import DECLARATIONS, parameter_types
 from bulkstep.bsp.worker import Worker
 
-LIMITS = ("iterations", "epsilon")  # they say only when to stop, unless `compute` reads them
+LIMITS = ("iterations", "epsilon")  # They say only when to stop, unless `compute` reads them.
 FIRST_REVISION = 1
 
 Identity = dict[str, dict[str, Any]]  # aspect -> name -> a short plain value
@@ -91,18 +91,19 @@ def conflict(saved: Identity, superstep: int, own: Identity, read_by_compute: fr
             if aspect != "parameters" or name not in LIMITS or name in read_by_compute:
                 other = "another" if aspect in ("graph", "program") else "other"
                 return f"is from {other} {aspect} ({name}: {then} there, {now} here)"
-            is_lowered = isinstance(now, int | float) and (not isinstance(then, int | float) or now < then)
-            if name == "iterations" and is_lowered and now < superstep:  # type: ignore[operator]
+            limit = min(superstep, then) if isinstance(then, int | float) else superstep
+            if name == "iterations" and isinstance(now, int | float) and now < limit:
                 return f"has already made {superstep} iterations, and cannot go back to {now}"
     return None
 
 
-def _declared_by_built_in(program: type, name: str, default: Any) -> Any:
+def _declared_by_built_in(program: type, name: str, default: object) -> object:
     """A user's program may use the name for something else, so only the built-in that it derives from counts."""
     return getattr(next(cls for cls in program.__mro__ if is_built_in(cls)), name, default)
 
 
-def _short(value: Any, program: type) -> Any:
+def _short(value: object, program: type) -> object:
+    """Return a parameter as a manifest holds it: itself if it is one plain value, and otherwise its digest."""
     value = value.item() if isinstance(value, np.number | np.bool_) else value
     if value is None or type(value) in (bool, float, str) or (type(value) is int and abs(value) < 1 << 63):
         return value

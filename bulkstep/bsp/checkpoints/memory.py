@@ -1,7 +1,6 @@
 """The master's memory: the attributes of the program that have changed since the run began."""
 
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
@@ -21,9 +20,10 @@ class MasterMemory:
             name: value for name, value in inherited.items() if name not in DECLARATIONS and _is_plain_container(value)
         }
         self.at_start: dict[str, bytes] = {}
-        self.at_start = self.changes()  # against nothing, every attribute counts as changed
+        self.at_start = self.changes()  # Against nothing, every attribute counts as changed.
 
     def changes(self) -> dict[str, bytes]:
+        """Encode each attribute that differs from what it was when the run began."""
         changed = {}
         for name, value in (self.class_containers | vars(self.program)).items():
             if name in self.constants and value is self.constants[name]:
@@ -40,13 +40,13 @@ class MasterMemory:
         vars(self.program).update({name: from_bytes(encoded) for name, encoded in changes.items()})
 
 
-def _is_plain_container(value: Any) -> bool:
+def _is_plain_container(value: object) -> bool:
     with suppress(ProgramError):
         return isinstance(value, list | dict | set | np.ndarray) and bool(to_bytes(value))
     return False
 
 
-def _cannot_change(name: str, value: Any) -> bool:
+def _cannot_change(name: str, value: object) -> bool:
     """What is hashed by its value, as a path or a frozen dataclass is, cannot change in place."""
     if name in DECLARATIONS or callable(value) or isinstance(value, Combiner):
         return True

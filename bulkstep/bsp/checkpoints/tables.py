@@ -1,22 +1,24 @@
 """All that a worker holds as batches of rows, keyed by vertex id; and back, on any placement."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp.checkpoints.values import from_bytes, to_bytes
+from bulkstep.bsp.checkpoints.values import Columns, from_bytes, to_bytes
 from bulkstep.bsp.frontier import FINISHED
 from bulkstep.bsp.messages.arrays import Arrays
 from bulkstep.bsp.priorities import NO_PRIORITY
 from bulkstep.bsp.worker import Worker
 
-Columns = dict[str, np.ndarray]  # columns of one length: `id`, then either a vertex's own or one of a list
-Listed = tuple[np.ndarray, np.ndarray]  # values of which a vertex has any number, such as messages; and a slot for each
+Listed = tuple[
+    np.ndarray, np.ndarray
+]  # It holds a slot for each value, where a vertex may have any number, as of messages.
 
 
 def batches_of(worker: Worker) -> Iterator[Columns]:
-    ids, round_bytes = worker.partition.placement.ids, worker.partition.comm.round_bytes
+    """Yield the vertices' own columns and then their lists, in batches that fit a round."""
+    ids = worker.partition.placement.ids
+    round_bytes = worker.partition.comm.round_bytes
     active = np.zeros(len(ids), bool)
     active[worker.frontier.slots] = True
     columns = {"id": ids, "active": active} | _vertex_columns(worker)
@@ -93,9 +95,9 @@ def _by_slot(pieces: list[Listed]) -> Listed:
 
 def _vertex_columns(worker: Worker) -> Columns:
     columns = {f"state.{name}": worker.state[name] for name in worker.state.dtype.names or ()}
-    return (
-        columns if worker.responses is None else columns | {"response": worker.responses, "answered": worker.answered}
-    )
+    if worker.responses is not None:
+        columns |= {"response": worker.responses, "answered": worker.answered}
+    return columns
 
 
 def _slices(count: int, value_bytes: int, round_bytes: int) -> Iterator[slice]:
@@ -103,8 +105,8 @@ def _slices(count: int, value_bytes: int, round_bytes: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, count, step))
 
 
-def _send_to_owners(batch: Columns, worker: Worker) -> list[Any]:
-    """Returns (slots, columns) from each rank that had rows for this one."""
+def _send_to_owners(batch: Columns, worker: Worker) -> list[tuple[np.ndarray, Columns]]:
+    """Return the slots and the columns from each rank that had rows for this one."""
     placement, comm = worker.partition.placement, worker.partition.comm
     addresses = placement.addresses_of(batch.pop("id", np.empty(0, np.int64)))
     order = addresses.argsort(kind="stable")

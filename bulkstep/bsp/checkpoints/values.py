@@ -9,16 +9,18 @@ import numpy as np
 
 from bulkstep.errors import ProgramError
 
+Columns = dict[str, np.ndarray]  # A batch has columns of one length: `id`, then a vertex's own or one of a list.
+
 _ARRAY, _SCALAR, _DTYPE, _OBJECTS, _TUPLE, _SET, _FROZENSET, _BIG_INTEGER = range(1, 9)
 _COLLECTIONS: dict[type, int] = {tuple: _TUPLE, set: _SET, frozenset: _FROZENSET}
 
 
-def to_bytes(value: Any) -> bytes:
-    """Raises ProgramError for what could not be given back as it is."""
+def to_bytes(value: object) -> bytes:
+    """Encode a value. One that could not be given back as it is raises ProgramError."""
     return msgpack.packb(value, default=_extension, strict_types=True, unicode_errors="surrogatepass")
 
 
-def from_bytes(data: Any) -> Any:
+def from_bytes(data: bytes | np.ndarray) -> Any:
     return msgpack.unpackb(
         data, ext_hook=lambda code, body: _READERS[code](body), strict_map_key=False, unicode_errors="surrogatepass"
     )
@@ -39,7 +41,7 @@ def _extension(value: Any) -> msgpack.ExtType:
     raise ProgramError(f"a checkpoint holds numbers, text, arrays, lists, tuples, sets and dicts; no {kind.__name__}")
 
 
-def _npy(array: Any) -> bytes:
+def _npy(array: np.ndarray | np.generic) -> bytes:
     file = io.BytesIO()
     np.save(file, array, allow_pickle=False)
     return file.getvalue()
@@ -49,7 +51,7 @@ def _array(body: bytes) -> np.ndarray:
     return np.load(io.BytesIO(body), allow_pickle=False)
 
 
-_READERS: dict[int, Callable[[bytes], Any]] = {
+_READERS: dict[int, Callable[[bytes], object]] = {
     _ARRAY: _array,
     _SCALAR: lambda body: _array(body)[()],
     _DTYPE: lambda body: _array(body).dtype,

@@ -22,7 +22,7 @@ _SEQUENCES = (np.ndarray, list, range)
 
 
 class Parameters:
-    """`self` in compiled code: a named tuple of the program's attributes, with its methods."""
+    """This is `self` in compiled code: a named tuple of the program's attributes, with its methods."""
 
     def __init__(self, program: VertexProgram, blueprint: Blueprint, translator: Translator) -> None:
         self.program = program
@@ -46,12 +46,12 @@ class Parameters:
 
 
 def compiled_operations(blueprint: Blueprint, translator: Translator, parameters_class: Any = None) -> Operations:
-    """The message operations, with the program's own combiner and `along_edge` inside."""
+    """Make the message operations, with the program's own combiner and `along_edge` inside."""
     # A vector passes an element at a time.
     conform = conformer(blueprint.message.dtype, None, blueprint.message.record)
 
     @inline
-    def along_edge(message: Any, edge: Any) -> Any:
+    def along_edge(message: object, edge: tuple[ParameterValues, float]) -> object:
         values, weight = edge
         return conform(parameters_class(*values).along_edge(message, weight))
 
@@ -60,16 +60,17 @@ def compiled_operations(blueprint: Blueprint, translator: Translator, parameters
     return message_operations(blueprint.message, blueprint.combiner, combine, carry)
 
 
-def _attribute(program: VertexProgram, name: str) -> Any:
+def _attribute(program: VertexProgram, name: str) -> object:
     if getattr_static(program, name, _NOT_A_PARAMETER) is _NOT_A_PARAMETER:
         return _NOT_A_PARAMETER
     try:
         return getattr(program, name)
-    except Exception:  # a property that only shares its name with something that `compute` uses
+    except Exception:  # It is a property that only shares its name with something that `compute` uses.
         return _NOT_A_PARAMETER
 
 
-def _as_argument(value: Any) -> Any:
+def _as_argument(value: object) -> object:
+    """Return an attribute in a form that compiled code can take, if it has one."""
     if isinstance(value, _SINGLE_VALUES):
         return value
     if isinstance(value, tuple):
@@ -79,8 +80,8 @@ def _as_argument(value: Any) -> Any:
     if isinstance(value, _SEQUENCES):
         try:
             array = np.asarray(value).view()
-        except ValueError:  # ragged
+        except ValueError:  # Its rows differ in length.
             return _NOT_A_PARAMETER
-        array.flags.writeable = False  # each rank has its own copy, so a write would depend on the partition
+        array.flags.writeable = False  # Each rank has its own copy, so a write would depend on the partition.
         return _NOT_A_PARAMETER if array.dtype.hasobject else array
     return _NOT_A_PARAMETER

@@ -1,7 +1,7 @@
 """The `vertex` that compiled `compute` is handed. All of it is inlined, so a program pays only for what it uses."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -35,22 +35,22 @@ _DIRECTIONS = (*ONE_WAY, "both")
 
 
 class Inputs(NamedTuple):
-    """What a vertex can read about itself, by slot. Those that the program never mentions are None."""
+    """These are what a vertex can read about itself, by slot. Those that the program never mentions are None."""
 
     ids: np.ndarray
     out_starts: np.ndarray
     responses: Any
     answered: np.ndarray  # whether there is a response
-    in_degrees: Any
-    out_weight: Any
-    out_edges: Any  # (starts, ids, weights)
-    in_edges: Any
+    in_degrees: np.ndarray | None
+    out_weight: np.ndarray | None
+    out_edges: tuple[np.ndarray, ...] | None  # (starts, ids, weights)
+    in_edges: tuple[np.ndarray, ...] | None
     edge_fields: Any
     stream: Any  # an array of one number, from which this superstep's random draws come
 
 
 class Outputs(NamedTuple):
-    """Where a vertex's messages go."""
+    """These are where a vertex's messages go."""
 
     num_vertices: int
     parameters: ParameterValues
@@ -63,7 +63,16 @@ class Outputs(NamedTuple):
     emitted: Any  # the header of a LetterLog for emitted rows, and an array of their type
 
 
-def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool, is_undirected: bool) -> Any:
+class _Fields(Protocol):
+    """These are the fields of every program's `vertex` that its helpers read."""
+
+    slot: int
+    inputs: Inputs
+    outputs: Outputs
+    marks: np.ndarray
+
+
+def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool, is_undirected: bool) -> type:
     """Make the class of `vertex` for one program. See `program.Vertex` for what each member means."""
     write, broadcast = ops.write, _broadcaster(ops, bool(blueprint.combiner), weighted)
     conform = conformer(*blueprint.message) if blueprint.has_message else only_if(False, NO_MESSAGE_TYPE)
@@ -75,7 +84,7 @@ def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool, is_undir
 
     class Vertex(NamedTuple):
         slot: int
-        state: Any
+        state: object
         has_messages: bool
         inputs: Inputs
         outputs: Outputs
@@ -98,14 +107,14 @@ def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool, is_undir
             self.marks[0] |= DONE
 
         @inline
-        def broadcast(self, message: Any) -> None:
+        def broadcast(self, message: object) -> None:
             if has_arrays:
                 broadcast(self, add_array(self.outputs.arrays, conform(message)))
             else:
                 broadcast(self, conform(message))
 
         @inline
-        def send(self, target: int, message: Any) -> None:
+        def send(self, target: int, message: object) -> None:
             message, target = conform(message), _checked(target, self.outputs.num_vertices)
             self.marks[0] |= SENT
             messages, i = add_letter(self.outputs.log, self.outputs.outbox, target, self.inputs.ids[self.slot])
@@ -136,7 +145,7 @@ def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool, is_undir
 
         @property
         @inline
-        def response(self) -> Any:
+        def response(self) -> object:
             if not shared(self.inputs.answered)[self.slot]:
                 raise ProgramError(NO_RESPONSE)
             return self.inputs.responses[self.slot]
@@ -158,7 +167,7 @@ def _emitter(blueprint: Blueprint) -> Compiled:
     write = message_operations(blueprint.output, None, None, None).write
 
     @inline
-    def emit(self: Any, row: Any) -> None:
+    def emit(self: _Fields, row: object) -> None:
         row = conform(row)
         rows, i = add_letter(self.outputs.emitted[0], self.outputs.emitted[1], self.slot, 0)
         write(rows, i, row)
@@ -177,7 +186,7 @@ def _directed(
     closing = 0 if blueprint.combiner else SENT  # Its letters must stay ahead of a later broadcast.
 
     @inline
-    def along_side(vertex: Any, side: Side, message: Any) -> None:
+    def along_side(vertex: _Fields, side: Side, message: object) -> None:
         vertex.marks[0] |= closing
         if has_arrays:
             one_way(vertex, side, add_array(vertex.outputs.arrays, conform(message)))
@@ -185,7 +194,7 @@ def _directed(
             one_way(vertex, side, conform(message))
 
     @inline
-    def broadcast(self: Any, message: Any, direction: str = blueprint.direction) -> None:
+    def broadcast(self: _Fields, message: object, direction: str = blueprint.direction) -> None:
         chosen = choose(direction)
         if chosen != own and (chosen < 0 or not is_both):
             raise ProgramError(WRONG_DIRECTION)
@@ -208,26 +217,28 @@ def _broadcaster(ops: Operations, combined: bool, weighted: bool) -> Compiled:
     write_outbox = ops.write if weighted else write_along
 
     @inline
-    def into_outbox(vertex: Any, message: Any) -> None:
+    def into_outbox(vertex: _Fields, message: object) -> None:
         vertex.marks[0] |= BROADCAST
         write_outbox(vertex.outputs.outbox, vertex.slot, message, (vertex.outputs.parameters, 1.0))
 
     @inline
-    def join_outbox(vertex: Any, message: Any) -> None:
+    def join_outbox(vertex: _Fields, message: object) -> None:
         merge_along(vertex.outputs.outbox, vertex.slot, message, (vertex.outputs.parameters, 1.0))
 
     @inline
-    def as_letters(vertex: Any, message: Any) -> None:
-        outputs, (starts, slots, weights), sender = vertex.outputs, vertex.outputs.edges, vertex.inputs.ids[vertex.slot]
+    def as_letters(vertex: _Fields, message: object) -> None:
+        outputs = vertex.outputs
+        starts, slots, weights = outputs.edges
+        sender = vertex.inputs.ids[vertex.slot]
         for edge in range(starts[vertex.slot], starts[vertex.slot + 1]):
             messages, i = add_letter(outputs.log, outputs.outbox, -1 - slots[edge], sender)
             write_along(messages, i, message, (outputs.parameters, weights[edge] if weighted else 1.0))
 
     later = join_outbox if combined and not weighted else as_letters
-    outbox_closed = BROADCAST if combined else BROADCAST | SENT  # uncombined, the outbox must come first in order
+    outbox_closed = BROADCAST if combined else BROADCAST | SENT  # Uncombined, the outbox must come first in order.
 
     @inline
-    def broadcast(vertex: Any, message: Any) -> None:
+    def broadcast(vertex: _Fields, message: object) -> None:
         if vertex.marks[0] & outbox_closed:
             later(vertex, message)
         else:

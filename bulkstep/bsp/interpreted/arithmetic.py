@@ -7,11 +7,11 @@ unchanged, so a debugger sees the code that was written.
 
 import builtins
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from types import CodeType, FunctionType, SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from bytecode import BinaryOp, Bytecode, Instr
@@ -23,11 +23,13 @@ from bulkstep.jit.reach import mentioned_names
 _SIGNED_LIMIT = 2**63
 _BITWISE = ("AND", "OR", "XOR")
 
+Element = TypeVar("Element")  # Bytecode holds labels and marks as well as instructions.
 _StandIns = frozenset[tuple[str, Callable[..., object]]]
 
 
 @contextmanager
 def python_arithmetic(functions: list[FunctionType]) -> Iterator[None]:
+    """Inside, these functions run with their bytecode rewritten."""
     originals = {function: function.__code__ for function in functions}
     for function, code in originals.items():
         function.__code__ = _rewritten(code, code.co_filename, _stand_ins_for(function))
@@ -56,13 +58,13 @@ def _rewritten(code: CodeType, file: str, stand_ins: _StandIns) -> CodeType:
     return instructions.to_code()
 
 
-def _replacement(old: Any, file: str, stand_ins: _StandIns) -> list[Any]:
+def _replacement(old: Element, file: str, stand_ins: _StandIns) -> Sequence[Element | Instr]:
     if not isinstance(old, Instr):
         return [old]
     made: Callable[..., Instr] = partial(Instr, location=old.location)
     argument: Any = old.arg
 
-    def converted(count: int, convert: Callable[..., tuple[Any, ...]]) -> list[Any]:
+    def converted(count: int, convert: Callable[..., tuple[object, ...]]) -> list[Instr]:
         """`operands @ converter` is a call that is spelled alike in the bytecode of every version of Python."""
         call = [made("LOAD_CONST", _Converter(convert)), made("BINARY_OP", BinaryOp.MATRIX_MULTIPLY)]
         return [made("BUILD_TUPLE", count), *call, made("UNPACK_SEQUENCE", count)]
@@ -103,14 +105,15 @@ class _Ufunc:
 
 
 class _Converter:
-    def __init__(self, convert: Callable[..., tuple[Any, ...]]) -> None:
+    def __init__(self, convert: Callable[..., tuple[object, ...]]) -> None:
         self.convert = convert
 
-    def __rmatmul__(self, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+    def __rmatmul__(self, operands: tuple[object, ...]) -> tuple[object, ...]:
         return self.convert(*operands)[::-1]  # Unpacking pushes the last one first.
 
 
-def _operands(operation: str, left: Any, right: Any) -> tuple[Any, Any]:
+def _operands(operation: str, left: Any, right: Any) -> tuple[object, object]:
+    """Return the operands of a binary operator in the types that compiled code would give them."""
     if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
         if operation.startswith("INPLACE") and isinstance(left, np.ndarray):
             return left, plain(right)
@@ -127,11 +130,11 @@ def _operands(operation: str, left: Any, right: Any) -> tuple[Any, Any]:
     return left, right
 
 
-def _is_signed(value: Any) -> bool:
+def _is_signed(value: object) -> bool:
     return isinstance(value, int) and value < _SIGNED_LIMIT
 
 
-def _beside_array(value: Any, other: Any) -> Any:
+def _beside_array(value: Any, other: object) -> Any:
     """An integer widens an array of small integers, where NumPy would narrow the integer."""
     if isinstance(other, np.ndarray) and other.dtype.kind in "iub" and not isinstance(value, bool | np.bool_):
         value = plain(value)
@@ -139,35 +142,35 @@ def _beside_array(value: Any, other: Any) -> Any:
     return value
 
 
-def _stored(value: Any, container: Any, index: Any) -> tuple[Any, ...]:
+def _stored(value: object, container: object, index: object) -> tuple[object, ...]:
     """NumPy checks that one of Python's numbers fits an array, but not one of its own."""
     is_number_array = isinstance(container, np.ndarray) and container.dtype.kind in "iu"
     return (plain(value) if is_number_array else value), container, index
 
 
-def _where(condition: ArrayLike, *choices: Any) -> Any:
+def _where(condition: ArrayLike, *choices: ArrayLike) -> np.ndarray:
     """A number widens the array beside it, as at an operator. NumPy would narrow it, and turn 500 into 244."""
     has_unsigned = any(getattr(choice, "dtype", None) == np.uint64 for choice in choices)
     wide = {int: np.uint64 if has_unsigned else np.int64, float: np.float64}
     return np.where(condition, *(wide.get(type(choice), np.asarray)(choice) for choice in map(plain, choices)))
 
 
-def _sum(items: Any, /, start: Any = 0) -> Any:
+def _sum(items: Iterable[object], /, start: object = 0) -> object:
     return builtins.sum(map(plain, items), plain(start))
 
 
-def _on_plain_numbers(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+def _on_plain_numbers(function: Callable[..., object], *arguments: object, **keywords: object) -> object:
     return function(*map(plain, arguments), **keywords)
 
 
 _UFUNCS = {name: value for name, value in vars(np).items() if isinstance(value, np.ufunc) and value.nin == 2}
 _NUMPY = SimpleNamespace(where=_where, **{name: _Ufunc(ufunc) for name, ufunc in _UFUNCS.items()})
 _NUMPY_FUNCTIONS = {getattr(np, name): stand_in for name, stand_in in vars(_NUMPY).items()}
-_BUILTINS: dict[str, Callable[..., Any]] = {
+_BUILTINS: dict[str, Callable[..., object]] = {
     "sum": _sum,
     **{function.__name__: partial(_on_plain_numbers, function) for function in (abs, divmod, pow, round)},
 }
-_CONVERSIONS: dict[str, tuple[int, Callable[..., tuple[Any, ...]]]] = {
+_CONVERSIONS: dict[str, tuple[int, Callable[..., tuple[object, ...]]]] = {
     "COMPARE_OP": (2, lambda left, right: (plain(left), plain(right))),
     "UNARY_NEGATIVE": (1, lambda value: (plain(value),)),
     "UNARY_INVERT": (1, lambda value: (value if isinstance(value, np.bool_) else plain(value),)),

@@ -17,6 +17,8 @@ from bulkstep.jit.strict.totals import Fold
 
 _COMPARISONS = (np.less, np.greater)
 
+_Index = int | tuple[int, int | slice | np.ndarray]  # It is 0 for a whole aggregator, and (0, index) for some elements.
+
 
 class Totals:
     def __init__(self, totals: np.ndarray, combiners: dict[str, Combiner], folds: tuple[Fold, ...]) -> None:
@@ -24,10 +26,10 @@ class Totals:
         aggregators = {fold.name: _Aggregator(totals[fold.name], combiners[fold.name], fold) for fold in folds}
         vars(self).update(_aggregators=aggregators, _fields=Fields(totals, 0))
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return self._aggregator(name).read(0)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         self._aggregator(name).write(0, value)
 
     def __repr__(self) -> str:
@@ -36,7 +38,7 @@ class Totals:
     def _aggregator(self, name: str) -> "_Aggregator":
         if name not in vars(self)["_aggregators"]:
             raise AttributeError(f"no field {name!r} is declared")
-        return self._aggregators[name]
+        return vars(self)["_aggregators"][name]
 
 
 class _Aggregator:
@@ -48,11 +50,11 @@ class _Aggregator:
         self.is_users = not isinstance(combiner, Sum | Min | Max | BitOr)  # Its function may do anything to a number.
         self.takes_plain_value = self.is_users  # `max(total, x)` returns x itself.
 
-    def read(self, index: Any) -> Any:
+    def read(self, index: _Index) -> object:
         identity = plain(self.identities[index])
         return identity if self.is_users and np.ndim(identity) == 0 else _Running(self, index, identity)
 
-    def write(self, index: Any, value: Any) -> None:
+    def write(self, index: _Index, value: object) -> None:
         if not (value.aggregator is self if isinstance(value, _Running) else self.takes_plain_value):
             self.refuse()
         if isinstance(value, _Running) and not self._are_same(value.index, index):
@@ -70,7 +72,7 @@ class _Aggregator:
     def refuse(self) -> NoReturn:
         raise ProgramError(self.fold.mistake)
 
-    def _are_same(self, first: Any, second: Any) -> bool:
+    def _are_same(self, first: _Index, second: _Index) -> bool:
         """Tell whether two indices stand for the same elements."""
         if first is second:
             return True
@@ -79,14 +81,16 @@ class _Aggregator:
 
 
 class _Running(NDArrayOperatorsMixin):
-    """What an expression has folded into the identity so far. NumPy's mixin turns each operator into a ufunc."""
+    """It holds what an expression has folded into the identity. NumPy's mixin turns each operator into a ufunc."""
 
-    def __init__(self, aggregator: _Aggregator, index: Any, value: Any) -> None:
+    def __init__(self, aggregator: _Aggregator, index: _Index, value: Any) -> None:
         self.aggregator = aggregator
         self.index = index
         self.value = value
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None) -> Any:
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *inputs: object, out: tuple[object, ...] | None = None
+    ) -> object:
         aggregator, fold = self.aggregator, self.aggregator.fold
         position, *others = [i for i, given in enumerate(inputs) if isinstance(given, _Running)] or [0, 0]
         values = [given.value if given is self else plain(given) for given in inputs]
@@ -102,10 +106,10 @@ class _Running(NDArrayOperatorsMixin):
             return self
         return result
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: int | slice | np.ndarray) -> object:
         return self.aggregator.read(self._place(index))
 
-    def __setitem__(self, index: Any, value: Any) -> None:
+    def __setitem__(self, index: int | slice | np.ndarray, value: object) -> None:
         self.aggregator.write(self._place(index), value)
 
     def __getattr__(self, name: str) -> NoReturn:
@@ -119,12 +123,12 @@ class _Running(NDArrayOperatorsMixin):
     def __repr__(self) -> str:
         return f"step.totals.{self.aggregator.fold.name}"
 
-    def _place(self, index: Any) -> Any:
-        if self.index == 0:
+    def _place(self, index: int | slice | np.ndarray) -> _Index:
+        if isinstance(self.index, int):
             return 0, index
         return 0, np.arange(self.aggregator.column.shape[1])[self.index[1]][index]
 
-    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
+    def _refuse(self, *arguments: object, **keywords: object) -> NoReturn:
         self.aggregator.refuse()
 
     __array__ = __bool__ = __float__ = __index__ = __int__ = __iter__ = __round__ = _refuse

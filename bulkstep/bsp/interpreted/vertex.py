@@ -25,19 +25,19 @@ if TYPE_CHECKING:
     from bulkstep.bsp.interpreted.worker import InterpretedWorker
 
 
-def _refuse_to_set(self: Any, name: str, value: Any) -> NoReturn:
+def _refuse_to_set(self: object, name: str, value: object) -> NoReturn:
     raise ProgramError(CANNOT_BE_SET.format(name))
 
 
 def frozen(program: VertexProgram) -> VertexProgram:
-    """A view of the program whose attributes cannot be set: each rank has its own, so they would drift apart."""
+    """Make a view of the program whose attributes cannot be set. Each rank has its own, so they would drift apart."""
     view: Any = object.__new__(type(type(program).__name__, (type(program),), {"__setattr__": _refuse_to_set}))
     object.__setattr__(view, "__dict__", vars(program))
     return view
 
 
 class PreviousTotals(Fields):
-    def __setattr__(self, name: str, value: Any) -> NoReturn:
+    def __setattr__(self, name: str, value: object) -> NoReturn:
         raise ProgramError(PREVIOUS_IS_FINAL)
 
 
@@ -58,7 +58,7 @@ class Step(NamedTuple):
 
 
 class Vertex:
-    """See `program.Vertex`."""
+    """See `program.Vertex` for what each member means."""
 
     id: int
     state: StateFields
@@ -112,13 +112,13 @@ class Vertex:
         vars(self)["_draws"] = self._draws + 1
         return uniform(self._worker.stream, self.id, self._draws)
 
-    def emit(self, row: Any) -> None:
+    def emit(self, row: object) -> None:
         kind, emitted = self._worker.blueprint.output, self._worker.emitted
         if kind is None or emitted is None:
             raise ProgramError(NO_OUTPUT)
         emitted.add(np.array([self._slot]), as_record(row, kind, "an emitted row"))
 
-    def broadcast(self, message: Any, *, direction: Any = None) -> None:
+    def broadcast(self, message: object, *, direction: Direction | None = None) -> None:
         worker, own = self._worker, self._worker.blueprint.direction
         if direction not in (None, own) and (own != "both" or direction not in ("out", "in")):
             raise ProgramError(WRONG_DIRECTION)
@@ -128,7 +128,7 @@ class Vertex:
             for target, weight in zip(*(column.tolist() for column in self._edges(side)), strict=True):
                 worker.post(target, self.id, self._along_edge(sealed, weight))
 
-    def send(self, target: int, message: Any) -> None:
+    def send(self, target: int, message: object) -> None:
         self._worker.post(self._checked(target), self.id, self._worker.sealed(message))
 
     def request(self, target: int) -> None:
@@ -147,7 +147,7 @@ class Vertex:
     def finish(self) -> None:
         vars(self)["has_finished"] = True
 
-    def _along_edge(self, sealed: Any, weight: float) -> Any:
+    def _along_edge(self, sealed: object, weight: float) -> object:
         worker = self._worker
         if not worker.blueprint.has_along_edge:
             return sealed

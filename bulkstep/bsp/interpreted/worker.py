@@ -31,7 +31,7 @@ from bulkstep.jit.translation import left_to_python
 
 
 class _DivisionWatch:
-    """NumPy's floating-point log. As in compiled code, dividing one number by zero raises, and nothing else does."""
+    """NumPy logs its floating-point errors here. As in compiled code, only dividing one number by zero raises."""
 
     def write(self, warning: str) -> None:
         if "overflow" not in warning and re.search("scalar (divide|floor_divide|remainder)", warning):
@@ -47,8 +47,8 @@ class InterpretedWorker(Worker):
                 self.state[name] = np.fromiter(empty, object, len(self.state))
         self.functions = left_to_python(own_functions(program, VERTEX_METHODS), program, blueprint.mentions)
         self.rows = {"out": partition.neighbors("out"), "in": partition.neighbors("in")}
-        self.inboxes: dict[int, list[Any]] = {}  # by slot; each message as a msgpack value
-        self.letters: dict[int, list[tuple[int, Any]]] = {}  # by target id: (sender id, message)
+        self.inboxes: dict[int, list[object]] = {}  # They hold the sealed messages, by slot.
+        self.letters: dict[int, list[tuple[int, object]]] = {}  # They hold senders' ids and messages, by target.
 
     def _needs(self) -> Needs:
         """Ordinary Python can call what it does not mention."""
@@ -79,7 +79,7 @@ class InterpretedWorker(Worker):
                 finished.append(slot)
             elif has_requested or not vertex.has_voted:
                 awake.append(slot)
-        self.inboxes.clear()  # those of the vertices that have finished
+        self.inboxes.clear()  # What is left was sent to vertices that have finished.
         self.frontier.slots = np.array(awake, np.uint32)
         self.frontier.mark(FINISHED, np.array(finished, np.uint32))
         self.priorities.assign(computed, np.array(priorities, np.float64))
@@ -88,7 +88,7 @@ class InterpretedWorker(Worker):
     def deliver(self, activity: Activity) -> None:
         comm, placement = self.partition.comm, self.partition.placement
         addresses = placement.addresses_of(np.fromiter(self.letters, np.int64))
-        outgoing: list[list[Any]] = [[] for _ in range(comm.size)]
+        outgoing: list[list[tuple[int, int, object]]] = [[] for _ in range(comm.size)]
         for address, letters in zip(addresses, self.letters.values(), strict=True):
             owner = placement.starts.searchsorted(address, "right") - 1
             outgoing[owner] += [(sender, address - placement.starts[owner], message) for sender, message in letters]
@@ -100,7 +100,7 @@ class InterpretedWorker(Worker):
 
     def answer_requests(self) -> None:
         super().answer_requests()
-        if self.responses is not None and self.responses.dtype.hasobject:  # copies, as if from another rank
+        if self.responses is not None and self.responses.dtype.hasobject:  # Each asker gets a copy of its own.
             self.responses[:] = np.fromiter(unpack(pack(self.responses)), object, len(self.responses))
 
     def waiting_messages(self) -> tuple[np.ndarray, Messages]:
@@ -110,7 +110,7 @@ class InterpretedWorker(Worker):
             waiting = [(slot, self.unsealed(message)) for slot, sealed in self.inboxes.items() for message in sealed]
         slots = np.array([slot for slot, _ in waiting], int)
         if element := self.blueprint.element:
-            arrays = [array for _, array in waiting]
+            arrays = [np.asarray(array) for _, array in waiting]
             return slots, Arrays(np.fromiter(map(len, arrays), np.int64), np.concatenate([element.empty(0), *arrays]))
         messages = self.blueprint.message.empty(len(waiting))
         for i, (_, message) in enumerate(waiting):
@@ -123,20 +123,21 @@ class InterpretedWorker(Worker):
         for slot, message in zip(slots.tolist(), unpack(pack(messages)), strict=True):
             self.inboxes.setdefault(slot, []).append(message)
 
-    def post(self, target: int, sender: int, sealed: Any) -> None:
+    def post(self, target: int, sender: int, sealed: object) -> None:
+        """Keep a letter until the superstep ends. With a combiner, it joins the one that its target already has."""
         letters = self.letters.setdefault(target, [])
         if self.blueprint.combiner and letters:
             sealed = self._combined(letters.pop()[1], sealed)
         letters.append((sender, sealed))
 
-    def sealed(self, message: Any) -> Any:
-        """The message in its declared type, as a msgpack value that shares nothing with it."""
-        kind, typed = self.blueprint.message, self.blueprint.message.empty(1)
+    def sealed(self, message: Any) -> object:
+        """Return the message in its declared type, as a msgpack value that shares nothing with it."""
+        kind = self.blueprint.message
         if not self.blueprint.has_message:
             raise ProgramError(NO_MESSAGE_TYPE)
         if element := self.blueprint.element:
             kind = element._replace(length=np.size(message))
-            typed = kind.empty(1)
+        typed = kind.empty(1)
         if kind.record:
             typed = as_record(message, kind, "a message")
         elif kind.shape and np.ndim(message) != 1:
@@ -148,23 +149,25 @@ class InterpretedWorker(Worker):
         return unpack(pack(typed[0]))
 
     def unsealed(self, sealed: Any) -> Any:
+        """Return a sealed message as `compute` is to see it."""
         kind = self.blueprint.message
         if self.blueprint.element:
             return read_only(np.array(sealed, self.blueprint.element.dtype))
         if kind.dtype.hasobject:
-            sealed = unpack(pack(sealed))  # each receiver of a broadcast may change its own copy
+            sealed = unpack(pack(sealed))  # Each receiver of a broadcast may change its own copy.
         if kind.record:
             return kind.record(*map(plain, np.array(tuple(sealed), kind.dtype)[()]))
         return sealed if kind.dtype == object else plain(np.array(sealed, kind.dtype)[()])
 
-    def _combined(self, first: Any, second: Any) -> Any:
+    def _combined(self, first: object, second: object) -> object:
         combiner = self.blueprint.combiner
         assert combiner
-        if isinstance(combiner, Sum):  # it wraps round, as in compiled code
+        if isinstance(combiner, Sum):  # It wraps round, as in compiled code.
             return np.add(*np.array([first, second], combiner.kind.dtype)).tolist()
         return self.sealed(combiner.combine(self.unsealed(first), self.unsealed(second)))
 
-    def _open(self, sealed: list[Any]) -> Any:
+    def _open(self, sealed: list[object]) -> object:
+        """Return the inbox that `compute` is handed for these sealed messages."""
         kind, combiner = self.blueprint.message, self.blueprint.combiner
         if combiner:
             return self.unsealed(reduce(self._combined, sealed or [unpack(pack(combiner.identities(1)[0]))]))

@@ -1,30 +1,34 @@
 """The machine code of a check, and the line that it blames."""
 
 import ctypes
-from typing import Any
 
 from llvmlite import binding
 from numba import types
-from numba.core import cgutils
-from numba.core.callconv import CPUCallConv
+from numba.core import cgutils, ir
+from numba.core.callconv import CPUCallConv, Status
 from numba.core.errors import TypingError
+
+from bulkstep.jit.codegen import BaseContext, IRBuilder, Value
 
 _SYMBOL = "bulkstep_failed_call"
 _failed_call = ctypes.c_char_p()  # Machine code knows it by name, not by address, and so can be cached.
 binding.add_symbol(_SYMBOL, ctypes.addressof(_failed_call))
 
 
-def refusal(text: str, place: Any = None) -> Exception:
-    """A compile error whose text reaches the user as it stands."""
+def refusal(text: str, place: ir.Loc | None = None) -> Exception:
+    """Make a compile error whose text reaches the user as it stands."""
     return TypingError(f"bulkstep: {text}", loc=place)
 
 
-def require(context: Any, builder: Any, holds: Any, error: type[Exception], text: str) -> None:
+def require(context: BaseContext, builder: IRBuilder, holds: Value, error: type[Exception], text: str) -> None:
+    """Write a branch that raises the error unless the condition holds."""
     with cgutils.if_unlikely(builder, builder.not_(holds)):
         context.call_conv.return_user_exc(builder, error, (text,))
 
 
-def fitted(context: Any, builder: Any, value: Any, source: Any, target: Any, failure: str) -> Any:
+def fitted(
+    context: BaseContext, builder: IRBuilder, value: Value, source: types.Type, target: types.Type, failure: str
+) -> Value:
     """Cast a number, and raise where an integer type would not hold it."""
     value = context.cast(builder, value, source, bare(source))
     if isinstance(target, types.Integer) and bare(source) != target:
@@ -32,8 +36,8 @@ def fitted(context: Any, builder: Any, value: Any, source: Any, target: Any, fai
     return context.cast(builder, value, bare(source), target)
 
 
-def fits(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
-    """Whether a number is unchanged by a cast to an integer or boolean type."""
+def fits(context: BaseContext, builder: IRBuilder, value: Value, source: types.Type, target: types.Type) -> Value:
+    """Write the test of whether a number is unchanged by a cast to an integer or boolean type."""
     if source == target or not isinstance(source, types.Integer | types.Float):
         return cgutils.true_bit
     stored = context.cast(builder, value, source, target)
@@ -50,30 +54,35 @@ def fits(context: Any, builder: Any, value: Any, source: Any, target: Any) -> An
     return builder.and_(is_same, builder.icmp_signed(">=", signed, signed.type(0)))
 
 
-def bare(kind: Any) -> Any:
-    """The type without a constant's value, or the chance of being None."""
+def bare(kind: types.Type) -> types.Type:
+    """Return the type without a constant's value, or the chance of being None."""
     return types.unliteral(kind.type if isinstance(kind, types.Optional) else kind)
 
 
 def take_failed_call() -> list[tuple[str, int]]:
-    """The file and line of the user's innermost call through which an exception has passed, if there is one."""
+    """Return, and forget, the file and line of the user's innermost call that an exception has passed through."""
     place, _failed_call.value = _failed_call.value, None
     file, _, line = (place or b"").decode(errors="surrogateescape").rpartition(":")
     return [(file, int(line))] if place else []
 
 
 class PlacedExceptions(CPUCallConv):
-    """Gives each exception the line being compiled. numba names none for a bad index or a division by zero."""
+    """It gives each exception the line being compiled. numba names none for a bad index or a division by zero."""
 
     def return_user_exc(
-        self, builder: Any, exc: Any, exc_args: Any = None, loc: Any = None, func_name: Any = None
+        self,
+        builder: IRBuilder,
+        exc: type[BaseException] | None,
+        exc_args: tuple[object, ...] | None = None,
+        loc: ir.Loc | None = None,
+        func_name: str | None = None,
     ) -> None:
         lower = self.context.lower_of_user
         if builder is lower.builder:  # A subroutine has another builder, and several lines may share it.
             loc, func_name = lower.loc, lower.func_ir.func_id.code.co_name
         super().return_user_exc(builder, exc, exc_args, loc, func_name)
 
-    def return_status_propagate(self, builder: Any, status: Any) -> None:
+    def return_status_propagate(self, builder: IRBuilder, status: Status) -> None:
         """An exception from a function of numba's or of ours cannot be changed, so its line is noted beside it."""
         lower = self.context.lower_of_user
         if builder is lower.builder and not getattr(builder, "_in_try_block", False):

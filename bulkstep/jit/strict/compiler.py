@@ -1,12 +1,12 @@
 """numba's compiler, with the strict stages among its passes."""
 
 import warnings
-from typing import Any
+from types import FunctionType
 
 from numba import types
 from numba.core import ir, ir_utils, typed_passes, untyped_passes
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.compiler import CompilerBase, CompileResult, DefaultPassBuilder, StateDict
+from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.core.errors import NumbaWarning
 from numba.extending import is_jitted
 
@@ -18,7 +18,7 @@ from bulkstep.jit.strict.totals import make_results_plain
 
 
 class StrictCompiler(CompilerBase):
-    def define_pipelines(self) -> list[Any]:
+    def define_pipelines(self) -> list[PassManager]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.add_pass_after(_Expansions, untyped_passes.WithLifting)
         pipeline.add_pass_after(_Rewrites, untyped_passes.InlineInlinables)
@@ -30,7 +30,7 @@ class StrictCompiler(CompilerBase):
         pipeline.finalize()
         return [pipeline]
 
-    def compile_extra(self, function: Any) -> Any:
+    def compile_extra(self, function: FunctionType) -> CompileResult:
         with warnings.catch_warnings():
             for category in (NumbaWarning, DeprecationWarning):  # They are about numba's own future.
                 warnings.simplefilter("ignore", category)
@@ -46,7 +46,7 @@ class _Expansions(FunctionPass):
     def __init__(self) -> None:  # numba declares it abstract.
         super().__init__()
 
-    def run_pass(self, state: Any) -> bool:
+    def run_pass(self, state: StateDict) -> bool:
         expand_keyword_calls(state.func_ir)
         return True
 
@@ -58,7 +58,7 @@ class _Rewrites(FunctionPass):
     def __init__(self) -> None:
         super().__init__()
 
-    def run_pass(self, state: Any) -> bool:
+    def run_pass(self, state: StateDict) -> bool:
         for rewrite in (_check_inner_functions, reveal_none, check_assignments, check_variables):
             rewrite(state)
         state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
@@ -70,7 +70,7 @@ class _Rewrites(FunctionPass):
 class _Inference(typed_passes.NopythonTypeInference):
     _name = "bulkstep_inference"
 
-    def run_pass(self, state: Any) -> bool:
+    def run_pass(self, state: StateDict) -> bool:
         usual = state.typingctx
         state.typingctx = StrictTyping(usual)
         try:
@@ -87,7 +87,7 @@ class _Fusion(typed_passes.NopythonRewrites):
 
     _name = "bulkstep_fusion"
 
-    def run_pass(self, state: Any) -> bool:
+    def run_pass(self, state: StateDict) -> bool:
         operations = (a for a in assignments(state) if getattr(a.value, "op", None) in ("binop", "unary", "call"))
         results = [state.typemap[operation.target.name] for operation in operations]
         if all(kind.dtype == types.float64 for kind in results if isinstance(kind, types.Array)):
@@ -101,7 +101,7 @@ class _Lowering(typed_passes.NativeLowering):
     lowering_class = CheckedLower
 
 
-def _check_inner_functions(state: Any) -> None:
+def _check_inner_functions(state: StateDict) -> None:
     """A function defined inside another, and passed on, is compiled apart. It must be checked too."""
     for read in (assignment.value for assignment in assignments(state)):
         if isinstance(read, ir.Global) and is_jitted(read.value) and not read.value.targetoptions.get("boundscheck"):

@@ -4,13 +4,12 @@ Mostly an operand is asked for in a wider type. The cast to that type is then ch
 """
 
 import operator
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numba import types
-from numba.core.typing.context import BaseContext
 
+from bulkstep.jit.codegen import Signature, TypingContext
 from bulkstep.jit.strict.checks import bare, refusal
 from bulkstep.jit.strict.totals import (
     IN_PLACE,
@@ -34,17 +33,19 @@ _SHAPE = ("shape", "size", "ndim")
 
 
 class StrictTyping:
-    """Stands in for numba's typing context while the types of one function are inferred."""
+    """It stands in for numba's typing context while the types of one function are inferred."""
 
-    unify_types = BaseContext.unify_types
+    unify_types = TypingContext.unify_types
 
-    def __init__(self, context: Any) -> None:
+    def __init__(self, context: TypingContext) -> None:
         self.context = context
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self.context, name)
 
-    def resolve_function_type(self, callee: Any, arguments: Any, keywords: Any) -> Any:
+    def resolve_function_type(
+        self, callee: types.Type, arguments: Sequence[types.Type], keywords: Mapping[str, types.Type]
+    ) -> Signature | None:
         function = function_of(callee)
         if any(isinstance(kind, Running) for kind in arguments) and not _takes_running(callee, arguments):
             fold = fold_in_call(function, arguments)
@@ -70,24 +71,24 @@ class StrictTyping:
             arguments = (arguments[0], *_as_choices(arguments[1:]))
         return self.context.resolve_function_type(callee, tuple(arguments), keywords)
 
-    def resolve_getattr(self, owner: Any, name: str) -> Any:
+    def resolve_getattr(self, owner: types.Type, name: str) -> types.Type | None:
         if isinstance(owner, Totals) and name in owner.fields:
             return field_of_totals(owner, name)
         if isinstance(owner, Running) and name not in _SHAPE:
             raise refusal(owner.fold.mistake)
         return self.context.resolve_getattr(plain(owner), name)
 
-    def resolve_static_getitem(self, value: Any, index: Any) -> Any:
+    def resolve_static_getitem(self, value: types.Type, index: object) -> Signature | None:
         if isinstance(value, Totals) and isinstance(index, str):
             return field_of_totals(value, index)(value, types.literal(index))
         return None if isinstance(value, Running) else self.context.resolve_static_getitem(value, index)
 
-    def resolve_static_setitem(self, target: Any, index: Any, value: Any) -> Any:
+    def resolve_static_setitem(self, target: types.Type, index: object, value: types.Type) -> Signature | None:
         if isinstance(target, Totals):
             raise refusal("an aggregator is set by its name after a dot, as in step.totals.count += 1")
         return None if isinstance(target, Running) else self.context.resolve_static_setitem(target, index, value)
 
-    def resolve_setitem(self, target: Any, index: Any, value: Any) -> Any:
+    def resolve_setitem(self, target: types.Type, index: types.Type, value: types.Type) -> Signature | None:
         if isinstance(target, Running):
             check_assigned(target.fold, value)
         elif isinstance(value, Running):
@@ -101,7 +102,7 @@ class StrictTyping:
             value = target.dtype
         return self.context.resolve_setitem(target, index, value)
 
-    def unify_pairs(self, first: Any, second: Any) -> Any:
+    def unify_pairs(self, first: types.Type, second: types.Type) -> types.Type | None:
         """numba would make a float of a variable that is np.uint64 on one path and a signed integer on another."""
         if isinstance(first, Running) and isinstance(second, Running) and first.fold == second.fold:
             return Running(self.unify_pairs(first.value, second.value), first.fold)
@@ -113,14 +114,14 @@ class StrictTyping:
         return self.context.unify_pairs(first, second)
 
 
-def function_of(callee: Any) -> Any:
-    """The Python function that one of numba's types stands for."""
+def function_of(callee: types.Type) -> object:
+    """Return the Python function that one of numba's types stands for."""
     if isinstance(callee, types.Dispatcher):
         return callee.dispatcher
     return callee.typing_key if isinstance(callee, types.Function) else callee
 
 
-def _takes_running(callee: Any, arguments: Any) -> bool:
+def _takes_running(callee: types.Type, arguments: Sequence[types.Type]) -> bool:
     """A field's setter checks what it is given, and a helper is compiled for it, unless it is the fold itself."""
     if not isinstance(callee, types.Dispatcher):
         return getattr(function_of(callee), "takes_running", False) or _is_compiled_method(callee)
@@ -128,11 +129,11 @@ def _takes_running(callee: Any, arguments: Any) -> bool:
     return not any(operation_of(callee.dispatcher) in fold.operations for fold in folds)
 
 
-def _is_compiled_method(callee: Any) -> bool:
+def _is_compiled_method(callee: types.Type) -> bool:
     return isinstance(callee, types.BoundFunction) and isinstance(callee.this, types.BaseNamedTuple)
 
 
-def _is_integer(kind: Any) -> bool:
+def _is_integer(kind: types.Type) -> bool:
     return isinstance(kind, types.Integer)
 
 
@@ -142,15 +143,15 @@ def _is_ufunc_of_array(function: object, arguments: Sequence[types.Type]) -> boo
     return is_binary and any(isinstance(kind, types.Array) for kind in arguments)
 
 
-def _is_mixed_numbers(kind: Any) -> bool:
+def _is_mixed_numbers(kind: types.Type) -> bool:
     return isinstance(kind, types.Tuple) and len(kind) > 0 and all(isinstance(item, _NUMBER) for item in kind)
 
 
-def _are_bools(kinds: Any) -> bool:
+def _are_bools(kinds: Sequence[types.Type]) -> bool:
     return all(isinstance(kind, types.Boolean) for kind in kinds)
 
 
-def _widened(function: Any, operands: Any) -> Any:
+def _widened(function: object, operands: Sequence[types.Type]) -> Sequence[types.Type]:
     """Python's integers have a sign. Left alone, numba would make np.uint64 of a small unsigned one, and wrap it."""
     elements = [bare(kind.dtype if isinstance(kind, types.Array) else kind) for kind in operands]
     if not all(isinstance(kind, types.Integer | types.Boolean) for kind in elements):
@@ -161,7 +162,7 @@ def _widened(function: Any, operands: Any) -> Any:
     wide = types.uint64 if types.uint64 in arrays else types.int64  # NumPy gives a number its array's type.
     keeps_bools = bool(arrays) or (function in _BITWISE and _are_bools(elements))
 
-    def is_kept(kind: Any, element: Any) -> bool:
+    def is_kept(kind: types.Type, element: types.Type) -> bool:
         is_bool = isinstance(element, types.Boolean)
         return isinstance(kind, types.Array) or element in (wide, types.uint64) or (is_bool and keeps_bools)
 
@@ -179,19 +180,19 @@ def _as_choices(choices: Sequence[types.Type]) -> list[types.Type]:
     ]
 
 
-def _as_entry(dictionary: Any, arguments: Any) -> list[Any]:
-    """A key, and perhaps a value, in the dict's own types. numba would cast them where no check could see it."""
+def _as_entry(dictionary: types.DictType, arguments: Sequence[types.Type]) -> list[types.Type]:
+    """Ask for a key, and perhaps a value, in the dict's own types. numba would cast them out of sight of any check."""
     declared = zip(arguments, (dictionary.key_type, dictionary.value_type), strict=False)
     return [own if _are_alike(given, own) else given for given, own in declared] + list(arguments[2:])
 
 
-def _are_alike(given: Any, declared: Any) -> bool:
+def _are_alike(given: types.Type, declared: types.Type) -> bool:
     if isinstance(given, types.BaseTuple) and isinstance(declared, types.BaseTuple):
         return len(given) == len(declared) and all(map(_are_alike, given, declared))
     return all(isinstance(kind, _NUMBER) for kind in (given, declared))
 
 
-def _check_in_place(function: Any, target: Any, value: Any) -> None:
+def _check_in_place(function: object, target: types.Type, value: types.Type) -> None:
     """NumPy refuses to put floats in an array of integers in this way, and a list would keep them."""
     given = bare(getattr(value, "dtype", value))
     if isinstance(target.dtype, types.Integer | types.Boolean):

@@ -5,9 +5,8 @@ Only np.uint64 wraps round, as it does in NumPy: hashes need it.
 
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 import numpy as np
 from llvmlite import ir as llvm
@@ -19,7 +18,7 @@ from numba.core.imputils import for_iter
 from numba.core.lowering import Lower
 from numba.np import arrayobj
 
-from bulkstep.jit.codegen import IRBuilder, Value
+from bulkstep.jit.codegen import BaseContext, IRBuilder, Signature, Value
 from bulkstep.jit.strict.checks import PlacedExceptions, bare, fits, refusal, require
 from bulkstep.jit.strict.inference import function_of
 from bulkstep.jit.strict.mistakes import DOES_NOT_FIT
@@ -58,21 +57,21 @@ class _Context(CPUContext):
 class _CheckedCasts:
     """The lowerer sees its context through this, which checks the casts that the lowerer makes unasked."""
 
-    def __init__(self, context: Any) -> None:
+    def __init__(self, context: BaseContext) -> None:
         self.unchecked = context
-        self.container: Any = None  # the type of what is being stored into
-        self.verdicts: list[Any] | None = None  # Where there is a list, it takes the outcomes, and nothing raises.
+        self.container: types.Type | None = None  # This is what is being stored into.
+        self.verdicts: list[Value] | None = None  # A list here takes the outcomes, and nothing raises.
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self.unchecked, name)
 
-    def cast(self, builder: Any, value: Any, source: Any, target: Any) -> Any:
+    def cast(self, builder: IRBuilder, value: Value, source: types.Type, target: types.Type) -> Value:
         source, target = plain(source), plain(target)
         if source != target:
             self._check(builder, value, source, bare(target))
         return self.unchecked.cast(builder, value, source, target)
 
-    def _check(self, builder: Any, value: Any, source: Any, target: Any) -> None:
+    def _check(self, builder: IRBuilder, value: Value, source: types.Type, target: types.Type) -> None:
         if isinstance(source, types.BaseTuple) and isinstance(target, types.BaseTuple):
             for item in zip(cgutils.unpack_tuple(builder, value, len(source)), source, target, strict=True):
                 self._check(builder, *item)
@@ -116,20 +115,22 @@ class _CheckedCasts:
     def _is_collection(self) -> bool:
         return isinstance(self.container, types.List | types.DictType)
 
-    def _failure(self, target: Any) -> str:
+    def _failure(self, target: types.Type) -> str:
         if self._is_collection:
             return _ONE_TYPE.format("list" if isinstance(self.container, types.List) else "dict", target)
         return DOES_NOT_FIT.format("what is needed here", target)
 
 
 class CheckedLower(Lower):
+    """It writes numba's machine code for each operation, with the checks that the operation needs round it."""
+
     def init(self) -> None:
         super().init()
-        context: Any = self.context  # Each function has its own copy.
+        context: BaseContext = self.context  # Each function has its own copy.
         context.__class__, context.lower_of_user = _Context, self
         context.error_model = create_error_model("python", context)
-        self.context: Any = _CheckedCasts(context)
-        self.stand_ins: dict[str, Any] = {}  # values to use in place of some variables' own
+        self.context: BaseContext = _CheckedCasts(context)
+        self.stand_ins: dict[str, Value] = {}  # These are used in the place of some variables' own values.
         self.origins = Origins(self)
 
     def lower_inst(self, statement: ir.Stmt) -> None:
@@ -141,13 +142,13 @@ class CheckedLower(Lower):
         if self.origins.is_needed:
             self.origins.note(statement)
 
-    def typeof(self, name: str) -> Any:
+    def typeof(self, name: str) -> types.Type:
         return plain(super().typeof(name))
 
-    def loadvar(self, name: str) -> Any:
+    def loadvar(self, name: str) -> Value:
         return self.stand_ins[name] if name in self.stand_ins else super().loadvar(name)
 
-    def lower_binop(self, result_type: Any, expression: Any, function: Any) -> Any:
+    def lower_binop(self, result_type: types.Type, expression: ir.Expr, function: object) -> Value:
         signature, operands = self.fndesc.calltypes[expression], (expression.lhs, expression.rhs)
         if function in (operator.pow, operator.ipow) and isinstance(getattr(result_type, "dtype", None), types.Integer):
             self._refuse_negative_power(expression.rhs)
@@ -155,10 +156,11 @@ class CheckedLower(Lower):
             with self._apart_from(expression.lhs, [expression.rhs]):
                 return super().lower_binop(result_type, expression, function)
         if function is operator.contains:  # What a collection's type cannot hold is not in it.
-            with self._casting(verdicts=[]) as casts:
+            verdicts: list[Value] = []
+            with self._casting(verdicts=verdicts):
                 result = super().lower_binop(result_type, expression, function)
-                for holds in casts.verdicts:
-                    result = self.builder.select(holds, result, cgutils.false_bit)
+            for holds in verdicts:
+                result = self.builder.select(holds, result, cgutils.false_bit)
             return result
         if function is operator.and_:  # A mask may take the low bits of any np.uint64.
             with self._casting(verdicts=[]):
@@ -174,18 +176,20 @@ class CheckedLower(Lower):
             return self._compared_exactly(_COMPARISONS[function], operands, result)
         return result
 
-    def lower_expr(self, result_type: Any, expression: Any) -> Any:
+    def lower_expr(self, result_type: types.Type, expression: ir.Expr) -> Value:
         if expression.op == "unary":
             if expression.fn is operator.invert and result_type == types.boolean:
                 raise refusal("in Python, ~True is -2; write `not`", self.loc)
             self._check_integers(expression.fn, [expression.value], result_type)
         return super().lower_expr(result_type, expression)
 
-    def lower_getitem(self, result_type: Any, expression: Any, container: Any, index: Any, signature: Any) -> Any:
+    def lower_getitem(
+        self, result_type: types.Type, expression: ir.Expr, container: ir.Var, index: ir.Var, signature: Signature
+    ) -> Value:
         self._refuse_flat(container)
         return super().lower_getitem(result_type, expression, container, index, signature)
 
-    def lower_setitem(self, target: Any, index: Any, value: Any, signature: Any) -> Any:
+    def lower_setitem(self, target: ir.Var, index: ir.Var, value: ir.Var, signature: Signature) -> Value:
         self._refuse_flat(target)
         if isinstance(
             self.typeof(value.name), types.List | types.BaseTuple
@@ -194,7 +198,7 @@ class CheckedLower(Lower):
         with self._casting(container=bare(self.typeof(target.name))):
             return super().lower_setitem(target, index, value, signature)
 
-    def lower_call(self, result_type: Any, expression: Any) -> Any:
+    def lower_call(self, result_type: types.Type, expression: ir.Expr) -> Value:
         function, arguments = function_of(self.typeof(expression.func.name)), expression.args
         self._check_converting_call(function, expression, result_type)
         is_math = getattr(function, "__module__", None) == "math"
@@ -217,13 +221,13 @@ class CheckedLower(Lower):
         return result
 
     @contextmanager
-    def _casting(self, container: Any = None, verdicts: list[Any] | None = None) -> Iterator[Any]:
+    def _casting(self, container: types.Type | None = None, verdicts: list[Value] | None = None) -> Iterator[None]:
         self.context.container, self.context.verdicts = container, verdicts
-        yield self.context
+        yield
         self.context.container = self.context.verdicts = None
 
     @contextmanager
-    def _apart_from(self, output: Any, inputs: list[Any]) -> Iterator[None]:
+    def _apart_from(self, output: ir.Var, inputs: Sequence[ir.Var]) -> Iterator[None]:
         """Inside, an input that overlaps the output is a copy. NumPy too reads all before it writes any."""
         context, builder = self.context.unchecked, self.builder
         arrays = {v.name for v in (output, *inputs) if isinstance(self.typeof(v.name), types.Array)}
@@ -242,17 +246,18 @@ class CheckedLower(Lower):
             yield
             self.stand_ins.clear()
 
-    def _extent(self, name: str) -> tuple[Any, Any]:
+    def _extent(self, name: str) -> tuple[Value, Value]:
+        """Return the addresses between which an array's elements lie."""
         context, builder, kind = self.context.unchecked, self.builder, self.typeof(name)
         array = context.make_array(kind)(context, builder, self.loadvar(name))
         shape, strides = (cgutils.unpack_tuple(builder, part) for part in (array.shape, array.strides))
         return arrayobj.get_array_memory_extents(context, builder, kind, array, shape, strides, array.data)
 
-    def _off_false_tie(self, number: Any, digits: Any) -> Any:
+    def _off_false_tie(self, number: ir.Var, digits: ir.Var) -> Value:
         """2.675 is a little less than it looks, and Python rounds it down. Times 100, it would seem to be a tie."""
         builder, value = self.builder, self.loadvar(number.name)
 
-        def call(name: str, *operands: Any) -> Any:
+        def call(name: str, *operands: Value) -> Value:
             declared = llvm.FunctionType(value.type, [value.type] * len(operands))
             return builder.call(cgutils.get_or_insert_function(builder.module, declared, f"llvm.{name}.f64"), operands)
 
@@ -266,7 +271,7 @@ class CheckedLower(Lower):
         moved = builder.fdiv(builder.fadd(scaled, call("copysign", value.type(0.25), lost)), scale)
         return builder.select(builder.and_(is_tie, is_false), moved, value)
 
-    def _compared_exactly(self, relation: str, operands: Any, as_floats: Any) -> Any:
+    def _compared_exactly(self, relation: str, operands: Sequence[ir.Var], as_floats: Value) -> Value:
         """Python compares an integer with a float exactly. Rounding it first can err only by making the two equal."""
         builder = self.builder
         kinds = [bare(self.typeof(operand.name)) for operand in operands]
@@ -303,7 +308,7 @@ class CheckedLower(Lower):
             what = "the array" if is_array else "the type of this cast"
             self.context.check_conversion(self.builder, self.loadvar(given.name), self.typeof(given.name), target, what)
 
-    def _check_domain(self, result: Any, kind: Any, arguments: Any) -> None:
+    def _check_domain(self, result: Value, kind: types.Type, arguments: Sequence[ir.Var]) -> None:
         """Python raises where finite arguments give no finite result."""
         holds = self._is_below(self.context.cast(self.builder, result, kind, types.float64), math.inf)
         for argument in arguments:
@@ -311,7 +316,8 @@ class CheckedLower(Lower):
             holds = self.builder.or_(holds, self.builder.not_(is_finite))
         self._require(holds, ValueError, "math domain or range error")
 
-    def _check_integers(self, function: Any, operands: Any, kind: Any) -> None:
+    def _check_integers(self, function: object, operands: Sequence[ir.Var], kind: types.Type) -> None:
+        """Raise where an operation on signed integers would pass 64 bits."""
         given = [bare(self.typeof(operand.name)) for operand in operands]
         if kind != types.int64 or not all(isinstance(each, types.Integer | types.Boolean) for each in given):
             return
@@ -339,19 +345,19 @@ class CheckedLower(Lower):
             power = builder.call(builder.module.declare_intrinsic("llvm.pow", [floats[0].type]), floats)
             self._require(self._is_below(power, 2.0**63), OverflowError, _TOO_LARGE)
 
-    def _refuse_negative_power(self, exponent: Any) -> None:
+    def _refuse_negative_power(self, exponent: ir.Var) -> None:
         if isinstance(kind := bare(self.typeof(exponent.name)), types.Integer) and kind.signed:
             value = self._cast_var(exponent, types.int64)
             failure = "an integer has no negative power; make it a float"
             self._require(self.builder.icmp_signed(">=", value, value.type(0)), ValueError, failure)
 
-    def _refuse_flat(self, container: Any) -> None:
+    def _refuse_flat(self, container: ir.Var) -> None:
         if isinstance(self.typeof(container.name), types.NumpyFlatType):  # numba checks no bounds on it.
             raise refusal("`flat` cannot be indexed; index the array itself", self.loc)
 
-    def _is_below(self, value: Any, limit: float) -> Any:
+    def _is_below(self, value: Value, limit: float) -> Value:
         magnitude = self.builder.call(self.builder.module.declare_intrinsic("llvm.fabs", [value.type]), [value])
         return self.builder.fcmp_ordered("<", magnitude, value.type(limit))
 
-    def _require(self, holds: Any, error: type[Exception], text: str) -> None:
+    def _require(self, holds: Value, error: type[Exception], text: str) -> None:
         require(self.context, self.builder, holds, error, text)

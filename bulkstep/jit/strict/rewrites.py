@@ -1,18 +1,20 @@
 """Changes to the user's code, as numba's intermediate form, before it has types."""
 
+from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 from numba import types
 from numba.core import analysis, ir, ir_utils
+from numba.core.compiler import StateDict
 from numba.extending import intrinsic
 
+from bulkstep.jit.codegen import BaseContext, IRBuilder, Signature, Typed, TypingContext, Value, Values
 from bulkstep.jit.strict.checks import refusal, require
 from bulkstep.jit.strict.state import field_setter
 
 
-def reveal_none(state: Any) -> None:
-    """Makes `self.limit` a constant where it is None, so that `if self.limit is not None:` is dropped unread."""
+def reveal_none(state: StateDict) -> None:
+    """Make `self.limit` a constant where it is None, so that `if self.limit is not None:` is dropped unread."""
     for assignment in assignments(state):
         if isinstance(read := assignment.value, ir.Expr) and read.op == "getattr":
             owner = ir_utils.guard(ir_utils.get_definition, state.func_ir, read.value)
@@ -22,8 +24,8 @@ def reveal_none(state: Any) -> None:
                 assignment.value = ir.Const(None, read.loc)
 
 
-def check_assignments(state: Any) -> None:
-    """Turns each `record.name = value` into a call of that field's setter."""
+def check_assignments(state: StateDict) -> None:
+    """Turn each `record.name = value` into a call of that field's setter."""
     for block in state.func_ir.blocks.values():
         statements, block.body = block.body, []
         for statement in statements:
@@ -33,8 +35,8 @@ def check_assignments(state: Any) -> None:
                 block.append(statement)
 
 
-def check_variables(state: Any) -> None:
-    """Gives a flag to each variable that some path reads before it is set."""
+def check_variables(state: StateDict) -> None:
+    """Give a flag to each variable that some path reads before it is set."""
     blocks = state.func_ir.blocks
     for assignment in assignments(state):
         if isinstance(read := assignment.value, ir.Global) and read.value is ir.UNDEFINED:  # numba names no line.
@@ -54,14 +56,15 @@ def check_variables(state: Any) -> None:
                 block.append(_constant(flags[statement.target.name], True))
 
 
-def assignments(state: Any) -> list[Any]:
+def assignments(state: StateDict) -> list[ir.Assign]:
     return [statement for block in state.func_ir.blocks.values() for statement in block.find_insts(ir.Assign)]
 
 
-def _read_before_set(blocks: dict[int, Any]) -> set[str]:
-    """The variables that are live at the function's entry."""
+def _read_before_set(blocks: dict[int, ir.Block]) -> set[str]:
+    """Return the variables that are live at the function's entry."""
     uses = analysis.compute_use_defs(blocks)
-    live, has_grown = {label: set(read) for label, read in uses.usemap.items()}, True
+    live = {label: set(read) for label, read in uses.usemap.items()}
+    has_grown = True
     while has_grown:
         has_grown = False
         for label, block in blocks.items():
@@ -73,10 +76,10 @@ def _read_before_set(blocks: dict[int, Any]) -> set[str]:
 
 
 @cache
-def _set_checker(name: str) -> Any:
+def _set_checker(name: str) -> Callable[[bool], None]:
     @intrinsic
-    def check(typing: Any, is_set: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def check(typing: TypingContext, is_set: types.Type) -> Typed:
+        def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
             require(context, builder, arguments[0], UnboundLocalError, f"`{name}` has not been given a value")
             return context.get_dummy_value()
 
@@ -85,11 +88,11 @@ def _set_checker(name: str) -> Any:
     return check
 
 
-def _constant(variable: Any, value: bool) -> Any:
+def _constant(variable: ir.Var, value: bool) -> ir.Assign:
     return ir.Assign(ir.Const(value, variable.loc), variable, variable.loc)
 
 
-def _append_call(block: Any, function: Any, arguments: list[Any], place: Any) -> None:
+def _append_call(block: ir.Block, function: Callable[..., None], arguments: list[ir.Var], place: ir.Loc) -> None:
     callee, result = block.scope.redefine("$check", place), block.scope.redefine("$checked", place)
     block.append(ir.Assign(ir.Global(function.__name__, function, place), callee, place))
     block.append(ir.Assign(ir.Expr.call(callee, arguments, (), place), result, place))

@@ -5,15 +5,17 @@ and moves the field to new memory. When `compute` ends, the last value of each f
 The optimiser removes all this from a program that only changes elements.
 """
 
+from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.datamodel import DataModelManager
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_getattr_generic, lower_setattr_generic, models, register_model
 
+from bulkstep.jit.codegen import BaseContext, IRBuilder, Signature, Typed, TypingContext, Value, Values
 from bulkstep.jit.strict.checks import fitted, refusal, require
 from bulkstep.jit.strict.mistakes import ASSIGN_ELEMENTS, CANNOT_BE_SET, DOES_NOT_FIT, PREVIOUS_IS_FINAL
 from bulkstep.jit.strict.storing import check_number, check_vector, fill_vector
@@ -26,9 +28,9 @@ _LINK_BYTES = 16  # Each new memory begins with a link to the one made before it
 
 
 class State(types.Type):
-    """A record, and on the stack a table of pointers: the newest memory, and then where each vector is now."""
+    """Its value is a record, and a table on the stack that points to the newest memory, and then to each vector."""
 
-    def __init__(self, record: Any) -> None:
+    def __init__(self, record: types.Record) -> None:
         self.record = record
         self.vectors = [name for name in record.fields if isinstance(record.typeof(name), types.Array)]
         super().__init__(f"State({record})")
@@ -36,7 +38,7 @@ class State(types.Type):
 
 @register_model(State)
 class _StateModel(models.StructModel):
-    def __init__(self, manager: Any, state: State) -> None:
+    def __init__(self, manager: DataModelManager, state: State) -> None:
         super().__init__(manager, state, [("record", state.record), ("places", types.CPointer(types.voidptr))])
 
 
@@ -44,25 +46,31 @@ class _StateModel(models.StructModel):
 class _StateFields(AttributeTemplate):
     key = State
 
-    def generic_resolve(self, state: State, name: str) -> Any:
+    def generic_resolve(self, state: State, name: str) -> types.Type:
         return state.record.typeof(name)
 
 
 class _OpenState:
-    """A `State` while machine code is written for it."""
+    """It writes the machine code that reads and moves the vectors of one `State`."""
 
-    def __init__(self, context: Any, builder: Any, kind: State, value: Any) -> None:
-        self.context, self.builder, self.kind = context, builder, kind
+    def __init__(self, context: BaseContext, builder: IRBuilder, kind: State, value: Value) -> None:
+        self.context = context
+        self.builder = builder
+        self.kind = kind
         self.record, self.places = cgutils.unpack_tuple(builder, value, 2)
 
-    def place(self, name: str) -> Any:
+    def place(self, name: str) -> Value:
+        """Return the entry of the table that says where a vector is now."""
         return cgutils.gep(self.builder, self.places, 1 + self.kind.vectors.index(name))
 
-    def home(self, name: str) -> Any:
+    def home(self, name: str) -> Value:
+        """Return the address of a vector in the record itself."""
         return cgutils.get_record_member(self.builder, self.record, self.kind.record.offset(name), ir.IntType(8))
 
-    def move(self, name: str, value: Any, given: Any) -> None:
-        builder, field = self.builder, self.kind.record.typeof(name)
+    def move(self, name: str, value: Value, given: types.Type) -> None:
+        """Give a vector new memory, and fill that with the value."""
+        builder = self.builder
+        field = self.kind.record.typeof(name)
         size = cgutils.intp_t(_LINK_BYTES + _size(self.context, field))
         memory = builder.call(_c_function(builder, "malloc", _POINTER, cgutils.intp_t), [size])
         require(self.context, builder, cgutils.is_not_null(builder, memory), MemoryError, "there is no room for it")
@@ -74,11 +82,11 @@ class _OpenState:
 
 
 @intrinsic
-def open_state(typing: Any, record: Any) -> Any:
-    """`vertex.state` for one call of `compute`. Only the calling function, and those that it calls, may hold it."""
+def open_state(typing: TypingContext, record: types.Record) -> Typed:
+    """Make `vertex.state` for one call of `compute`. Only the calling function, and its callees, may hold it."""
     state = State(record)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
         if not state.vectors:
             return arguments[0]
         table = cgutils.alloca_once(builder, ir.ArrayType(_POINTER, 1 + len(state.vectors)))
@@ -93,8 +101,10 @@ def open_state(typing: Any, record: Any) -> Any:
 
 
 @intrinsic
-def close_state(typing: Any, state: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def close_state(typing: TypingContext, state: types.Type) -> Typed:
+    """Copy each vector that has moved back to the record, and free the memory that it took."""
+
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
         if not isinstance(state, State):
             return context.get_dummy_value()
         opened = _OpenState(context, builder, state, arguments[0])
@@ -102,9 +112,8 @@ def close_state(typing: Any, state: Any) -> Any:
             for name in state.vectors:
                 home, place = opened.home(name), builder.load(opened.place(name))
                 with builder.if_then(builder.icmp_unsigned("!=", home, place)):
-                    cgutils.raw_memcpy(
-                        builder, home, place, cgutils.intp_t(_size(context, state.record.typeof(name))), 1
-                    )
+                    size = cgutils.intp_t(_size(context, state.record.typeof(name)))
+                    cgutils.raw_memcpy(builder, home, place, size, itemsize=1)
             loop, end = builder.append_basic_block(), builder.append_basic_block()
             builder.branch(loop)
             builder.position_at_end(loop)
@@ -119,7 +128,7 @@ def close_state(typing: Any, state: Any) -> Any:
 
 
 @lower_getattr_generic(State)
-def _get_field(context: Any, builder: Any, state: State, value: Any, name: str) -> Any:
+def _get_field(context: BaseContext, builder: IRBuilder, state: State, value: Value, name: str) -> Value:
     opened = _OpenState(context, builder, state, value)
     field = context.get_getattr(state.record, name)(context, builder, state.record, opened.record, name)
     if name not in state.vectors:
@@ -130,7 +139,7 @@ def _get_field(context: Any, builder: Any, state: State, value: Any, name: str) 
 
 
 @lower_setattr_generic(State)
-def _set_field(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+def _set_field(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values, name: str) -> None:
     """The user's own @njit functions come here directly."""
     owner, given = signature.args[0], plain(signature.args[1])
     record, holder = owner, arguments[0]
@@ -152,7 +161,7 @@ def _set_field(context: Any, builder: Any, signature: Any, arguments: Any, name:
             require(context, builder, cgutils.false_bit, TypeError, ASSIGN_ELEMENTS.format(name))
 
 
-def _keep_column(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> Any:
+def _keep_column(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values, name: str) -> Value:
     """For an array of records, `edges.heard *= 2` has done its work by the time that it assigns."""
     records, given = signature.args
     column = context.get_getattr(records, name)(context, builder, records, arguments[0], name)
@@ -164,11 +173,11 @@ def _keep_column(context: Any, builder: Any, signature: Any, arguments: Any, nam
 
 
 @cache
-def field_setter(name: str) -> Any:
-    """What `owner.name = value` is compiled as."""
+def field_setter(name: str) -> Callable[..., None]:
+    """Return the function that `owner.name = value` is compiled as."""
 
     @intrinsic
-    def set_field(typing: Any, owner: Any, value: Any) -> Any:
+    def set_field(typing: TypingContext, owner: types.Type, value: types.Type) -> Typed:
         record = owner.record if isinstance(owner, State) else owner
         if isinstance(owner, types.Array) and name in getattr(owner.dtype, "fields", ()):
             return types.void(owner, value), partial(_keep_column, name=name)
@@ -187,7 +196,7 @@ def field_setter(name: str) -> Any:
         else:
             check_number(plain(value), f"`{name}`")
 
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
             _set_field(context, builder, signature, arguments, name)
             return context.get_dummy_value()
 
@@ -197,8 +206,10 @@ def field_setter(name: str) -> Any:
     return set_field
 
 
-def _is_same_array(context: Any, builder: Any, kind: Any, array: Any, other_kind: Any, other: Any) -> Any:
-    """It is after `state.v += 1`, which assigns the vector that it has changed."""
+def _is_same_array(
+    context: BaseContext, builder: IRBuilder, kind: types.Array, array: Value, other_kind: types.Type, other: Value
+) -> Value:
+    """Write the test of whether two arrays are one, as after `state.v += 1`, which assigns what it has changed."""
     if not isinstance(other_kind, types.Array) or (other_kind.dtype, other_kind.ndim) != (kind.dtype, kind.ndim):
         return cgutils.false_bit
     first, second = (context.make_array(k)(context, builder, a) for k, a in ((kind, array), (other_kind, other)))
@@ -209,9 +220,9 @@ def _is_same_array(context: Any, builder: Any, kind: Any, array: Any, other_kind
     return is_same
 
 
-def _size(context: Any, vector: Any) -> int:
+def _size(context: BaseContext, vector: types.Array) -> int:
     return vector.shape[0] * context.get_abi_sizeof(context.get_data_type(vector.dtype))
 
 
-def _c_function(builder: Any, name: str, result: Any, argument: Any) -> Any:
+def _c_function(builder: IRBuilder, name: str, result: ir.Type, argument: ir.Type) -> ir.Function:
     return cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, [argument]), name)

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from functools import cache
 from types import EllipsisType
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numba import from_dtype, types
@@ -12,37 +12,42 @@ from numba.core import cgutils
 from numba.core.imputils import for_iter, impl_ret_borrowed
 from numba.extending import intrinsic, overload
 
+from bulkstep.jit.codegen import BaseContext, IRBuilder, Signature, Typed, TypingContext, Value, Values
 from bulkstep.jit.strict.checks import bare, fitted, refusal, require
 from bulkstep.jit.strict.mistakes import DOES_NOT_FIT, FLOAT_CUT_SHORT, WRONG_LENGTH
 from bulkstep.jit.strict.totals import Running
+
+Item = TypeVar("Item")
 
 _VECTORS = types.Array | types.BaseTuple | types.List
 
 
 @cache
-def conformer(dtype: np.dtype, length: int | EllipsisType | None, record: Any, what: str = "a message") -> Any:
-    """A compiled function that returns a value in the declared type. A vector is checked, and returned as it is."""
+def conformer(
+    dtype: np.dtype, length: int | EllipsisType | None, record: type[NamedTuple] | None, what: str = "a message"
+) -> Callable[..., Any]:
+    """Make a compiled function that returns a value in the declared type. It only checks a vector."""
 
     @intrinsic
-    def number(typing: Any, message: Any) -> Any:
+    def number(typing: TypingContext, message: types.Type) -> Typed:
         check_number(message, what)
         declared = from_dtype(dtype)
         if isinstance(message, types.Float) and not isinstance(declared, types.Float):
             raise refusal(FLOAT_CUT_SHORT.format(dtype))
 
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
             return fitted(context, builder, arguments[0], message, declared, DOES_NOT_FIT.format(what, dtype))
 
         return declared(message), generate
 
     @intrinsic
-    def vector(typing: Any, message: Any) -> Any:
+    def vector(typing: TypingContext, message: types.Type) -> Typed:
         element = from_dtype(dtype)
         check_vector(message, element, what)
         given = bare(_element_type(typing, message))
         result = types.UniTuple(given, len(message)) if isinstance(message, types.BaseTuple) else message
 
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
             if length is not ...:
                 _require_length(context, builder, arguments[0], result, length, what)
             if isinstance(element, types.Integer) and given not in (element, types.uint64):
@@ -53,14 +58,15 @@ def conformer(dtype: np.dtype, length: int | EllipsisType | None, record: Any, w
         return result(result), generate
 
     @intrinsic
-    def named(typing: Any, message: Any) -> Any:
+    def named(typing: TypingContext, message: types.Type) -> Typed:
+        assert record
         if not isinstance(message, types.BaseNamedTuple) or tuple(message.fields) != record._fields:
             raise refusal(f"{what} must be a {record.__name__}, not {message}")
         for name, given in zip(record._fields, message, strict=True):
             check_number(given, f"`{name}`")
         declared = types.BaseTuple.from_types([from_dtype(dtype[name]) for name in record._fields], record)
 
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
             items = zip(cgutils.unpack_tuple(builder, arguments[0]), message, declared, record._fields, strict=True)
             values = [
                 fitted(context, builder, value, given, wanted, DOES_NOT_FIT.format(f"`{name}`", wanted))
@@ -73,14 +79,14 @@ def conformer(dtype: np.dtype, length: int | EllipsisType | None, record: Any, w
     return named if record else vector if length else number
 
 
-def check_number(value: Any, what: str) -> None:
+def check_number(value: types.Type, what: str) -> None:
     if isinstance(value, Running):
         raise refusal(value.fold.mistake)
     if not isinstance(bare(value), types.Integer | types.Float | types.Boolean | types.IntEnumMember):
         raise refusal(f"{what} must be one number, not {value}")
 
 
-def check_vector(value: Any, element: Any, what: str, may_be_number: bool = False) -> None:
+def check_vector(value: types.Type, element: types.Type, what: str, may_be_number: bool = False) -> None:
     if isinstance(value, Running):
         raise refusal(value.fold.mistake)
     is_vector = isinstance(value, _VECTORS) and getattr(value, "ndim", 1) == 1
@@ -92,11 +98,19 @@ def check_vector(value: Any, element: Any, what: str, may_be_number: bool = Fals
         raise refusal(f"{what} is a vector of {element}, which would cut these floats short")
 
 
-def fill_vector(context: Any, builder: Any, data: Any, vector: Any, value: Any, given: Any, what: str) -> None:
+def fill_vector(
+    context: BaseContext,
+    builder: IRBuilder,
+    data: Value,
+    vector: types.NestedArray,
+    value: Value,
+    given: types.Type,
+    what: str,
+) -> None:
     """Write a number, or a sequence of the right length, to the memory of a vector that it does not overlap."""
     data = builder.bitcast(data, context.get_data_type(vector.dtype).as_pointer())
 
-    def put(index: Any, item: Any, kind: Any) -> None:
+    def put(index: Value, item: Value, kind: types.Type) -> None:
         stored = fitted(context, builder, item, kind, vector.dtype, DOES_NOT_FIT.format(what, vector.dtype))
         context.pack_value(builder, vector.dtype, stored, builder.gep(data, [index]))
 
@@ -114,34 +128,38 @@ def fill_vector(context: Any, builder: Any, data: Any, vector: Any, value: Any, 
             put(loop.index, get(builder, [value, loop.index]), given.dtype)
 
 
-def _element_type(typing: Any, vector: Any) -> Any:
+def _element_type(typing: TypingContext, vector: types.Type) -> types.Type:
     return typing.unify_types(*map(bare, vector)) if isinstance(vector, types.BaseTuple) else vector.dtype
 
 
-def _require_length(context: Any, builder: Any, vector: Any, kind: Any, length: Any, what: str) -> None:
+def _require_length(
+    context: BaseContext, builder: IRBuilder, vector: Value, kind: types.Type, length: int | None, what: str
+) -> None:
     given = context.get_function(len, types.intp(kind))(builder, [vector])
     is_right = builder.icmp_signed("==", given, given.type(length))
     require(context, builder, is_right, ValueError, WRONG_LENGTH.format(what, length))
 
 
 @cache
-def only_if(is_allowed: bool, text: str) -> Any:
-    """A compiled function that returns its argument; or, where that is not allowed, a compile error with this text."""
+def only_if(is_allowed: bool, text: str) -> Callable[[Item], Item]:
+    """Make a compiled function that returns its argument. Where that is not allowed, it is a compile error."""
 
     @intrinsic
-    def passed(typing: Any, value: Any) -> Any:
+    def passed(typing: TypingContext, value: types.Type) -> Typed:
         if not is_allowed:
             raise refusal(text)
-        return value(value), lambda context, builder, _, arguments: impl_ret_borrowed(
-            context, builder, value, *arguments
-        )
+
+        def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
+            return impl_ret_borrowed(context, builder, value, arguments[0])
+
+        return value(value), generate
 
     return passed
 
 
 @cache
-def chooser(choices: tuple[str, ...]) -> Any:
-    """A compiled function from a text to its place among the choices, or -1. For a constant, it costs nothing."""
+def chooser(choices: tuple[str, ...]) -> Callable[[str], int]:
+    """Make a compiled function from a text to its place among the choices, or -1. For a constant, it costs nothing."""
 
     def choose(text: str) -> int:
         for place, choice in enumerate(choices):
@@ -150,7 +168,7 @@ def chooser(choices: tuple[str, ...]) -> Any:
         return -1
 
     @overload(choose, jit_options={"forceinline": True}, strict=False, prefer_literal=True)
-    def typed(text: Any) -> Any:
+    def typed(text: types.Type) -> Callable[[str], int]:
         if not isinstance(text, types.StringLiteral | types.UnicodeType):
             raise refusal(f"this must be one of {', '.join(map(repr, choices))}, not {text}")
         place = choose(text.literal_value) if isinstance(text, types.StringLiteral) else None
@@ -160,27 +178,28 @@ def chooser(choices: tuple[str, ...]) -> Any:
 
 
 @intrinsic
-def as_id(typing: Any, target: Any) -> Any:
+def as_id(typing: TypingContext, target: types.Type) -> Typed:
+    """Return a vertex id as an int64, and refuse anything but an integer."""
+    if isinstance(target, Running):
+        raise refusal(target.fold.mistake)
     if not isinstance(target, types.Integer):
-        raise refusal(
-            target.fold.mistake if isinstance(target, Running) else f"a vertex id is an integer, not {target}"
-        )
+        raise refusal(f"a vertex id is an integer, not {target}")
     return types.int64(types.int64), lambda context, builder, signature, arguments: arguments[0]
 
 
-def store_message(array: Any, index: Any, value: Any) -> None:
-    """`array[index] = value`, for what a combiner or `along_edge` has returned."""
+def store_message(array: np.ndarray, index: int | tuple[int, int], value: object) -> None:
+    """Do `array[index] = value`, for what a combiner or `along_edge` has returned."""
     raise NotImplementedError("only compiled code calls this")
 
 
 @overload(store_message, jit_options={"forceinline": True}, strict=False)
-def _typed_store_message(array: Any, index: Any, value: Any) -> Callable[..., None]:
+def _typed_store_message(array: types.Array, index: types.Type, value: types.Type) -> Callable[..., None]:
     if not isinstance(value, types.Number | types.Boolean):
         raise refusal(f"a message must be one {array.dtype}, not {value}")
     if isinstance(value, types.Float) and not isinstance(array.dtype, types.Float):
         raise refusal(f"the message type is {array.dtype}, which would cut this {value} short")
 
-    def store(array: Any, index: Any, value: Any) -> None:
+    def store(array: np.ndarray, index: int | tuple[int, int], value: object) -> None:
         array[index] = value
 
     return store

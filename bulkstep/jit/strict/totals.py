@@ -5,15 +5,18 @@ a value can be assigned back, and nothing else accepts it. The machine code is t
 """
 
 import operator
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import types
+from numba.core import ir
 from numba.core.datamodel.models import RecordModel
 from numba.core.utils import INPLACE_BINOPS_TO_OPERATORS
 from numba.extending import intrinsic, register_model
 
+from bulkstep.jit.codegen import Signature, Typed, TypingContext
 from bulkstep.jit.strict.checks import refusal
 from bulkstep.jit.strict.mistakes import NOT_A_FOLD
 
@@ -32,7 +35,7 @@ _SPELLINGS = {
 
 
 class Fold(NamedTuple):
-    """How a value may join one aggregator."""
+    """A fold says how a value may join one aggregator."""
 
     name: str
     operations: tuple[str, ...]  # as `operation_of` names them
@@ -42,14 +45,14 @@ class Fold(NamedTuple):
     def mistake(self) -> str:
         return NOT_A_FOLD.format(self.name, self.advice)
 
-    def allows(self, function: Any, position: int) -> bool:
-        """Whether the running value may be that argument of the function."""
+    def allows(self, function: object, position: int) -> bool:
+        """Tell whether the running value may be that argument of the function."""
         operation = operation_of(function)
         return operation in self.operations and (operation != "-" or position == 0)
 
 
-def operation_of(function: Any) -> str:
-    """One name for all the spellings of an operation, and for a function and its compiled copy."""
+def operation_of(function: object) -> str:
+    """Return one name for all the spellings of an operation, and for a function and its compiled copy."""
     if code := getattr(getattr(function, "py_func", function), "__code__", None):
         return f"{code.co_qualname} at {code.co_filename}:{code.co_firstlineno}"
     spelled = (name for name, spellings in _SPELLINGS.items() if function in spellings)
@@ -57,20 +60,22 @@ def operation_of(function: Any) -> str:
 
 
 class Running(types.Type):
-    def __init__(self, value: Any, fold: Fold) -> None:
+    """This is the type of what is read from an aggregator, and of what is folded into that."""
+
+    def __init__(self, value: types.Type, fold: Fold) -> None:
         self.value = value
         self.fold = fold
         super().__init__(f"step.totals.{fold.name}<{value}>")
 
     @property
-    def key(self) -> Any:
+    def key(self) -> tuple[types.Type, Fold]:
         return self.value, self.fold
 
 
 class Totals(types.Record):
-    """`step.totals`; or, with no folds, `step.previous`."""
+    """This is the type of `step.totals` or, with no folds, of `step.previous`."""
 
-    def __init__(self, record: Any, folds: tuple[Fold, ...] | None) -> None:
+    def __init__(self, record: types.Record, folds: tuple[Fold, ...] | None) -> None:
         self.__dict__.update(vars(record))
         self.folds = None if folds is None else {fold.name: fold for fold in folds}
         self.name = f"Totals({record}, {folds})"
@@ -81,34 +86,34 @@ register_model(Totals)(RecordModel)
 
 
 @cache
-def guard_for(folds: tuple[Fold, ...] | None) -> Any:
-    """A compiled function that gives a record the type `Totals`."""
+def guard_for(folds: tuple[Fold, ...] | None) -> Callable[[np.void], np.void]:
+    """Make a compiled function that gives a record the type `Totals`."""
 
     @intrinsic
-    def guarded(typing: Any, record: Any) -> Any:
+    def guarded(typing: TypingContext, record: types.Record) -> Typed:
         return Totals(record, folds)(record), lambda context, builder, signature, arguments: arguments[0]
 
     return guarded
 
 
-def plain(kind: Any) -> Any:
+def plain(kind: types.Type) -> types.Type:
     return kind.value if isinstance(kind, Running) else kind
 
 
-def field_of_totals(totals: Totals, name: str) -> Any:
+def field_of_totals(totals: Totals, name: str) -> types.Type:
     field = totals.typeof(name)
     if totals.folds is not None:
         return Running(field, totals.folds[name])
     return types.Array(field.dtype, 1, "C", readonly=True) if isinstance(field, types.Array) else field
 
 
-def check_assigned(fold: Fold, value: Any) -> None:
+def check_assigned(fold: Fold, value: types.Type) -> None:
     if not isinstance(value, Running) or value.fold != fold:
         raise refusal(fold.mistake)
 
 
-def fold_in_call(function: Any, arguments: tuple[Any, ...]) -> Fold | None:
-    """The fold of a call's running argument, or None where the result does not depend on its value."""
+def fold_in_call(function: object, arguments: Sequence[types.Type]) -> Fold | None:
+    """Return the fold of a call's running argument, or None where the result does not depend on its value."""
     (position, running), *others = [(i, kind) for i, kind in enumerate(arguments) if isinstance(kind, Running)]
     if function is len:
         return None
@@ -120,7 +125,7 @@ def fold_in_call(function: Any, arguments: tuple[Any, ...]) -> Fold | None:
     return running.fold
 
 
-def make_results_plain(signatures: dict[Any, Any]) -> None:
+def make_results_plain(signatures: dict[ir.Inst, Signature | None]) -> None:
     """numba's operations were typed on the plain values, and must be lowered on them. A helper keeps its own types."""
     for call, signature in list(signatures.items()):
         if signature and isinstance(signature.return_type, Running) and not any(map(_is_guarded, signature.args)):
@@ -128,5 +133,5 @@ def make_results_plain(signatures: dict[Any, Any]) -> None:
             signatures[call] = signature.replace(return_type=signature.return_type.value)
 
 
-def _is_guarded(kind: Any) -> bool:
+def _is_guarded(kind: types.Type) -> bool:
     return isinstance(kind, Running | Totals) or (isinstance(kind, types.BaseTuple) and any(map(_is_guarded, kind)))
