@@ -53,6 +53,11 @@ class Faults:
             if self.first is None or row < self.first[0]:
                 self.first = row, reason if isinstance(reason, str) else reason(row)
 
+    def add_cells(self, cells: "Faults", rows: np.ndarray) -> None:
+        """Mark the rows that hold a bad cell. `rows` has the row of each cell."""
+        if cells.first:
+            self.add(np.bincount(rows[cells.bad], minlength=len(self.bad)) > 0, cells.first[1])
+
     @contextmanager
     def excusing(self, rows: np.ndarray) -> Iterator[None]:
         """Find no fault with these rows for a while, because the cells being checked will not be used."""
@@ -107,7 +112,7 @@ class FirstFault:
             self._note(FileFault(file, order, f"{name}: {error}"))
 
     def raise_first(self, partly_read: bool = False) -> None:
-        """Collective."""
+        """Raise the earliest fault of any rank on all of them. This is collective."""
         faults = [FileFault(*fault) for fault in self.comm.allgather(self.fault) if fault]
         caveat = " (not all the rows before it were checked)" if partly_read else ""
         self.comm.raise_first(InputError(min(faults).message + caveat) if faults else None)
@@ -127,7 +132,7 @@ class EarlyStop:
         self.gave_up = False  # on rows that may hold an earlier fault
 
     def should_stop(self) -> bool:
-        """Asked between the blocks of this rank's share."""
+        """Tell whether this rank should stop reading. It asks between the blocks of its share."""
         if self.failed_rank is None and monotonic() >= self.next_poll:
             self._poll(_READING)
         return self.failed_rank is not None and (self.failed_rank < self.comm.rank or self.is_out_of_time())
@@ -137,7 +142,7 @@ class EarlyStop:
         return self.gave_up
 
     def finish(self, failed: bool) -> None:
-        """Every rank calls it at the end of its share, however that came."""
+        """Poll until every rank is done or one has failed. A rank calls this however its share ended."""
         others_read = True
         while others_read and self.failed_rank is None:
             others_read = _READING in self._poll(_FAILED if failed else _DONE)
@@ -146,5 +151,6 @@ class EarlyStop:
         states = self.comm.stack(np.array(state)).tolist()
         self.next_poll = monotonic() + POLL_SECONDS
         if _FAILED in states:
-            self.failed_rank, self.deadline = states.index(_FAILED), monotonic() + SEARCH_SECONDS
+            self.failed_rank = states.index(_FAILED)
+            self.deadline = monotonic() + SEARCH_SECONDS
         return states

@@ -54,7 +54,7 @@ class FileLayout:
     bipartite: bool = False
     symmetry: str = "general"  # of a matrix
     skipped_fields: int = 0  # before the neighbours in an adjacency row, or the entries in a matrix's
-    fields_a_neighbor: int = 1
+    fields_per_neighbor: int = 1
 
     @property
     def name_columns(self) -> list[int]:
@@ -66,8 +66,12 @@ class FileLayout:
         return [*self.header, *[""] * (self.width - len(self.header)), *self.constants]
 
     @property
+    def used_columns(self) -> set[int]:
+        used = {*self.name_columns, self.weight, self.direction_column, *self.tested, *self.carried.values()}
+        return {column for column in used if column is not None}
+
+    @property
     def stored_columns(self) -> list[int]:
         """The columns that must be read from the file."""
-        used = {*self.name_columns, self.weight, self.direction_column, *self.tested, *self.carried.values()}
         constants = range(self.width, self.width + len(self.constants))
-        return sorted(column for column in used if column is not None and column not in constants)
+        return sorted(self.used_columns.difference(constants))

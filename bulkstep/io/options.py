@@ -28,7 +28,7 @@ Format = Literal[
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """None leaves a choice to the file."""
+    """The user's options for reading. A value of None leaves that choice to the file."""
 
     format: Format | None = None
     columns: tuple[str, str] | None = None  # the two ends, by name or 1-based position; `A+B` is an id of two columns

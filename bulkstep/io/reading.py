@@ -14,7 +14,7 @@ from bulkstep.io.batches import Batch, Edges, ReadReport, Vertices
 from bulkstep.io.detection.inputs import Input
 from bulkstep.io.detection.known_ids import KnownIds
 from bulkstep.io.file_layout import FileLayout
-from bulkstep.io.files.paths import Location, Locations
+from bulkstep.io.files.paths import Location, Locations, naming
 from bulkstep.io.formats.count_lines import IdRange, counted_vertices, first_line_as_edge
 from bulkstep.io.frames import on_sides
 from bulkstep.io.options import ReadOptions
@@ -31,7 +31,10 @@ _BATCH_VERTICES = 1 << 20
 
 
 def read_edges(graphs: Locations, options: ReadOptions, comm: Comm, report: ReadReport) -> Iterator[Batch]:
-    """Collective: every rank drains it, with no other collective in between. `report` is complete at the end."""
+    """Yield this rank's share of the edges and of the declared vertices. `report` is complete at the end.
+
+    This is collective: every rank drains it, with no other collective in between.
+    """
     with judged_files(graphs, Request(options), comm) as file_set:
         files = file_set.inputs
         with comm.agreed():
@@ -70,7 +73,7 @@ def read_edges(graphs: Locations, options: ReadOptions, comm: Comm, report: Read
 def read_vertices(
     paths: Locations, options: ReadOptions, comm: Comm, known: KnownIds | None = None
 ) -> Iterator[Vertices]:
-    """Collective, like `read_edges`. The options that describe the graph's own files do not apply."""
+    """Read lists of vertices, collectively as `read_edges` does. The options for the graph's own files do not apply."""
     for table in vertex_tables(paths, options, comm, known):
         yield from table.vertices()
         for description in table.report.descriptions:
@@ -112,10 +115,8 @@ def _settle_counts(file: Input, rows: int, own_ids: IdRange, report: ReadReport,
     layout = file.layout
     least, greatest = zip(*comm.allgather([own_ids.least, own_ids.greatest]), strict=True)
     with comm.agreed():
-        try:
+        with naming(file.source):
             vertices = counted_vertices(layout, rows, IdRange(min(least), max(greatest)))
-        except InputError as error:
-            raise InputError(f"{file.source}: {error}") from None
         limits.check_declared_vertices(str(file.source), len(vertices or ()), comm.size)
     if vertices is None:
         report.rows += 1

@@ -3,9 +3,12 @@
 import io
 import os
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
 
 from bulkstep.errors import OutputError
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 
 def guard_standard_output() -> None:
@@ -28,7 +31,7 @@ def discard_standard_output() -> None:
 
 
 class _StandardOutput(io.FileIO):
-    def write(self, data: Any) -> int:
+    def write(self, data: "ReadableBuffer") -> int:
         try:
             return super().write(data)
         except OSError as error:

@@ -6,13 +6,12 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from bulkstep.comm.group import Comm
-from bulkstep.errors import InputError
 from bulkstep.io.batches import Parsed, ReadReport, Vertices
-from bulkstep.io.detection import headings
 from bulkstep.io.detection.columns import describe_again, find_column
+from bulkstep.io.detection.headings import distinct, is_position, parts_of
 from bulkstep.io.detection.inputs import Input
 from bulkstep.io.file_layout import FileLayout
-from bulkstep.io.files.paths import Locations
+from bulkstep.io.files.paths import Locations, naming
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.parallel.file_set import FileSet, judged_files
 from bulkstep.io.parallel.tallies import Tallies, describe_files
@@ -23,7 +22,7 @@ from bulkstep.io.request import Request
 def open_table(
     locations: Locations, options: ReadOptions, comm: Comm, headings: Sequence[str] = ()
 ) -> Iterator["TableFiles"]:
-    """Collective. `headings` are the columns that will be asked for by name, which help to find the header."""
+    """Open a table, collectively. `headings` are the columns that will be asked for, which help to find the header."""
     with judged_files(locations, Request(options, "table", tuple(headings)), comm) as file_set:
         yield TableFiles(file_set)
 
@@ -79,7 +78,7 @@ class TableFiles:
         self._carry(headings)
         with self.file_set.comm.agreed():
             for file in self.files if id else ():
-                parts = _id_parts(file.layout, id or "")
+                parts = parts_of(file.layout.headings, id or "")
                 ids = [[self._find(file, part, option) for part in parts]]
                 file.layout.first_edge *= ids == file.layout.ids
                 file.layout.ids = ids
@@ -108,28 +107,30 @@ class TableFiles:
                 file.layout.carried = {name: self._find(file, name, "this table") for name in names}
 
     def _find(self, file: Input, heading: str, option: str) -> int:
-        if heading in (names := _column_names(file.layout)) and not headings.is_position(heading):
+        if heading in (names := _column_names(file.layout)) and not is_position(heading):
             return names.index(heading)
         if heading in file.layout.header and heading in self.schema.names:
             return file.layout.header.index(heading)
-        try:
+        with naming(file.source):
             return find_column(file.layout, heading, option)
-        except InputError as error:
-            raise InputError(f"{file.source}: {error}") from None
 
     def _cast(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         schema = pa.schema([self.schema.field(name) for name in batch.schema.names])
         return batch if batch.schema == schema else batch.cast(schema, safe=False)
 
 
-def _id_parts(layout: FileLayout, id: str) -> list[str]:
-    return headings.parts_of(layout.headings, id)
+def common_field(fields: Sequence[pa.Field], text: pa.DataType) -> pa.Field:
+    """Give a column whose tables disagree on its type one that holds them all, or else the type `text`."""
+    try:
+        return pa.unify_schemas([pa.schema([field]) for field in fields], promote_options="permissive").field(0)
+    except pa.ArrowException:
+        return pa.field(fields[0].name, text)
 
 
 def _column_names(layout: FileLayout) -> list[str]:
     """A header that was written as a comment loses its mark."""
     first, *others = layout.headings
-    return headings.distinct([first if layout.schema else first.lstrip("#%") or first, *others])
+    return distinct([first if layout.schema else first.lstrip("#%") or first, *others])
 
 
 def _own_types(layout: FileLayout) -> dict[str, pa.DataType]:
@@ -138,14 +139,7 @@ def _own_types(layout: FileLayout) -> dict[str, pa.DataType]:
 
 
 def _common_schema(layouts: list[FileLayout]) -> pa.Schema:
-    """Where the files disagree on a column's type, it takes one that holds them all, or else is text."""
     kinds = {(layout.schema, *layout.headings): layout for layout in layouts}
     types = [_own_types(layout) for layout in kinds.values()]
-    fields = []
-    for name in types[0] if types else ():
-        schemas = [pa.schema([(name, own[name])]) for own in types if name in own]
-        try:
-            fields.append(pa.unify_schemas(schemas, promote_options="permissive").field(0))
-        except pa.ArrowException:
-            fields.append(pa.field(name, pa.string()))
-    return pa.schema(fields)
+    columns = ([pa.field(name, own[name]) for own in types if name in own] for name in (types[0] if types else ()))
+    return pa.schema([common_field(fields, pa.string()) for fields in columns])

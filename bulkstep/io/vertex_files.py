@@ -21,7 +21,7 @@ _NAME_COLUMN = "the table's name"  # a constant column that holds the NAME of `N
 def vertex_tables(
     locations: Locations, options: ReadOptions, comm: Comm, known: KnownIds | None = None, headings: Iterable[str] = ()
 ) -> Iterator[TableFiles]:
-    """Collective. Open the plain locations as one table, and then each `NAME=FILE` in turn."""
+    """Open the plain locations as one table, and then each `NAME=FILE` in turn. This is collective."""
     names = comm.on_first(lambda: [split_table_name(location)[0] for location in listed(locations)])
     plain = [location for location, name in zip(listed(locations), names, strict=True) if not name]
     named = [[location] for location, name in zip(listed(locations), names, strict=True) if name]
@@ -39,7 +39,7 @@ def open_vertices(
     headings: Iterable[str] = (),
     option: str = "--vertex-column",
 ) -> Iterator[TableFiles]:
-    """Collective. Open a table with its ids chosen. A single location may be `NAME=FILE`, which makes ids `NAME:ID`.
+    """Open a table with its ids chosen, collectively. A single location may be `NAME=FILE`, for ids `NAME:ID`.
 
     The options that describe the graph's own files do not apply. `option` is what messages call `vertex_column`.
     """

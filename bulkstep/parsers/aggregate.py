@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,12 +14,13 @@ from bulkstep.buffers.spans import DECIMAL
 from bulkstep.defaults import SUMMED_COLUMN
 from bulkstep.errors import InputError
 from bulkstep.io.files.paths import HEADER_SUFFIX, Locations
+from bulkstep.io.output.funnel import Buffer
 from bulkstep.io.output.text import TEXT, delimited
 from bulkstep.jit import kernel
 from bulkstep.parsers.header import Header, read_header
 from bulkstep.parsers.joining import join_lines
 from bulkstep.parsers.rows import SpanRows
-from bulkstep.parsers.run import Run, parser
+from bulkstep.parsers.run import Run, RunOptions, parser
 from bulkstep.parsers.text_file import TextFile
 
 _EXACT_SUMS = 9e18  # a little under 2**63, since a rounded sum is compared with it
@@ -27,7 +28,7 @@ _EXACT_SUMS = 9e18  # a little under 2**63, since a rounded sum is compared with
 
 @parser
 def aggregate_edges(
-    files: Locations = (), *, column: int = SUMMED_COLUMN, bipartite: bool | None = None, **options: Any
+    files: Locations = (), *, column: int = SUMMED_COLUMN, bipartite: bool | None = None, **options: Unpack[RunOptions]
 ) -> list[Path]:
     """Write `from to sum` for each group of adjacent rows with the same ends, summing the 1-based `column`.
 
@@ -68,7 +69,7 @@ class _Sums:
         self.whole[:1] &= earlier.whole
 
 
-def _lines(file: TextFile, column: int, header: Header) -> Iterator[Any]:
+def _lines(file: TextFile, column: int, header: Header) -> Iterator[Buffer]:
     last = None  # a block's last group may go on in the next
     for rows in file.rows():
         sums = _sums(file, rows, column)
@@ -122,7 +123,7 @@ def _add_groups(
         all_whole[group] &= whole[row]
 
 
-def _formatted(sums: _Sums, file: TextFile, header: Header) -> Any:
+def _formatted(sums: _Sums, file: TextFile, header: Header) -> Buffer:
     sources, targets = sums.ends.column(0), sums.ends.column(1)
     header.rows = sources.integers()[0].max(initial=header.rows)
     header.columns = targets.integers()[0].max(initial=header.columns)
@@ -136,7 +137,7 @@ def _formatted(sums: _Sums, file: TextFile, header: Header) -> Any:
 
 
 def _is_bipartite(file: TextFile, seen: Header) -> bool:
-    """As its header says. `sort` leaves that behind, so without one look for a neighbour with the same measures."""
+    """Go by the file's header. A sorted copy has none, so that of a file with the same measures will do."""
     if header := read_header(file.path):
         return header.bipartite
     path = file.path

@@ -1,7 +1,7 @@
 """How often each number occurs."""
 
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +12,13 @@ from bulkstep.buffers.spans import Spans
 from bulkstep.io.files.paths import Locations
 from bulkstep.io.output.funnel import write_standard_output
 from bulkstep.io.output.text import delimited, literal
-from bulkstep.parsers.run import Run, parser
+from bulkstep.parsers.run import Run, RunOptions, parser
 from bulkstep.parsers.tally import Tally
 
 _LARGEST = str(2**64 - 1)
 
 
-def count_values(files: Locations = (), **options: Any) -> pa.Table:
+def count_values(files: Locations = (), **options: Unpack[RunOptions]) -> pa.Table:
     """The columns `value`, ascending, and `count`, for files with one unsigned integer a line."""
     tally = Tally()
     with Run(files, **options) as run:
@@ -31,7 +31,7 @@ def count_values(files: Locations = (), **options: Any) -> pa.Table:
 
 
 @parser
-def print_counts(files: Locations = (), **options: Any) -> list[Path]:
+def print_counts(files: Locations = (), **options: Unpack[RunOptions]) -> list[Path]:
     for batch in count_values(files, **options).to_batches(1 << 16):
         write_standard_output(delimited(batch.columns, " "))
     return []

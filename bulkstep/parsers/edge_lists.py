@@ -38,7 +38,8 @@ def write_edge_lists(
 
 
 def _lines(file: TextFile, batches: Iterable[NumberedEdges], header: Header) -> Iterator[memoryview]:
-    width, separator = None, file.separator
+    width = None
+    separator = file.separator
     for columns, rest in batches:
         header.entries += len(columns[0])
         if rest:

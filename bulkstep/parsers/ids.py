@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from bulkstep.io.files.paths import Locations
 from bulkstep.parsers.edge_lists import NumberedEdges, write_edge_lists
 from bulkstep.parsers.maps import Maps
 from bulkstep.parsers.rows import SpanRows
-from bulkstep.parsers.run import Run, parser
+from bulkstep.parsers.run import Run, RunOptions, parser
 from bulkstep.parsers.text_file import UNFIT_ID, TextFile, unfit_ids
 
 
@@ -25,7 +25,7 @@ def parse_ids(
     binary: bool = False,
     has_header_titles: bool = False,
     ignore_rest_of_line: bool = False,
-    **options: Any,
+    **options: Unpack[RunOptions],
 ) -> list[Path]:
     """Number the ends of `from to value...` rows from 1: each column apart, unless `single_domain`.
 
@@ -48,7 +48,7 @@ def parse_ids(
 
 
 @parser
-def parse_adjacency(files: Locations = (), *, single_domain: bool = False, **options: Any) -> list[Path]:
+def parse_adjacency(files: Locations = (), *, single_domain: bool = False, **options: Unpack[RunOptions]) -> list[Path]:
     """Turn `source count target...` rows into numbered edges: sources and targets apart, unless `single_domain`."""
     return _write_matrix(Run(files, **options), _adjacent_edges, single_domain)
 
@@ -57,7 +57,8 @@ def _write_matrix(run: Run, edges_of: Callable[..., Iterator[NumberedEdges]], si
     with run:
         maps = [Maps(run, f"{run.prefix}{side}.") for side in (["user"] if single_domain else ["user", "movie"])]
         header_file = run.claim("matrix_market.info")
-        users, items = maps[0].dictionary, maps[-1].dictionary
+        users = maps[0].dictionary
+        items = maps[-1].dictionary
         header = write_edge_lists(run, partial(edges_of, users=users, items=items), users, items)
         run.write(header_file, [bytes(header)])
         for side in maps:
@@ -93,7 +94,7 @@ def _adjacent_edges(file: TextFile, users: Dictionary, items: Dictionary) -> Ite
 
 
 def _counted(file: TextFile, rows: SpanRows) -> SpanRows:
-    """Each row as far as its count of targets goes."""
+    """Cut each row off where its count of targets says that it ends."""
     rows = file.at_least_two_wide(rows)
     counts, valid = rows.column(1).integers()
     rows = file.reject(rows, ~valid | (counts < 0), "the second field is not a number of targets")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import pyarrow.compute as pc
 
@@ -11,7 +11,7 @@ from bulkstep.buffers.dictionary import Dictionary
 from bulkstep.io.files.paths import Locations
 from bulkstep.parsers.edge_lists import NumberedEdges, write_edge_lists
 from bulkstep.parsers.joining import join_lines
-from bulkstep.parsers.run import Run, parser
+from bulkstep.parsers.run import Run, RunOptions, parser
 from bulkstep.parsers.text_file import TextFile
 
 # No leading zeros: some programs read 010 as eight and others as ten. So an address has one spelling.
@@ -21,7 +21,7 @@ _ADDRESS = rf"{_OCTET}(\.{_OCTET}){{3}}"
 
 @parser
 def parse_ips(
-    files: Locations = (), *, binary: bool = False, ignore_rest_of_line: bool = False, **options: Any
+    files: Locations = (), *, binary: bool = False, ignore_rest_of_line: bool = False, **options: Unpack[RunOptions]
 ) -> list[Path]:
     """Number the ends of `A.B.C.D A.B.C.D value...` rows from 1. A row with an invalid address is skipped."""
     addresses = Dictionary()

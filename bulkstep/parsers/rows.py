@@ -48,7 +48,7 @@ class SpanRows:
         return self[~unwanted] if unwanted.any() else self
 
     def column(self, position: int) -> Spans:
-        """Every row must be wide enough."""
+        """Give one field of every row. Every row must be wide enough to have it."""
         if position not in self._columns:
             self._columns[position] = self.fields[self.firsts + position]
         return self._columns[position]
@@ -59,7 +59,7 @@ class SpanRows:
         return SpanRows(self.fields, self.firsts + start, np.maximum(ends - start, 0), self.lines)
 
     def positions(self) -> np.ndarray:
-        """Where all the rows' fields are among `fields`, in reading order."""
+        """Give the places of all the rows' fields among `fields`, in reading order."""
         gaps = self.firsts - (self.widths.cumsum() - self.widths)
         return np.arange(self.widths.sum()) + gaps.repeat(self.widths)
 
@@ -72,10 +72,11 @@ class SpanRows:
 
 
 def split_fields(block: Lines, syntax: Syntax) -> SpanRows:
-    """Every row but the comments. Padding, quotes and trailing empty fields are dropped."""
+    """Split every row but the comments. Padding, quotes and trailing empty fields are dropped."""
     rows = split(block.text, syntax)
     offsets, characters = string_buffers(rows.fields)
-    offsets, characters = offsets.astype(np.int64), np.append(characters, np.zeros(8, np.uint8))
+    offsets = offsets.astype(np.int64)
+    characters = np.append(characters, np.zeros(8, np.uint8))
     one_a_line = len(rows) == block.num_lines
     lines = np.arange(len(rows)) if one_a_line else np.searchsorted(block.lines().ends, rows.table["start"])
     widths = np.where(rows.kinds == BROKEN, BAD_QUOTES, rows.counts.astype(np.int64))
@@ -84,6 +85,6 @@ def split_fields(block: Lines, syntax: Syntax) -> SpanRows:
 
 
 def split_words(block: Lines, punctuation: bytes) -> SpanRows:
-    """A row for each line, of the words between its blanks and punctuation, which must include both quotes."""
+    """Split each line into the words between its blanks and `punctuation`, which must include both quotes."""
     blanked = block.text.translate(bytes.maketrans(punctuation, b" " * len(punctuation)))
     return split_fields(block._replace(text=blanked), WORDS)

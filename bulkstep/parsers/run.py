@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, ParamSpec
+from types import TracebackType
+from typing import ParamSpec, TypedDict
 
 from bulkstep import monitor
 from bulkstep.comm.world import world
@@ -13,7 +14,7 @@ from bulkstep.errors import InputError, OutputError
 from bulkstep.io.files.paths import HEADER_SUFFIX, STANDARD_INPUT, Location, Locations, expand, listed, uncompressed
 from bulkstep.io.files.places import identity
 from bulkstep.io.output.atomic import atomic_file, check_file, writing
-from bulkstep.io.output.funnel import reader_gone, write_standard_output
+from bulkstep.io.output.funnel import Buffer, reader_gone, write_standard_output
 from bulkstep.parsers.dependents import STANDARD_OUTPUT, check_replaceable, listing, record_of
 from bulkstep.parsers.text_file import TextFile
 
@@ -28,6 +29,17 @@ def parser(function: Callable[Arguments, list[Path]]) -> Callable[Arguments, lis
         return list(map(Path, world().on_first(lambda: list(map(str, function(*arguments, **options))))))
 
     return on_rank_zero
+
+
+class RunOptions(TypedDict, total=False):
+    """The keywords that every parser passes on to `Run`."""
+
+    file_list: Location | None
+    output_dir: Location | None
+    delimiter: str | None
+    encoding: str | None
+    lines: int | None
+    skip_bad_rows: bool
 
 
 class Run(ExitStack):
@@ -58,7 +70,7 @@ class Run(ExitStack):
         self._claimed: set[object] = set()
 
     def claim(self, name: str) -> Path:
-        """Where the output of this name goes. Claim each before the work starts, so that trouble is found early."""
+        """Give the path of the output of this name. Claiming each before the work starts finds trouble early."""
         path = self._place_of(name)
         if self._folder is not None:
             with writing(self._folder):
@@ -85,7 +97,7 @@ class Run(ExitStack):
         outputs = [path if path is STANDARD_OUTPUT else self.claim(str(path)) for path in outputs]
         return outputs, {path: self.claim(f"{path}{HEADER_SUFFIX}") for path in outputs if path is not STANDARD_OUTPUT}
 
-    def write(self, path: Path, pieces: Iterable[Any]) -> None:
+    def write(self, path: Path, pieces: Iterable[Buffer]) -> None:
         """Write the buffers to a draft, which takes its place when the run ends well."""
         if path is STANDARD_OUTPUT:
             for piece in pieces:
@@ -98,9 +110,11 @@ class Run(ExitStack):
             file.writelines(pieces)
         self.written.append(path)
 
-    def __exit__(self, *failure: Any) -> None:
-        super().__exit__(*failure)
-        if not any(failure):
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        super().__exit__(kind, error, trace)
+        if kind is None:
             for file in self.files:
                 file.report()
             for path in self.written:

@@ -20,5 +20,8 @@ class Tally:
         """The distinct values, ascending, and how often each came."""
         values, counts = np.unique(np.concatenate([self._values, *self._waiting]), return_counts=True)
         counts[np.searchsorted(values, self._values)] += self._counts - 1
-        self._values, self._counts, self._waiting, self._num_waiting = values, counts, [], 0
+        self._values = values
+        self._counts = counts
+        self._waiting = []
+        self._num_waiting = 0
         return values, counts

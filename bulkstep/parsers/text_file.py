@@ -68,7 +68,8 @@ class TextFile:
             rows = rows.without(rows.widths == 0)
             if before_sizes:
                 rows = rows.without(rows.column(0).initials == ord("%"))
-                before_sizes, rows = not rows, rows[1:]
+                before_sizes = not rows
+                rows = rows[1:]
             if rows:
                 self.num_rows += len(rows)
                 yield rows
@@ -82,7 +83,7 @@ class TextFile:
         return self.reject(rows, rows.widths < 2, f"it has only one field{advice}")
 
     def reject(self, rows: SpanRows, bad: np.ndarray, reason: str) -> SpanRows:
-        """The rows, if none is bad; or those that are not, if the user lets bad ones be skipped."""
+        """Raise for the first bad row or, if the user lets bad rows be skipped, give the others."""
         if bad.any() and not self.skip_bad_rows:
             raise self.error(rows.lines[bad][0], reason)
         return self.skip(rows, bad, reason)
@@ -93,7 +94,7 @@ class TextFile:
         return rows.without(unwanted)
 
     def remark(self, lines: np.ndarray, text: str) -> None:
-        """Something to tell of these lines, once, when the run is done."""
+        """Keep a remark about these lines, which is printed once when the run is done."""
         if len(lines):
             first, count = self.remarks.get(text, (lines[0], 0))
             self.remarks[text] = first, count + len(lines)
@@ -115,5 +116,5 @@ class TextFile:
 
 
 def unfit_ids(ids: Spans) -> np.ndarray:
-    """Those that could not stand on a line of a map."""
+    """Find the ids that could not stand on a line of a map."""
     return ~ids.matches(".+") if LINE_FEED in ids.data.tobytes() else ids.starts == ids.ends

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from bulkstep.io.files.paths import Locations
 from bulkstep.parsers.edge_lists import NumberedEdges, write_edge_lists
 from bulkstep.parsers.maps import Maps
 from bulkstep.parsers.rows import Lines, split_words
-from bulkstep.parsers.run import Run, parser
+from bulkstep.parsers.run import Run, RunOptions, parser
 from bulkstep.parsers.text_file import TextFile
 
 PUNCTUATION = b"!?@#$%^&*()-+.,~`'\";:"
@@ -25,7 +25,7 @@ def parse_tokens(
     min_threshold: int = 1,
     max_threshold: int | None = None,
     min_length: int = MIN_WORD_BYTES,
-    **options: Any,
+    **options: Unpack[RunOptions],
 ) -> list[Path]:
     """Write `document word count` for each word, in lower case, of at least `min_length` bytes.
 
@@ -38,7 +38,8 @@ def parse_tokens(
     def edges_of(file: TextFile) -> Iterator[NumberedEdges]:
         for block in file.blocks():
             rows = split_words(block._replace(text=bytearray(block.text.decode().lower(), "utf-8")), PUNCTUATION)
-            words, homes = rows.flat(), documents.number(block).repeat(rows.widths)
+            words = rows.flat()
+            homes = documents.number(block).repeat(rows.widths)
             long_enough = words.lengths >= min_length
             first = homes[:1]  # documents are counted from here, so that a pair fits one integer
             pairs = (homes - first)[long_enough] << 32 | maps.dictionary.number(words[long_enough])
@@ -54,7 +55,7 @@ def parse_tokens(
 
 
 class _Documents:
-    """Numbers the lines that are not blank, from 1 and on through all the files."""
+    """A counter that numbers the lines that are not blank, from 1 and on through all the files."""
 
     def __init__(self) -> None:
         self._count = 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from bulkstep.parsers.header import Header
 from bulkstep.parsers.joining import join_lines
 from bulkstep.parsers.maps import Maps
 from bulkstep.parsers.rows import Lines, SpanRows, split_words
-from bulkstep.parsers.run import Run, parser
+from bulkstep.parsers.run import Run, RunOptions, parser
 from bulkstep.parsers.tally import Tally
 from bulkstep.parsers.text_file import TextFile
 
@@ -31,7 +31,7 @@ _AT, _R, _T = b"@RT"
 
 
 @parser
-def parse_tweets(files: Locations = (), **options: Any) -> list[Path]:
+def parse_tweets(files: Locations = (), **options: Unpack[RunOptions]) -> list[Path]:
     """Write `author target time type` for each `@target`. The type is 2 after `RT`, else 1; times are UTC."""
     authors = Tally()
     largest = Header()
@@ -39,7 +39,8 @@ def parse_tweets(files: Locations = (), **options: Any) -> list[Path]:
     def edges_of(file: TextFile) -> Iterator[NumberedEdges]:
         for block, records in _records(file):
             names, kinds, times = _names(file, block, records)
-            numbers, is_author = maps.dictionary.number(names), kinds == 0
+            numbers = maps.dictionary.number(names)
+            is_author = kinds == 0
             tweets = is_author.cumsum()[~is_author] - 1
             sources, targets = numbers[is_author][tweets], numbers[~is_author]
             authors.add(numbers[is_author])
@@ -47,7 +48,9 @@ def parse_tweets(files: Locations = (), **options: Any) -> list[Path]:
             yield NumberedEdges([sources, targets, times[tweets], kinds[~is_author]])
 
     with Run(files, **options) as run:
-        maps, tally_file, header_file = Maps(run, ""), run.claim("tweets_per_user.text"), run.claim("mm.info")
+        maps = Maps(run, "")
+        tally_file = run.claim("tweets_per_user.text")
+        header_file = run.claim("mm.info")
         entries = write_edge_lists(run, edges_of, maps.dictionary, maps.dictionary).entries
         maps.write()
         run.write(tally_file, [join_lines(authors.totals())])
@@ -56,8 +59,9 @@ def parse_tweets(files: Locations = (), **options: Any) -> list[Path]:
 
 
 def _records(file: TextFile) -> Iterator[tuple[Lines, SpanRows]]:
-    """Blocks, each with the words of its whole records. A record that a block's end cuts goes to the next."""
-    held, at_top = Lines(bytearray(), 1, 0), True
+    """Yield each block with the words of its whole records. A record that a block's end cuts goes to the next."""
+    held = Lines(bytearray(), 1, 0)
+    at_top = True
     for arrived in file.blocks():
         block = Lines(held.text + arrived.text, held.first_line, held.num_lines + arrived.num_lines)
         rows = split_words(block, PUNCTUATION)
@@ -92,7 +96,9 @@ def _names(file: TextFile, block: Lines, records: SpanRows) -> tuple[Spans, np.n
     signed = matches(_after_tag(block, records[1::3]), _ADDRESS)
     file.reject(records[1::3], ~signed, "the author is not like http://twitter.com/name")
     good = dated & signed
-    times, addresses, texts = times[good], records[1::3][good], records[2::3][good]
+    times = times[good]
+    addresses = records[1::3][good]
+    texts = records[2::3][good]
 
     words = texts.flat()
     is_rt = (words.lengths == 2) & (words.initials == _R) & (words.data[words.starts + 1] == _T)
@@ -101,7 +107,8 @@ def _names(file: TextFile, block: Lines, records: SpanRows) -> tuple[Spans, np.n
 
     found = records.fields[np.append(addresses.firsts + addresses.widths - 1, texts.positions()[marked])]
     order = found.starts.argsort()
-    names, kinds = _bare_names(found[order]), kinds[order]
+    names = _bare_names(found[order])
+    kinds = kinds[order]
     real = (names.lengths > 0) & (names.lengths <= MAX_NAME_BYTES)
     return names[real], kinds[real], times
 
@@ -112,7 +119,7 @@ def _after_tag(block: Lines, rows: SpanRows) -> pa.Array:
 
 
 def _times(written: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Seconds since 1970, and whether each is a time. Arrow alone would take 30 February for 2 March."""
+    """Give the seconds since 1970, and whether each is a time. Arrow alone would take 30 February for 2 March."""
     times = pc.strptime(written, "%Y-%m-%d %H:%M:%S", "s", error_is_null=True)
     valid = pc.and_kleene(times.is_valid(), pc.equal(times.cast(TEXT), written))
     return to_numpy(times.cast(pa.int64())), to_numpy(valid)

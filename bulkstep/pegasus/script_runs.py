@@ -1,7 +1,6 @@
 """Running one of PEGASUS's scripts: its rules for ids, and its output folders, each with a part for every rank."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -42,7 +41,7 @@ def run_script(call: Call, comm: Comm) -> Result:
     """Write the script's folders in the current one."""
     for folder in call.script.folders:
         check_folder(folder, comm, _PARTS)
-    parameters: dict[str, Any] = {}
+    parameters: dict[str, object] = {}
     with comm.agreed():
         if call.query:
             parameters = {"queries": {"score": read_query_file(call.query, None)}, "damping": call.damping}
@@ -81,7 +80,8 @@ def _numbered_graph(call: Call, count: int, comm: Comm) -> Graph:
     sources, targets = (np.concatenate([np.empty(0, np.uint32), *(pair[end] for pair in ends)]) for end in (0, 1))
     del batches, ends
     share = comm.share_of(count)
-    vertices, undirected = np.arange(share.start, share.stop), call.undirected or report.undirected
+    vertices = np.arange(share.start, share.stop)
+    undirected = call.undirected or report.undirected
     return Graph.from_edges(sources, targets, vertices=vertices, undirected=undirected, sharded=True, comm=comm)
 
 
@@ -130,12 +130,12 @@ def _above_zero(table: pa.Table, column: str) -> tuple[pa.Array, np.ndarray]:
 
 
 def _counts(values: np.ndarray, comm: Comm) -> Lines:
-    """All in the first part."""
+    """Count how often each value occurs. Rank 0 gets all the lines, so they stand in the first part."""
     distinct, counts = (to_arrow(column if comm.rank == 0 else column[:0]) for column in value_counts(values, comm))
     return distinct, counts
 
 
-def _concatenated(*pieces: Any) -> pa.Array:
+def _concatenated(*pieces: "str | pa.Array") -> pa.Array:
     texts = (literal(piece) if isinstance(piece, str) else piece.cast(TEXT) for piece in pieces)
     return pc.binary_join_element_wise(*texts, literal(""))
 

@@ -60,7 +60,8 @@ class Call:
         if name not in SCRIPTS:
             raise InputError(f"the scripts are {', '.join(SCRIPTS)}; not {name!r}")
         script = SCRIPTS[name]
-        usage, arguments = f"{name} takes {script.arguments}", script.arguments.split()
+        usage = f"{name} takes {script.arguments}"
+        arguments = script.arguments.split()
         if len(words) != len(arguments):
             raise InputError(f"{usage}: {len(arguments)} arguments, not {len(words)}")
         given = dict(zip(arguments, words, strict=True))

@@ -48,7 +48,8 @@ class Shell:
 
         At a terminal, where the user has seen each failure, it did.
         """
-        is_terminal, failures = sys.stdin.isatty(), 0
+        is_terminal = sys.stdin.isatty()
+        failures = 0
         for line in self._typed_lines() if is_terminal else _piped_lines():
             try:
                 if not self.execute(line):
@@ -82,7 +83,7 @@ class Shell:
         return True
 
     def completions(self, before: str, start: str) -> list[str]:
-        """For the word that begins with `start`, where `before` is the line up to that word."""
+        """List the ways to complete the word that begins with `start`. `before` is the line up to that word."""
         match before.split():
             case []:
                 words = [*self.commands, "exit"]

@@ -92,7 +92,8 @@ class Workspace:
     def _check_version(self) -> None:
         try:
             manifest = json.loads((self.folder / MANIFEST).read_bytes())
-            is_ours, is_newer = manifest["format"] == _FORMAT, manifest["version"] > VERSION
+            is_ours = manifest["format"] == _FORMAT
+            is_newer = manifest["version"] > VERSION
         except (OSError, ValueError, LookupError, TypeError):
             is_ours = False
         if not is_ours:

@@ -9,7 +9,7 @@ import numpy as np
 
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
-from bulkstep.reports.kinds import HOP_TABLE, needs
+from bulkstep.reports.kinds import needs
 from bulkstep.tables import histograms
 from bulkstep.wording import joined
 
@@ -90,8 +90,9 @@ def component_sizes(values: Values, column: str) -> Points:
     return Points(Axis("Vertices in the component"), Axis("Components"), xs=sizes, ys=vertices // sizes)
 
 
-def hops(values: Values, table: str = HOP_TABLE) -> Points:
-    pairs, diameter = np.array(values.summary[table], np.float64), values.summary["effective_diameter"]
+def hops(values: Values, table: str) -> Points:
+    pairs = np.array(values.summary[table], np.float64)
+    diameter = values.summary["effective_diameter"]
     return Points(
         Axis("Hops", log=False),
         Axis("Pairs within so many hops"),
@@ -108,7 +109,8 @@ def correlations(values: Values, degree: str, pagerank: str, radius: str) -> lis
     binning = {degree: histograms.whole_log_edges, pagerank: histograms.log_edges, radius: histograms.linear_edges}
 
     def density(*names: str) -> Density:
-        pair, is_log = [values.columns[name] for name in names], [name != radius for name in names]
+        pair = [values.columns[name] for name in names]
+        is_log = [name != radius for name in names]
         shown = np.logical_and.reduce([column > 0 for column in compress(pair, is_log)])
         x, y = (column[shown] for column in pair)
         x_edges, y_edges = (binning[n](c, _GRID_BINS, values.comm) for n, c in zip(names, (x, y), strict=True))

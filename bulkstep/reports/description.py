@@ -19,10 +19,12 @@ from bulkstep.memory.sizing import estimate
 from bulkstep.partitioners import by_hash
 from bulkstep.wording import counted, direction, joined
 
+Fact = tuple[str, int | str]  # a label and its value
+
 _LARGEST = 3
 
 
-def describe(graphs: Locations, comm: Comm, **options: Any) -> list[tuple[str, Any]]:
+def describe(graphs: Locations, comm: Comm, **options: Any) -> list[Fact]:
     """`options` are those of `read_graph`."""
     stored = []
     if store := find_store(graphs, comm):
@@ -35,9 +37,10 @@ def describe(graphs: Locations, comm: Comm, **options: Any) -> list[tuple[str, A
     return _graph_facts(read_graph(graphs, comm=comm, **options)) + stored
 
 
-def _graph_facts(graph: Graph) -> list[tuple[str, Any]]:
+def _graph_facts(graph: Graph) -> list[Fact]:
     partition, report, comm = graph.partition, graph.report, graph.comm
-    out_degrees, in_degrees = partition.out.rows.degrees, partition.in_degrees
+    out_degrees = partition.out.rows.degrees
+    in_degrees = partition.in_degrees
     loops, repeated_loops, other_repeats = comm.stack(_loops_and_repeats(partition.out.rows)).sum(axis=0).tolist()
     columns = [f"{name} ({dtype})" for name, dtype in partition.edge_column_types.items()]
     kinds = {"degrees": out_degrees} if graph.undirected else {"out-degrees": out_degrees, "in-degrees": in_degrees}
@@ -62,7 +65,7 @@ def _graph_facts(graph: Graph) -> list[tuple[str, Any]]:
 
 
 def _memory_estimate(graph: Graph) -> str:
-    """For as many ranks as are running now, all together."""
+    """Estimate the memory of PageRank, summed over as many ranks as are running now."""
     partition, comm = graph.partition, graph.comm
     directory = partition.placement.directory
     own = [partition.size.edges, partition.size.ghosts, directory.names.nbytes - 8 * len(directory.names)]
@@ -74,7 +77,7 @@ def _memory_estimate(graph: Graph) -> str:
     return f"about {in_memory} on {counted(comm.size, 'rank')}{otherwise}"
 
 
-def _store_facts(store: Path, manifest: Manifest) -> list[tuple[str, Any]]:
+def _store_facts(store: Path, manifest: Manifest) -> list[Fact]:
     caches = [f"{name}, {size:,} bytes" for name, size in cache_sizes(store).items()]
     return [
         ("format version", manifest.version),
@@ -106,7 +109,7 @@ def _weight_range(weights: np.ndarray | None, comm: Comm) -> str:
 
 
 def _largest(degrees: np.ndarray, graph: Graph) -> str:
-    """As `degree (name)`, with ties in id order."""
+    """List the largest degrees as `degree (name)`, with ties in id order."""
     placement = graph.partition.placement
     best = np.lexsort((placement.ids, -degrees))[:_LARGEST]
     candidates = graph.comm.allgather(np.column_stack([-degrees[best], placement.ids[best]]))

@@ -10,6 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis as Ruler
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
@@ -26,7 +27,7 @@ _INK, _ACCENT, _GREY = "#1f5fa8", "#b5441f", "#555555"  # no transparency, which
 _AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SAVING: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.hashsalt": "bulkstep"}  # no Type 3 fonts; repeatable ids
-_UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 class _ShownFigure(Figure):
@@ -39,7 +40,8 @@ class _ShownFigure(Figure):
 def draw(charts: Sequence[Chart], title: str = "") -> Figure:
     """Draw charts side by side. The margins are fixed, as a layout engine would draw everything twice."""
     lines = textwrap.wrap(visible(title), _TITLE_CHARACTERS * len(charts), max_lines=3, placeholder=" ...")
-    width, height = _WIDTH * len(charts), _HEIGHT + _TITLE_LINE * len(lines)
+    width = _WIDTH * len(charts)
+    height = _HEIGHT + _TITLE_LINE * len(lines)
     figure = _ShownFigure((width, height), dpi=120)
     if lines:
         middle = 0.5 + (_LEFT - _RIGHT) / 2 / width
@@ -51,7 +53,8 @@ def draw(charts: Sequence[Chart], title: str = "") -> Figure:
         )
 
     for number, chart in enumerate(charts):
-        left, right = _WIDTH * number + _LEFT, _WIDTH * (number + 1) - _RIGHT
+        left = _WIDTH * number + _LEFT
+        right = _WIDTH * (number + 1) - _RIGHT
         if isinstance(chart, Density):
             right -= _COLOR_BAR
             _draw_density(chart, add_axes(left, right), add_axes(right + 0.08, right + 0.18))
@@ -118,7 +121,7 @@ def _frame(chart: Chart, axes: Axes, xs: np.ndarray, ys: np.ndarray) -> None:
         axes.text(0.5, 0.5, "Nothing to show", transform=axes.transAxes, ha="center", va="center", color=_GREY)
 
 
-def _scale(ruler: Any, axis: Axis, values: np.ndarray) -> tuple[float, float]:
+def _scale(ruler: Ruler, axis: Axis, values: np.ndarray) -> tuple[float, float]:
     """Set the label and the ticks, and return the limits. Even a single value has labelled ticks on both sides."""
     ruler.set_label_text(textwrap.shorten(visible(axis.label), 50, placeholder=" ..."), fontsize=9.5, **_AS_TEXT)
     low, high = (float(values.min()), float(values.max())) if len(values) else (1.0, 1.0)
@@ -139,7 +142,7 @@ def _scale(ruler: Any, axis: Axis, values: np.ndarray) -> tuple[float, float]:
 
 
 def _log_label(value: float, position: float = 0) -> str:
-    """In plain characters: matplotlib's own labels are TeX, which takes longer than all the rest."""
+    """Label a tick in plain characters. matplotlib's own labels are TeX, which takes longer than all the rest."""
     digit, exponent = f"{value:.0e}".split("e")
     power = "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
     return power if digit == "1" else f"{digit}·{power}"

@@ -1,10 +1,11 @@
 """The kinds of plot, and what each needs. It imports nothing heavy, so that the command line can use it."""
 
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from bulkstep.api.catalog import catalog
 from bulkstep.errors import InputError, OutputError
+from bulkstep.io.files.paths import Location
 
 PlotKind = Literal["degree", "pagerank", "rwr", "radius", "components", "hops", "correlation"]
 
@@ -17,7 +18,7 @@ COLUMNS = {name: catalog()[name].plotted for name in get_args(PlotKind) if name 
 
 
 def needs(kind: str, column: str | None = None) -> dict[str, str]:
-    """For each algorithm behind a plot, what the plot takes from it. `column` replaces the first."""
+    """Say what a plot takes from each algorithm behind it. `column` replaces the first of those."""
     if kind not in get_args(PlotKind):
         raise InputError(f"the kinds of plot are {', '.join(get_args(PlotKind))}; not {kind!r}")
     if kind == "hops":
@@ -31,7 +32,7 @@ def needs(kind: str, column: str | None = None) -> dict[str, str]:
     return wanted | ({algorithms[0]: column} if column else {})
 
 
-def format_of(path: Any, formats: tuple[str, ...]) -> str:
+def format_of(path: Location, formats: tuple[str, ...]) -> str:
     if (ending := Path(path).suffix.lower().removeprefix(".")) not in formats:
         raise OutputError(f"cannot write {path}: its name must end in {' or '.join(f'.{name}' for name in formats)}")
     return ending

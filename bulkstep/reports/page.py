@@ -1,7 +1,7 @@
 """The report's HTML. Whatever comes from the user or the graph passes through `as_html`."""
 
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -43,7 +43,7 @@ _COLUMNS = {  # heading and format
 class Contents:
     title: str
     command: str
-    parameters: dict[str, Any]
+    parameters: Mapping[str, object]
     graph: Graph
     summary: dict[str, Any]
     charts: dict[str, Chart]
@@ -128,7 +128,8 @@ def _reading(graph: Graph) -> list[str]:
 
 
 def _estimates(contents: Contents) -> list[str]:
-    summary, settings = contents.summary, _settings(contents.parameters)
+    summary = contents.summary
+    settings = _settings(contents.parameters)
     change = f"{summary['change']:.1e}".replace("-", "\N{MINUS SIGN}")  # a line may break after a hyphen
     diameter = "a lower bound (≥)" if "diameter" in summary["lower_bounds"] else "exact"
     distances = (
@@ -146,7 +147,7 @@ def _estimates(contents: Contents) -> list[str]:
     ]
 
 
-def _settings(values: dict[str, Any]) -> str:
+def _settings(values: Mapping[str, object]) -> str:
     spelled = {name.replace("_", "-"): value for name, value in values.items()}
     return ", ".join(name if value is True else f"{name} {value}" for name, value in spelled.items())
 

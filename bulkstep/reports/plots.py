@@ -43,7 +43,7 @@ def plot(
     title: str = "",
     dpi: int = DPI,
     comm: Any = None,
-    **parameters: Any,
+    **parameters: object,
 ) -> "Figure":
     """A matplotlib figure, on every rank. `output` also writes it, as .png, .svg, .pdf or .eps.
 
@@ -99,7 +99,7 @@ def check_output(path: Location, formats: tuple[str, ...], comm: Comm) -> None:
     comm.on_first(check_file, path)
 
 
-def _results_in(source: Any) -> list[Result]:
+def _results_in(source: Plottable) -> list[Result]:
     return [item for item in (source if isinstance(source, list | tuple) else [source]) if isinstance(item, Result)]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
@@ -39,7 +38,7 @@ def report(
     title: str = "A graph",
     top: int = SHOWN_ROWS,
     command: str = "",
-    **parameters: Any,
+    **parameters: object,
 ) -> Result:
     """Write a self-contained HTML page, and return all the columns joined. `table` writes those too.
 
@@ -87,7 +86,7 @@ def report(
     return joined
 
 
-def check_report(output: Location, table: Location | None, top: int, parameters: dict[str, Any], comm: Comm) -> None:
+def check_report(output: Location, table: Location | None, top: int, parameters: dict[str, object], comm: Comm) -> None:
     """Raise now what can be known before the work."""
     with comm.agreed():
         share_out(_ALGORITHMS, parameters)
@@ -116,7 +115,7 @@ def _timed(name: str, seconds: dict[str, float]) -> Iterator[None]:
 
 
 def _charts(values: Values, undirected: bool) -> dict[str, Chart]:
-    """By the names that the page's captions have."""
+    """Make the page's charts, under the names that their captions have."""
     degrees = ["neighbors"] if undirected else ["in_degree", "out_degree"]
     charts = {column: charts_of("degree", values, column)[0] for column in degrees}
     charts |= {kind: charts_of(kind, values)[0] for kind in ("pagerank", "components", "radius", "hops")}
@@ -134,7 +133,7 @@ def _images(charts: dict[str, Chart], comm: Comm) -> dict[str, bytes]:
     return {name: image for drawn in comm.allgather(own) for name, image in drawn.items()}
 
 
-def _largest_components(joined: Result, count: int) -> list[dict[str, Any]]:
+def _largest_components(joined: Result, count: int) -> list[page.Row]:
     is_label = joined.by_slot["component"] == joined.graph.partition.placement.ids
     once_each = Result(joined.graph, {"size": np.where(is_label, joined.by_slot["size"], 0)}, [], {}, [])
     return [row for row in once_each.top(count).to_pylist() if row["size"]]

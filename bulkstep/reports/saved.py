@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -46,7 +46,7 @@ class Saved:
 
     @classmethod
     def among(cls, sources: Locations, encoding: str | None, comm: Comm) -> "Saved | None":
-        """None where they are not results, and so may be a graph. A pipe cannot be looked into, and is no result."""
+        """Give None if the files are not results, and so may be a graph. A pipe is never taken for a result."""
         found = find_files(sources, comm)
         files = [source for source in found if not source.is_pipe]
         options = ReadOptions(encoding=encoding)
@@ -99,7 +99,7 @@ class Saved:
                 )
         return _Column(joined_end_to_end([batch.names for batch in batches]), numbers, str(paths[0]))
 
-    def _hop_summary(self) -> dict[str, Any]:
+    def _hop_summary(self) -> dict[str, object]:
         path = next((path for path, header in self.headers.items() if not header), None)
         cure = "Give the graph, or the file that `bulkstep radius GRAPH --stats FILE.json` writes"
         if path is None:
@@ -107,7 +107,8 @@ class Saved:
         try:
             with path.open() as file:
                 summary = json.load(file)["summary"]
-            pairs, diameter = list(map(float, summary[HOP_TABLE])), float(summary["effective_diameter"])
+            pairs = list(map(float, summary[HOP_TABLE]))
+            diameter = float(summary["effective_diameter"])
             if all(0 < count < np.inf for count in pairs) and 0 <= diameter <= len(pairs):
                 return {HOP_TABLE: pairs, "effective_diameter": diameter, "exact": bool(summary["exact"])}
         except OSError as error:
@@ -118,7 +119,7 @@ class Saved:
 
 
 def _aligned(columns: dict[str, _Column], comm: Comm) -> dict[str, np.ndarray]:
-    """Columns of several tables, joined by name at their vertices' homes."""
+    """Join the columns of several tables by name, at their vertices' homes."""
     directory, _ = number_rows([column.names for column in columns.values()], Budget(comm))
     aligned = {}
     for name, (names, numbers, source) in columns.items():

@@ -22,7 +22,8 @@ def write_stats(result: Result, path: str) -> None:
 
 
 def gather_stats(result: Result) -> dict[str, Any]:
-    graph, comm = result.graph, result.graph.comm
+    graph = result.graph
+    comm = result.graph.comm
     seconds = comm.stack(np.array([monitor.seconds[phase] for phase in _PHASES])).max(axis=0)
     supersteps = [_superstep(*by_rank.T) for by_rank in comm.stack(np.array(result.history, np.float64)).swapaxes(0, 1)]
     out = graph.partition.out
@@ -44,7 +45,7 @@ def gather_stats(result: Result) -> dict[str, Any]:
     }
 
 
-def _superstep(active: np.ndarray, sent: np.ndarray, seconds: np.ndarray, waiting: np.ndarray) -> dict[str, Any]:
+def _superstep(active: np.ndarray, sent: np.ndarray, seconds: np.ndarray, waiting: np.ndarray) -> dict[str, float]:
     """Sum up one superstep from each rank's figures."""
     times = {"compute_seconds": (seconds - waiting).max(), "waiting_seconds": waiting.max()}
     return {"active": int(active.sum()), "bytes": int(sent.sum())} | times
@@ -61,5 +62,5 @@ def _imbalance(loads: np.ndarray) -> float:
     return float(loads.max() / loads.mean()) if loads.any() else 1.0
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)

@@ -2,7 +2,6 @@
 
 import html
 import re
-from typing import Any
 
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -12,5 +11,5 @@ def visible(text: str) -> str:
     return _UNSEEN.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def as_html(value: Any) -> str:
+def as_html(value: object) -> str:
     return html.escape(visible(str(value)))

@@ -27,7 +27,7 @@ def value_counts(values: np.ndarray, comm: Comm) -> tuple[np.ndarray, np.ndarray
 
 
 def extremes(values: np.ndarray, comm: Comm) -> tuple[float, float]:
-    """The least and the greatest; 1 and 1 where there are none."""
+    """Give the least and the greatest value. Both are 1 where there are no values."""
     ends = comm.stack(np.array([values.min(), values.max()] if len(values) else [np.inf, -np.inf], np.float64))
     low, high = float(ends[:, 0].min()), float(ends[:, 1].max())
     return (low, high) if low <= high else (1.0, 1.0)
@@ -43,7 +43,7 @@ def log_histogram(values: np.ndarray, bins: int, comm: Comm) -> tuple[np.ndarray
 
 
 def log_edges(values: np.ndarray, bins: int, comm: Comm) -> np.ndarray:
-    """Bins of equal ratio for positive values."""
+    """Make bins of equal ratio for positive values."""
     low, high = np.log(extremes(values, comm))
     return np.exp(_even_edges(low, high, bins, _LEAST_LOG_CELL))
 

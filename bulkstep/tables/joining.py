@@ -46,7 +46,7 @@ def align(rows: pa.Table, names: Names, directory: Directory, source: str) -> tu
 
 
 def one_row_each(rows: pa.Table, places: np.ndarray, directory: Directory, source: str) -> tuple[pa.Table, np.ndarray]:
-    """Like `align`, for rows that are at their homes. `places` has each one's place among the names there, or -1."""
+    """Do as `align` does, for rows that are at their homes. `places` has each one's place among the names, or -1."""
     known = np.flatnonzero(places >= 0)
     chosen = np.full(len(directory.names), -1)
     chosen[places[known]] = known
@@ -70,7 +70,8 @@ def free_names(wanted: Iterable[str], taken: Collection[str]) -> list[str]:
     wanted = list(wanted)
     names: list[str] = []
     for name in wanted:
-        free, number = name, 1
+        free = name
+        number = 1
         while free in taken or free in names or (number > 1 and free in wanted):
             number += 1
             free = f"{name}_{number}"
@@ -113,7 +114,7 @@ def _places(keys: pa.Array, directory: Directory) -> np.ndarray:
 
 
 def _last_not_above(keys: pa.Array, ordered: pa.Array) -> np.ndarray:
-    """One binary search for all the keys at once. A key below them all gets 0."""
+    """Run one binary search for all the keys at once. A key below all the ordered values gets 0."""
     found = np.zeros(len(keys), np.int64)
     remaining = len(ordered)
     while remaining > 1:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from bulkstep.buffers.arrays import compute, lengths, to_arrow
 from bulkstep.comm.group import Comm
 from bulkstep.io.batches import Names, Vertices
-from bulkstep.io.table_files import TableFiles
+from bulkstep.io.table_files import TableFiles, common_field
 from bulkstep.io.values.names import as_text
 from bulkstep.tables.column_types import movable
 from bulkstep.wording import and_more
@@ -25,18 +25,18 @@ class NamedRows(NamedTuple):
 
 
 def read_named_rows(table: TableFiles, headings: Sequence[str], id: str | None = None) -> NamedRows:
-    """Collective. Read some columns of an open table. `id` names the column of the ids, if it is not the usual."""
+    """Read some columns of an open table, collectively. `id` names the column of the ids, if it is not the usual."""
     return gathered(list(table.vertices(headings, id)), table, headings)
 
 
 def gathered(batches: Sequence[Vertices], table: TableFiles, headings: Sequence[str]) -> NamedRows:
-    """Collective. Put together what `table.vertices(headings)` gave."""
+    """Put together what `table.vertices(headings)` gave. This is collective."""
     rows = as_one_table([batch.columns for batch in batches], table, headings)
     return NamedRows(joined_end_to_end([batch.names for batch in batches]), rows, source_of(table), _is_text(table))
 
 
 def as_one_table(batches: Sequence[pa.RecordBatch | None], table: TableFiles, headings: Sequence[str]) -> pa.Table:
-    """Collective. An empty cell of a text file becomes a null."""
+    """Make one table of the batches, collectively. An empty cell of a text file becomes a null."""
     schema = pa.schema([table.schema.field(name).with_nullable(True) for name in headings])
     pieces = [batch.columns for batch in batches if batch is not None]
     if _is_text(table):
@@ -51,7 +51,7 @@ def source_of(table: TableFiles) -> str:
 
 
 def stacked(tables: Sequence[NamedRows], comm: Comm) -> NamedRows:
-    """Collective. One table's rows after another's. A column that one of them lacks is empty in its rows."""
+    """Put one table's rows after another's, collectively. A column that one of them lacks is empty in its rows."""
     if len(tables) == 1:
         return tables[0]
     columns = {
@@ -77,15 +77,10 @@ def _null_if_empty(cells: pa.Array) -> pa.Array:
 
 
 def _common_types(tables: Sequence[NamedRows]) -> dict[str, pa.DataType]:
-    """Where the tables disagree on a column's type, it takes one that holds them all, or else is text."""
-    types = {}
-    for name in dict.fromkeys(name for table in tables for name in table.rows.column_names):
-        schemas = [table.rows.select([name]).schema for table in tables if name in table.rows.column_names]
-        try:
-            types[name] = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
-        except pa.ArrowException:
-            types[name] = pa.large_string()
-    return types
+    fields: dict[str, list[pa.Field]] = {}
+    for field in (field for table in tables for field in table.rows.schema):
+        fields.setdefault(field.name, []).append(field)
+    return {name: common_field(own, pa.large_string()).type for name, own in fields.items()}
 
 
 def _chunks_of(name: str, kind: pa.DataType, tables: Sequence[NamedRows]) -> Iterator[pa.Array]:

@@ -37,7 +37,7 @@ def ranks_for(hashes: np.ndarray, comm: Comm) -> np.ndarray:
 
 
 def may_repeat(hashes: np.ndarray, comm: Comm) -> np.ndarray:
-    """Which of this rank's hashes may occur again, on any rank."""
+    """Find which of this rank's hashes may occur again, on any rank."""
     sieve = np.zeros(_CELLS_PER_VALUE * comm.sum(len(hashes)) // (_CELLS_PER_WORD * comm.size) + 1, u64)
     shape = comm.size, max(_LANES // comm.size, 1)
     pieces = (slice(start, start + ROUND_HASHES) for start in range(0, len(hashes), ROUND_HASHES))
@@ -74,7 +74,7 @@ def _rank_of(hashed: np.ndarray, ranks: int) -> np.ndarray:
 
 @inline
 def _part_of(hashed: np.ndarray, parts: int) -> np.ndarray:
-    """Which of so many equal parts of the filter the hash falls in: its word, or its stretch."""
+    """Find which of so many equal parts of the filter the hash falls in: its word, or its stretch."""
     return (hashed >> u64(10) & u64(0xFFFFFFFF)) * u64(parts) >> u64(32)
 
 

@@ -23,7 +23,7 @@ def values(cells: Sequence[str]) -> list[str]:
 
 
 def is_zero(cell: str) -> bool:
-    """Whether a cell of a matrix means no edge."""
+    """Tell whether a cell of a matrix means no edge."""
     return not cell.strip("0.") or cell.lower() in NO_VALUE
 
 
@@ -36,7 +36,7 @@ def are_integers(cells: Sequence[str]) -> bool:
 
 
 def are_measures(cells: Sequence[str]) -> bool:
-    """Whether they are times, or numbers with fractions."""
+    """Tell whether they are times, or numbers with fractions."""
     present = values(cells)
     return bool(present) and (all(map(is_time, present)) or (are_numbers(present) and not are_integers(present)))
 
@@ -50,7 +50,7 @@ def are_row_numbers(cells: Sequence[str]) -> bool:
 
 
 def are_few(cells: Sequence[str]) -> bool:
-    """Whether a handful of values fill many rows, as flags and kinds do."""
+    """Tell whether a handful of values fill many rows, as flags and kinds do."""
     return len(set(cells)) <= min(5, len(cells) // 4)
 
 
@@ -84,7 +84,7 @@ def look_alike(one: Sequence[str], other: Sequence[str]) -> bool:
 
 
 def share_ids(one: Sequence[str], other: Sequence[str], least_share: float = 0.05) -> bool:
-    """Whether ids of one column turn up in the other. A row that has the same in both proves nothing."""
+    """Tell whether ids of one column turn up in the other. A row that has the same in both proves nothing."""
     unequal = [(left, right) for left, right in zip(one, other, strict=True) if left != right]
     lefts = set(values([left for left, _ in unequal]))
     rights = set(values([right for _, right in unequal]))

@@ -138,7 +138,7 @@ def _likeliest_pair(preview: Preview, candidates: list[int]) -> list[int]:
 
 
 def _is_plain(preview: Preview) -> bool:
-    """Whether it is `source target weight`, in numbers."""
+    """Tell whether it is `source target weight`, in numbers."""
     return preview.width == 3 and not preview.header and all(cells.are_numbers(preview.column(n)) for n in range(3))
 
 
@@ -156,7 +156,7 @@ def _numbers_the_rows(preview: Preview, candidates: list[int]) -> bool:
 
 
 def _tags_the_rows(preview: Preview, first: int, second: int, third: int) -> bool:
-    """Whether a word or a long number, such as a time, stands before two columns of the same integers."""
+    """Tell whether a word or a long number, such as a time, stands before two columns of the same integers."""
     tags, one, other = map(preview.column, (first, second, third))
     if _is_plain(preview) or not cells.are_integers([*one, *other]) or cells.are_few(other) or len(set(other)) < 3:
         return False
@@ -168,7 +168,7 @@ def _tags_the_rows(preview: Preview, first: int, second: int, third: int) -> boo
 
 
 def _is_relation(preview: Preview, first: int, second: int, later: int) -> bool:
-    """Whether the rows are like `oak is_a tree`."""
+    """Tell whether the rows are like `oak is_a tree`."""
     subjects, relations, objects = map(preview.column, (first, second, later))
     if cells.are_numbers(relations) or cells.are_few(objects):
         return False
@@ -188,7 +188,7 @@ def _holds_headings(preview: Preview, column: int) -> bool:
 
 
 def _lists_neighbors(preview: Preview, free: list[int]) -> bool:
-    """Whether the header is like `id,friend1,friend2,friend3`, above ids."""
+    """Tell whether the header is like `id,friend1,friend2,friend3`, above ids."""
     if not headings.starts_series(preview.header, free[1]) or headings.starts_series(preview.header, free[0]):
         return False
     return _may_hold_ids(preview, free[1]) and not headings.names_attribute(preview.heading(free[1]).rstrip("_1"))

@@ -21,9 +21,11 @@ def refuse_fragments(preview: Preview, ends: list[int]) -> None:
             "each row is split inside its brackets", "Save the edges as CSV, with two ids in each row"
         )
     if mark := _closing_mark(sources, targets) or _closing_mark(targets, sources):
-        problem, cure = f"every id of one end is followed by '{mark}', which would become part of it", "Remove it"
+        problem = f"every id of one end is followed by '{mark}', which would become part of it"
+        cure = "Remove it"
     elif _are_lists(sources, targets):
-        problem, cure = f"column {ends[1] + 1} holds lists of ids", "Save one edge in each row"
+        problem = f"column {ends[1] + 1} holds lists of ids"
+        cure = "Save one edge in each row"
         is_plain = preview.delimiter == "\t" and preview.width == 2 and not preview.header
         if is_plain and all(re.fullmatch(r"[\d ]+", cell) for cell in targets):
             cure = "If each row is a vertex and its neighbours, say --format adjacency"
@@ -48,7 +50,7 @@ def _closing_mark(marked: list[str], others: list[str]) -> str:
 
 
 def _are_lists(sources: list[str], targets: list[str]) -> bool:
-    """Whether each vertex has one row, with all its neighbours in one cell."""
+    """Tell whether each vertex has one row, with all its neighbours in one cell."""
     if len(set(sources)) < len(sources):
         return False
     if all(map(_BRACKETED, targets)):  # Both ends may be coordinates, but one row of them is a whole table in JSON.

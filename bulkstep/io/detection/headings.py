@@ -133,7 +133,7 @@ def stem_pairs(header: Sequence[str]) -> list[StemPair]:
 
 
 def starts_series(header: Sequence[str], column: int) -> bool:
-    """Whether it and the next two are named like `V1,V2,V3`."""
+    """Tell whether it and the next two are named like `V1,V2,V3`."""
     return any(pair.in_series and pair.stem and pair.columns == [0, 1] for pair in stem_pairs(header[column:][:3]))
 
 
@@ -146,7 +146,7 @@ def names_entity(heading: str) -> bool:
 
 
 def names_index(heading: str) -> bool:
-    """Whether it is what pandas calls an index that had no name."""
+    """Tell whether it is what pandas calls an index that had no name."""
     return bool(re.fullmatch(r"|Unnamed: 0(\.\d+)*|__index_level_\d+__|__null_dask_index__", heading))
 
 

@@ -49,7 +49,7 @@ class IdSearch:
     comm: Comm
 
     def columns(self, files: dict[Header, Input]) -> dict[Header, IdColumn]:
-        """Collective. The other columns are searched only where the likeliest lacks some of the ids."""
+        """Choose each header's id column, collectively. Others are searched only if the likeliest lacks some ids."""
         likeliest = {header: file.layout.ids[0][0] for header, file in files.items()}
         found = self._search({header: [column] for header, column in likeliest.items()})
         others = {

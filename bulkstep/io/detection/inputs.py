@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, get_args
@@ -43,7 +44,7 @@ class Input:
     def format(self) -> FileFormat:
         return FORMATS[self.layout.format]
 
-    def packed(self) -> list[Any]:
+    def packed(self) -> list[object]:
         return [vars(self.layout), self.seekable, self.holder, self.is_part]
 
     @staticmethod
@@ -64,8 +65,8 @@ def checked(options: ReadOptions) -> ReadOptions:
         raise InputError("--columns takes two columns, as in --columns source,target")
     if options.directed and options.undirected:
         raise InputError("--directed and --undirected rule each other out")
-    lists = {name: _as_texts(getattr(options, name)) for name in ("where", "missing", "edge_columns")}
-    for condition in lists["where"]:
+    where = _as_texts(options.where)
+    for condition in where:
         parse_condition(condition)
     return replace(
         options,
@@ -73,7 +74,9 @@ def checked(options: ReadOptions) -> ReadOptions:
         weighted=options.weighted or options.weight is not None,
         columns=None if options.columns is None else (str(options.columns[0]), str(options.columns[1])),
         sheet=None if options.sheet is None else str(options.sheet),
-        **lists,  # type: ignore[arg-type]
+        where=where,
+        missing=_as_texts(options.missing),
+        edge_columns=_as_texts(options.edge_columns),
     )
 
 
@@ -90,7 +93,7 @@ def judge(source: Source, request: Request, rank: int, kept_open: ExitStack) -> 
     return input
 
 
-def _as_texts(given: Any) -> tuple[str, ...]:
+def _as_texts(given: str | int | Iterable[object] | None) -> tuple[str, ...]:
     """The library takes one value in place of a list."""
     return tuple(map(str, [given] if isinstance(given, str | int) else given or ()))
 

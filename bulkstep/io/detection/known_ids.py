@@ -42,7 +42,7 @@ class KnownIds:
             yield batch
 
     def gathered(self, comm: Comm) -> IdSample:
-        """Collective."""
+        """Gather a sample of all the ranks' ids. This is collective."""
         is_whole = comm.sum(self._count) <= _MOST_IDS
         own = sorted(set(self._own))
         step = 1 if is_whole else max(len(own) * comm.size // _MOST_IDS, 1)

@@ -40,7 +40,7 @@ def descriptor_named(path: Location) -> tuple[int, int] | None:
 
 
 def is_stream(path: Location) -> bool:
-    """Whether `path` is a device, a pipe or a file that is already open, any of which a rename would destroy."""
+    """Tell whether `path` is a device, a pipe or a file that is already open, any of which a rename would destroy."""
     place = Path(path)
     if path == "-" or descriptor_named(path):
         return not place.is_dir()

@@ -122,7 +122,7 @@ class Source:
             if now is None or (now.size, now.version) != (self.size, self.version):
                 raise InputError(CHANGED)
 
-    def packed(self) -> list[Any]:
+    def packed(self) -> list[object]:
         return list((vars(self) | {"pieces": [piece.packed() for piece in self.pieces]}).values())
 
     @staticmethod

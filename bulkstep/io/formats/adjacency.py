@@ -67,7 +67,8 @@ def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOp
     if layout.format == "sif":
         faults.add(rows.counts == 2, "a row of SIF is a vertex alone, or a vertex, a relation and its targets")
     if layout.format == "counted-adjacency":
-        stated, found = rows.column(1), rows.counts - 2
+        stated = rows.column(1)
+        found = rows.counts - 2
         faults.add(found < 0, "the number of neighbours is missing")
         faults.add(
             counts_in(stated) != found,
@@ -87,16 +88,17 @@ def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOp
 
 def rows_holding(rows: TextRows, fields: np.ndarray) -> np.ndarray:
     """The rows that hold any of the chosen fields."""
-    chosen, first = np.flatnonzero(fields), rows.table["first"]
+    chosen = np.flatnonzero(fields)
+    first = rows.table["first"]
     return np.searchsorted(chosen, first + rows.counts) > np.searchsorted(chosen, first)
 
 
 def neighbor_fields(rows: TextRows, layout: FileLayout) -> tuple[np.ndarray, np.ndarray]:
-    """For each neighbour, its row and its place among the fields."""
-    degrees = np.maximum(rows.counts - layout.skipped_fields, 0) // layout.fields_a_neighbor
+    """Give each neighbour's row, and its place among the fields."""
+    degrees = np.maximum(rows.counts - layout.skipped_fields, 0) // layout.fields_per_neighbor
     owners = np.repeat(np.arange(len(rows), dtype=np.int32), degrees)
-    first = rows.table["first"] + layout.skipped_fields - (degrees.cumsum() - degrees) * layout.fields_a_neighbor
-    return owners, first[owners] + np.arange(len(owners)) * layout.fields_a_neighbor
+    first = rows.table["first"] + layout.skipped_fields - (degrees.cumsum() - degrees) * layout.fields_per_neighbor
+    return owners, first[owners] + np.arange(len(owners)) * layout.fields_per_neighbor
 
 
 def _layout(head: Head, sample: Sample, options: ReadOptions, format: str, title: str) -> FileLayout:
@@ -145,7 +147,9 @@ def _batches(rows: TextRows, absent: np.ndarray, layout: FileLayout, step: int) 
     if absent.any():
         is_incomplete = absent[places] | absent[first][owners]
         alone = np.concatenate([alone, first[owners[is_incomplete]], places[is_incomplete]])
-        owners, places, alone = owners[~is_incomplete], places[~is_incomplete], alone[~absent[alone]]
+        owners = owners[~is_incomplete]
+        places = places[~is_incomplete]
+        alone = alone[~absent[alone]]
     yield Vertices(typed_names(compute("take", rows.fields, alone)))
     vertices = typed_names(rows.column(0)) if not absent.any() else rows.column(0)
     for start in range(0, len(owners), step):
@@ -157,7 +161,8 @@ def _batches(rows: TextRows, absent: np.ndarray, layout: FileLayout, step: int) 
 def _best_sample(head: Head, options: ReadOptions) -> Sample:
     """Rows of any length are consistent, so the delimiter is the one that splits most of them."""
     samples = [sample_of(head, delimiter, options) for delimiter in candidates(head, options)]
-    first, blanks = samples[0], samples[-1]
+    first = samples[0]
+    blanks = samples[-1]
     if first.delimiter == "\t" and (first.rows.counts > 1).any():
         # Hama writes `id<TAB>a b c`; elsewhere a space between tabs is part of a name.
         one_tab = all(len(row) <= 2 and " " not in row[0] for row in first.texts)

@@ -31,7 +31,8 @@ def judge(head: Head, sample: Sample, request: Request) -> FileLayout | None:
     above = [cell for row in texts[:lines] for cell in row]
     if len(above) > 3 or not all(cells.is_integer(cell) and len(cell) < 19 and cell[0] != "-" for cell in above):
         return None
-    counts, below = list(map(int, above)), Sample.of(sample.delimiter, sample.rows.where(slice(lines, None)))
+    counts = list(map(int, above))
+    below = Sample.of(sample.delimiter, sample.rows.where(slice(lines, None)))
     width = below.width(2)
     is_short = len(texts[0]) < width
     if (is_short and options.skip_bad_rows) or len(texts[0]) > max(width, 3) or not _may_hold(counts, below, is_short):
@@ -51,7 +52,7 @@ def judge(head: Head, sample: Sample, request: Request) -> FileLayout | None:
 
 
 def _may_hold(counts: list[int], below: Sample, is_short: bool) -> bool:
-    """Whether the first rows leave it possible."""
+    """Tell whether the first rows leave it possible."""
     edges = [row for row in below.texts if row[:2] != ["-1", "-1"]]  # That row only marks the end.
     ids = [cell for row in edges for cell in row[:2]]
     if not ids:
@@ -90,7 +91,8 @@ def counted_vertices(layout: FileLayout, rows: int, ids: IdRange) -> range | Non
         if vertices == rows:  # It counts the edges.
             vertices = 0
     else:
-        vertices, edges = counts[0], counts[-1]
+        vertices = counts[0]
+        edges = counts[-1]
         is_borne_out = edges == rows or (2 * edges == rows and not layout.counts_may_be_edge)
     if layout.counts_may_be_edge and not (is_borne_out and _is_no_edge(counts, rows, ids)):
         return None

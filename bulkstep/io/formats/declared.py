@@ -29,7 +29,7 @@ def refuse_table_options(format: str, options: ReadOptions) -> None:
 
 
 def weights_note(has_weights: bool, options: ReadOptions) -> str:
-    """The end of a description."""
+    """Say whether the weights are used, to end a description. Raise if they are wanted and there are none."""
     if options.weighted and not has_weights:
         raise InputError("weights were asked for, and it has none")
     return ", weighted" if options.weighted else ", unweighted (its weights are not used)" if has_weights else ""

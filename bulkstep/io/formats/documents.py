@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import pyarrow as pa
 
@@ -12,9 +12,9 @@ from bulkstep.io.formats.record import Document
 from bulkstep.io.request import Request
 from bulkstep.io.text.stream import Stream
 
-Attributes: TypeAlias = Mapping[str, Any]
-Node: TypeAlias = tuple[Any, Attributes]
-Edge: TypeAlias = tuple[Any, Any, Attributes]
+Attributes: TypeAlias = Mapping[str, object]
+Node: TypeAlias = tuple[object, Attributes]
+Edge: TypeAlias = tuple[object, object, Attributes]
 
 
 def read_whole(stream: Stream) -> bytes:
@@ -57,16 +57,16 @@ def table_of(ids: dict[str, pa.Array], records: Sequence[Attributes]) -> pa.Tabl
     return pa.table(columns)
 
 
-def as_cell(value: Any) -> str | None:
+def as_cell(value: object) -> str | None:
     """Spell a value as a table's cell. Lists and records are spelled in JSON."""
     return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _ids(values: list[Any]) -> pa.Array:
+def _ids(values: list[object]) -> pa.Array:
     return pa.array(list(map(as_cell, values)), pa.string())
 
 
-def _column(values: list[Any]) -> pa.Array:
+def _column(values: list[object]) -> pa.Array:
     """Numbers and booleans keep their type, where all the values have it."""
     try:
         if {type(value) for value in values} - {type(None)} in ({int}, {float}, {int, float}, {bool}):

@@ -86,7 +86,9 @@ def _as_csv(sheet: "ReadOnlyWorksheet") -> Sheet:
     text = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
     plain = csv.writer(text)
     quoting = csv.writer(text, quoting=csv.QUOTE_ALL)
-    width, error_row, valueless = 0, None, {}
+    width = 0
+    error_row = None
+    valueless = {}
     sheet.reset_dimensions()  # Some programs state them wrongly.
     for number, cells in enumerate(sheet.iter_rows()):
         row = list(map(_cell_text, cells))

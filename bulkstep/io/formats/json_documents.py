@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import Any
 
 from bulkstep.errors import InputError
 from bulkstep.io.detection import headings
@@ -38,30 +37,28 @@ def load(stream: Stream, request: Request) -> Document:
     return _node_link(value, request)
 
 
-def _node_link(graph: dict[str, Any], request: Request) -> Document:
-    def is_index(end: Any) -> bool:
-        return type(end) is int and 0 <= end < len(nodes)
-
-    lists = graph["elements"] if isinstance(graph.get("elements"), dict) else graph
+def _node_link(graph: Attributes, request: Request) -> Document:
+    lists = elements if isinstance(elements := graph.get("elements"), dict) else graph
     links = _records(lists.get("links", lists.get("edges")))
     nodes = _records(lists.get("nodes", []))
     source, target = _keys_of_ends(links)
-    ends: list[Any] = [link.get(end) for link in links for end in (source, target)]
+    ends = [link.get(end) for link in links for end in (source, target)]
     key = _key_of_ids(nodes, ends)
-    names = [node[key] for node in nodes] if key else list(range(len(nodes)))
+    names = [node[key] if key else index for index, node in enumerate(nodes)]
+    indexes = [end for end in ends if type(end) is int and 0 <= end < len(nodes)]
     # D3's links count the nodes, even if those have names such as "2".
-    are_indexes = key in ("name", "label") and all(map(is_index, ends)) and set(map(type, names)) == {str}
+    are_indexes = key in ("name", "label") and len(indexes) == len(ends) and set(map(type, names)) == {str}
     if nodes and (are_indexes or not _are_among(ends, names)):
-        if not all(map(is_index, ends)):
+        if len(indexes) < len(ends):
             raise InputError("some of its links have an end that is neither the id of a node nor its index")
-        ends = [names[end] for end in ends]
+        ends = [names[index] for index in indexes]
     attributes = [_without(link, source, target, "id", "key") for link in links]
     edges = list(zip(ends[::2], ends[1::2], attributes, strict=True))
     named_nodes = [(name, _without(node, key)) for name, node in zip(names, nodes, strict=True)]
     return graph_document(named_nodes, edges, _is_undirected(graph, links, request), request)
 
 
-def _is_undirected(graph: dict[str, Any], links: list[Attributes], request: Request) -> bool:
+def _is_undirected(graph: Attributes, links: list[Attributes], request: Request) -> bool:
     """NetworkX says so of the graph. Graphology says so in the graph's options, or of each link."""
     options = graph.get("options")
     if graph.get("directed") is False or (isinstance(options, dict) and options.get("type") == "undirected"):
@@ -69,14 +66,14 @@ def _is_undirected(graph: dict[str, Any], links: list[Attributes], request: Requ
     return bool(links) and is_undirected([link.get("undirected") is True for link in links], request)
 
 
-def _records(value: Any) -> list[Attributes]:
+def _records(value: object) -> list[Attributes]:
     if not isinstance(value, list) or not all(isinstance(record, dict) for record in value):
         raise InputError(_SHAPES)
     # Cytoscape keeps the id and the attributes under "data", beside the position.
     return [record["data"] if _is_wrapped(record) else record for record in value]
 
 
-def _is_wrapped(record: dict[str, Any]) -> bool:
+def _is_wrapped(record: Attributes) -> bool:
     return isinstance(record.get("data"), dict) and not record.keys() & {"id", "source"}
 
 
@@ -89,7 +86,7 @@ def _keys_of_ends(links: list[Attributes]) -> tuple[str, str]:
     raise InputError('its links have no "source" and "target"')
 
 
-def _key_of_ids(nodes: list[Attributes], ends: list[Any]) -> str | None:
+def _key_of_ids(nodes: list[Attributes], ends: list[object]) -> str | None:
     """Find the key that tells the nodes apart, and best the one that the links use. Without one, their indexes do."""
     distinct = [
         key
@@ -100,7 +97,7 @@ def _key_of_ids(nodes: list[Attributes], ends: list[Any]) -> str | None:
     return next(iter(used + distinct), None)
 
 
-def _are_among(ends: list[Any], names: list[Any]) -> bool:
+def _are_among(ends: list[object], names: list[object]) -> bool:
     return set(map(str, ends)) <= set(map(str, names))
 
 

@@ -7,7 +7,6 @@ finds the line of a fault.
 import json
 import re
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -84,7 +83,7 @@ def _may_be_rounded(column: pa.ChunkedArray) -> bool:
     return pa.types.is_floating(column.type) and (compute("max", compute("abs", column)).as_py() or 0) >= 2.0**53
 
 
-def _type_of(key: str, records: list[dict[str, Any]], column: int, layout: FileLayout) -> pa.DataType:
+def _type_of(key: str, records: list[dict[str, object]], column: int, layout: FileLayout) -> pa.DataType:
     """Only a weight or a tested number may pass through a float, which would respell an id such as `2.50`."""
     kinds = {type(record.get(key)) for record in records} - {type(None)}
     is_passed_on = column in (*layout.name_columns, *layout.carried.values())
@@ -111,12 +110,12 @@ class _Decimal(float):
 _DECODER = json.JSONDecoder(parse_float=_Decimal)
 
 
-def _first_records(data: bytearray) -> list[dict[str, Any]]:
+def _first_records(data: bytearray) -> list[dict[str, object]]:
     records = (_record(line[0]) for line in islice(_FILLED_LINE.finditer(data), SAMPLE_ROWS))
     return [record for record in records if record is not None]
 
 
-def _record(line: bytes | bytearray) -> dict[str, Any] | None:
+def _record(line: bytes | bytearray) -> dict[str, object] | None:
     try:
         record = _DECODER.decode(line.decode())
         if b"\\u" in line:  # Half of a surrogate pair is valid JSON, but is not text.
@@ -126,6 +125,6 @@ def _record(line: bytes | bytearray) -> dict[str, Any] | None:
     return record if isinstance(record, dict) else None
 
 
-def _cell(record: dict[str, Any], key: str) -> str:
+def _cell(record: dict[str, object], key: str) -> str:
     value = record.get(key)
     return value.spelling if isinstance(value, _Decimal) else as_cell(value) or ""

@@ -35,7 +35,8 @@ def judge(head: Head, sample: Sample, request: Request) -> FileLayout | None:
         return None
     if titles := sample.header:
         sample = Sample.of(sample.delimiter, sample.rows.where(slice(titles, None)))
-    top, body = sample.rows.texts(0, most=len(head.data)), sample.texts[1:]
+    top = sample.rows.texts(0, most=len(head.data))
+    body = sample.texts[1:]
     width = int(sample.rows.counts.max())
     row_labels = [row[0] for row in body]
     labels = top if len(top) < width else top[1:]
@@ -77,7 +78,7 @@ def judge(head: Head, sample: Sample, request: Request) -> FileLayout | None:
 def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOptions) -> Parsed:
     rows = _rows(data, layout)
     faults = rows.faults()
-    listed = rows.counts if layout.delimiter == " " else rows.table["listed"]
+    listed = rows.widths(layout.delimiter)
     is_cut = listed < (layout.skipped_fields if layout.ragged else layout.width)
     faults.add((rows.counts > layout.width) | is_cut, f"each row of this matrix has {layout.width} fields")
     count = layout.width - layout.skipped_fields
@@ -126,8 +127,7 @@ def _entries(
     cell_faults = Faults(len(places))
     checks = options if options.weighted else replace(options, negative_weights=True)
     weights = checked_weights(compute("take", rows.fields, places), checks, cell_faults, layout.decimal_comma)
-    if cell_faults.first:
-        faults.add(np.bincount(owners[cell_faults.bad], minlength=len(rows)) > 0, cell_faults.first[1])
+    faults.add_cells(cell_faults, owners)
     return owners, columns, weights
 
 

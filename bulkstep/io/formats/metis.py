@@ -37,17 +37,18 @@ def judge(head: Head, request: Request) -> FileLayout:
         entries=2 * edges,
         undirected=True,
         skipped_fields=sizes + vertex_weights * max(constraints, 1),
-        fields_a_neighbor=1 + edge_weights,
+        fields_per_neighbor=1 + edge_weights,
     )
 
 
 def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOptions) -> Parsed:
     rows = split(data, syntax_of(" ", "%"))
-    vertices, last = rows_before + 1 + np.arange(len(rows)), layout.shape[0]
+    vertices = rows_before + 1 + np.arange(len(rows))
+    last = layout.shape[0]
     faults = rows.faults()
     faults.add((vertices > last) & (rows.counts > 0), f"there are more lines than the {last:,} vertices declared")
     listed = rows.counts - layout.skipped_fields
-    incomplete = (rows.counts > 0) & ((listed < 0) | (listed % layout.fields_a_neighbor != 0))
+    incomplete = (rows.counts > 0) & ((listed < 0) | (listed % layout.fields_per_neighbor != 0))
     faults.add(incomplete, "a weight that the first line promises is missing")
 
     owners, places = neighbor_fields(rows, layout)
@@ -56,8 +57,7 @@ def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOp
     weights = None
     if options.weighted:
         weights = checked_weights(compute("take", rows.fields, places + 1), options, edge_faults)
-    if edge_faults.first:
-        faults.add(np.bincount(owners[edge_faults.bad], minlength=len(rows)) > 0, edge_faults.first[1])
+    faults.add_cells(edge_faults, owners)
     if faults.first:  # other formats use the extension `.graph` too
         faults.first = faults.first[0], f"{faults.first[1]}. If this is not METIS, give its --format"
     rows.settle(faults, options.skip_bad_rows)

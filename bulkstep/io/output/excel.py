@@ -4,19 +4,19 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell import Cell, WriteOnlyCell
+from openpyxl.worksheet._write_only import WriteOnlyWorksheet
 
-from bulkstep.buffers.arrays import strings
+from bulkstep.buffers.arrays import is_text, strings
 from bulkstep.errors import OutputError
 from bulkstep.io.files.paths import Location
 from bulkstep.io.output.atomic import atomic_file
-from bulkstep.io.output.funnel import Write
-from bulkstep.io.output.text import TEXT, flattened, holds_text
+from bulkstep.io.output.funnel import Buffer, Write
+from bulkstep.io.output.text import TEXT, flattened
 
 CELL_CHARACTERS = 32_767
 _DIGITS = 15  # Excel keeps no more.
@@ -33,7 +33,7 @@ def excel_sink(path: Location, schema: pa.Schema) -> Iterator[Write]:
     workbook = Workbook(write_only=True)
     sheet = workbook.create_sheet("result")
 
-    def write(piece: Any) -> None:
+    def write(piece: Buffer) -> None:
         batch = pa.ipc.read_record_batch(pa.py_buffer(piece), schema)
         for row in zip(*(_values(column, path) for column in batch.columns), strict=True):
             sheet.append([_cell(sheet, value) for value in row])
@@ -49,12 +49,12 @@ def excel_sink(path: Location, schema: pa.Schema) -> Iterator[Write]:
         file.write(packed.getbuffer())
 
 
-def _values(column: pa.Array, path: Location) -> list[Any]:
+def _values(column: pa.Array, path: Location) -> list[str | float | None]:
     column = flattened(column)
     # Excel has no time zones, and would round a time or a long decimal.
     if pa.types.is_temporal(column.type) or (pa.types.is_decimal(column.type) and column.type.precision > _DIGITS):
         column = column.cast(TEXT)
-    if holds_text(column):
+    if is_text(column.type):
         if (longest := pc.max(pc.utf8_length(column)).as_py() or 0) > CELL_CHARACTERS:
             raise OutputError(
                 f"cannot write {path}: a cell holds {CELL_CHARACTERS:,} characters, not {longest:,}. {_ADVICE}"
@@ -64,7 +64,7 @@ def _values(column: pa.Array, path: Location) -> list[Any]:
     return column.to_pylist()
 
 
-def _cell(sheet: Any, value: str | float | None) -> Any:
+def _cell(sheet: WriteOnlyWorksheet, value: str | float | None) -> Cell | bool | None:
     if value is None or isinstance(value, bool):
         return value
     cell = WriteOnlyCell(sheet, str(value))  # given a number, openpyxl would round it to 16 digits

@@ -4,9 +4,10 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from threading import Event
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+import pyarrow as pa
 
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
@@ -14,18 +15,19 @@ from bulkstep.io.files.paths import Location
 from bulkstep.io.output.atomic import atomic_file, writing
 from bulkstep.io.standard_output import discard_standard_output
 
-Write: TypeAlias = Callable[[Any], object]  # takes a buffer
+Buffer: TypeAlias = "bytes | memoryview | pa.Buffer"
+Write: TypeAlias = Callable[[Buffer], object]
 
-reader_gone = Event()  # standard output's reader, such as `head`, has all that it wants
+reader_gone = Event()  # Standard output's reader, such as `head`, has all that it wants.
 
 
 @contextmanager
 def funnel(
     sink: AbstractContextManager[Write], name: Location, comm: Comm
-) -> Iterator[Callable[[int, Iterable[Any]], None]]:
+) -> Iterator[Callable[[int, Iterable[Buffer]], None]]:
     """Enter `sink` on rank 0, and give every rank a collective function that appends so many buffers to it."""
 
-    def append(count: int, pieces: Iterable[Any]) -> None:
+    def append(count: int, pieces: Iterable[Buffer]) -> None:
         counts = comm.stack(np.array(count))
         with comm.agreed():
             if comm.rank == 0:
@@ -45,7 +47,7 @@ def funnel(
 
 @contextmanager
 def byte_sink(destination: Location) -> Iterator[Write]:
-    """Writes buffers as they are: to a file, or for `-` to standard output."""
+    """Open a sink that writes buffers as they are: to a file or, for `-`, to standard output."""
     if destination == "-":
         yield write_standard_output
     else:
@@ -53,7 +55,7 @@ def byte_sink(destination: Location) -> Iterator[Write]:
             yield file.write
 
 
-def write_standard_output(piece: Any) -> None:
+def write_standard_output(piece: Buffer) -> None:
     with writing("standard output"):
         try:
             sys.stdout.flush()
@@ -68,14 +70,14 @@ def write_standard_output(piece: Any) -> None:
             reader_gone.set()
 
 
-def _arriving(own: Iterable[Any], counts: np.ndarray, comm: Comm) -> Iterator[Any]:
+def _arriving(own: Iterable[Buffer], counts: np.ndarray, comm: Comm) -> Iterator[Buffer]:
     yield from own
     for rank in range(1, comm.size):
         for _ in range(counts[rank]):
-            yield comm.receive(rank)
+            yield comm.receive(rank).data
 
 
-def _write_all(pieces: Iterator[Any], write: Write, name: Location) -> None:
+def _write_all(pieces: Iterator[Buffer], write: Write, name: Location) -> None:
     try:
         with writing(name):
             for piece in pieces:

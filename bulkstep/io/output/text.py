@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bulkstep.buffers.arrays import string_buffers, strings
+from bulkstep.buffers.arrays import is_text, string_buffers, strings
 
 TEXT = pa.large_string()
 
 
 def delimited(columns: Iterable[pa.Array], delimiter: str) -> pa.Buffer:
-    """Lines that read back exactly. Floats keep every digit, nulls are empty, and text is quoted where it must be."""
+    """Make lines that read back exactly. Floats keep every digit, nulls are empty, and text is quoted if it must be."""
     *fields, last = (_field(column, delimiter).cast(TEXT) for column in columns)
     last = pc.binary_join_element_wise(last, literal("\n"), literal(""), null_handling="replace")
     joined = pc.binary_join_element_wise(*fields, last, literal(delimiter), null_handling="replace")
@@ -22,10 +22,6 @@ def delimited(columns: Iterable[pa.Array], delimiter: str) -> pa.Buffer:
 
 def literal(text: str) -> pa.Scalar:
     return strings([text]).cast(TEXT)[0]
-
-
-def holds_text(column: pa.Array) -> bool:
-    return column.type in (pa.string(), TEXT)
 
 
 def flattened(column: pa.Array) -> pa.Array:
@@ -42,7 +38,7 @@ def flattened(column: pa.Array) -> pa.Array:
 
 
 def _is_plain_list(kind: pa.DataType) -> bool:
-    """Whether it is lists of numbers, truths or text, to any depth. Arrow alone can write those, and much faster."""
+    """Tell whether it is lists of numbers, booleans or text, to any depth. Arrow can write those much faster."""
     if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
         return _is_plain_list(kind.value_type)
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind in (pa.bool_(), pa.null(), pa.string(), TEXT)
@@ -64,7 +60,7 @@ def _spelled(value: object) -> str:
 
 def _field(column: pa.Array, delimiter: str) -> pa.Array:
     column = flattened(column)
-    if not holds_text(column):
+    if not is_text(column.type):
         return column
     # Bare, these would be split, trimmed, or taken for a null or a comment.
     needs_quotes = pc.match_substring_regex(column, rf'["\r\n{delimiter}]|^[\s#%]|\s$|^$')
@@ -81,7 +77,7 @@ def _json(column: pa.Array) -> pa.Array:
         joined = pc.binary_join(pa.LargeListArray.from_arrays(lists.offsets, items), literal(","))
         return pc.if_else(lists.is_valid(), _between("[", joined, "]"), pa.nulls(1, TEXT)[0])
     text = column.cast(TEXT)
-    if not holds_text(column):
+    if not is_text(column.type):
         return pc.replace_substring(pc.replace_substring(text, "inf", "Infinity"), "nan", "NaN")
     text = pc.replace_substring_regex(text, r'["\\]', r"\\\0")
     if pc.match_substring_regex(text, r"[\x00-\x1f]").true_count:

@@ -103,7 +103,7 @@ def check_remote_file(url: str) -> None:
 
 
 def check_remote_folder(url: str, comm: Comm, is_replaceable: Callable[[str], object]) -> None:
-    """Collective."""
+    """Raise now, on every rank, what `uploaded_folder` would raise on opening."""
     folder = url.rstrip("/")
     with comm.agreed(), _uploading(url):
         check_output_url(url)
@@ -133,7 +133,12 @@ def _upload(staged: Path, url: str) -> None:
         _copy_uninterrupted(staged, client, path)
     else:
         draft = _draft_beside(url)
-        _copy_uninterrupted(staged, *stores.locate(draft))
+        try:
+            _copy_uninterrupted(staged, *stores.locate(draft))
+        except OSError:
+            with suppress(OSError):
+                _delete(draft)
+            raise
         _rename(draft, url)
 
 

@@ -170,7 +170,8 @@ class FileSet:
 
     def _read_dealt(self, file: int, early_stop: EarlyStop) -> Iterator[Parsed]:
         """In each round, one rank reads a block for every rank."""
-        comm, dealer = self.comm, self.inputs[file].holder or 0
+        comm = self.comm
+        dealer = self.inputs[file].holder or 0
         if isinstance(self.inputs[file].format, WholeFormat):
             yield from self._read_document(file)
             return
@@ -209,12 +210,17 @@ class FileSet:
         return _Block(bytearray(self.comm.receive(dealer).data), lines_before, rows_before)
 
     def _blocks_in_order(self, file: int) -> Iterator[_Block]:
-        input, lines, rows = self.inputs[file], 0, 0
-        layout, count_rows = input.layout, _text_format(input).count_rows
+        input = self.inputs[file]
+        layout = input.layout
+        count_rows = _text_format(input).count_rows
+        lines = rows = 0
         with self.first_fault.noting(file, lambda: BlockStart(lines)), ExitStack() as stack:
-            stored = None if input.stream else stack.enter_context(input.source.open())
-            stream = input.stream or as_utf8(Stream(stored), self.options.encoding, input.source.name)
-            lines, read_before = count_lines(stream.peek(layout.start)), self.bytes_read
+            stored = None
+            if (stream := input.stream) is None:
+                stored = stack.enter_context(input.source.open())
+                stream = as_utf8(Stream(stored), self.options.encoding, input.source.name)
+            lines = count_lines(stream.peek(layout.start))
+            read_before = self.bytes_read
             stream.read(layout.start)
             for data in blocks.whole_rows(blocks.chunks_of(stream), syntax_of(layout.delimiter, layout.marks)):
                 self.bytes_read = read_before + (stored.tell() if stored else 0)

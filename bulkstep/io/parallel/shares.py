@@ -32,10 +32,11 @@ def dealt_files(inputs: list[Input], ranks: int) -> list[int]:
 
 
 def own_splits(inputs: list[Input], dealt: list[int], comm: Comm) -> list[Split]:
-    """Collective. Find this rank's share of the files that are not dealt. A split of seekable text has whole rows."""
+    """Find this rank's share of the undealt files, collectively. A split of seekable text has whole rows."""
     sizes = {number: input.size for number, input in enumerate(inputs) if not input.layout.empty}
     sizes = {number: size for number, size in sizes.items() if number not in dealt}
-    share, splits = comm.share_of(sum(sizes.values())), []
+    share = comm.share_of(sum(sizes.values()))
+    splits = []
     low, high = share.start, share.stop  # from the start of the file in hand
     for number, size in sizes.items():
         if not inputs[number].seekable:

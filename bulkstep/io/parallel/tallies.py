@@ -23,7 +23,7 @@ class Tallies:
         return Parsed([], *self.counts[file].tolist())
 
     def settle(self, report: ReadReport, comm: Comm) -> None:
-        """Collective. From here on the counts are those of all the ranks."""
+        """Add up the ranks' counts, check them against what the files declare, and report them. This is collective."""
         self.counts = comm.stack(self.counts).sum(axis=0)
         with comm.agreed():
             for number, file in enumerate(self.files):
@@ -57,7 +57,8 @@ def describe_files(files: list[Input]) -> list[str]:
 
 
 def _check_entries(file: Input, read: Parsed) -> None:
-    declared, found = file.layout.entries, read.entries
+    declared = file.layout.entries
+    found = read.entries
     if declared is None or found - read.skipped_rows <= declared <= found:
         return
     if file.layout.format == "metis":

@@ -24,7 +24,7 @@ def chunks_of(stream: Stream) -> Iterator[bytes]:
 
 
 def chunks_between(source: Source, start: int, stop: int, most: int | None = None) -> Iterator[memoryview]:
-    """Each overwrites the one before: fresh memory would cost more than the reading does."""
+    """Yield a range of the file in chunks. Each overwrites the last, as fresh memory costs more than reading."""
     buffer = memoryview(bytearray(max(min(most or block_bytes(), stop - start), 0)))
     with source.open() as file:
         file.seek(start)
@@ -34,7 +34,7 @@ def chunks_between(source: Source, start: int, stop: int, most: int | None = Non
 
 
 def whole_lines(chunks: Iterable[bytes | memoryview]) -> Iterator[bytearray]:
-    """Blocks that each end with a line end."""
+    """Yield blocks that each end with a line end."""
     held = bytearray()
     for chunk in chunks:
         searched = max(len(held) - 1, 0)
@@ -42,7 +42,8 @@ def whole_lines(chunks: Iterable[bytes | memoryview]) -> Iterator[bytearray]:
         cut = held.rfind(b"\n", searched) + 1
         cut = held.rfind(b"\r", max(cut, searched), -1) + 1 or cut  # a final CR may be half of a CRLF
         if cut:
-            block, held = held, held[cut:]
+            block = held
+            held = held[cut:]
             del block[cut:]
             yield block
         if len(held) > limits.ROW_BYTES:
@@ -52,7 +53,7 @@ def whole_lines(chunks: Iterable[bytes | memoryview]) -> Iterator[bytearray]:
 
 
 def whole_rows(chunks: Iterable[bytes | memoryview], syntax: Syntax) -> Iterator[bytearray]:
-    """Blocks that each end with a line end outside quotes."""
+    """Yield blocks that each end with a line end outside quotes."""
     held = bytearray()
     for lines in whole_lines(chunks):
         if not held and not (syntax.multiline and QUOTE in lines):
@@ -69,7 +70,7 @@ def whole_rows(chunks: Iterable[bytes | memoryview], syntax: Syntax) -> Iterator
 
 
 def line_start(source: Source, offset: int, size: int) -> int:
-    """Where the first line at or after a positive offset starts."""
+    """Find where the first line at or after a positive offset starts."""
     with suppress(BadLineError):  # whoever reads the start of an endless line reports it
         for lines in whole_lines(chunks_between(source, offset - 1, size, most=1 << 16)):
             return min(offset - 1 + next(LINE_END.finditer(lines)).end(), size)
@@ -77,7 +78,7 @@ def line_start(source: Source, offset: int, size: int) -> int:
 
 
 def ends_inside_quotes(source: Source, start: int, stop: int, syntax: Syntax) -> list[bool]:
-    """For a range of lines that starts outside quotes, and for one that starts inside."""
+    """Tell whether a range of lines ends inside quotes: first if it starts outside them, and then if inside."""
     states = [False, True]
     with suppress(BadLineError):
         for lines in whole_lines(chunks_between(source, start, stop)):
@@ -88,7 +89,7 @@ def ends_inside_quotes(source: Source, start: int, stop: int, syntax: Syntax) ->
 
 
 def end_of_quoted_row(source: Source, offset: int, size: int, syntax: Syntax) -> int:
-    """Where the next row starts, from a line that starts inside quotes."""
+    """Find where the next row starts, from a line that starts inside quotes."""
     with suppress(BadLineError):
         for lines in whole_lines(chunks_between(source, offset, size, most=1 << 16)):
             if end := follow_quotes(lines, syntax, inside=True).first_end:

@@ -146,7 +146,7 @@ def _has_right_width(rows: TextRows, layout: FileLayout, options: ReadOptions) -
         needed = [column + 1 for column in layout.name_columns if column < layout.width]
         least = 1 if "" in options.missing else max(needed, default=1)
         least = max([least, *(column + 1 for column in layout.required if column < layout.width)])
-    listed = rows.counts if layout.delimiter == " " else rows.table["listed"]
+    listed = rows.widths(layout.delimiter)
     return ((rows.counts <= layout.width) | layout.open_ended) & (listed >= least)
 
 

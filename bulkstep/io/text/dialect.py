@@ -114,7 +114,7 @@ def _is_convincing(rare: Sample, usual: Sample) -> bool:
 
 
 def _ends_meet(sample: Sample) -> bool:
-    """Whether ids of the first column turn up in the second."""
+    """Tell whether ids of the first column turn up in the second."""
     preview = sample.whole_preview()
     return cells.share_ids(preview.column(0), preview.column(1))
 
@@ -158,7 +158,7 @@ def _borrowed_header(sample: Sample, request: Request) -> list[str]:
     first = request.first
     if first is None or first.format != "edges" or first.delimiter != sample.delimiter or not sample.texts:
         return []
-    listed = sample.rows.counts if sample.delimiter == " " else sample.rows.table["listed"]
+    listed = sample.rows.widths(sample.delimiter)
     return first.header if sample.rows.counts.max() <= first.width <= listed.max() else []
 
 
@@ -184,7 +184,8 @@ def _under_marked_header(head: Head, sample: Sample, request: Request) -> Sample
     line = bytearray(comments[start:].lstrip().lstrip(b"#%").lstrip(b" ") + b"\n")
     if (marked := split(line, syntax_of(sample.delimiter, ""))).unreadable is not None or not marked.counts[0]:
         return None
-    names, plain = marked.texts(0), replace(sample, header=None)
+    names = marked.texts(0)
+    plain = replace(sample, header=None)
     width = plain.width(request.id_count)
     is_glued = bool(re.match(rb"\s*[#%]+[^#% \t]", comments[start:]))
     fits = len(names) == width or (len(names) > width and sample.delimiter != " ")
@@ -279,7 +280,7 @@ def _refuse_doubtful_titles(sample: Sample, header: int, layout: FileLayout) -> 
 
 
 def _may_be_adjacency(sample: Sample) -> bool:
-    """Whether each vertex has one row, and the fields past the second are ids like the others."""
+    """Tell whether each vertex has one row, and the fields past the second are ids like the others."""
     vertices = [row[0] for row in sample.texts]
     others = [cell for row in sample.texts for cell in row[2:100]]
     if len(set(vertices)) < len(vertices):

@@ -44,7 +44,7 @@ class Head:
 
 
 def _first_lines(stream: Stream, offset: int) -> tuple[bytearray, bool]:
-    """Enough whole lines to judge by, and whether they are all there is."""
+    """Give enough whole lines to judge by, and tell whether they are all there is."""
     size = 1 << 13
     while True:
         data = stream.peek(size)[offset:]

@@ -45,7 +45,7 @@ def find_header(texts: list[Row], request: Request) -> int | None:
 
 
 def holds_expected_names(row: Row, request: Request) -> bool:
-    """Whether the row holds the names that the user gave, or those that the first part has."""
+    """Tell whether the row holds the names that the user gave, or those that the first part has."""
     names = [*row, *request.constants]
     given = [part for heading in given_headings(request) for part in headings.parts_of(names, heading)]
     given = [heading for heading in given if heading not in request.constants and not headings.is_position(heading)]
@@ -70,7 +70,7 @@ def holds_usual_names(row: Row, below: Sequence[Row], request: Request) -> bool:
 
 
 def is_unlike(row: Row, below: Sequence[Row], request: Request) -> bool:
-    """Whether the row's ids break a pattern that all the rows below keep, and are not among their ids."""
+    """Tell whether the row's ids break a pattern that all the rows below keep, and are not among their ids."""
     below = [other for other in below if other != row]
     ids = range(min(request.id_count, len(row)))
     if not below:  # It may be all that is left of an export without rows.
@@ -110,7 +110,7 @@ def holds_units(row: Row, below: Sequence[Row], ends: Sequence[int]) -> bool:
 
 
 def _continues_first_part(texts: list[Row], request: Request) -> bool:
-    """Whether this is a later part of a file that was split, so that `--header` was meant for the first alone."""
+    """Tell whether this is a later part of a file that was split, so that `--header` was meant for the first alone."""
     first = request.first
     if first is None or not first.header or len(texts[0]) > first.width:
         return False
@@ -126,7 +126,7 @@ def _recurs(cell: str, below: Sequence[Row]) -> bool:
 
 
 def _stands_over(row: Row, below: list[Row]) -> bool:
-    """Whether a row without numbers stands over a column of numbers or of times."""
+    """Tell whether a row without numbers stands over a column of numbers or of times."""
     numbered = row[1:] if row[:1] == [""] else row
     if len(numbered) > 1 and numbered == list(map(str, range(len(numbered)))):  # pandas' names where a frame has none
         return len(numbered) < len(row) or (len(below) > 1 and not any(map(cells.is_number, _column(below, 0))))
@@ -145,7 +145,7 @@ def _stands_over(row: Row, below: list[Row]) -> bool:
 
 
 def _names_columns(row: Row, below: Sequence[Row], request: Request) -> bool:
-    """Whether it holds two names with one stem that are not ids further down, or names that end in `id`."""
+    """Tell whether it holds two names with one stem that are not ids further down, or names that end in `id`."""
     below = [other for other in below if other != row]
     if not below or any(cells.is_number(cell) or cell in request.known_ids for cell in row):
         return False
@@ -169,7 +169,7 @@ def _names_columns(row: Row, below: Sequence[Row], request: Request) -> bool:
 
 
 def _stem_recurs(row: Row, below: Sequence[Row], columns: list[int]) -> bool:
-    """Whether the names are like `node1` and `node2` above `node3`, and so are ids themselves."""
+    """Tell whether the names are like `node1` and `node2` above `node3`, and so are ids themselves."""
     stems = {re.sub(r"(?:\d+|(?<=[ _.a-z])[A-Z]|(?<=[ _.-])[a-z])$", "", row[column]) for column in columns}
     if len(stems) > 1 or stems == {""}:
         return False
@@ -194,7 +194,7 @@ def _is_only_island(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _broken_traits(cell: str, column: list[str]) -> bool:
-    """Whether a cell that could be a name lacks something that every cell below it has, or alone has a capital."""
+    """Tell whether a cell that could be a name lacks something that every cell below it has, or alone has a capital."""
     below = cells.values(column)
     if not below or not re.fullmatch(r"[^\W\d][\w .()/-]*", cell):
         return False

@@ -15,7 +15,7 @@ _ZERO, _SPACE, _TAB = b"0 \t"
 
 
 def integer_columns(data: bytearray, layout: FileLayout) -> list[np.ndarray] | None:
-    """The names, and then any weights, as uint32."""
+    """Read the names, and then any weights, as uint32. Give None if the block needs another parser."""
     wanted = layout.name_columns if layout.weight is None else [*layout.name_columns, layout.weight]
     if max(wanted) >= layout.width or len(set(wanted)) < len(wanted) or any(map(str.isdigit, layout.marks or "")):
         return None
@@ -54,7 +54,7 @@ def _leading_digits(word: np.uint64) -> tuple[int, int]:
 def _scan(
     data: np.ndarray, delimiter: int, other_delimiter: int, starts: np.ndarray, places: np.ndarray, columns: np.ndarray
 ) -> int:
-    """The number of rows, or -1. Field f goes to `columns[places[f]]`, unless that place is negative."""
+    """Give the number of rows, or -1 to decline. Field f goes to `columns[places[f]]`, unless that is negative."""
     at = rows = field = 0
     while at < len(data):
         start, place = at, places[np.uint64(field)]

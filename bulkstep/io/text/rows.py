@@ -57,11 +57,15 @@ class TextRows:
     def kinds(self) -> np.ndarray:
         return self.table["kind"]
 
+    def widths(self, delimiter: str) -> np.ndarray:
+        """Count each row's fields with the empty ones at its end, of which there are none between blanks."""
+        return self.counts if delimiter == " " else self.table["listed"]
+
     def where(self, kept: np.ndarray | slice) -> "TextRows":
         return self if isinstance(kept, np.ndarray) and kept.all() else replace(self, table=self.table[kept])
 
     def column(self, number: int) -> pa.Array:
-        """Empty where a row is too short."""
+        """Give one field of every row. It is empty where the row is too short."""
         places = np.where(self.counts > number, self.table["first"] + number, len(self.fields) - 1)
         return compute("take", self.fields, places)
 
@@ -97,11 +101,13 @@ class TextRows:
 
 
 def split(data: bytearray, syntax: Syntax) -> TextRows:
-    """Every line but the comments, blank ones too. The block must end with a line end."""
+    """Split every line but the comments, blank lines included. The block must end with a line end."""
     if not data.isascii() and codecs.BOM_UTF8 in data:  # where files were joined end to end
         data = bytearray(re.sub(rb"(?<![^\r\n])\xef\xbb\xbf", b"   ", data))
     # Room for the worst case costs nothing until it is touched.
-    text, offsets, table = np.empty(len(data), np.uint8), np.empty(len(data) + 2, np.int32), np.empty(len(data), _ROW)
+    text = np.empty(len(data), np.uint8)
+    offsets = np.empty(len(data) + 2, np.int32)
+    table = np.empty(len(data), _ROW)
     rows, fields, comments = _split(np.frombuffer(data, np.uint8), *syntax, text, offsets, table)
     offsets[fields + 1] = offsets[fields]
     strings = pa.StringArray.from_buffers(fields + 1, pa.py_buffer(offsets), pa.py_buffer(text[: offsets[fields]]))
@@ -123,7 +129,7 @@ def first_unreadable(data: bytearray) -> int | None:
 
 @inline
 def _end_of_dictionary(data: np.ndarray, at: int) -> int:
-    """Just past the `}` that closes the line, or 0."""
+    """Find the place just past the `}` that closes the line, or give 0 if none does."""
     end = line_end(data, at)
     while data[end - 1] <= SPACE:
         end -= 1

@@ -58,8 +58,9 @@ class Sample:
         return counts.most_common(1)[0][0] if counts else least
 
     def consistency(self) -> float:
-        """The share of the rows that it splits alike."""
-        table, width = self.rows.table[self.body_start :], self.width(2)
+        """Give the fraction of the rows that the delimiter splits alike."""
+        table = self.rows.table[self.body_start :]
+        width = self.width(2)
         if width < 2 or not self.texts:
             return 0
         if self.delimiter == "," and self.header is None and all(map(_is_cut_row, self.texts)):
@@ -76,7 +77,7 @@ class Sample:
         return Preview.of_text([], max(map(len, self.texts), default=0), self.texts, self.delimiter)
 
     def _lists_alike(self) -> bool:
-        fields = self.rows.counts if self.delimiter == " " else self.rows.table["listed"]
+        fields = self.rows.widths(self.delimiter)
         return len(set(fields.tolist())) == 1
 
 
@@ -105,10 +106,10 @@ def separated(delimiter: str) -> str:
 
 
 def is_rule(row: list[str]) -> bool:
-    """Whether it is the line that Markdown and database shells draw under a header."""
+    """Tell whether it is the line that Markdown and database shells draw under a header."""
     return "---" in "".join(row) and all(re.fullmatch(r"[-:+|]*", cell) for cell in row)
 
 
 def _is_cut_row(row: list[str]) -> bool:
-    """Whether a comma, if it splits the row at all, stands in NetworkX's attributes or in a weight after blanks."""
+    """Tell whether any comma that splits the row stands in NetworkX's attributes, or in a weight after blanks."""
     return len(row) == 1 or bool(re.search(r"\s\{'[^']*': |^[0-9]+ +[0-9]+ +-?[0-9]+$", row[0]))

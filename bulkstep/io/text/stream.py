@@ -6,12 +6,11 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import pyarrow as pa
 
 from bulkstep.errors import InputError
-from bulkstep.io.files.compression import MAGIC_BYTES, decoder_for
+from bulkstep.io.files.compression import MAGIC_BYTES, Readable, decoder_for
 
 _NO_MEMORY = re.compile("allocat|insufficient memory", re.IGNORECASE)  # as the decompressors put it
 _BYTE_ORDER_MARKS = {
@@ -26,13 +25,13 @@ _BYTE_ORDER_MARKS = {
 class Stream:
     """Bytes that can be looked into before they are read, since a pipe cannot be opened twice."""
 
-    def __init__(self, raw: Any) -> None:
+    def __init__(self, raw: Readable) -> None:
         self._raw = raw
         self._ahead = b""
         self.closed = False
 
     def peek(self, size: int) -> bytes:
-        """The next `size` bytes; fewer only at the end."""
+        """Give the next `size` bytes without consuming them. There are fewer only at the end."""
         while len(self._ahead) < size and (more := self._raw.read(size - len(self._ahead))):
             self._ahead += more
         return self._ahead[:size]

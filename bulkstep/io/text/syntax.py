@@ -51,7 +51,7 @@ def with_delimiter_byte(data: bytearray, delimiter: str, keep_offsets: bool = Fa
 
 
 def count_lines(data: bytes | bytearray) -> int:
-    """The line ends in it: LF, CRLF or CR."""
+    """Count the line ends, which may be LF, CRLF or CR."""
     text = np.frombuffer(data, np.uint8)
     feeds = text == LINE_FEED
     if RETURN not in data:
@@ -68,7 +68,7 @@ class Quoting(NamedTuple):
 
 
 def follow_quotes(lines: bytearray, syntax: Syntax, inside: bool) -> Quoting:
-    """Where rows end in a block of whole lines, given whether it starts inside quotes."""
+    """Find where rows end in a block of whole lines, given whether it starts inside quotes."""
     return Quoting(*_follow_quotes(np.frombuffer(lines, np.uint8), syntax.roles, syntax.marks, inside))
 
 

@@ -85,7 +85,8 @@ def _compared(column: pa.Array, operator: str, value: pa.Array) -> np.ndarray:
 def _compared_as_text(text: pa.Array, condition: Condition) -> np.ndarray:
     value = condition.value
     if value.lower() in ("true", "false"):  # Each program has its own capitals for these.
-        text, value = compute("ascii_lower", text), value.lower()
+        text = compute("ascii_lower", text)
+        value = value.lower()
     passes = _compared(text, condition.operator, strings([value]).cast(text.type))
     return passes if condition.operator == "=" else passes & ~among(text, [""])
 

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +13,10 @@ from bulkstep.io import limits
 from bulkstep.io.batches import Names
 from bulkstep.io.faults import Faults
 
+Column: TypeAlias = "pa.Array | pa.ChunkedArray | np.ndarray | Sequence[object]"
 
-def as_names(column: Any) -> Names:
+
+def as_names(column: Column) -> Names:
     """Make names from any Arrow array, NumPy array or list."""
     if isinstance(column, np.ndarray) and column.ndim != 1:
         raise InputError(f"ids must be one column, not an array of shape {column.shape}")
@@ -26,7 +28,7 @@ def as_names(column: Any) -> Names:
     return typed_names(names)
 
 
-def names_of(*columns: Any) -> Names:
+def names_of(*columns: Column) -> Names:
     """Make one id from each row of one or more columns, by the rule for the ends of edges."""
     faults = Faults(len(columns[0]))
     names = joined_names([checked_names(column, faults) for column in columns], faults)
@@ -52,7 +54,7 @@ def _escaped(part: pa.Array) -> pa.Array:
     return part
 
 
-def checked_names(column: Any, faults: Faults) -> pa.Array:
+def checked_names(column: Column, faults: Faults) -> pa.Array:
     """Return the column as integers or strings, with a fault for each row that holds no usable name."""
     names = plain_array(column)
     if names.null_count:
@@ -98,7 +100,7 @@ def counts_in(column: pa.Array) -> np.ndarray:
     return values
 
 
-def plain_array(column: Any) -> pa.Array:
+def plain_array(column: Column) -> pa.Array:
     """Return the column as one Arrow array that holds its values directly."""
     if not isinstance(column, pa.Array | pa.ChunkedArray):
         column = _from_python(column)
@@ -117,14 +119,14 @@ def plain_array(column: Any) -> pa.Array:
     return column
 
 
-def _from_python(column: Any) -> Any:
+def _from_python(column: Column) -> pa.Array:
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):  # mixed types, or integers beyond 64 bits
         return pa.array([_spelling(value) for value in column], pa.string())
 
 
-def _spelling(value: Any) -> str | None:
+def _spelling(value: object) -> str | None:
     if value is None or (isinstance(value, float) and np.isnan(value)):
         return None
     if isinstance(value, float) and value.is_integer() and abs(value) < 1 << 53:

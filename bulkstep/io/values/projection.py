@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,8 @@ from bulkstep.io.values.ids import KEEP_OTHER_END, LEAVE_OUT, checked_ids
 from bulkstep.io.values.names import as_text, counts_in, joined_names, plain_array, typed_names
 from bulkstep.io.values.weights import checked_weights, with_decimal_points
 from bulkstep.wording import quoted
+
+_Rows = TypeVar("_Rows", bound="np.ndarray | pa.Array | pa.RecordBatch | None")
 
 
 @dataclass
@@ -91,11 +93,10 @@ def _carried(column: pa.Array, layout: FileLayout, options: ReadOptions, faults:
 
 
 def _constants(layout: FileLayout, count: int) -> dict[int, pa.Array]:
-    used = {*layout.name_columns, layout.weight, *layout.tested, *layout.carried.values()}
     return {
         column: pa.nulls(count, pa.string()) if value is None else pa.repeat(strings([value])[0], count)
         for column, value in enumerate(layout.constants.values(), layout.width)
-        if column in used
+        if column in layout.used_columns
     }
 
 
@@ -151,7 +152,7 @@ def _raise_first_fault(block: ColumnBlock, options: ReadOptions) -> None:
         raise min(errors, key=lambda error: error.lines_before)
 
 
-def _rows(values: Any, kept: np.ndarray) -> Any:
+def _rows(values: _Rows, kept: np.ndarray) -> _Rows:
     """Keep some rows of a NumPy array, an Arrow array or a record batch, if there is one."""
     if values is None or kept.all():
         return values

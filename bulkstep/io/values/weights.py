@@ -71,7 +71,7 @@ def _check_exact(column: pa.Array, weights: np.ndarray, faults: Faults) -> None:
 
 
 def parsed_numbers(column: pa.Array, faults: Faults, decimal_comma: bool) -> np.ndarray:
-    """NaN where the text is no number."""
+    """Parse a column of text as floats, with NaN where a cell is no number."""
     if column.null_count:
         column = column.fill_null("")
     text = string_buffers(column)[1]
