@@ -4,6 +4,7 @@ from typing import Literal
 
 DAMPING = 0.85
 EPSILON = 1e-8
+SEED = 0
 SKETCHES = 64
 SHOWN_ROWS = 10  # of `head` and `top`, and of a command that is not given --top
 DPI = 300

@@ -22,7 +22,9 @@ def test_every_command_has_plain_help_and_an_example_that_parses(capsys):
     for path, leaf in leaves(root):
         root.main([*path, "--help"], "bulkstep", standalone_mode=False)
         text = capsys.readouterr().out
-        assert not any(noise in text for noise in ("<bool>", "<int", "<str>", "<list", "{", "\b")), text
+        assert not any(
+            noise in text for noise in ("<bool>", "<int", "<str>", "<list", "x>=1]", "INTEGER", "\\[", "{", "\b")
+        ), text
         example = shlex.split(text.split("Example:\n")[1].partition("\n")[0])
         assert example[: len(path) + 1] == ["bulkstep", *path]
         leaf.make_context(path[-1], example[len(path) + 1 :])
@@ -44,6 +46,7 @@ def test_after_warming_a_job_compiles_nothing(tmp_path, monkeypatch, capfd):
     assert "warmed:" in capfd.readouterr().out
     (tmp_path / "g.csv").write_text("from,to,weight\nhome,docs,2\ndocs,home,1\ndocs,blog,1\n")
     assert "Compiling" not in command("pagerank", tmp_path / "g.csv", "--weighted").stderr
+    assert "Compiling" not in command("link", tmp_path / "g.csv", "--id", "from", "--on", "to").stderr
 
 
 def test_progress_says_compiling_only_while_it_is(tmp_path, monkeypatch):

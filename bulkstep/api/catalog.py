@@ -46,12 +46,16 @@ class Parameter(NamedTuple):
     option: Option
 
     @property
-    def rule(self) -> Rule | None:
+    def choices(self) -> tuple[str, ...]:
+        """The words that it takes, if its type is a `Literal`."""
         literals = [hint for hint in (self.hint, *get_args(self.hint)) if get_origin(hint) is Literal]
-        if self.option.rule or not literals:
+        return get_args(literals[0]) if literals else ()
+
+    @property
+    def rule(self) -> Rule | None:
+        if self.option.rule or not self.choices:
             return self.option.rule
-        choices = get_args(literals[0])
-        return Rule(choices.__contains__, " or ".join(choices))
+        return Rule(self.choices.__contains__, " or ".join(self.choices))
 
 
 @dataclass(frozen=True)

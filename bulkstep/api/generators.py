@@ -15,7 +15,7 @@ from bulkstep import monitor
 from bulkstep.buffers.arrays import to_arrow
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
-from bulkstep.defaults import EDGES_PER_VERTEX
+from bulkstep.defaults import EDGES_PER_VERTEX, SEED
 from bulkstep.errors import InputError
 from bulkstep.io.files.paths import Location
 from bulkstep.io.output.atomic import atomic_folder
@@ -83,7 +83,7 @@ class Recipe:
                     break
 
 
-def kronecker(scale: int, *, edges_per_vertex: int = EDGES_PER_VERTEX, seed: int = 0) -> Recipe:
+def kronecker(scale: int, *, edges_per_vertex: int = EDGES_PER_VERTEX, seed: int = SEED) -> Recipe:
     """Graph500's skewed graph on the ids 0 to 2**scale - 1, with its repeats and self loops."""
     _require("the scale", scale, 1, MAX_SCALE)
     _require("the number of edges a vertex", edges_per_vertex, 1, MAX_EDGES)
@@ -103,7 +103,7 @@ def kronecker(scale: int, *, edges_per_vertex: int = EDGES_PER_VERTEX, seed: int
     return Recipe(edges_per_vertex * 2 ** int(scale), ends_of)
 
 
-def uniform(vertices: int, *, edges_per_vertex: int = EDGES_PER_VERTEX, seed: int = 0) -> Recipe:
+def uniform(vertices: int, *, edges_per_vertex: int = EDGES_PER_VERTEX, seed: int = SEED) -> Recipe:
     """Every vertex has the same number of edges, each to a vertex drawn at random: perhaps itself, perhaps again."""
     _require("the number of vertices", vertices, 1, MAX_EDGES)
     _require("the number of edges a vertex", edges_per_vertex, 1, MAX_EDGES)

@@ -54,8 +54,8 @@ DAMPING_OPTION = Option(
 Query = int | str | Iterable[int | str] | Mapping[Any, float]
 
 Epsilon = Annotated[float, Option("Stop when one update changes the scores by less than this, in all.", POSITIVE)]
-SEED = Rule(whole_number(0, 2**63 - 1).allows, "a whole number from 0 to 2^63 - 1")
-Seed = Annotated[int, Option("The same seed gives the same result.", SEED)]
+VALID_SEED = Rule(whole_number(0, 2**63 - 1).allows, "a whole number from 0 to 2^63 - 1")
+Seed = Annotated[int, Option("The same seed gives the same result.", VALID_SEED)]
 Sources = Annotated[
     int | str | Iterable[int | str],
     Option("A vertex to start from. Repeat it to measure from the nearest of several.", metavar="ID", typed=list[str]),

@@ -11,7 +11,7 @@ import numpy as np
 from bulkstep import monitor
 from bulkstep.api.graph import Graph
 from bulkstep.api.inputs.start_values import set_start_values
-from bulkstep.api.parameters import SEED, check_run_options
+from bulkstep.api.parameters import VALID_SEED, check_run_options
 from bulkstep.api.result import Result
 from bulkstep.api.results.program_tables import emitted_table, records_as_arrow
 from bulkstep.bsp.attributes import SharedAttributes, class_attributes_copied
@@ -27,6 +27,7 @@ from bulkstep.bsp.per_partition.worker import PartitionWorker
 from bulkstep.bsp.program import VertexProgram, names_vertices, parameter_types
 from bulkstep.bsp.supersteps import run_supersteps
 from bulkstep.bsp.worker import Worker
+from bulkstep.defaults import SEED
 from bulkstep.errors import ProgramError
 from bulkstep.io.files.paths import Location
 
@@ -36,7 +37,7 @@ def run(
     program: VertexProgram,
     *,
     start: Any = None,
-    seed: int = 0,
+    seed: int = SEED,
     interpreted: bool = False,
     max_supersteps: int | None = None,
     checkpoint: Location | None = None,
@@ -55,9 +56,9 @@ def run(
     """
     with graph.comm.agreed():
         if not isinstance(program, VertexProgram):
-            raise ProgramError(f"run takes an instance of a VertexProgram, such as PageRank(); not {program!r}")
+            raise ProgramError(f"run takes an instance of a VertexProgram, and not {program!r}")
         check_run_options(max_supersteps, checkpoint, checkpoint_every, resume)
-        SEED.check("seed", seed)
+        VALID_SEED.check("seed", seed)
         program = copy.deepcopy(program)  # the master changes its attributes
         blueprint = Blueprint(program)
         if blueprint.needs_interpreter and not interpreted:

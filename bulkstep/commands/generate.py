@@ -9,7 +9,7 @@ from bulkstep import monitor
 from bulkstep.commands.help import command_help
 from bulkstep.commands.options import Quiet, Ranks, with_option_groups
 from bulkstep.commands.session import session
-from bulkstep.defaults import EDGES_PER_VERTEX
+from bulkstep.defaults import EDGES_PER_VERTEX, SEED
 
 if TYPE_CHECKING:
     from bulkstep.api.generators import Recipe
@@ -50,7 +50,7 @@ def kronecker(
     scale: Annotated[int, typer.Option(help="There are 2**SCALE ids.")],
     destination: Destination,
     edges_per_vertex: EdgesPerVertex = EDGES_PER_VERTEX,
-    seed: Seed = 0,
+    seed: Seed = SEED,
 ) -> None:
     from bulkstep.api import generators
 
@@ -65,7 +65,7 @@ def kronecker(
 )
 @with_option_groups
 def uniform(
-    vertices: Vertices, destination: Destination, edges_per_vertex: EdgesPerVertex = EDGES_PER_VERTEX, seed: Seed = 0
+    vertices: Vertices, destination: Destination, edges_per_vertex: EdgesPerVertex = EDGES_PER_VERTEX, seed: Seed = SEED
 ) -> None:
     from bulkstep.api import generators
 

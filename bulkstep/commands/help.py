@@ -61,6 +61,8 @@ def _parameter_rows(parameters: Iterable[Any], ctx: Any) -> list[tuple[str, str,
             rows.append(("Arguments", parameter.metavar, parameter.help or ""))
         elif record := parameter.get_help_record(ctx):
             spelling, text = record
+            text = re.sub(r"\s*\[x>=\d+\]$", "", text)  # A count's lower bound goes without saying.
+            text = re.sub(r"\[default: \((.*)\)\]$", r"[default: \1]", text)
             rows.append((_panel(parameter, "Options"), re.sub(r"<([^>]*)>", _placeholder, spelling), text))
     return sorted(rows, key=lambda row: (row[0] != "Arguments", row[0] != "Options"))
 

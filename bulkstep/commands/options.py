@@ -57,7 +57,7 @@ class TableOptions:
         list[str] | None, _reading(metavar="'COLUMN OP VALUE'", help="Keep the rows that pass: = != < <= > >= or ~.")
     ] = None
     missing: Annotated[
-        list[str] | None, _reading(metavar="WORD", help="A word that means no id, or '' for an empty cell.")
+        list[str] | None, _reading(metavar="WORD", help="A word that stands for no id or value; '' is an empty cell.")
     ] = None
 
     def keywords(self) -> dict[str, Any]:

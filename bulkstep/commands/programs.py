@@ -8,11 +8,12 @@ import typer
 
 import bulkstep
 from bulkstep.api.catalog import Keywords, Setting
-from bulkstep.api.parameters import SEED
+from bulkstep.api.parameters import VALID_SEED
 from bulkstep.commands.algorithms import PANEL
 from bulkstep.commands.help import command_help
 from bulkstep.commands.job import Job, Task
 from bulkstep.commands.options import NegativeWeights, option, with_option_groups
+from bulkstep.defaults import SEED
 from bulkstep.errors import InputError
 from bulkstep.io.remote.urls import is_url
 
@@ -38,7 +39,7 @@ def run(
         list[str] | None, option("--set", metavar="NAME=VALUE", help="A parameter; repeatable.")
     ] = None,
     start: Annotated[str | None, option(metavar="FILE", help="Start values: a result, or a table like one.")] = None,
-    seed: Annotated[int, option(metavar="N", help="The seed of vertex.random().")] = 0,
+    seed: Annotated[int, option(metavar="N", help="The seed of vertex.random().")] = SEED,
     emitted: Annotated[str | None, option(metavar="PATH", help="Also write the rows of vertex.emit.")] = None,
     edges: Annotated[str | None, option(metavar="PATH", help="Also write the edges, with their fields.")] = None,
     interpreted: Annotated[bool, option("--interpreted", help="Run as ordinary Python: print and pdb work.")] = False,
@@ -46,7 +47,7 @@ def run(
 ) -> None:
     if unnamed := [setting for setting in settings or () if "=" not in setting]:
         raise InputError(f"--set takes NAME=VALUE, not {unnamed[0]!r}")
-    SEED.check("seed", seed)
+    VALID_SEED.check("seed", seed)
 
     def load(keywords: Keywords, setting: Setting) -> Keywords:
         from bulkstep.api.inputs.start_values import read_start_values

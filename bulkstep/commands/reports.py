@@ -17,7 +17,7 @@ from bulkstep.commands.help import command_help
 from bulkstep.commands.options import GraphOptions, Graphs, Quiet, Ranks, Stats, option, with_option_groups
 from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
-from bulkstep.defaults import DAMPING, DPI, SHOWN_ROWS, SKETCHES
+from bulkstep.defaults import DAMPING, DPI, SEED, SHOWN_ROWS, SKETCHES
 from bulkstep.errors import InputError
 from bulkstep.io.files.paths import shown
 from bulkstep.io.remote.urls import without_credentials
@@ -43,7 +43,7 @@ class AlgorithmOptions:
     sketches: Annotated[
         int | None, _computing(help="For radii: more are more precise.", show_default=str(SKETCHES))
     ] = None
-    seed: Annotated[int | None, _computing(help="For the sketches' hash.", show_default="0")] = None
+    seed: Annotated[int | None, _computing(help="For the sketches' hash.", show_default=str(SEED))] = None
 
     def given(self, **others: Any) -> dict[str, Any]:
         return {name: value for name, value in (vars(self) | others).items() if value is not None}

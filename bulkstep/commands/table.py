@@ -2,7 +2,7 @@
 
 import inspect
 from dataclasses import replace
-from typing import Annotated, Any, Literal, get_origin
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -73,13 +73,14 @@ def _all_options() -> list[inspect.Parameter]:
 
 
 def _merged(by_algorithm: dict[str, Parameter]) -> Parameter:
-    first, *others = by_algorithm.values()
-    hint = first.option.typed or first.hint
-    if any(other.hint != first.hint for other in others) and get_origin(hint) is Literal:
-        hint = str  # Each algorithm checks its own choices.
+    """Make one option of those that share a name. It takes any algorithm's choices, and each then checks its own."""
+    first, *others = parameters = by_algorithm.values()
+    choices = tuple(dict.fromkeys(choice for parameter in parameters for choice in parameter.choices))
+    hint = Literal[choices] if choices else first.option.typed or first.hint
     is_alike = all(other.option.help == first.option.help for other in others)
     text = f"For {', '.join(by_algorithm)}." + (f" {first.option.help}" if is_alike else "")
-    return Parameter(hint, None, replace(first.option, help=text, typed=None))
+    shown_default = None if others else first.option.shown_default
+    return Parameter(hint, None, replace(first.option, help=text, typed=None, shown_default=shown_default))
 
 
 app.command(help=_HELP, rich_help_panel=PANEL)(with_parameters(table, _all_options()))

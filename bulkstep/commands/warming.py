@@ -1,4 +1,4 @@
-"""`doctor --warm`: filling the compile cache, by running every built-in algorithm on small graphs.
+"""`doctor --warm`: filling the compile cache, by running every built-in algorithm on small graphs, and `link`.
 
 A kernel is compiled for the types that it is given, so the graphs differ in their ids, weights and direction.
 """
@@ -6,14 +6,15 @@ A kernel is compiled for the types that it is given, so the graphs differ in the
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 import bulkstep
 from bulkstep import monitor
 from bulkstep.api.catalog import Keywords, catalog
 from bulkstep.api.graph import Graph
+from bulkstep.api.result import Result
 from bulkstep.comm.group import Comm
 
 _VERTICES = 2100  # With no more than 2,048, `radius` would count exactly and leave its sketches uncompiled.
@@ -29,23 +30,43 @@ def warm(comm: Comm) -> None:
                 for algorithm, keywords in _runs(graph, f"{prefix}0", f"{prefix}1"):
                     monitor.progress("Warming", algorithm)
                     with monitor.silenced():
-                        result = getattr(bulkstep, algorithm)(graph, **keywords)
-                        result.top(1)
-                        if graph.comm.size == 1:
-                            result.write(folder / "result.csv")
+                        _deliver(getattr(bulkstep, algorithm)(graph, **keywords), folder)
+            monitor.progress("Warming", "link")
+            with monitor.silenced():
+                _link(prefix, folder, comm)
+
+
+def _deliver(result: Result, folder: Path) -> None:
+    result.top(1)
+    if result.comm.size == 1:
+        result.write(folder / "result.csv")
+
+
+def _link(prefix: str, folder: Path, comm: Comm) -> None:
+    """Link the sources of the edges that have one target: from the file on this rank, and from a frame on all."""
+    keywords: Keywords = {"id": "source", "on": "target", "attributes": "weight"}
+    _deliver(bulkstep.link(folder / "edges.csv", comm=Comm(), **keywords), folder)
+    sources, targets = _ends(prefix)
+    frame = pa.table({"source": sources, "target": targets, "weight": np.ones(_EDGES)})
+    _deliver(bulkstep.link(frame, comm=comm, **keywords), folder)
+
+
+def _ends(prefix: str) -> np.ndarray:
+    """Return the sources and the targets of random edges, as numbers after `prefix`."""
+    numbers = np.random.default_rng(0).integers(_VERTICES, size=(2, _EDGES))
+    numbers[:, 0] = 0, 1  # The searches go from the one to the other.
+    return np.char.add(prefix, numbers.astype(str)) if prefix else numbers
 
 
 def _graphs(prefix: str, folder: Path, comm: Comm) -> Iterator[Graph]:
     """Give graphs whose ids are numbers after `prefix`: on this rank alone, and on all the ranks if there are more."""
-    numbers = np.random.default_rng(0).integers(_VERTICES, size=(2, _EDGES))
-    numbers[:, 0] = 0, 1  # The searches go from the one to the other.
-    sources, targets = np.char.add(prefix, numbers.astype(str)) if prefix else numbers
+    sources, targets = _ends(prefix)
     file = folder / "edges.csv"
     file.write_text("source,target,weight\n" + "".join(map("{},{},1\n".format, sources, targets)))
     own = slice(comm.rank, None, comm.size)
     for weighted in (False, True):
         for undirected in (False, True):
-            options: dict[str, Any] = {"weighted": weighted, "undirected": undirected}
+            options: Keywords = {"weighted": weighted, "undirected": undirected}
             with monitor.silenced():
                 graphs = [bulkstep.read_graph(file, comm=Comm(), **options)]
                 if comm.size > 1:

@@ -11,7 +11,7 @@ from bulkstep.bsp import Step, Vertex, VertexId, VertexProgram
 class Communities(VertexProgram):
     revision = 1
 
-    iterations: int = 10
+    iterations: int
 
     state = {"community": VertexId}
     message = np.int64

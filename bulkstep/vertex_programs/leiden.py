@@ -51,8 +51,8 @@ class Leiden(VertexProgram):
     revision = 2
     replaces = "Communities"
 
-    resolution: float = 1.0
-    seed: int = 0
+    resolution: float
+    seed: int
 
     state = {"community": VertexId}
     aggregators = {"modularity": Max(np.float64), "communities": Max(np.int64)}

@@ -14,10 +14,10 @@ from bulkstep.bsp import Step, Sum, Vertex, VertexProgram
 class PageRank(VertexProgram):
     revision = 1
 
-    damping: float = 0.85
-    epsilon: float = 1e-8
-    iterations: int | None = None
-    leak: bool = False
+    damping: float
+    epsilon: float
+    iterations: int | None
+    leak: bool
 
     state = {"pagerank": np.float64}
     message = Sum(np.float64)

@@ -22,8 +22,8 @@ class Radius(VertexProgram):
 
     revision = 2
 
-    sketches: int = 64
-    seed: int = 0
+    sketches: int
+    seed: int
     exact: bool = False  # only where there are no more vertices than bits
     all_pairs: int | None = None  # the number of pairs that a path joins, where it is known
 
@@ -105,8 +105,8 @@ class ComponentBits(VertexProgram):
 
     revision = 1
 
-    sketches: int = 64
-    seed: int = 0
+    sketches: int
+    seed: int
 
     state = {"component": VertexId, "size": np.int64, "component_bits": np.int64}
     message = property(lambda self: BitOr(np.uint32, self.sketches))

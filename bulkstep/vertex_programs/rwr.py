@@ -17,8 +17,8 @@ class RandomWalkWithRestart(VertexProgram):
     names: list[str]  # a column of the result for each query
     seeds: np.ndarray  # the ids of the vertices in any query, sorted
     weights: np.ndarray  # a row for each seed and a column for each query; each column sums to 1, or is a spare of 0s
-    damping: float = 0.85
-    epsilon: float = 1e-8
+    damping: float
+    epsilon: float
 
     state = property(lambda self: {"scores": (np.float64, self.weights.shape[1]), "seed": np.int64})
     message = property(lambda self: Sum(np.float64, self.weights.shape[1]))

@@ -3,10 +3,12 @@
 import shlex
 
 import pytest
+from harness import command, failure
 from typer.main import get_command
 
 import bulkstep
 from bulkstep import monitor
+from bulkstep.api.algorithms.components import weak_components
 from bulkstep.api.catalog import catalog
 from bulkstep.cli import app
 
@@ -20,11 +22,11 @@ def graph():
 
 @pytest.mark.parametrize("name", [*catalog(), "table", "link", "run"])
 def test_the_help_names_the_columns_and_has_an_example_that_parses(name):
-    command = COMMANDS[name]
-    columns, example = command.help.split("Columns:")[1].split("Example:")
+    described = COMMANDS[name]
+    columns, example = described.help.split("Columns:")[1].split("Example:")
     assert all(f"  {column} " in columns for column in (catalog()[name].columns if name in catalog() else ["vertex"]))
     assert shlex.split(example)[:2] == ["bulkstep", name]
-    command.make_context(name, shlex.split(example)[2:])
+    described.make_context(name, shlex.split(example)[2:])
     assert name in bulkstep.__all__
 
 
@@ -73,3 +75,19 @@ def test_progress_names_what_was_asked_for(graph):
     with monitor.listening(tasks := Tasks()):
         bulkstep.table(graph, ["components", "degree"])
     assert tasks == {"components", "degree"}
+
+
+def test_table_takes_the_choices_of_every_algorithm(tmp_path):
+    (tmp_path / "g.txt").write_text("1 2\n3 4\n")
+    words = "table", tmp_path / "g.txt", "--of", "components", "-o", "-", "--method"
+    assert command(*words, "fast").stdout.split() == ["vertex,component,size", "1,1,2", "2,1,2", "3,3,2", "4,3,2"]
+    assert "--method must be fast or propagate" in failure(*words, "leiden")
+
+
+def test_components_are_found_once_while_their_result_is_held():
+    graph = bulkstep.Graph.from_edges([1, 2, 4], [2, 3, 5])
+    strong = bulkstep.components(graph, strong=True)
+    assert weak_components(graph).summary["components"] == 2 and strong.summary["components"] == 5
+    weak = bulkstep.components(graph)
+    assert weak_components(graph) is weak
+    assert weak_components(bulkstep.Graph.from_edges([1], [2])).summary["components"] == 1

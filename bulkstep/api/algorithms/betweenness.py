@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 
 from bulkstep.api.catalog import algorithm
 from bulkstep.api.parameters import Option, RunKeywords, Seed, for_stage, whole_number
+from bulkstep.defaults import SEED
 
 if TYPE_CHECKING:
     from bulkstep.api.graph import Graph
@@ -23,7 +24,11 @@ _SAMPLES = Option(
     example="roads.txt --undirected --top 20",
 )
 def betweenness(
-    graph: "Graph", *, samples: Annotated[int | None, _SAMPLES] = None, seed: Seed = 0, **options: Unpack[RunKeywords]
+    graph: "Graph",
+    *,
+    samples: Annotated[int | None, _SAMPLES] = None,
+    seed: Seed = SEED,
+    **options: Unpack[RunKeywords],
 ) -> "Result":
     """Betweenness centrality, by hops and not normalised.
 

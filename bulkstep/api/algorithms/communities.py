@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
 from bulkstep.api.catalog import Keywords, algorithm
 from bulkstep.api.parameters import Option, Rule, RunKeywords, Seed, whole_number
+from bulkstep.defaults import SEED
 from bulkstep.errors import InputError
 
 if TYPE_CHECKING:
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from bulkstep.api.result import Result
 
 _ITERATIONS = 10
+_RESOLUTION = 1.0
 
 Method = Annotated[
     Literal["leiden", "propagate"] | None,
@@ -30,7 +32,8 @@ def _check(keywords: Keywords) -> None:
     has_iterations = keywords["iterations"] is not None
     if has_iterations and keywords["method"] == "leiden":
         raise InputError("--iterations is for --method propagate. Leiden goes on for as long as it gains")
-    if (has_iterations or keywords["method"] == "propagate") and (keywords["resolution"] != 1 or keywords["seed"]):
+    tunes_leiden = keywords["resolution"] != _RESOLUTION or keywords["seed"] != SEED
+    if (has_iterations or keywords["method"] == "propagate") and tunes_leiden:
         raise InputError("--resolution and --seed are for Leiden, and have no meaning for label propagation")
 
 
@@ -43,8 +46,8 @@ def communities(
     graph: "Graph",
     *,
     method: Method = None,
-    resolution: Resolution = 1.0,
-    seed: Seed = 0,
+    resolution: Resolution = _RESOLUTION,
+    seed: Seed = SEED,
     iterations: Iterations = None,
     **options: Unpack[RunKeywords],
 ) -> "Result":

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal, Unpack
+from weakref import WeakValueDictionary
 
 from bulkstep.api.catalog import Keywords, algorithm
 from bulkstep.api.parameters import Clusters, Option, Rule, RunKeywords, for_stage, items_of
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from bulkstep.bsp import VertexProgram
 
 Method = Literal["fast", "propagate"]
+
+# The results that somebody still holds, by the `id` of their graph, which each of them keeps alive.
+_weak_components: "WeakValueDictionary[int, Result]" = WeakValueDictionary()
 
 
 def _are_thresholds(given: Sequence[float] | str) -> bool:
@@ -62,9 +66,12 @@ def components(
     from bulkstep.api.result import combined
     from bulkstep.api.results.clusters import cluster_table, cluster_table_by_threshold
 
-    program = _program(method, strong and not graph.undirected)
+    follows_direction = strong and not graph.undirected
+    program = _program(method, follows_direction)
     if thresholds is None:
         result = _labelled(graph, program, options)
+        if not follows_direction and options.get("start") is None:
+            _weak_components[id(graph)] = result
         if clusters is not None:
             cluster_table(result).write(clusters)
         return result
@@ -79,6 +86,14 @@ def components(
     if clusters is not None:
         cluster_table_by_threshold({float(threshold): each for threshold, each in results.items()}).write(clusters)
     return replace(combined({name: _suffixed(result, name) for name, result in results.items()}), graph=graph)
+
+
+def weak_components(graph: "Graph") -> "Result":
+    """Collective. Return the result of `components`: an earlier one if every rank still holds it, as in a report."""
+    earlier = _weak_components.get(id(graph))
+    if graph.comm.any(earlier is None) or earlier is None:
+        return components(graph)
+    return earlier
 
 
 def _program(method: Method, strong: bool) -> "VertexProgram":

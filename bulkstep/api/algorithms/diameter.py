@@ -16,13 +16,13 @@ def diameter(graph: "Graph", **options: Unpack[RunKeywords]) -> "Result":
     """The exact diameter, ignoring direction, and a path that long."""
     import numpy as np
 
-    from bulkstep.api.algorithms.components import components
+    from bulkstep.api.algorithms.components import weak_components
     from bulkstep.api.result import after, only_rows_of
     from bulkstep.api.running import run
     from bulkstep.api.searches import path_to
     from bulkstep.vertex_programs.diameter import Diameter, TreeInBothDirections
 
-    bounds = run(graph, Diameter(), **options | {"start": components(graph)})
+    bounds = run(graph, Diameter(), **options | {"start": weak_components(graph)})
     summary = {"diameter": bounds.summary["diameter"]}
     if graph.num_vertices == 0:
         return replace(bounds, by_slot={"hops": np.empty(0, np.int64)}, summary=summary)

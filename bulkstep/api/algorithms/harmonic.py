@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 
 from bulkstep.api.catalog import algorithm
 from bulkstep.api.parameters import Option, RunKeywords, Seed, whole_number
+from bulkstep.defaults import SEED
 
 if TYPE_CHECKING:
     from bulkstep.api.graph import Graph
@@ -18,7 +19,7 @@ def harmonic(
     graph: "Graph",
     *,
     samples: Annotated[int, Option("Search from this many vertices. More are more precise.", whole_number(2))] = 2048,
-    seed: Seed = 0,
+    seed: Seed = SEED,
     **options: Unpack[RunKeywords],
 ) -> "Result":
     """Harmonic centrality: how near each vertex is to all the others.

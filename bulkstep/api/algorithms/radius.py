@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 
 from bulkstep.api.catalog import algorithm
 from bulkstep.api.parameters import Option, RunKeywords, Seed, whole_number
-from bulkstep.defaults import SKETCHES
+from bulkstep.defaults import SEED, SKETCHES
 
 if TYPE_CHECKING:
     from bulkstep.api.graph import Graph
@@ -23,23 +23,31 @@ def radius(
     graph: "Graph",
     *,
     sketches: Annotated[int, Option("More are slower, and more precise.", whole_number(1, 4096))] = SKETCHES,
-    seed: Seed = 0,
+    seed: Seed = SEED,
     **options: Unpack[RunKeywords],
 ) -> "Result":
     """Each vertex's radius, and the graph's diameter (HADI).
 
     The summary also has the number of pairs within each number of hops.
     """
-    from bulkstep.api.algorithms.components import components
+    from bulkstep.api.algorithms.components import weak_components
     from bulkstep.api.running import run
     from bulkstep.tables.histograms import value_counts
-    from bulkstep.vertex_programs.radius import BITS, ComponentBits, Radius
+    from bulkstep.vertex_programs.radius import ComponentBits, Radius
 
     sketches, seed = int(sketches), int(seed)
-    if graph.num_vertices <= BITS * sketches:
+    if is_exact(graph, sketches):
         return run(graph, Radius(sketches=sketches, seed=seed, exact=True), **options)
-    wholes = run(graph, ComponentBits(sketches=sketches, seed=seed), start=components(graph))
-    sizes, vertices = value_counts(wholes.by_slot["size"], graph.comm)
-    joined = sum(int(size) * int(count) for size, count in zip(sizes, vertices, strict=True))
-    program = Radius(sketches=sketches, seed=seed, all_pairs=joined if graph.undirected else None)
-    return run(graph, program, **options | {"start": wholes})
+    wholes = run(graph, ComponentBits(sketches=sketches, seed=seed), start=weak_components(graph))
+    all_pairs = None
+    if graph.undirected:  # A vertex then reaches its whole component.
+        sizes, vertices = value_counts(wholes.by_slot["size"], graph.comm)
+        all_pairs = sum(int(size) * int(count) for size, count in zip(sizes, vertices, strict=True))
+    return run(graph, Radius(sketches=sketches, seed=seed, all_pairs=all_pairs), **options | {"start": wholes})
+
+
+def is_exact(graph: "Graph", sketches: int = SKETCHES) -> bool:
+    """Tell whether every vertex can have a bit of its own in the sketches, so that nothing is estimated."""
+    from bulkstep.vertex_programs.radius import BITS
+
+    return graph.num_vertices <= BITS * sketches
