@@ -15,8 +15,6 @@ from bulkstep.io.parallel.file_set import judged_files
 from bulkstep.io.request import Request
 from bulkstep.io.table_files import TableFiles
 
-_NAME_COLUMN = "the table's name"  # a constant column that holds the NAME of `NAME=FILE`
-
 
 def vertex_tables(
     locations: Locations, options: ReadOptions, comm: Comm, known: KnownIds | None = None, headings: Iterable[str] = ()
@@ -68,8 +66,8 @@ def open_vertices(
         for layout in (file.layout for file in files):
             if not own.vertex_column:
                 _set_ids(layout, found.get(tuple(layout.headings)) or IdColumn(layout.ids[0][0], has_two_parts))
-            if name:
-                layout.constants = layout.constants | {_NAME_COLUMN: name}
+            if name:  # It becomes a constant column, whose heading the load report shows.
+                layout.constants = layout.constants | {f"{name}:": name}
                 layout.ids = [[len(layout.headings) - 1, *layout.ids[0]]]
         yield table
 

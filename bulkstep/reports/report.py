@@ -8,12 +8,13 @@ import numpy as np
 
 from bulkstep import monitor
 from bulkstep.api.algorithms.bfs import bfs
+from bulkstep.api.algorithms.radius import is_exact
 from bulkstep.api.catalog import catalog, share_out
 from bulkstep.api.graph import Graph
 from bulkstep.api.result import Result
 from bulkstep.api.running import run
 from bulkstep.comm.group import Comm
-from bulkstep.defaults import SHOWN_ROWS
+from bulkstep.defaults import SHOWN_ROWS, SKETCHES
 from bulkstep.errors import InputError
 from bulkstep.io.files.paths import Location
 from bulkstep.io.output import check_destination
@@ -50,8 +51,9 @@ def report(
     results: dict[str, Result] = {}
     for name, keywords in share_out(_ALGORITHMS, parameters).items():
         if name == "radius":
-            with _timed("diameter", seconds):
-                hops, is_diameter = _longest_path(graph, results)
+            sketches = keywords.get("sketches", SKETCHES)
+            with _timed("diameter", seconds):  # Exact radii give the diameter, so they need no search for it.
+                hops, is_diameter = (0, False) if is_exact(graph, sketches) else _longest_path(graph, results)
             if hops > _MANY_HOPS:
                 monitor.note(f"The graph is {hops:,} hops across or more. Radii take a superstep a hop: this is slow.")
         with _timed(name, seconds):

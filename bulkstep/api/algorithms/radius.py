@@ -46,7 +46,7 @@ def radius(
     return run(graph, Radius(sketches=sketches, seed=seed, all_pairs=all_pairs), **options | {"start": wholes})
 
 
-def is_exact(graph: "Graph", sketches: int = SKETCHES) -> bool:
+def is_exact(graph: "Graph", sketches: int) -> bool:
     """Tell whether every vertex can have a bit of its own in the sketches, so that nothing is estimated."""
     from bulkstep.vertex_programs.radius import BITS
 
