@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from bulkstep.comm.group import Comm
 
 
-Keywords = dict[str, Any]
+Keywords = dict[str, Any]  # They are passed on with `**`, and each has the type that its parameter declares.
 Signature = ParamSpec("Signature")
 
 
@@ -42,7 +42,7 @@ class Parameter(NamedTuple):
     """A keyword that is also an option of the command."""
 
     hint: Any
-    default: Any  # `inspect.Parameter.empty` if it must be given
+    default: object  # `inspect.Parameter.empty` if it must be given
     option: Option
 
     @property
@@ -67,7 +67,7 @@ class Algorithm:
     example: str
     best: Mapping[str, Best]
     plotted: Sequence[str]
-    reading: Mapping[str, Any]
+    reading: Mapping[str, object]
     check_together: Callable[[Keywords], None] | None
     prepare: Callable[[Keywords, Setting], Keywords] | None
 
@@ -90,7 +90,7 @@ class Algorithm:
         }
 
     def options_in(self, keywords: Keywords) -> dict[str, Option]:
-        """The options to which these keywords give another value than the default."""
+        """Return the options to which these keywords give another value than the default."""
         return {
             name: parameter.option
             for name, parameter in self.parameters.items()
@@ -117,7 +117,7 @@ def algorithm(
     example: str,
     best: Mapping[str, Best] | None = None,
     plotted: Sequence[str] = (),
-    reading: Mapping[str, Any] | None = None,
+    reading: Mapping[str, object] | None = None,
     check: Callable[[Keywords], None] | None = None,
     prepare: Callable[[Keywords, Setting], Keywords] | None = None,
 ) -> Callable[[Callable[Signature, "Result"]], Callable[Signature, "Result"]]:
@@ -151,7 +151,7 @@ def algorithm(
 
 @functools.cache
 def catalog() -> dict[str, Algorithm]:
-    """Every algorithm, by name and in alphabetical order."""
+    """Return every algorithm, by name and in alphabetical order."""
     for module in pkgutil.iter_modules(algorithms.__path__):
         import_module(f"{algorithms.__name__}.{module.name}")
     return dict(sorted(_described.items()))

@@ -1,20 +1,19 @@
 """Several algorithms on one graph, as one table."""
 
 from collections.abc import Sequence
-from typing import Any, cast
 
 from bulkstep.api.catalog import catalog, share_out
 from bulkstep.api.graph import Graph
-from bulkstep.api.parameters import RunKeywords, for_stage, items_of
+from bulkstep.api.parameters import for_stage, items_of, take_run_keywords
 from bulkstep.api.result import Result, combined
 
 
-def table(graph: Graph, of: Sequence[str] | str, **keywords: Any) -> Result:
+def table(graph: Graph, of: Sequence[str] | str, **keywords: object) -> Result:
     """Run several algorithms, given by name, and put their columns side by side.
 
     Each keyword goes to every algorithm that takes it. `top` goes by the first algorithm's column.
     """
-    options = cast(RunKeywords, {name: keywords.pop(name) for name in keywords.keys() & RunKeywords.__annotations__})
+    options = take_run_keywords(keywords)
     results = {
         name: catalog()[name].function(graph, **share, **for_stage(options, name))
         for name, share in share_out(items_of(of), keywords).items()

@@ -6,7 +6,7 @@ of the edges, in bounded memory, and the output does not depend on how many rank
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -45,13 +45,13 @@ class Recipe:
         _require("the number of edges", self.num_edges, 1, MAX_EDGES)
 
     def edges(self, start: int = 0, stop: int | None = None) -> Ends:
-        """The sources and targets of a slice of the edges; by default of all."""
+        """Return the sources and targets of a slice of the edges; by default of all."""
         wanted = range(self.num_edges)[start:stop]
         sources, targets = self.ends_of(np.arange(wanted.start, wanted.stop, dtype=np.uint64))
         return sources.view(np.int64), targets.view(np.int64)
 
     def write(
-        self, destination: Location, *, files: int | None = None, part_format: str | None = None, comm: Any = None
+        self, destination: Location, *, files: int | None = None, part_format: str | None = None, comm: object = None
     ) -> None:
         """Write an edge list: one file, or for `DIR/` a folder of `files` parts (parquet, csv or tsv)."""
         comm = communicator(comm)
@@ -84,7 +84,7 @@ class Recipe:
 
 
 def kronecker(scale: int, *, edges_per_vertex: int = EDGES_PER_VERTEX, seed: int = SEED) -> Recipe:
-    """Graph500's skewed graph on the ids 0 to 2**scale - 1, with its repeats and self loops."""
+    """Describe Graph500's skewed graph on the ids 0 to 2**scale - 1, with its repeats and self loops."""
     _require("the scale", scale, 1, MAX_SCALE)
     _require("the number of edges a vertex", edges_per_vertex, 1, MAX_EDGES)
     scramble_key, *level_keys = _keys(seed, 1 + scale)
@@ -130,7 +130,7 @@ def grid(rows: int, columns: int) -> Recipe:
 
 
 def path(vertices: int) -> Recipe:
-    """The chain 0 -> 1 -> 2 ..."""
+    """Describe the chain 0 -> 1 -> 2 ..."""
     _require("the number of vertices", vertices, 2, MAX_EDGES)
     return grid(1, vertices)
 
@@ -146,7 +146,7 @@ def _keys(seed: int, count: int) -> np.ndarray:
 
 
 def _random(counters: np.ndarray, key: np.uint64) -> np.ndarray:
-    """SplitMix64 (Steele, Lea and Flood, 2014): the outputs at `counters` of the stream that starts from `key`."""
+    """Return the outputs at `counters` of SplitMix64 (Steele, Lea and Flood, 2014), started from `key`."""
     bits = counters * 0x9E3779B97F4A7C15 + key
     bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EB
@@ -154,7 +154,7 @@ def _random(counters: np.ndarray, key: np.uint64) -> np.ndarray:
 
 
 def _scrambled(ids: np.ndarray, scale: int, key: np.uint64) -> np.ndarray:
-    """A permutation of the ids, so that an id says nothing of its degree. Each step can be undone."""
+    """Permute the ids, so that an id says nothing of its degree. Each step can be undone."""
     for _ in range(3):
         ids = (ids + key) * 0x9E3779B97F4A7C15 & (2 ** int(scale) - 1)
         ids ^= ids >> (int(scale) + 1) // 2

@@ -3,15 +3,17 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from itertools import chain
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Self, Unpack
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from bulkstep import monitor
 from bulkstep.api.calls.dispatch import checked_call
+from bulkstep.api.catalog import Keywords
 from bulkstep.api.distributed import Distributed
-from bulkstep.api.inputs.conversion import column_batches, matrix_batches, networkx_batches
+from bulkstep.api.inputs.conversion import Column, SparseMatrix, column_batches, matrix_batches, networkx_batches
 from bulkstep.api.inputs.in_memory import Shape, load_from_memory, negatives_cannot_count
 from bulkstep.api.inputs.keywords import MemoryKeywords, ReadKeywords
 from bulkstep.api.inputs.streams import table_batches
@@ -36,6 +38,11 @@ from bulkstep.loading.store.saving import save_store
 from bulkstep.memory.budget import Budget
 from bulkstep.partitioners import Partitioner
 from bulkstep.wording import direction, joined
+
+if TYPE_CHECKING:
+    import networkx
+
+    from bulkstep.api.derived.graphs import Condition
 
 
 class Graph(Distributed):
@@ -86,7 +93,7 @@ class Graph(Distributed):
         """Return a table of `source`, `target`, and any `weight` and edge columns. An undirected edge has one row."""
         return edge_table(self.partition)
 
-    def subgraph(self, vertices: Any = None, column: Any = None, *, edges: Any = None) -> "Graph":
+    def subgraph(self, vertices: object = None, column: "Condition | None" = None, *, edges: object = None) -> "Graph":
         """Return the graph of some vertices and the edges among them, or of some edges, or both.
 
         `vertices` is a list of names, or a result or frame. `column` then names its column of booleans, or is an Arrow
@@ -105,7 +112,7 @@ class Graph(Distributed):
 
         return largest_component(self)
 
-    def contract(self, labels: Any, column: str) -> "Graph":
+    def contract(self, labels: object, column: str) -> "Graph":
         """Merge the vertices that have the same value in a column of a result or frame.
 
         Weights add up, and inner edges become loops.
@@ -132,11 +139,11 @@ class Graph(Distributed):
     @checked_call
     def from_edges(
         cls,
-        sources: Any,
-        targets: Any,
-        weights: Any = None,
+        sources: Column,
+        targets: Column,
+        weights: ArrayLike | None = None,
         *,
-        edge_columns: Any = None,
+        edge_columns: object = None,
         weighted: bool = True,
         **options: Unpack[MemoryKeywords],
     ) -> "Graph":
@@ -151,7 +158,7 @@ class Graph(Distributed):
     @checked_call
     def from_table(
         cls,
-        table: Any,
+        table: object,
         *,
         columns: tuple[str, str] | None = None,
         weight: str | None = None,
@@ -185,7 +192,7 @@ class Graph(Distributed):
 
     @classmethod
     @checked_call
-    def from_scipy(cls, matrix: Any, *, weighted: bool = False, **options: Unpack[MemoryKeywords]) -> "Graph":
+    def from_scipy(cls, matrix: SparseMatrix, *, weighted: bool = False, **options: Unpack[MemoryKeywords]) -> "Graph":
         """Make a graph in which entry (i, j) is an edge from i to j. A matrix that is not square is bipartite."""
         needs_weights = weighted or options.get("min_weight") is not None
         shape = Shape(needs_weights, weighted, bipartite=len(set(getattr(matrix, "shape", ()))) > 1)
@@ -194,7 +201,12 @@ class Graph(Distributed):
     @classmethod
     @checked_call
     def from_networkx(
-        cls, graph: Any, *, weight: str | None = None, weighted: bool = True, **options: Unpack[MemoryKeywords]
+        cls,
+        graph: "networkx.Graph",
+        *,
+        weight: str | None = None,
+        weighted: bool = True,
+        **options: Unpack[MemoryKeywords],
     ) -> "Graph":
         """Make a graph from a NetworkX graph, of which `weight` names an edge attribute.
 
@@ -211,7 +223,7 @@ def read_graph(
     attributes: Sequence[str] | str | None = None,
     partitioner: str | Partitioner = PARTITIONER,
     largest_component: bool = False,
-    comm: Any = None,
+    comm: object = None,
     **options: Unpack[ReadKeywords],
 ) -> Graph:
     """Read edge files, or a stored graph. The keywords mirror the command's options.
@@ -233,7 +245,7 @@ def _read(
     attributes: list[str] | None,
     partitioner: str | Partitioner,
     comm: Comm,
-    options: dict[str, Any],
+    options: Keywords,
 ) -> Graph:
     report = ReadReport()
     budget = Budget(comm, options.pop("memory", None), options.pop("scratch", None))
@@ -252,7 +264,7 @@ def _read(
         return graph
 
 
-def _reading_options(options: dict[str, Any]) -> tuple[ReadOptions, bool, dict[str, Any]]:
+def _reading_options(options: Keywords) -> tuple[ReadOptions, bool, Keywords]:
     """Return how to read, whether the weights count, and the other options.
 
     A threshold reads weights that need not count.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, TypedDict
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, cast
 
 from bulkstep.errors import InputError
 from bulkstep.io.files.paths import Location, refuse_url
@@ -16,7 +16,7 @@ class Rule(NamedTuple):
     allows: Callable[[Any], bool]
     wording: str  # It completes "--option must be".
 
-    def check(self, keyword: str, value: Any) -> None:
+    def check(self, keyword: str, value: object) -> None:
         """None always passes, since it means that the option was not given."""
         try:
             is_valid = value is None or self.allows(value)
@@ -28,7 +28,7 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True)
 class Option:
-    """Makes a keyword of an algorithm's function an option of its command: `Annotated[float, Option("Help.")]`."""
+    """It makes a keyword of an algorithm's function an option of its command: `Annotated[float, Option("Help.")]`."""
 
     help: str
     rule: Rule | None = None  # A `Literal` type needs none.
@@ -36,7 +36,7 @@ class Option:
     typed: Any = None  # the type on the command line, where it is narrower than the keyword's
     shown_default: str | None = None  # for the help, where the keyword's default of None stands for another value
     file: Literal["read", "written"] | None = None  # The command then keeps outputs from replacing inputs.
-    reading: Mapping[str, Any] = field(default_factory=dict)  # what the command then passes to `read_graph`
+    reading: Mapping[str, object] = field(default_factory=dict)  # what the command then passes to `read_graph`
     names_columns: bool = False  # With it, the columns are not the algorithm's usual ones.
 
 
@@ -51,18 +51,19 @@ DAMPING_OPTION = Option(
     "The chance that the walk follows an edge.", Rule(lambda value: 0 <= value < 1, "at least 0 and below 1")
 )
 
-Query = int | str | Iterable[int | str] | Mapping[Any, float]
+Name = int | str
+Query = Name | Iterable[Name] | Mapping[Name, float] | Mapping[int, float] | Mapping[str, float]
 
 Epsilon = Annotated[float, Option("Stop when one update changes the scores by less than this, in all.", POSITIVE)]
 VALID_SEED = Rule(whole_number(0, 2**63 - 1).allows, "a whole number from 0 to 2^63 - 1")
 Seed = Annotated[int, Option("The same seed gives the same result.", VALID_SEED)]
 Sources = Annotated[
-    int | str | Iterable[int | str],
+    Name | Iterable[Name],
     Option("A vertex to start from. Repeat it to measure from the nearest of several.", metavar="ID", typed=list[str]),
 ]
 Paths = Annotated[bool, Option("Add the column via.")]
 Target = Annotated[
-    int | str | None, Option("Give only one shortest path to this vertex, in order.", metavar="ID", typed=str)
+    Name | None, Option("Give only one shortest path to this vertex, in order.", metavar="ID", typed=str)
 ]
 Clusters = Annotated[
     Location | None,
@@ -73,7 +74,7 @@ Clusters = Annotated[
 class RunKeywords(TypedDict, total=False):
     """The keywords of `run` that every algorithm takes too."""
 
-    start: Any
+    start: object
     interpreted: bool
     max_supersteps: int | None
     checkpoint: Location | None
@@ -83,21 +84,29 @@ class RunKeywords(TypedDict, total=False):
 
 
 def items_of(given: Iterable[object] | str) -> list[str]:
-    """The items of a list, or of text with commas between them as on the command line."""
+    """Return the items of a list, or of text with commas between them as on the command line."""
     if isinstance(given, str):
         return [item.strip() for item in given.split(",") if item.strip()]
     return list(map(str, given))
 
 
+def take_run_keywords(keywords: dict[str, object]) -> RunKeywords:
+    """Remove the keywords of `run` from some others, and return them."""
+    return cast(RunKeywords, {name: keywords.pop(name) for name in keywords.keys() & RunKeywords.__annotations__})
+
+
 def for_stage(options: RunKeywords, stage: str) -> RunKeywords:
-    """The options for one of an algorithm's several runs. Each keeps its checkpoints in a folder of its own."""
+    """Return the options for one of an algorithm's several runs. Each keeps its checkpoints in a folder of its own."""
     folder = options.get("checkpoint")
     return options | {"checkpoint": Path(folder) / stage} if folder else options
 
 
-def check_run_options(max_supersteps: int | None, checkpoint: Any, checkpoint_every: int | None, resume: bool) -> None:
+def check_run_options(
+    max_supersteps: int | None, checkpoint: Location | None, checkpoint_every: int | None, resume: bool
+) -> None:
     Rule(lambda value: value >= 1, "at least 1").check("max_supersteps", max_supersteps)
     Rule(whole_number(1).allows, "a whole number of supersteps, at least 1").check("checkpoint_every", checkpoint_every)
     if not checkpoint and (resume or checkpoint_every is not None or checkpoint is not None):
         raise InputError("--checkpoint needs a folder's name, and --resume and --checkpoint-every need --checkpoint")
-    refuse_url(checkpoint, "checkpoints")
+    if checkpoint:
+        refuse_url(checkpoint, "checkpoints")

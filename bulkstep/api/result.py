@@ -67,7 +67,7 @@ class Result(Table):
         """Return the table of `graph.edges()`, with the program's edge fields as they were at its end."""
         return edge_table(self.graph.partition, self.edge_fields)
 
-    def join(self, other: Any, on: str | None = None, *, encoding: str | None = None) -> "Result":
+    def join(self, other: object, on: str | None = None, *, encoding: str | None = None) -> "Result":
         """Put another table's columns beside this result's. They are empty where that table lacks the vertex.
 
         `other` is a result of any graph, a frame, or a path. `on` names its column of ids, where that is not evident.

@@ -36,7 +36,7 @@ def run(
     graph: Graph,
     program: VertexProgram,
     *,
-    start: Any = None,
+    start: object = None,
     seed: int = SEED,
     interpreted: bool = False,
     max_supersteps: int | None = None,

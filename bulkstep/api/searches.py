@@ -1,6 +1,6 @@
 """Running a search from its sources, and cutting its result down to the path that leads to a target."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from bulkstep import monitor
 from bulkstep.api.graph import Graph
-from bulkstep.api.parameters import RunKeywords
+from bulkstep.api.parameters import Name, RunKeywords
 from bulkstep.api.result import Result, only_rows_of
 from bulkstep.api.running import run
 from bulkstep.errors import InputError
@@ -18,14 +18,15 @@ from bulkstep.vertex_programs.search import Search, TracePath
 def search(
     graph: Graph,
     programs: tuple[type[Search], type[Search]],
-    source: Any,
+    source: Name | Iterable[Name],
     paths: bool,
-    target: Any,
+    target: Name | None,
     options: RunKeywords,
 ) -> Result:
     """`programs` are the plain search, and the one that also keeps `via`."""
     plain, with_via = programs
-    sources = list(source) if isinstance(source, Collection) and not isinstance(source, str) else [source]
+    # The programs declare vertex ids, and `run` turns these names into them.
+    sources: list[Any] = list(source) if isinstance(source, Iterable) and not isinstance(source, str) else [source]
     with graph.comm.agreed():
         if not sources:
             raise InputError("a search needs at least one source")
@@ -50,7 +51,7 @@ def _summarised(result: Result) -> Result:
 
 
 def path_to(target: Any, tree: Result) -> np.ndarray:
-    """The ids from a source to the target, on every rank."""
+    """Return the ids from a source to the target, on every rank."""
     graph, comm = tree.graph, tree.comm
     remaining = run(graph, TracePath(target=target), start=tree).by_slot["remaining"]
     on_path = np.flatnonzero(remaining >= 0)

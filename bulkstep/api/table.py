@@ -55,6 +55,9 @@ class Table(Distributed, Exports):
 
     def head(self, count: int = SHOWN_ROWS) -> pa.Table:
         """Gather the first rows on every rank."""
+        with self.comm.agreed():
+            if count < 0:
+                raise InputError("the number of rows must not be negative")
         return everywhere(self.local()[:count], self.comm)[:count]
 
     def top(self, count: int = SHOWN_ROWS, by: str | None = None) -> pa.Table:

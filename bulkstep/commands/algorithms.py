@@ -18,7 +18,7 @@ app = typer.Typer()
 
 
 def as_command_parameter(name: str, parameter: Parameter, panel: str | None = None) -> inspect.Parameter:
-    """The parameter that makes typer offer a keyword as an option."""
+    """Return the parameter that makes typer offer a keyword as an option."""
     described = parameter.option
     hint, default = described.typed or parameter.hint, parameter.default
     if default in (None, ()):
@@ -37,12 +37,12 @@ def with_parameters(command: Callable[..., None], parameters: list[inspect.Param
 
 
 def given(keywords: Keywords) -> Keywords:
-    """Without the options that the user left out, for which the library has its own defaults."""
+    """Drop the options that the user did not give, for which the library has its own defaults."""
     return {name: value for name, value in keywords.items() if value not in (None, [])}
 
 
 def _add_command(algorithm: Algorithm) -> None:
-    def command(job: Job, **keywords: Any) -> None:
+    def command(job: Job, **keywords: object) -> None:
         job.run(Task.of(algorithm, given(keywords)))
 
     summary = inspect.cleandoc(algorithm.function.__doc__ or "").partition("\n\n")[0]

@@ -50,7 +50,7 @@ def check_destinations(
 
 
 def finish(result: "Result", writing: OutputOptions, encoding: str | None) -> "Result":
-    """The part of the delivery that can go on under the progress line: joining, and writing a file."""
+    """Do the part of the delivery that can go on under the progress line: joining, and writing a file."""
     for file in writing.join or ():
         result = result.join(file, writing.join_column, encoding=encoding)
     if writing.output not in (None, "-"):
@@ -60,7 +60,7 @@ def finish(result: "Result", writing: OutputOptions, encoding: str | None) -> "R
 
 
 def deliver(result: "Result", writing: OutputOptions, quiet: bool) -> None:
-    """The rest, once the progress line has gone."""
+    """Do the rest, once the progress line has gone."""
     if writing.output is None:
         _show(result, writing)
     elif writing.output == "-":

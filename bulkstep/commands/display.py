@@ -1,20 +1,24 @@
 """What a command shows of a result: its summary and its top rows."""
 
-from typing import Any, TextIO
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, TextIO
 
 from bulkstep.wording import printable
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _LIST_ITEMS = 16
 
 
-def show_summary(summary: dict[str, Any], file: TextIO | None = None) -> None:
+def show_summary(summary: Mapping[str, object], file: TextIO | None = None) -> None:
     for name, value in summary.items():
         if value != []:
             print(f"{printable(name)}: {_cell(value)}", file=file)
 
 
-def show_table(table: Any) -> None:
-    """An Arrow table, in aligned columns. No id is ever cut short."""
+def show_table(table: "pa.Table") -> None:
+    """Print an Arrow table, in aligned columns. No id is ever cut short."""
     from rich.cells import cell_len
 
     columns = [[printable(name), *map(_cell, table[name].to_pylist())] for name in table.column_names]
@@ -24,7 +28,7 @@ def show_table(table: Any) -> None:
         print("  ".join(padded).rstrip())
 
 
-def _cell(value: Any) -> str:
+def _cell(value: object) -> str:
     if isinstance(value, dict):
         return "(" + ", ".join(f"{printable(str(name))} {_cell(item)}" for name, item in value.items()) + ")"
     if isinstance(value, list):

@@ -3,9 +3,12 @@
 import re
 import textwrap
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperArgument, TyperCommand, TyperGroup
+
+if TYPE_CHECKING:
+    from typer._click import Context, HelpFormatter, Parameter
 
 _WIDTH = 78
 _UNWRAPPED = "\b\n"  # typer keeps the line breaks of a paragraph that starts with this.
@@ -35,18 +38,18 @@ def _hanging(start: str, text: str) -> str:
 class SectionedCommand(TyperCommand):
     """A command whose options are listed under their panels' titles, without the names of Python's types."""
 
-    def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        arguments: list[Any] = [each for each in self.params if each.param_type_name == "argument"]
-        return [*(each.metavar if each.required else f"[{each.metavar}]" for each in arguments), "[OPTIONS]"]
+    def collect_usage_pieces(self, ctx: "Context") -> list[str]:
+        arguments = [each for each in self.params if isinstance(each, TyperArgument)]
+        return [*(f"{each.metavar}" if each.required else f"[{each.metavar}]" for each in arguments), "[OPTIONS]"]
 
-    def format_options(self, ctx: Any, formatter: Any) -> None:
+    def format_options(self, ctx: "Context", formatter: "HelpFormatter") -> None:
         _write_sections(formatter, _parameter_rows(self.get_params(ctx), ctx))
 
 
 class SectionedGroup(TyperGroup):
     """A group that lists its commands first, under their panels' titles."""
 
-    def format_options(self, ctx: Any, formatter: Any) -> None:
+    def format_options(self, ctx: "Context", formatter: "HelpFormatter") -> None:
         commands = [
             (_panel(command, "Commands"), name, (command.help or "").partition("\n\n")[0])
             for name, command in self.commands.items()
@@ -54,11 +57,11 @@ class SectionedGroup(TyperGroup):
         _write_sections(formatter, [*commands, *_parameter_rows(self.get_params(ctx), ctx)])
 
 
-def _parameter_rows(parameters: Iterable[Any], ctx: Any) -> list[tuple[str, str, str]]:
+def _parameter_rows(parameters: Iterable["Parameter"], ctx: "Context") -> list[tuple[str, str, str]]:
     rows = []
     for parameter in parameters:
-        if parameter.param_type_name == "argument":
-            rows.append(("Arguments", parameter.metavar, parameter.help or ""))
+        if isinstance(parameter, TyperArgument):
+            rows.append(("Arguments", parameter.metavar or "", parameter.help or ""))
         elif record := parameter.get_help_record(ctx):
             spelling, text = record
             text = re.sub(r"\s*\[x>=\d+\]$", "", text)  # A count's lower bound goes without saying.
@@ -72,12 +75,12 @@ def _placeholder(typed: re.Match[str]) -> str:
     return _PLACEHOLDERS.get(typed[1].removesuffix(" range"), typed[1])
 
 
-def _panel(item: Any, otherwise: str) -> str:
+def _panel(item: object, otherwise: str) -> str:
     title = getattr(item, "rich_help_panel", None)
     return title if isinstance(title, str) else otherwise
 
 
-def _write_sections(formatter: Any, rows: list[tuple[str, str, str]]) -> None:
+def _write_sections(formatter: "HelpFormatter", rows: list[tuple[str, str, str]]) -> None:
     """Each row is a section's title, a term and its meaning."""
     for title in dict.fromkeys(row[0] for row in rows):
         with formatter.section(title):

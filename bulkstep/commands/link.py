@@ -1,7 +1,7 @@
 """`link`, which reads a table of records and no graph."""
 
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -60,10 +60,8 @@ def link(
     check_by(writing, None if attributes else _COLUMNS)
     with session(ranks, quiet, is_large(tables)) as comm:
         check_destinations(tables, [clusters] if clusters else [], running, writing, comm)
-        keywords: dict[str, Any] = (
-            reading.keywords() | asdict(running) | {"max_shared": max_shared, "clusters": clusters}
-        )
-        keywords |= {"memory": memory, "scratch": scratch}
+        keywords = reading.keywords() | asdict(running)
+        keywords |= {"max_shared": max_shared, "clusters": clusters, "memory": memory, "scratch": scratch}
         result = bulkstep.link(tables, id=id, on=on, attributes=attributes or (), comm=comm, **keywords)
         result = finish(result, writing, reading.encoding)
     deliver(result, writing, quiet)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from bulkstep.api.catalog import Keywords
 from bulkstep.defaults import DUPLICATES, PARTITIONER, SELF_LOOPS, Duplicates, Mirror, PartitionerName, SelfLoops
 from bulkstep.errors import InputError
 from bulkstep.io.options import Format
@@ -60,7 +61,7 @@ class TableOptions:
         list[str] | None, _reading(metavar="WORD", help="A word that stands for no id or value; '' is an empty cell.")
     ] = None
 
-    def keywords(self) -> dict[str, Any]:
+    def keywords(self) -> Keywords:
         return asdict(self) | {"where": self.where or (), "missing": self.missing or ()}
 
 
@@ -103,7 +104,7 @@ class GraphOptions(TableOptions):
     memory: Memory = None
     scratch: Scratch = None
 
-    def keywords(self) -> dict[str, Any]:
+    def keywords(self) -> Keywords:
         columns = None if self.columns is None else tuple(name.strip() for name in self.columns.split(","))
         if columns and len(columns) != 2:
             raise InputError(f"--columns takes the two ends of an edge, as in source,target; not {self.columns!r}")
@@ -142,20 +143,20 @@ class OutputOptions:
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take dataclasses of options, like those above, as parameters. typer sees their fields."""
 
-    def flattened(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    def flattened(function: Callable[..., object]) -> list[inspect.Parameter]:
         return [
             leaf.replace(kind=leaf.KEYWORD_ONLY)
             for parameter in inspect.signature(function).parameters.values()
             for leaf in (flattened(parameter.annotation) if _is_group(parameter) else [parameter])
         ]
 
-    def called(function: Callable[..., Any], values: dict[str, Any]) -> Any:
+    def called(function: Callable[..., object], values: dict[str, object]) -> object:
         parameters = inspect.signature(function).parameters.values()
         return function(
             **{p.name: called(p.annotation, values) if _is_group(p) else values[p.name] for p in parameters}
         )
 
-    def flat_command(**values: Any) -> None:
+    def flat_command(**values: object) -> None:
         called(command, values)
 
     functools.update_wrapper(flat_command, command)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +12,9 @@ from bulkstep.commands.repeats import OnceOnlyCommand
 from bulkstep.commands.session import session
 from bulkstep.defaults import MIN_WORD_BYTES, SUMMED_COLUMN
 from bulkstep.errors import InputError
+
+if TYPE_CHECKING:
+    from typer._click import Context
 
 app = typer.Typer(
     help="Turn raw text into numbered edge lists, as GraphChi's parsers do. Its flags work too: --single_domain=1.",
@@ -33,9 +36,9 @@ IgnoreRest = Annotated[bool, typer.Option("--ignore-rest-of-line", help="Keep on
 
 
 class _GraphChiSpellings(OnceOnlyCommand):
-    """Reads `--single_domain=1` as `--single-domain`, and `--single_domain=0` as nothing."""
+    """A command that reads `--single_domain=1` as `--single-domain`, and `--single_domain=0` as nothing."""
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+    def parse_args(self, ctx: "Context", args: list[str]) -> list[str]:
         switches = {name for option in self.params if getattr(option, "is_flag", False) for name in option.opts}
         end = args.index("--") if "--" in args else len(args)
         respelled = []
@@ -66,7 +69,7 @@ class Inputs:
     debug: Annotated[int, typer.Option(hidden=True)] = 0  # GraphChi's scripts pass these two
     ncpus: Annotated[int, typer.Option(hidden=True)] = 1
 
-    def run(self, parser: Callable[..., object], **own_options: Any) -> None:
+    def run(self, parser: Callable[..., object], **own_options: object) -> None:
         if self.csv + self.tsv + bool(self.delimiter) > 1:
             raise InputError("give only one of --csv, --tsv and --delimiter")
         with session(None, self.quiet):

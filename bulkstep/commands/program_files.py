@@ -55,7 +55,7 @@ def _execute(path: Path) -> ModuleType:
     return module
 
 
-def _parsed(name: str, text: str, hint: Any) -> Any:
+def _parsed(name: str, text: str, hint: Any) -> object:
     if get_origin(hint) in (Union, UnionType):
         if NoneType in get_args(hint) and text.lower() == "none":
             return None

@@ -1,7 +1,7 @@
 """Refusing an option that is given twice. Left to itself, typer keeps the last value and drops the others."""
 
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING
 
 import typer
 from typer.core import TyperCommand
@@ -9,11 +9,14 @@ from typer.core import TyperCommand
 from bulkstep.commands.help import SectionedCommand
 from bulkstep.errors import InputError
 
+if TYPE_CHECKING:
+    from typer._click import Context
+
 
 class OnceOnlyCommand(SectionedCommand):
     """A command on which only the options that take a list may be repeated."""
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+    def parse_args(self, ctx: "Context", args: list[str]) -> list[str]:
         _, _, occurrences = self.make_parser(ctx).parse_args(list(args))
         for option, count in Counter(occurrences).items():
             if count == 1 or option.multiple or ctx.resilient_parsing:  # The shell completes faulty lines too.

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
 import bulkstep
 from bulkstep import monitor
-from bulkstep.api.catalog import share_out
+from bulkstep.api.catalog import Keywords, share_out
 from bulkstep.commands.help import command_help
 from bulkstep.commands.options import GraphOptions, Graphs, Quiet, Ranks, Stats, option, with_option_groups
 from bulkstep.commands.safeguards import refuse_to_overwrite
@@ -37,7 +37,7 @@ Title = Annotated[str | None, option(metavar="TEXT", help="Default: the input's 
 
 @dataclass
 class AlgorithmOptions:
-    """Of the algorithms. None leaves the library's default."""
+    """The options that go to the algorithms. None leaves the library's default."""
 
     damping: Annotated[float | None, _computing(help="For PageRank and the walk.", show_default=str(DAMPING))] = None
     sketches: Annotated[
@@ -45,7 +45,7 @@ class AlgorithmOptions:
     ] = None
     seed: Annotated[int | None, _computing(help="For the sketches' hash.", show_default=str(SEED))] = None
 
-    def given(self, **others: Any) -> dict[str, Any]:
+    def given(self, **others: object) -> Keywords:
         return {name: value for name, value in (vars(self) | others).items() if value is not None}
 
 

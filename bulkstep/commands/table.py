@@ -2,7 +2,7 @@
 
 import inspect
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -25,7 +25,7 @@ _HELP = command_help(
 
 
 def table(
-    job: Job, of: Annotated[str, option(metavar="A,B,C", help=f"Of {', '.join(catalog())}.")], **keywords: Any
+    job: Job, of: Annotated[str, option(metavar="A,B,C", help=f"Of {', '.join(catalog())}.")], **keywords: object
 ) -> None:
     shares = share_out(items_of(of), given(keywords))
     tasks = {name: Task.of(catalog()[name], share) for name, share in shares.items()}
@@ -64,7 +64,7 @@ def _refuse_unasked_weights(tasks: dict[str, Task], job: Job) -> None:
 
 
 def _all_options() -> list[inspect.Parameter]:
-    """Each option once, with no default, so that every algorithm keeps its own."""
+    """Return each option once, with no default, so that every algorithm keeps its own."""
     takers: dict[str, dict[str, Parameter]] = {}
     for algorithm in catalog().values():
         for name, parameter in algorithm.parameters.items():

@@ -36,7 +36,7 @@ class Budget:
     def __init__(
         self, comm: Comm, memory: int | str | None = None, scratch: str | os.PathLike[str] | None = None
     ) -> None:
-        """Collective."""
+        """Collective. The ranks find out which of them share a host, and so a limit."""
         self.comm = comm
         self.is_given = memory is not None
         self.spills = False  # New edge arrays go to scratch files. It is the same on every rank.
@@ -56,12 +56,12 @@ class Budget:
         return sizing.buffer_bytes(self.share)
 
     def held(self) -> int:
-        """What this rank holds now. The machine's own limit is not spent on libraries, which the ranks share."""
+        """Return the bytes that this rank holds. The ranks share their libraries, so only `--memory` counts those."""
         resident, mapped = resident_bytes()
         return resident + sizing.SPARE_BYTES if self.is_given else resident - mapped
 
     def exceeds_share(self, size: float) -> bool:
-        """Whether so many bytes are too many for this rank, even if it frees all that it took for the graph."""
+        """Tell whether so many bytes are too many for this rank, even if it frees all that it took for the graph."""
         return size + self.held_at_first * self.is_given > self.share
 
     def room(self) -> float:
@@ -71,7 +71,7 @@ class Budget:
         return float(self.comm.stack(np.array(free.min() - sizing.spilling_bytes(self.share))).min())
 
     def must_spill(self, size: float) -> bool:
-        """Collective. Whether edges go to scratch files, as they do from now on if `size` more bytes do not fit."""
+        """Collective. Tell whether edges go to scratch files, as they will if `size` more bytes do not fit."""
         if not self.spills and not self._has_room(size, sizing.FILLED_BY_CHOICE):
             self.spills = True
         return self.spills
@@ -110,11 +110,11 @@ class Budget:
         raise AssertionError
 
     def edge_array(self, count: int, dtype: DTypeLike) -> np.ndarray:
-        """An array to be filled. The disk may be full on one rank alone, so call this inside `comm.agreed`."""
+        """Make an empty array. The disk may be full on one rank alone, so call this inside `comm.agreed`."""
         return self.scratch_array(count, dtype) if self.spills else np.empty(count, dtype)
 
     def copy(self, array: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
-        """As `edge_array`, filled from another."""
+        """Make an `edge_array`, and fill it from another array."""
         dtype = array.dtype if dtype is None else dtype
         if not self.spills:
             return array.astype(dtype)

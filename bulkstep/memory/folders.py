@@ -12,7 +12,7 @@ _IN_MEMORY = ("tmpfs", "ramfs")
 
 
 def default_scratch() -> Path:
-    """The first of the usual places for temporary files that is on a disk. Many systems keep /tmp in memory."""
+    """Return the first of the usual places for temporary files that is on a disk. Many systems keep /tmp in memory."""
     for name in filter(None, [os.environ.get("TMPDIR"), "/var/tmp", "/tmp", "."]):
         with suppress(OSError):
             if not is_in_memory(Path(name)):

@@ -30,7 +30,7 @@ _mapped_before = 0  # the bytes of other files, such as libraries, that this pro
 
 
 def resident_bytes() -> tuple[int, int]:
-    """All that this process has in memory, and the part of it that is mapped from files. Only Linux tells."""
+    """Return the bytes that this process has in memory, and those that are mapped from files. Only Linux tells."""
     try:
         _, resident, mapped = _FIGURES.read_bytes().split()[:3]
     except OSError:
@@ -39,7 +39,7 @@ def resident_bytes() -> tuple[int, int]:
 
 
 def scratch_array(count: int, dtype: np.dtype, folder: Path) -> np.ndarray:
-    """An array in a file that has no name, so that the system frees it with its last view or with this process.
+    """Make an array in a file that has no name, which the system frees with its last view or with this process.
 
     Its disk space is reserved now, while a full disk can still be an OSError. Later it would be a SIGBUS.
     """
@@ -73,7 +73,7 @@ def write_into(destination: np.ndarray, values: np.ndarray) -> None:
 
 
 def windows(*arrays: np.ndarray) -> Iterator[np.ndarray]:
-    """The arrays in consecutive slices, none of them empty, with pages given back in between."""
+    """Give the arrays in consecutive slices, none of them empty, with pages given back in between."""
     for array in arrays:
         for start in range(0, len(array), WINDOW_ITEMS):
             yield array[start : start + WINDOW_ITEMS]

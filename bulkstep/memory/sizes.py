@@ -23,7 +23,7 @@ def parse_size(given: int | str) -> int:
 
 
 def spelled_size(size: float) -> str:
-    """It is rounded up to two or three digits, so that it is enough if it is given to `--memory`."""
+    """Spell a size, rounded up to two or three digits, so that it is enough if it is given to `--memory`."""
     if size < 1024:
         return f"{math.ceil(size)}B"
     power = min((int(size).bit_length() - 1) // 10, len(_UNITS))

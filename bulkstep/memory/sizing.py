@@ -44,24 +44,24 @@ def buffer_bytes(share: float) -> int:
 
 
 def spilling_bytes(share: float) -> int:
-    """What a rank needs for moving edges to and from scratch files."""
+    """Estimate what a rank needs for moving edges to and from scratch files."""
     return WINDOW_BYTES + buffer_bytes(share)
 
 
 def numbering_bytes(names: float, text_bytes: float = 0) -> float:
-    """For the distinct `names` that a rank has read, which have `text_bytes` together unless they are integers."""
+    """Estimate the numbering of the distinct `names` that a rank has read. `text_bytes` is 0 for integers."""
     # Text is first found in a hash table, which grows in long strides while it is small.
     hashing = 64 * names + text_bytes + min(96 * names, 128 << 20) if text_bytes else 0
     return max(hashing, merging_bytes(names, text_bytes))
 
 
 def merging_bytes(names: float, text_bytes: float) -> float:
-    """For the second part of numbering, in which a rank's sorted names go to their homes and are merged there."""
+    """Estimate the second part of numbering, in which a rank's sorted names go to their homes and are merged there."""
     return 28 * names + 2.6 * text_bytes
 
 
 def assembly_bytes(size: RankSize, ranks: int, changes_rows: bool) -> float:
-    """The vertex data that it takes to place the vertices and to bring them their edges."""
+    """Estimate the vertex data that it takes to place the vertices and to bring them their edges."""
     all_vertices = size.vertices * ranks
     # The ghosts are found by a map of all the vertices or, where that would be too empty, by sorting the targets.
     finding = 1.4 * all_vertices if all_vertices < 16 * size.edges else 24 * size.edges
@@ -69,7 +69,7 @@ def assembly_bytes(size: RankSize, ranks: int, changes_rows: bool) -> float:
 
 
 def loading_bytes(names: float, text_bytes: float, ranks: int) -> float:
-    """All the vertex data of a load, as far as it can be told from the distinct names that one rank has read."""
+    """Estimate all the vertex data of a load, as far as the distinct names that one rank has read can tell it."""
     vertices = names / min(ranks, 1.4)  # The ranks have many names in common.
     assembly = (
         assembly_bytes(RankSize(vertices, names - vertices, 0), ranks, changes_rows=False) + 12 * names + text_bytes
@@ -78,22 +78,22 @@ def loading_bytes(names: float, text_bytes: float, ranks: int) -> float:
 
 
 def partition_bytes(size: RankSize) -> float:
-    """The vertex data that a loaded graph keeps, without the names."""
+    """Estimate the vertex data that a loaded graph keeps, without the names."""
     return 28 * size.vertices + 8 * size.ghosts
 
 
 def reversal_bytes(size: RankSize) -> float:
-    """The vertex data that it takes to make the rows of another direction."""
+    """Estimate the vertex data that it takes to make the rows of another direction."""
     return 24 * size.vertices + 24 * size.slots
 
 
 def moving_bytes(size: RankSize) -> float:
-    """The vertex data that it takes to bring the rows into id order."""
+    """Estimate the vertex data that it takes to bring the rows into id order."""
     return 32 * size.vertices + 12 * size.slots
 
 
 def layout_bytes(size: RankSize) -> float:
-    """The memory that it takes to lay out the blocks: the cells of one block, and the runs of all."""
+    """Estimate the memory that it takes to lay out the blocks: the cells of one block, and the runs of all."""
     cells = min(4 * size.slots, size.edges) * size.edge_bytes
     return cells + min(size.edges / 2, 40 * size.slots)
 
@@ -103,12 +103,12 @@ def block_bytes(size: RankSize) -> float:
 
 
 def program_bytes(size: RankSize, state: int, message: int) -> float:
-    """A compiled program's state, outbox, inbox and list of senders, and the facts that it asks for."""
+    """Estimate a compiled program's state, outbox, inbox and list of senders, and the facts that it asks for."""
     return (state + 2 * message + 16) * size.vertices + min(2 * message * size.ghosts, 32 << 20)
 
 
 def letter_bytes(message: int) -> int:
-    """What one letter takes while it is being delivered."""
+    """Estimate what one letter takes while it is being delivered."""
     return 40 + 3 * message
 
 
@@ -118,28 +118,28 @@ def result_bytes(size: RankSize, state: int) -> float:
 
 
 def output_bytes(size: RankSize, state: int) -> float:
-    """The result, and its columns on their way to their vertices' homes."""
+    """Estimate the result, and its columns on their way to their vertices' homes."""
     return 2 * result_bytes(size, state) + 40 * size.vertices
 
 
 def record_bytes(records: float) -> float:
-    """The vertex data that `link` takes for its graph of records, and for finding the components of that graph."""
+    """Estimate the vertex data that `link` takes for its graph of records, and for finding its components."""
     size = RankSize(records, 0, 0)
     return partition_bytes(size) + program_bytes(size, 16, 8) + 2 * result_bytes(size, 16)
 
 
 def attribute_bytes(rows: float, cell_bytes: float) -> float:
-    """For the rows that `link` keeps beside its result: they travel to their records' homes, and are compared there."""
+    """Estimate the rows that `link` keeps beside its result, which travel to their homes and are compared there."""
     return 3 * cell_bytes + 48 * rows
 
 
 def sieve_bytes(cells: float) -> float:
-    """For the cells of one column of `link`: each one's record, and its hash on the way to the sieve and there."""
+    """Estimate the sieving of one column of `link`: each cell's record, and its hash at both ends of its way."""
     return 26 * cells
 
 
 def grouping_bytes(cells: float, cell_bytes: float) -> float:
-    """For the cells of one column that pass the sieve: they travel, and are numbered and sorted."""
+    """Estimate the cells of one column that pass the sieve, which travel and are then numbered and sorted."""
     return 2 * cell_bytes + 48 * cells
 
 
@@ -172,7 +172,7 @@ def estimate(
 
 
 def ghost_count(in_degrees: np.ndarray, vertices: np.ndarray, ranks: int) -> float:
-    """Over all ranks, where `vertices[i]` vertices have `in_degrees[i]` distinct sources, each on a random rank."""
+    """Estimate all ranks' ghosts, where `vertices[i]` vertices have `in_degrees[i]` sources, each on a random rank."""
     return float((vertices * (ranks - 1) * (1 - (1 - 1 / ranks) ** in_degrees)).sum())
 
 

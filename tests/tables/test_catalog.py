@@ -46,6 +46,7 @@ def test_algorithms_come_first_in_the_help(capsys):
         (lambda graph: bulkstep.table(graph, ["degree", "bfs"]), "bfs needs --source"),
         (lambda graph: bulkstep.table(graph, ["degree"], damping=0.5), "--damping has no meaning for degree"),
         (lambda graph: bulkstep.table(graph, []), "one or more"),
+        (lambda graph: bulkstep.degree(graph).head(-1), "must not be negative"),
     ],
 )
 def test_the_library_checks_options(graph, call, words):
@@ -82,6 +83,10 @@ def test_table_takes_the_choices_of_every_algorithm(tmp_path):
     words = "table", tmp_path / "g.txt", "--of", "components", "-o", "-", "--method"
     assert command(*words, "fast").stdout.split() == ["vertex,component,size", "1,1,2", "2,1,2", "3,3,2", "4,3,2"]
     assert "--method must be fast or propagate" in failure(*words, "leiden")
+
+
+def test_a_search_takes_its_sources_from_any_iterable(graph):
+    assert bulkstep.bfs(graph, iter("pq")).to_arrow()["hops"].to_pylist() == [0, 0, 1, 1]
 
 
 def test_components_are_found_once_while_their_result_is_held():

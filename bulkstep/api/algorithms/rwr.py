@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from bulkstep.api.catalog import Keywords, Setting, algorithm
 from bulkstep.api.parameters import DAMPING_OPTION, Epsilon, Option, Query, Rule, RunKeywords, items_of, whole_number
@@ -41,7 +41,7 @@ _RESTART = Option(
 )
 
 
-def _is_table(queries: Any) -> bool:
+def _is_table(queries: object) -> bool:
     return queries is not None and not isinstance(queries, Mapping)
 
 
@@ -74,7 +74,7 @@ def _read(
     encoding: str | None,
     weight: str | None,
     query: Query | None = None,
-    queries: Any = None,
+    queries: object = None,
     query_file: Locations = (),
     query_columns: Sequence[str] | str | None = None,
 ) -> "Queries":
@@ -86,7 +86,7 @@ def _read(
     if _is_table(queries):
         return read_queries(queries, items_of(query_columns or ()), weight, encoding, comm)
     with comm.agreed():
-        named = gather_queries(query, queries or {}, query_file, encoding, weight)
+        named = gather_queries(query, queries if isinstance(queries, Mapping) else {}, query_file, encoding, weight)
     return Queries.of(named, comm)
 
 
@@ -104,7 +104,7 @@ def rwr(
     graph: "Graph",
     query: Annotated[Query | None, _QUERY] = None,
     *,
-    queries: Annotated[Mapping[str, Query] | Locations | Any, _QUERIES] = None,
+    queries: Annotated[object, _QUERIES] = None,
     query_file: Annotated[Locations, _QUERY_FILE] = (),
     query_columns: Annotated[Sequence[str] | str | None, _QUERY_COLUMNS] = None,
     query_weight: Annotated[str | None, Option("The column of the queries' weights.", metavar="COLUMN")] = None,

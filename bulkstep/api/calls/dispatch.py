@@ -23,10 +23,10 @@ Ranks = int | Literal["auto"] | None
 
 
 def library_call(function: Callable[Signature, Value]) -> Callable[Signature, Value]:
-    """A checked call that runs on the workers that hold its graph, or on new ones if it is given `ranks`."""
+    """Make a checked call that runs on the workers that hold its graph, or on new ones if it is given `ranks`."""
 
     @functools.wraps(function)
-    def call(*arguments: Any, **keywords: Any) -> Value:
+    def call(*arguments: object, **keywords: Any) -> Value:
         worker_count = count_workers(keywords.pop("ranks", None), keywords.get("comm"))
         return call_where_the_data_is(function, arguments, keywords, worker_count)
 
@@ -34,7 +34,7 @@ def library_call(function: Callable[Signature, Value]) -> Callable[Signature, Va
 
 
 def checked_call(function: Callable[Signature, Value]) -> Callable[Signature, Value]:
-    """The function with clear messages for wrong arguments, and with the keyword `progress`."""
+    """Return the function with clear messages for wrong arguments, and with the keyword `progress`."""
     signature = spelled_out(function)
 
     @functools.wraps(function)
@@ -49,7 +49,7 @@ def checked_call(function: Callable[Signature, Value]) -> Callable[Signature, Va
 
 
 def call_where_the_data_is(
-    function: Callable[..., Value], arguments: tuple[Any, ...], keywords: dict[str, Any], worker_count: int
+    function: Callable[..., Value], arguments: tuple[object, ...], keywords: dict[str, object], worker_count: int
 ) -> Value:
     """The first graph or table among the arguments decides. Without one, `worker_count` does, and 0 means here."""
     home = next(_distributed_among(*arguments, *keywords.values()), None)
@@ -63,8 +63,8 @@ def call_where_the_data_is(
     return function(*arguments, **keywords | fetched)
 
 
-def count_workers(ranks: Ranks, comm: Any) -> int:
-    """How many workers `ranks` asks for. One rank needs none, and under a launcher its ranks do the work."""
+def count_workers(ranks: Ranks, comm: object) -> int:
+    """Return how many workers `ranks` asks for. One rank needs none, and under a launcher its ranks do the work."""
     if ranks is None:
         return 0
     if not (ranks == "auto" or (isinstance(ranks, Integral) and not isinstance(ranks, bool) and ranks >= 1)):
@@ -78,12 +78,12 @@ def count_workers(ranks: Ranks, comm: Any) -> int:
     return 0 if ranks == 1 else int(ranks)
 
 
-def spelled_out(function: Callable[..., Any]) -> inspect.Signature:
-    """A signature with each keyword of its `**options: Unpack[...]` by name, which a notebook shows and completes."""
+def spelled_out(function: Callable[..., object]) -> inspect.Signature:
+    """Return a signature that names each keyword of `**options: Unpack[...]`, for a notebook to show and complete."""
     signature = inspect.signature(function)
     named = {name: each for name, each in signature.parameters.items() if each.kind is not each.VAR_KEYWORD}
     others = [each for each in signature.parameters.values() if each.kind is each.VAR_KEYWORD]
-    added: dict[str, Any] = {}
+    added: dict[str, object] = {}
     if others and get_origin(others[0].annotation) is Unpack:
         added |= get_args(others.pop().annotation)[0].__annotations__
     if "comm" in named | added:
@@ -94,7 +94,7 @@ def spelled_out(function: Callable[..., Any]) -> inspect.Signature:
     return signature.replace(parameters=[*named.values(), *others])
 
 
-def check_keywords(call: str, signature: inspect.Signature, keywords: dict[str, Any]) -> None:
+def check_keywords(call: str, signature: inspect.Signature, keywords: dict[str, object]) -> None:
     takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
     for name in keywords.keys() - signature.parameters.keys():
         if name == "ranks":
@@ -104,7 +104,7 @@ def check_keywords(call: str, signature: inspect.Signature, keywords: dict[str, 
             raise InputError(f"there is no option {name!r} for {call}{meant}")
 
 
-def _distributed_among(*values: Any) -> Iterator[Distributed]:
+def _distributed_among(*values: object) -> Iterator[Distributed]:
     """`plot` takes a list of results, so the first item of a list counts too."""
     candidates = chain.from_iterable(value[:1] if isinstance(value, list | tuple) else [value] for value in values)
     return (value for value in candidates if isinstance(value, Distributed))

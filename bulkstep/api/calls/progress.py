@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
-from typing import Any
+from typing import Protocol
 
 from bulkstep import monitor
 from bulkstep.comm import launch
@@ -40,11 +40,17 @@ def _cell_display() -> Iterator[monitor.Listener]:
         display.clear()
 
 
+class _DisplayHandle(Protocol):
+    """What IPython gives for a display that can be rewritten."""
+
+    def update(self, shown: dict[str, str], raw: bool) -> None: ...
+
+
 class _CellDisplay:
     """Notes stay in the cell's output. Progress is one line of plain text that is rewritten, and finally removed."""
 
     def __init__(self) -> None:
-        self.line: Any = None
+        self.line: _DisplayHandle | None = None
         self.due = monotonic() + _REFRESH_SECONDS
 
     def note(self, text: str) -> None:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,7 @@ _CALL_FOR = {
 }
 
 
-def check_kinds(call: str, arguments: Mapping[str, Any]) -> None:
+def check_kinds(call: str, arguments: Mapping[str, object]) -> None:
     """The parameters' names say what they take: `graph` a Graph, `graphs` paths, and so on."""
     if call == "from_networkx":
         _require(call, "a NetworkX graph", arguments.get("graph"))
@@ -40,7 +39,7 @@ def check_kinds(call: str, arguments: Mapping[str, Any]) -> None:
         raise InputError(f"plot takes a bulkstep Graph or results, not {kind}. Make a graph with {_CALL_FOR[kind]}")
 
 
-def _require(call: str, wanted: str, value: Any, unless: str = "") -> None:
+def _require(call: str, wanted: str, value: object, unless: str = "") -> None:
     kind = _kind_of(value)
     if value is None or kind in (wanted, unless) or (wanted, kind) == ("a table", "a result"):
         return
@@ -48,7 +47,7 @@ def _require(call: str, wanted: str, value: Any, unless: str = "") -> None:
     raise InputError(f"{call} takes {wanted}, and this is not {wanted} but {kind}{cure}")
 
 
-def _check_vertex_files(vertices: Any) -> None:
+def _check_vertex_files(vertices: object) -> None:
     if vertices is not None and _kind_of(vertices) != "a path":
         raise InputError(
             f"read_graph's vertices are the paths of files that list them, not {_kind_of(vertices)}. "
@@ -56,7 +55,7 @@ def _check_vertex_files(vertices: Any) -> None:
         )
 
 
-def _kind_of(value: Any) -> str:
+def _kind_of(value: object) -> str:
     if isinstance(value, Distributed):
         return "a result" if isinstance(value, Exports) else "a Graph"
     if isinstance(value, str | os.PathLike):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 import pyarrow as pa
@@ -29,8 +29,10 @@ from bulkstep.loading.numbering import number_names
 from bulkstep.loading.subgraphs import subgraph_of
 from bulkstep.tables.joining import align, ids_of
 
+Condition: TypeAlias = "str | pa.compute.Expression"  # A string names a column of booleans.
 
-def subgraph(graph: Graph, vertices: Any, column: Any, edges: Any) -> Graph:
+
+def subgraph(graph: Graph, vertices: object, column: "Condition | None", edges: object) -> Graph:
     with graph.comm.agreed():
         if vertices is None and (edges is None or column is not None):
             raise InputError('subgraph takes a table and its column, a list of vertices, or edges=(table, "column")')
@@ -49,7 +51,7 @@ def largest_component(graph: Graph) -> Graph:
         return _restricted(graph, graph.partition.placement.to_homes(labels == graph.comm.stack(own_first).min()))
 
 
-def contract(graph: Graph, table: Any, column: str) -> Graph:
+def contract(graph: Graph, table: object, column: str) -> Graph:
     partition, comm = graph.partition, graph.comm
     with monitor.phase("load"):
         labels = _labels(graph, table, column)
@@ -75,13 +77,13 @@ def _restricted(graph: Graph, vertex_flags: np.ndarray, edge_flags: np.ndarray |
     return Graph(partition, graph.cleaning, report, attributes)
 
 
-def _vertex_flags(graph: Graph, vertices: Any, column: Any) -> np.ndarray:
+def _vertex_flags(graph: Graph, vertices: object, column: "Condition | None") -> np.ndarray:
     """Tell whether each vertex that this rank is home to is kept."""
     directory, comm = graph.partition.placement.directory, graph.comm
     if vertices is None:
         return np.ones(len(directory.names), bool)
-    is_list = _is_list(vertices, comm)
-    rows = _listed_vertices(vertices, comm) if is_list else own_rows(vertices, comm)
+    is_list = not _is_table(vertices)
+    rows = _listed_vertices(vertices, comm) if _is_list(vertices, comm) else own_rows(vertices, comm)
     table = named_rows(rows.filter(to_arrow(_flags(rows, column, comm))), "vertex", "the table of vertices", comm)
     ids = ids_of(table.names, directory)
     with comm.agreed():
@@ -91,7 +93,7 @@ def _vertex_flags(graph: Graph, vertices: Any, column: Any) -> np.ndarray:
     return Routes.to(kept, directory.starts, comm).add_up(np.ones_like(kept), len(directory.names)) > 0
 
 
-def _edge_flags(graph: Graph, edges: Any) -> np.ndarray:
+def _edge_flags(graph: Graph, edges: object) -> np.ndarray:
     """Tell whether each of this rank's edges is kept."""
     comm = graph.comm
     if isinstance(edges, str) or _is_expression(edges):
@@ -99,10 +101,9 @@ def _edge_flags(graph: Graph, edges: Any) -> np.ndarray:
             with suppress(InputError):  # It may name `source` or `target`, which only the whole table has.
                 return _flags(values, edges, comm)
         edges = edge_table(graph.partition), edges
-    has_column = isinstance(edges, tuple) and len(edges) == 2 and _is_table(edges[0])
-    table, column = edges if has_column else (edges, None)
-    is_list = _is_list(table, comm)
-    rows = _listed_edges(table, comm) if is_list else own_rows(table, comm)
+    table, column = edges if isinstance(edges, tuple) and len(edges) == 2 and _is_table(edges[0]) else (edges, None)
+    is_list = not _is_table(table)
+    rows = _listed_edges(table, comm) if _is_list(table, comm) else own_rows(table, comm)
     flags = _flags(rows, column, comm)
     matches = match_edges(graph.partition, table.as_loaded if isinstance(table, EdgeTable) else rows, flags)
     # A table may be of a larger graph, of which this one is a part.
@@ -116,7 +117,7 @@ def _edge_flags(graph: Graph, edges: Any) -> np.ndarray:
     return matches.edges
 
 
-def _flags(rows: pa.Table, column: Any, comm: Comm) -> np.ndarray:
+def _flags(rows: pa.Table, column: "Condition | None", comm: Comm) -> np.ndarray:
     """Tell which rows a column or an Arrow expression holds true for. An empty cell is false."""
     if column is None:
         return np.ones(len(rows), bool)
@@ -141,7 +142,7 @@ def _flags(rows: pa.Table, column: Any, comm: Comm) -> np.ndarray:
     return flags
 
 
-def _labels(graph: Graph, table: Any, column: str) -> pa.Array:
+def _labels(graph: Graph, table: object, column: str) -> pa.Array:
     """Return the label of each vertex that this rank is home to."""
     directory, comm = graph.partition.placement.directory, graph.comm
     rows = own_rows(table, comm)
@@ -156,13 +157,13 @@ def _labels(graph: Graph, table: Any, column: str) -> pa.Array:
     return labels
 
 
-def _column(rows: pa.Table, name: Any) -> pa.Array:
+def _column(rows: pa.Table, name: str) -> pa.Array:
     if name not in rows.column_names:
         raise InputError(f"the table has no column {name!r}, only {', '.join(rows.column_names)}")
     return plain_array(rows[name])
 
 
-def _listed_vertices(names: Collection[Any], comm: Comm) -> pa.Table:
+def _listed_vertices(names: Collection[object], comm: Comm) -> pa.Table:
     with comm.agreed():
         column = as_text(as_names(sorted(names, key=str) if isinstance(names, set | frozenset) else names))
     return own_rows(pa.Table.from_arrays([column], ["vertex"]), comm)
@@ -177,7 +178,7 @@ def _listed_edges(pairs: Collection[Any], comm: Comm) -> pa.Table:
     return pa.Table.from_arrays(ends, ["source", "target"])
 
 
-def _is_list(value: object, comm: Comm) -> bool:
+def _is_list(value: object, comm: Comm) -> TypeGuard[Collection[object]]:
     with comm.agreed():
         if isinstance(value, str) or not (
             _is_table(value) or isinstance(value, Collection | pa.Array | pa.ChunkedArray)

@@ -1,18 +1,34 @@
 """Other libraries' graphs and tables as columns of edges. None of those libraries is imported."""
 
-from collections.abc import Callable, Iterator, Sequence, Sized
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Sequence, Sized
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from bulkstep.errors import InputError
 from bulkstep.graph.rows import BATCH_EDGES
 from bulkstep.io.batches import Batch, Edges, Names, Vertices
 from bulkstep.io.values.names import as_names, on_side
 
+if TYPE_CHECKING:
+    import networkx
+    import scipy.sparse
 
-def arrow_table(table: Any) -> pa.Table:
+Column: TypeAlias = "Collection[object] | pa.Array | pa.ChunkedArray"
+
+
+class SparseMatrix(Protocol):
+    """What is used of SciPy's sparse matrices and arrays."""
+
+    @property
+    def ndim(self) -> int: ...
+
+    def tocoo(self, copy: bool) -> "scipy.sparse.coo_array": ...
+
+
+def arrow_table(table: object) -> pa.Table:
     try:
         is_pandas = hasattr(table, "iloc")  # its index would otherwise become a column
         return pa.Table.from_pandas(table, preserve_index=False) if is_pandas else pa.table(table)
@@ -20,13 +36,14 @@ def arrow_table(table: Any) -> pa.Table:
         raise InputError(f"that is not a table with one type in each column: {error}") from None
 
 
-def matrix_batches(matrix: Any, weighted: bool) -> Iterator[Batch]:
+def matrix_batches(matrix: SparseMatrix, weighted: bool) -> Iterator[Batch]:
     if not hasattr(matrix, "tocoo") or matrix.ndim != 2:
         raise InputError("from_scipy takes a sparse matrix; scipy.sparse.coo_array makes one from a dense one")
     entries = matrix.tocoo(copy=True)
     entries.sum_duplicates()  # SciPy's meaning of a repeated entry
     entries.eliminate_zeros()
-    weights, (rows, columns) = entries.data if weighted else None, entries.shape
+    weights = entries.data if weighted else None
+    rows, columns = entries.shape
     if rows == columns:
         yield from column_batches(entries.row, entries.col, weights)
         yield from vertex_batches(np.arange(rows))
@@ -35,7 +52,7 @@ def matrix_batches(matrix: Any, weighted: bool) -> Iterator[Batch]:
         yield from vertex_batches(pa.concat_arrays([on_side(1, np.arange(rows)), on_side(2, np.arange(columns))]))
 
 
-def networkx_batches(graph: Any, weight: str | None) -> Iterator[Batch]:
+def networkx_batches(graph: "networkx.Graph", weight: str | None) -> Iterator[Batch]:
     names = list(map(str, graph))
     if len(set(names)) < len(names):
         raise InputError("two nodes have the same text, such as 1 and '1', and would be merged")
@@ -47,7 +64,9 @@ def networkx_batches(graph: Any, weight: str | None) -> Iterator[Batch]:
     yield from vertex_batches(names)
 
 
-def column_batches(sources: Any, targets: Any, weights: Any, columns: Any = None) -> Iterator[Batch]:
+def column_batches(
+    sources: Column, targets: Column, weights: ArrayLike | None, columns: object = None
+) -> Iterator[Batch]:
     records = None if columns is None else arrow_table(columns)
     records = records if records is not None and records.num_columns else None
     edges = Edges(_names(sources), _names(targets), _numbers(weights), records)
@@ -56,23 +75,23 @@ def column_batches(sources: Any, targets: Any, weights: Any, columns: Any = None
     yield from _batches(Edges, edges)
 
 
-def vertex_batches(vertices: Any) -> Iterator[Batch]:
+def vertex_batches(vertices: Column) -> Iterator[Batch]:
     yield from _batches(Vertices, [_names(vertices)])
 
 
-def check_weights(weights: np.ndarray, may_be_negative: bool, edges_before: int) -> None:
+def refuse_bad_weights(weights: np.ndarray, may_be_negative: bool, edges_before: int) -> None:
     if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < (-np.inf if may_be_negative else 0)))):
         edge = edges_before + bad[0]
         raise InputError(f"edge {edge} has the weight {weights[bad[0]]}; weights must be finite and not negative")
 
 
-def _names(column: Any) -> Names:
+def _names(column: Column) -> Names:
     if isinstance(column, str) or not isinstance(column, Sized):
         raise InputError(f"sources, targets and vertices are lists or arrays of names, not one {type(column).__name__}")
     return as_names(column)
 
 
-def _numbers(weights: Any) -> np.ndarray | None:
+def _numbers(weights: ArrayLike | None) -> np.ndarray | None:
     if weights is None:
         return None
     try:
@@ -83,7 +102,10 @@ def _numbers(weights: Any) -> np.ndarray | None:
         raise InputError(f"weights must be numbers: {error}") from None
 
 
-def _batches(kind: Callable[..., Batch], columns: Sequence[Any]) -> Iterator[Batch]:
+def _batches(
+    kind: Callable[..., Batch], columns: Sequence["np.ndarray | pa.Array | pa.Table | None"]
+) -> Iterator[Batch]:
     """There is always one, so that a graph without edges still has its edge columns."""
-    for first in range(0, len(columns[0]) or 1, BATCH_EDGES):
+    length = max(len(column) for column in columns if column is not None)
+    for first in range(0, length or 1, BATCH_EDGES):
         yield kind(*(column if column is None else column[first : first + BATCH_EDGES] for column in columns))

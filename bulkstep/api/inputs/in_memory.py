@@ -1,15 +1,16 @@
 """Loading edges that the user holds in memory, or streams, on whichever ranks are to have the graph."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from bulkstep import monitor
 from bulkstep.api.calls.dispatch import call_where_the_data_is, count_workers
-from bulkstep.api.inputs.conversion import check_weights, vertex_batches
+from bulkstep.api.catalog import Keywords
+from bulkstep.api.inputs.conversion import refuse_bad_weights, vertex_batches
 from bulkstep.api.workers.messages import Streamed
 from bulkstep.buffers.arrays import to_arrow
 from bulkstep.comm.group import Comm
@@ -22,6 +23,8 @@ from bulkstep.loading.load import checked_cleaning, load_batches
 from bulkstep.memory.budget import Budget
 from bulkstep.partitioners import Partitioner
 
+Loaded = TypeVar("Loaded")  # Graph, which imports this module, or a subclass
+
 _EDGE_COLUMN = "column "  # starts the name of a user's column in a batch that is on its way to another rank
 
 
@@ -33,7 +36,7 @@ class Shape(NamedTuple):
     bipartite: bool = False
 
 
-def load_from_memory(kind: type, batches: Iterator[Batch], shape: Shape, options: dict[str, Any]) -> Any:
+def load_from_memory(kind: Callable[..., Loaded], batches: Iterator[Batch], shape: Shape, options: Keywords) -> Loaded:
     """Make a graph of class `kind`. Unless the batches are sharded, only one process reads beyond the first."""
     worker_count = count_workers(options.pop("ranks", None), options.get("comm"))
     # A query may read one of our own tables as it starts, which takes every rank, and workers that are not yet busy.
@@ -49,7 +52,7 @@ def negatives_cannot_count(threshold: float | None, weighted: bool) -> bool:
 
 
 def _load(
-    kind: type,
+    kind: Callable[..., Loaded],
     batches: Iterable[Batch],
     shape: Shape,
     *,
@@ -58,9 +61,9 @@ def _load(
     partitioner: str | Partitioner = PARTITIONER,
     memory: int | str | None = None,
     scratch: Location | None = None,
-    comm: Any = None,
-    **options: Any,
-) -> Any:
+    comm: object = None,
+    **options: object,
+) -> Loaded:
     comm = communicator(comm)
     cleaning = checked_cleaning(options, partitioner, comm)
     budget = Budget(comm, memory, scratch)
@@ -74,7 +77,7 @@ def _load(
                 if batch.weights is None and len(batch.sources) and (has_weights or cleaning.min_weight is not None):
                     raise InputError("the edges need weights, on every rank")
                 if batch.weights is not None:
-                    check_weights(batch.weights, may_be_negative, report.rows)
+                    refuse_bad_weights(batch.weights, may_be_negative, report.rows)
                 report.rows += len(batch.sources)
             yield batch
 
@@ -92,7 +95,7 @@ def _load(
 
 
 def _shared_out(batches: Iterator[Batch], comm: Comm) -> Iterator[Batch]:
-    """Each rank's slice of rank 0's batches. The others' own might differ, as a query's order of rows may."""
+    """Deal out rank 0's batches. The other ranks' own might differ, as a query's order of rows may."""
     while True:
         with comm.agreed():
             batch = next(batches, None) if comm.rank == 0 else None
@@ -106,9 +109,7 @@ def _shared_out(batches: Iterator[Batch], comm: Comm) -> Iterator[Batch]:
 
 def _copied(batch: Batch) -> Batch:
     """Loading overwrites its batches, and these may be the user's own arrays."""
-    copies: dict[str, Any] = {
-        name: part.copy() for name, part in batch._asdict().items() if isinstance(part, np.ndarray)
-    }
+    copies: Keywords = {name: part.copy() for name, part in batch._asdict().items() if isinstance(part, np.ndarray)}
     return batch._replace(**copies)
 
 
@@ -121,7 +122,7 @@ def _as_table(batch: Batch) -> pa.Table:
 
 
 def _as_batch(table: pa.Table) -> Batch:
-    parts: dict[str, Any] = {}
+    parts: Keywords = {}
     others = {}
     for name in table.column_names:
         column = table[name].combine_chunks()

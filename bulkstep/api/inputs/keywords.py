@@ -1,9 +1,10 @@
 """The keywords of the calls that make a graph, as types that an editor can complete. docs/input.md explains them."""
 
 from collections.abc import Sequence
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from bulkstep.api.calls.dispatch import Ranks
+from bulkstep.api.inputs.conversion import Column
 from bulkstep.defaults import Duplicates, Mirror, SelfLoops
 from bulkstep.io.files.paths import Location
 from bulkstep.io.options import Format
@@ -55,7 +56,7 @@ class ReadKeywords(TableKeywords, LoadKeywords, total=False):
 class MemoryKeywords(LoadKeywords, total=False):
     """The keywords of every `Graph.from_*`."""
 
-    vertices: Any  # more names, which need no edge
+    vertices: Column  # more names, which need no edge
     sharded: bool  # Under mpirun, each rank gives a part of its own, and not the whole graph.
     partitioner: str | Partitioner
-    comm: Any
+    comm: object  # an mpi4py communicator

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 from copy import deepcopy
-from typing import Any, get_origin
+from typing import get_origin
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +26,7 @@ from bulkstep.tables.named_rows import NamedRows, read_named_rows
 _SOURCE = "the table of start values"
 
 
-def read_start_values(start: Any, comm: Comm) -> NamedRows:
+def read_start_values(start: object, comm: Comm) -> NamedRows:
     """Collective. It takes any table with a column `vertex`, or the path of one."""
     if isinstance(start, NamedRows):
         return start
@@ -37,7 +37,7 @@ def read_start_values(start: Any, comm: Comm) -> NamedRows:
         return read_named_rows(table, [name for name in table.schema.names if name != vertex], vertex)
 
 
-def set_start_values(worker: Worker, start: Any, graph: Graph) -> None:
+def set_start_values(worker: Worker, start: object, graph: Graph) -> None:
     """Columns that are not state fields are passed over. What the table lacks stays 0; an empty VertexId is -1."""
     if not isinstance(start, Result):
         _set_by_name(worker, read_start_values(start, graph.comm), may_have_others=False)
@@ -48,7 +48,7 @@ def set_start_values(worker: Worker, start: Any, graph: Graph) -> None:
 
 
 def _lines_up(start: Result, worker: Worker) -> bool:
-    """Whether it has the same slots, and each column holds ids just where its field does."""
+    """Tell whether it has the same slots, and each column holds ids just where its field does."""
     if start.graph.partition.placement is not worker.partition.placement or start.rows is not None:
         return False
     fields = worker.program.state.keys() & start.by_slot.keys()
@@ -103,7 +103,7 @@ def _known_ids(names: Names, directory: Directory) -> np.ndarray:
     return ids
 
 
-def _values(column: pa.Array, declared: Any, field: np.ndarray, is_from_file: bool) -> np.ndarray:
+def _values(column: pa.Array, declared: object, field: np.ndarray, is_from_file: bool) -> np.ndarray:
     """Text is parsed where the field holds none. What cannot be parsed is left for `_assign` to refuse."""
     is_vector = field.ndim == 2
     is_text = column.type in (pa.string(), pa.large_string())
@@ -131,14 +131,14 @@ def _parsed_numbers(texts: pa.Array, dtype: np.dtype) -> pa.Array:
     return texts
 
 
-def _number_or_text(cell: str) -> Any:
+def _number_or_text(cell: str) -> int | float | str:
     with suppress(ValueError):
         if isinstance(value := json.loads(cell), int | float):
             return value
     return cell
 
 
-def _assign(field: np.ndarray, places: Any, values: np.ndarray, name: str) -> None:
+def _assign(field: np.ndarray, places: np.ndarray | slice, values: np.ndarray, name: str) -> None:
     if len(values) == 0:
         return
     fits = values.shape[1:] == field.shape[1:] and (field.dtype == object or values.dtype.kind in "biuf")

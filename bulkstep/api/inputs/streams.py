@@ -16,8 +16,8 @@ from bulkstep.io.options import ReadOptions
 _LEAST_ROWS = 1 << 16  # Smaller batches are put together, since each costs an exchange, and the first is the evidence.
 
 
-def table_batches(source: Any, options: ReadOptions) -> Iterator[Batch]:
-    """The edges in a table. Its first rows settle which columns hold them."""
+def table_batches(source: object, options: ReadOptions) -> Iterator[Batch]:
+    """Give the edges in a table. Its first rows settle which columns hold them."""
     layout = None
     rows_before = 0
     for table in _regrouped(_pieces_of(source)):

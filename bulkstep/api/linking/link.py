@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Unpack, cast
+from typing import Unpack
 
 import numpy as np
 
 from bulkstep import monitor
 from bulkstep.api.algorithms.components import components
 from bulkstep.api.calls.dispatch import Ranks
+from bulkstep.api.catalog import Keywords
 from bulkstep.api.graph import Graph
 from bulkstep.api.inputs.keywords import TableKeywords
 from bulkstep.api.inputs.table_sources import is_location, own_rows
 from bulkstep.api.linking.edges import NAMED_VALUES, Sharing, add_links
-from bulkstep.api.parameters import MAX_SHARED, RunKeywords, items_of
+from bulkstep.api.parameters import MAX_SHARED, RunKeywords, items_of, take_run_keywords
 from bulkstep.api.result import Result
 from bulkstep.api.results.clusters import cluster_table
 from bulkstep.comm.group import Comm
@@ -27,7 +28,7 @@ from bulkstep.graph.routes import Routes
 from bulkstep.graph.rows import EdgeList
 from bulkstep.io.batches import ReadReport
 from bulkstep.io.detection.headings import is_position, parts_of
-from bulkstep.io.files.paths import Location
+from bulkstep.io.files.paths import Location, Locations
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.table_files import open_table
 from bulkstep.io.values.names import names_of
@@ -49,7 +50,7 @@ class LinkKeywords(TableKeywords, RunKeywords, total=False):
 
 
 def link(
-    table: Any,
+    table: object,
     *,
     id: str,
     on: Sequence[str] | str,
@@ -58,7 +59,7 @@ def link(
     clusters: Location | None = None,
     memory: int | str | None = None,
     scratch: Location | None = None,
-    comm: Any = None,
+    comm: object = None,
     **options: Unpack[LinkKeywords],
 ) -> Result:
     """Put records that share a value in any of the columns `on` into one cluster.
@@ -69,8 +70,8 @@ def link(
     beside the result, and `clusters` names a file for a second table, with a row for each cluster.
     """
     comm = communicator(comm)
-    given: dict[str, Any] = dict(options)
-    running = cast(RunKeywords, {name: given.pop(name) for name in given.keys() & RunKeywords.__annotations__})
+    given: Keywords = dict(options)
+    running = take_run_keywords(given)
     with comm.agreed():
         MAX_SHARED.check("max_shared", max_shared)
         if not (columns := items_of(on)):
@@ -78,8 +79,10 @@ def link(
     reading = ReadOptions(**given)
     budget = Budget(comm, memory, scratch)
     with monitor.phase("load"):
-        read = _read_files if is_location(table) else _read_frame
-        records, columns, kept = read(table, id, columns, items_of(attributes), reading, budget)
+        if is_location(table):
+            records, columns, kept = _read_files(table, id, columns, items_of(attributes), reading, budget)
+        else:
+            records, columns, kept = _read_frame(table, id, columns, items_of(attributes), reading, budget)
         directory = records.directory
         report = ReadReport(rows=comm.sum(records.batches.num_rows))
         linking = ", ".join(map(quoted, columns))
@@ -102,9 +105,9 @@ def link(
 
 
 def _read_files(
-    locations: Any, id: str, on: list[str], attributes: list[str], reading: ReadOptions, budget: Budget
+    locations: Locations, id: str, on: list[str], attributes: list[str], reading: ReadOptions, budget: Budget
 ) -> tuple[Records, list[str], list[str]]:
-    """The records, and the names of their columns that link and that are kept."""
+    """Return the records, and the names of their columns that link and that are kept."""
     comm = budget.comm
     expected = [name for name in [*id.split("+"), *on] if not is_position(name)]
     with open_table(locations, reading, comm, expected) as table:
@@ -127,7 +130,7 @@ def _read_files(
 
 
 def _read_frame(
-    frame: Any, id: str, on: list[str], attributes: list[str], reading: ReadOptions, budget: Budget
+    frame: object, id: str, on: list[str], attributes: list[str], reading: ReadOptions, budget: Budget
 ) -> tuple[Records, list[str], list[str]]:
     comm = budget.comm
     rows = own_rows(frame, comm)

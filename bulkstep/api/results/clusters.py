@@ -22,7 +22,7 @@ def cluster_table(labelled: Result, with_edges: bool = True) -> Table:
 
 
 def cluster_table_by_threshold(labelled: Mapping[float, Result]) -> Table:
-    """The clusters at each least weight, from the lowest up."""
+    """Return the clusters at each least weight, from the lowest up."""
     comm = next(iter(labelled.values())).comm
     tables = {threshold: _clusters_at_home(result, with_edges=True) for threshold, result in labelled.items()}
     rows = pa.concat_tables(
@@ -37,7 +37,7 @@ def _largest_first(rows: pa.Table) -> Key:
 
 
 def _clusters_at_home(labelled: Result, with_edges: bool) -> pa.Table:
-    """The clusters whose labels this rank is home to, in id order."""
+    """Return the clusters whose labels this rank is home to, in id order."""
     placement = labelled.graph.partition.placement
     is_label = labelled.by_slot["component"] == placement.ids
     sizes = placement.to_homes(np.where(is_label, labelled.by_slot["size"], 0))
@@ -55,7 +55,7 @@ def _clusters_at_home(labelled: Result, with_edges: bool) -> pa.Table:
 
 
 def _inner_edges(labelled: Result) -> tuple[np.ndarray, np.ndarray]:
-    """For each vertex at home here, the number of edges in the cluster that it labels, and their least weight."""
+    """Count the edges in the cluster that each vertex at home here labels, and find their least weight."""
     directory = labelled.graph.partition.placement.directory
     inner = run(labelled.graph, InnerEdges(), start=labelled).by_slot
     clusters = inner["component"].astype(np.int64)

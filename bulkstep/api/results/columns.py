@@ -50,7 +50,7 @@ def _as_msgpack(values: np.ndarray, name: str, comm: Comm) -> np.ndarray:
 
 
 def _objects(values: np.ndarray, comm: Comm) -> pa.Array:
-    """In the type that suits every rank's values, or else as JSON. Maps are JSON, since their keys may differ."""
+    """Use the type that suits every rank's values, or else JSON. Maps are JSON, since their keys may differ."""
     try:
         array = pa.array(values.tolist())
     except (pa.ArrowException, OverflowError):

@@ -34,7 +34,7 @@ class Matches(NamedTuple):
 
 
 def edge_table(partition: Partition, fields: pa.Table | None = None) -> EdgeTable:
-    """The edges, by source and then by target, with their weights and edge columns.
+    """Return the edges, by source and then by target, with their weights and edge columns.
 
     `fields` has a row beside each edge of `partition.neighbors("out")`, and takes the place of edge columns with the
     same names. Fields belong to an edge's source, so with them an undirected edge has a row for each of its ends.
@@ -59,13 +59,13 @@ def edge_table(partition: Partition, fields: pa.Table | None = None) -> EdgeTabl
 
 
 def own_values(partition: Partition) -> pa.Table:
-    """The weights and edge columns beside `partition.out`, which take no exchange."""
+    """Return the weights and edge columns beside `partition.out`, which take no exchange."""
     values = _values(partition.loaded_rows())
     return pa.Table.from_arrays(list(map(as_arrow, values.values())), list(values))
 
 
 def match_edges(partition: Partition, rows: pa.Table, flags: np.ndarray) -> Matches:
-    """The edges that this rank's flagged rows, and the other ranks', stand for.
+    """Find the edges that this rank's flagged rows, and the other ranks', stand for.
 
     A row stands for all the edges between its ends that agree with its weight and edge columns, if it has those.
     Where flagged and unflagged rows stand for the same edges, as many are chosen as there are flagged rows.
@@ -93,7 +93,7 @@ def match_edges(partition: Partition, rows: pa.Table, flags: np.ndarray) -> Matc
 def _match_one_way(
     partition: Partition, compared: np.ndarray | None, listed: EdgeList, flags: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each own edge is chosen, and which of `listed` are edges. `compared` is held against their payload."""
+    """Tell which own edges are chosen, and which of `listed` are edges. `compared` must match their payload."""
     comm, placement, out = partition.comm, partition.placement, partition.loaded_rows()
     known = np.flatnonzero((listed.sources >= 0) & (listed.targets >= 0))
     addresses = placement.addresses_of(listed.sources[known])

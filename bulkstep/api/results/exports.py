@@ -1,7 +1,7 @@
 """A distributed table in other libraries' terms: pandas, Polars, Arrow's stream protocol and a notebook's view."""
 
 import html
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -35,11 +35,11 @@ class Exports:
         return True
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """The whole table, for any library that reads Arrow, such as Polars and DuckDB."""
+        """Give the whole table, for any library that reads Arrow, such as Polars and DuckDB."""
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
     def to_pandas(self) -> "pd.DataFrame":
-        """The whole table as a pandas frame."""
+        """Return the whole table as a pandas frame."""
         import pandas as pd
 
         table = self.to_arrow()
@@ -50,13 +50,13 @@ class Exports:
         return table.to_pandas(types_mapper=nullable.get)
 
     def to_polars(self) -> "pl.DataFrame":
-        """The whole table as a Polars frame."""
+        """Return the whole table as a Polars frame."""
         import polars as pl
 
         return pl.DataFrame(self.to_arrow())
 
     def _repr_html_(self) -> str:
-        """The first rows. The classes keep Jupyter from typesetting an id such as `$x$` as a formula."""
+        """Show the first rows. The classes keep Jupyter from typesetting an id such as `$x$` as a formula."""
         shown = self.head(SHOWN_ROWS)
         header = "".join(f"<th>{_as_text(name)}</th>" for name in shown.column_names)
         rows = zip(*(column.to_pylist() for column in shown.columns), strict=True)
@@ -70,6 +70,6 @@ class Exports:
         )
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: object) -> str:
     text = "" if value is None else f"{value:.8g}" if isinstance(value, float) else printable(str(value))
     return html.escape(text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "...")

@@ -1,7 +1,5 @@
 """Another table's columns, lined up with a graph's vertices."""
 
-from typing import Any
-
 import pyarrow as pa
 
 from bulkstep import monitor
@@ -17,8 +15,8 @@ from bulkstep.tables.joining import align
 from bulkstep.tables.named_rows import NamedRows, read_named_rows
 
 
-def columns_at_homes(other: Any, on: str | None, encoding: str | None, directory: Directory) -> pa.Table:
-    """A row for each vertex that this rank is home to, from files, a frame or a Table. `on` is its column of ids."""
+def columns_at_homes(other: object, on: str | None, encoding: str | None, directory: Directory) -> pa.Table:
+    """Return a row for each vertex at home here, from files, a frame or a Table. `on` is its column of ids."""
     comm = directory.comm
     if is_location(other):
         table = _read_files(other, on, encoding, directory)

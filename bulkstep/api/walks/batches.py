@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from bulkstep.api.result import Result, after, only_rows_where
 from bulkstep.api.running import run
 from bulkstep.api.walks.seeds import Seeds
 from bulkstep.buffers.arrays import to_arrow, to_numpy
+from bulkstep.defaults import Best
 from bulkstep.tables.sorting import Key, best_rows, sorted_rows
 from bulkstep.vertex_programs.rwr import RandomWalkWithRestart
 
@@ -35,7 +36,7 @@ class Walks:
     options: RunKeywords
 
     def wide(self) -> Result:
-        """A row for each vertex, and a column for each query."""
+        """Return a row for each vertex, and a column for each query."""
         *earlier, last = batches = [batch.scores for batch in self._batches()]
         columns = {name: scores for batch in batches for name, scores in batch.by_slot.items()}
         result = replace(after(earlier, last), by_slot=columns, summary=_worst(batches))
@@ -44,7 +45,7 @@ class Walks:
         return result
 
     def long(self, top: int | None) -> Result:
-        """Rows of a query, a vertex and its score: by query, and then best first. `top` is for each query."""
+        """Return rows of a query, a vertex and its score: by query, and then best first. `top` is for each query."""
         comm = self.graph.comm
         pieces, runs = [], []
         for numbers, batch in self._batches():
@@ -60,7 +61,7 @@ class Walks:
         }
         summary = {"queries": len(self.seeds.query_names)} | _worst(runs)
         history = [cost for each in runs for cost in each.history]
-        best: Any = {"score": "largest", "query": "smallest"}
+        best: dict[str, Best] = {"score": "largest", "query": "smallest"}
         return Result(self.graph, {}, [], summary, history, best, pa.table(columns), ids, is_ordered=True)
 
     def _batches(self) -> Iterator[_Batch]:
@@ -89,7 +90,7 @@ class Walks:
         return result
 
     def _rows(self, number: int, scores: np.ndarray, top: int | None) -> pa.Table:
-        """This rank's rows for one query."""
+        """Return this rank's rows for one query."""
         comm = self.graph.comm
         is_kept = ~np.ma.getmaskarray(scores)
         ids = self.graph.partition.placement.ids[is_kept].astype(np.int64, copy=False)
@@ -104,6 +105,6 @@ def _best_first(rows: pa.Table) -> list[Key]:
     return [Key(rows["score"].combine_chunks(), "descending"), Key(rows["id"].combine_chunks())]
 
 
-def _worst(batches: list[Result]) -> dict[str, Any]:
-    """The most iterations that any batch took, and the largest change that any had left."""
+def _worst(batches: list[Result]) -> dict[str, float]:
+    """Return the most iterations that any batch took, and the largest change that any had left."""
     return {figure: max(batch.summary[figure] for batch in batches) for figure in batches[0].summary}

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +26,7 @@ _PART = re.compile(r"part[-_.].*|data_\d+\..*|\d{6}_\d+.*|\d+\.parquet|x[a-z]{2}
 
 
 class WeightedNames(NamedTuple):
-    names: list[Any]
+    names: Sequence[object]
     weights: np.ndarray
 
 
@@ -57,7 +57,7 @@ class Queries(NamedTuple):
 def gather_queries(
     query: Query | None, queries: Mapping[str, Query], files: Locations, encoding: str | None, weight: str | None = None
 ) -> dict[str, WeightedNames]:
-    """The names and weights of each, by the name of its column. `weight` is a column of the files."""
+    """Return the names and weights of each, by the name of its column. `weight` is a column of the files."""
     found = [] if query is None else [("score", _weighted(query))]
     found += [(str(name), _weighted(each)) for name, each in queries.items()]
     paths = listed(files)
@@ -90,7 +90,7 @@ def names_for_files(paths: Sequence[Location], taken: Sequence[str] = ()) -> lis
 
 
 def are_parts(sources: Sequence[Source]) -> bool:
-    """Whether files are named as the parts of one table are."""
+    """Tell whether files are named as the parts of one table are."""
     return all(_PART.fullmatch(source.name) for source in sources)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -35,7 +35,9 @@ class _Columns(NamedTuple):
     weight: str | None
 
 
-def read_queries(table: Any, columns: Sequence[str], weight: str | None, encoding: str | None, comm: Comm) -> Queries:
+def read_queries(
+    table: object, columns: Sequence[str], weight: str | None, encoding: str | None, comm: Comm
+) -> Queries:
     """Collective. `columns` are those of the query and the id, if the user has named them."""
     if not is_location(table):
         queries = _from_frame(own_rows(table, comm), columns, weight, comm)

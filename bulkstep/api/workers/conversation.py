@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from multiprocessing.connection import Connection, wait
 from time import monotonic
-from typing import Any, cast
+from typing import cast
 
 from bulkstep import monitor
 from bulkstep.api.workers.messages import HEARTBEAT_SECONDS, Kind, encoded, send
@@ -18,12 +18,12 @@ _PATIENCE_SECONDS = 1
 
 
 class Conversation:
-    """Raises EOFError or ConnectionError if a worker dies."""
+    """The state of one call. Its methods raise EOFError or ConnectionError if a worker dies."""
 
-    def __init__(self, connections: Sequence[Connection], streamed: Iterator[Any]) -> None:
+    def __init__(self, connections: Sequence[Connection], streamed: Iterator[object]) -> None:
         self.connections = connections
         self.streamed = streamed
-        self.values: dict[int, Any] = {}  # by rank
+        self.values: dict[int, object] = {}  # by rank
         self.failures: dict[int, BaseException | None] = {}  # by rank; None where the driver ended the call
         self.stream_failure: Exception | None = None
         self.interrupted_at: float | None = None
@@ -108,7 +108,9 @@ class Conversation:
 
 
 @contextmanager
-def _handling(number: int, usual: Any, handler: Callable[[], None]) -> Iterator[None]:
+def _handling(
+    number: int, usual: Callable[..., object] | signal.Handlers, handler: Callable[[], None]
+) -> Iterator[None]:
     """A handler that the user has set is left in place, and only the main thread can set one."""
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(number) is not usual:
         yield

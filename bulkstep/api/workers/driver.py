@@ -18,7 +18,7 @@ from bulkstep.api.results.exports import Exports
 from bulkstep.api.workers import pickling
 from bulkstep.api.workers.conversation import Conversation
 from bulkstep.api.workers.handles import Handle, handle_for
-from bulkstep.api.workers.messages import Call, Kept, Kind, Streamed, encoded, send
+from bulkstep.api.workers.messages import Call, Invocation, Kept, Kind, Streamed, encoded, send
 from bulkstep.comm import launch
 from bulkstep.comm.local_job import LocalJob
 from bulkstep.comm.relaunch import lendable
@@ -61,13 +61,13 @@ class Workers:
 
     def call(
         self,
-        function: Callable[..., Any],
-        arguments: Sequence[Any],
-        keywords: Mapping[str, Any],
+        function: Callable[..., object],
+        arguments: Sequence[object],
+        keywords: Mapping[str, object],
         lineage: frozenset[int] = frozenset(),
         all_answer: bool = False,
     ) -> Any:
-        """Make a call on every rank. Returns rank 0's value or, with `all_answer`, a list of every rank's.
+        """Make a call on every rank. Return rank 0's value or, with `all_answer`, a list of every rank's.
 
         `lineage` holds the keys of all that the value derives from, and with which it is closed.
         """
@@ -81,7 +81,7 @@ class Workers:
             try:
                 self._is_busy = True
                 key = next(self._keys)
-                values = self._converse(key, (function, arguments, keywords), all_answer)
+                values = self._converse(key, Invocation(function, arguments, keywords), all_answer)
                 if isinstance(kept := values[0], Kept):
                     new = handle_for(self, kept, lineage | {kept.key})
                     values[0] = self._handles.setdefault(kept.key, new)
@@ -101,10 +101,10 @@ class Workers:
     def holds(self, handle: Handle) -> bool:
         return self._why_ended is None and self._handles.get(handle._key) is handle
 
-    def _converse(self, key: int, contents: tuple[Any, ...], all_answer: bool) -> list[Any]:
-        streamed: list[Iterator[Any]] = []
-        is_checkpointed = contents[2].get("checkpoint") is not None
-        packed = pickling.pack(contents, partial(self._reference_to, streamed), is_checkpointed)
+    def _converse(self, key: int, invocation: Invocation, all_answer: bool) -> list[object]:
+        streamed: list[Iterator[object]] = []
+        is_checkpointed = invocation.keywords.get("checkpoint") is not None
+        packed = pickling.pack(invocation, partial(self._reference_to, streamed), is_checkpointed)
         call = Call(key, packed, all_answer, str(Path.cwd()), sys.path, self._changed_variables())
         conversation = Conversation(self._connections, itertools.chain.from_iterable(streamed))
         self._tidy(is_needed=True)
@@ -134,7 +134,7 @@ class Workers:
             error.add_note("The graph is still on the workers, and can be used as before.")
         raise error
 
-    def _reference_to(self, streamed: list[Iterator[Any]], value: Any) -> Any:
+    def _reference_to(self, streamed: list[Iterator[object]], value: object) -> object:
         if type(value) is Streamed:
             streamed.append(iter(value.items))
             return "streamed"
@@ -164,7 +164,7 @@ class Workers:
             with suppress(ConnectionError):  # The next call will find that a worker has died.
                 self._tell_all(Kind.RELEASE, list(dropped))
 
-    def _tell_all(self, kind: Kind, payload: Any = None) -> None:
+    def _tell_all(self, kind: Kind, payload: object = None) -> None:
         for connection in self._connections:
             send(connection, kind, payload)
 
@@ -174,7 +174,7 @@ class Workers:
         self._shut_down()
 
     def _disown(self) -> None:
-        """In a forked child, whose copies of the descriptors would keep the workers alive after the driver's death."""
+        """Let go in a forked child, whose copies of the descriptors would keep the workers alive after the driver."""
         self._why_ended = "they belong to the process from which this one was forked"
         self._lock = threading.RLock()
         self._shut_down.detach()

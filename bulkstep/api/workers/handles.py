@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 
 import pyarrow as pa
 
@@ -15,6 +15,8 @@ from bulkstep.comm.group import Comm
 if TYPE_CHECKING:
     from bulkstep.api.workers.driver import Workers
     from bulkstep.api.workers.messages import Kept
+
+Value = TypeVar("Value")
 
 
 class Handle:
@@ -46,13 +48,13 @@ class Handle:
             return functools.wraps(member)(functools.partial(self._call_method, member, self))
         return member if inspect.ismethod(member) else self._call(getattr, self, name)
 
-    def __reduce_ex__(self, protocol: object) -> Any:
+    def __reduce_ex__(self, protocol: object) -> NoReturn:
         raise TypeError(f"a {self._kind.__name__} on workers cannot be copied or pickled")
 
-    def _call(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    def _call(self, function: Callable[..., Value], /, *arguments: object, **keywords: object) -> Value:
         return self._workers.call(function, arguments, keywords, self._lineage)
 
-    def _call_method(self, method: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    def _call_method(self, method: Callable[..., Value], /, *arguments: object, **keywords: object) -> Value:
         with showing_progress(None):
             return self._call(method, *arguments, **keywords)
 

@@ -3,10 +3,10 @@
 import io
 import operator
 import pickle
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum, auto
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cloudpickle
 import pyarrow as pa
@@ -32,8 +32,14 @@ class Kind(Enum):
     PRINTED = auto()  # the name of a stream in `sys`, and bytes
 
 
+class Invocation(NamedTuple):
+    function: Callable[..., object]
+    arguments: Sequence[object]
+    keywords: Mapping[str, object]
+
+
 class PackedCall(NamedTuple):
-    """A function and its arguments."""
+    """An invocation, with the user's code that it needs."""
 
     pickled: bytes
     sources: dict[str, list[str]]  # the lines of the code by file, since an error quotes one and a cell is in no file
@@ -60,13 +66,13 @@ class Kept(NamedTuple):
 class Streamed(NamedTuple):
     """An argument that stays with the driver. The workers get iterators, and each item goes to the one that asks."""
 
-    items: Iterable[Any]
+    items: Iterable[object]
 
 
 class Pickler(cloudpickle.Pickler):
     """Tables travel in Arrow's stream format. Pickled, a slice would take all of its parent's memory along."""
 
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: object) -> object:
         if isinstance(value, pa.Table):
             return _table_of, (value.to_batches(), value.schema)
         if isinstance(value, pa.Array):
@@ -79,13 +85,13 @@ class Pickler(cloudpickle.Pickler):
         return super().reducer_override(value)
 
 
-def encoded(kind: Kind, payload: Any = None) -> bytes:
+def encoded(kind: Kind, payload: object = None) -> bytes:
     file = io.BytesIO()
     Pickler(file, pickle.HIGHEST_PROTOCOL).dump((kind, payload))
     return file.getvalue()
 
 
-def send(connection: Connection, kind: Kind, payload: Any = None) -> None:
+def send(connection: Connection, kind: Kind, payload: object = None) -> None:
     connection.send_bytes(encoded(kind, payload))
 
 

@@ -13,11 +13,11 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple, get_type_hints
+from typing import NamedTuple, get_type_hints
 
 import cloudpickle
 
-from bulkstep.api.workers.messages import PackedCall, Pickler
+from bulkstep.api.workers.messages import Invocation, PackedCall, Pickler
 from bulkstep.bsp.checkpoints.code import adopt_digest, digest_of
 from bulkstep.bsp.program import VertexProgram, parameter_types
 from bulkstep.errors import BulkstepError, InputError
@@ -28,31 +28,31 @@ from bulkstep.jit.reach import is_library, module_name
 class _Facts(NamedTuple):
     """What only the driver can work out about a class of the user's, since most of its module's globals stay behind."""
 
-    annotations: dict[str, Any]  # evaluated
+    annotations: dict[str, object]  # evaluated
     digest: str | None  # of a program's code, by which its checkpoints know it
 
 
-def pack(contents: Any, reference_to: Callable[[Any], Any], is_checkpointed: bool) -> PackedCall:
+def pack(invocation: Invocation, reference_to: Callable[[object], object], is_checkpointed: bool) -> PackedCall:
     """`reference_to` gives what stands in for an object that does not travel, and None for any other."""
     try:
         try:
-            return _Packer(reference_to, is_checkpointed, sends_modules=True).packed(contents)
+            return _Packer(reference_to, is_checkpointed, sends_modules=True).packed(invocation)
         except (pickle.PicklingError, TypeError):  # A module holds a lock or an open file, so it must be imported.
-            return _Packer(reference_to, is_checkpointed, sends_modules=False).packed(contents)
+            return _Packer(reference_to, is_checkpointed, sends_modules=False).packed(invocation)
     except BulkstepError:
         raise
     except Exception as error:
         raise InputError(f"an argument, or a value that it uses, cannot be sent to the workers: {error}") from None
 
 
-def unpack(packed: PackedCall, object_for: Callable[[Any], Any]) -> Any:
+def unpack(packed: PackedCall, object_for: Callable[[object], object]) -> Invocation:
     class Unpacker(pickle.Unpickler):
         persistent_load = staticmethod(object_for)
 
     for name in packed.modules:  # One that has to be imported is read afresh, since the user may have reloaded it.
         sys.modules.pop(name, None)
     unpacker = Unpacker(io.BytesIO(packed.pickled))
-    contents = unpacker.load()
+    invocation = unpacker.load()
     for file, lines in packed.sources.items():
         linecache.cache[file] = (sum(map(len, lines)), None, lines, file)
     for cls, facts in unpacker.load().items():
@@ -60,11 +60,11 @@ def unpack(packed: PackedCall, object_for: Callable[[Any], Any]) -> Any:
             cls.__annotations__ = facts.annotations
         if facts.digest:
             adopt_digest(cls, facts.digest)
-    return contents
+    return invocation
 
 
 class _Packer(Pickler):
-    def __init__(self, reference_to: Callable[[Any], Any], is_checkpointed: bool, sends_modules: bool) -> None:
+    def __init__(self, reference_to: Callable[[object], object], is_checkpointed: bool, sends_modules: bool) -> None:
         self.file = io.BytesIO()
         self.reference_to = reference_to
         self.is_checkpointed = is_checkpointed
@@ -75,16 +75,16 @@ class _Packer(Pickler):
         self.registrations = ExitStack()
         super().__init__(self.file, pickle.HIGHEST_PROTOCOL)
 
-    def packed(self, contents: Any) -> PackedCall:
+    def packed(self, invocation: Invocation) -> PackedCall:
         with self.registrations:
-            self.dump(contents)
+            self.dump(invocation)
             self.dump({cls: _facts_about(cls, self.is_checkpointed) for cls in self.classes})
         return PackedCall(self.file.getvalue(), self.sources, self.modules - {"__main__"})
 
-    def persistent_id(self, value: Any) -> Any:
+    def persistent_id(self, value: object) -> object:
         return self.reference_to(value)
 
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: object) -> object:
         if isinstance(value, CodeType):
             self.sources[value.co_filename] = linecache.getlines(value.co_filename)
             return marshal.loads, (marshal.dumps(value),)  # cloudpickle would drop the file's name.

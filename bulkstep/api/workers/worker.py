@@ -92,13 +92,13 @@ class Worker:
         for key in keys:
             self.kept.pop(key, None)
 
-    def _object_for(self, reference: Any) -> Any:
+    def _object_for(self, reference: object) -> object:
         """A reference is a key, the word for streamed items, or a table that stands for itself."""
         if isinstance(reference, int):
             return self.kept[reference]
         return self._streamed_items() if isinstance(reference, str) else reference
 
-    def _streamed_items(self) -> Iterator[Any]:
+    def _streamed_items(self) -> Iterator[object]:
         while True:
             send(self.driver, Kind.NEXT)
             while (items := self._receive()) is None:
@@ -114,8 +114,8 @@ class Worker:
             while self.driver.poll():
                 self._receive()
 
-    def _receive(self) -> Any:
-        """Take one message in the middle of a call."""
+    def _receive(self) -> list[object] | None:
+        """Take one message in the middle of a call. Only an ITEM has a payload."""
         kind, payload = self.driver.recv()
         self.must_stop |= kind is Kind.STOP
         if kind is Kind.GIVE_UP:
@@ -156,7 +156,7 @@ def _encoded_failure(error: BaseException, rank: int) -> bytes:
 
 
 def _forwarded(stream: str, driver: Connection) -> io.TextIOWrapper:
-    """A stream whose lines come out of the driver's own, which in a notebook is the cell."""
+    """Make a stream whose lines come out of the driver's own, which in a notebook is the cell."""
 
     class Forwarder(io.RawIOBase):
         def writable(self) -> bool:
