@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
-from bulkstep.bsp.combiners import Combiner, Sum
+from bulkstep.bsp.combiners import Combiner, Max, Min, Sum
 from bulkstep.bsp.diagnosis import explain_exception
 from bulkstep.bsp.fields import Fields, store
 
@@ -32,8 +32,11 @@ class Aggregators:
 
     def start_superstep(self) -> None:
         """Make the current totals the previous ones. The array is new, since a master may keep a vector of the old."""
-        self.totals = self.totals[::-1].copy()
-        self.totals[CURRENT] = self._identities[0]
+        if self._combiners:  # NumPy copies bytes far faster than records.
+            self.totals = np.frombuffer(bytearray(self.current_bytes() + self._identities.tobytes()), self.totals.dtype)
+
+    def current_bytes(self) -> bytes:
+        return self.totals.tobytes()[CURRENT * self.totals.itemsize :]
 
     def combine(self, by_rank: np.ndarray) -> None:
         """Finish the current totals, from a record of each rank's."""
@@ -55,8 +58,8 @@ def _combined(name: str, combiner: Combiner, by_rank: np.ndarray) -> np.ndarray 
     numbers = by_rank.tolist() if by_rank.dtype != np.uint64 else by_rank
     if by_rank.ndim == 1:
         total = reduce(combiner.function, numbers)
-        if isinstance(combiner, Sum) and abs(total) < 1 << 63:  # This is the usual case, and must be quick.
-            return total
+        if isinstance(combiner, Min | Max) or (isinstance(combiner, Sum) and abs(total) < 1 << 63):
+            return total  # This is the usual case, and must be quick.
     else:
         total = [reduce(combiner.function, column) for column in zip(*numbers, strict=True)]
     checked = np.empty_like(by_rank[:1])

@@ -1,6 +1,7 @@
 """A list of items that live on other ranks, agreed once, so that their values can then travel bare."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ class ByHolder(NamedTuple):
         """Rank r holds the numbers from `starts[r]` on."""
         count = len(numbers)
         grouped = cls(np.empty(count, np.int64), np.zeros(len(starts) - 1, np.int64), np.empty(count, np.uint32))
-        _group(numbers.astype(np.int64, copy=False), Ranges.of(starts), grouped)
+        _group(numbers.astype(np.int64, copy=False), _holders(tuple(starts.tolist())), grouped)
         return grouped
 
 
@@ -62,6 +63,12 @@ class Routes:
         totals = np.zeros(size, np.int64)
         np.add.at(totals, self.positions, self.push(counts).astype(np.int64, copy=False))
         return totals
+
+
+@lru_cache(4)
+def _holders(starts: tuple[int, ...]) -> Ranges:
+    """A run asks for the same ranges in every superstep."""
+    return Ranges.of(np.array(starts, np.int64))
 
 
 @kernel

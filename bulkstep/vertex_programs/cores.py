@@ -16,6 +16,7 @@ from bulkstep.bsp import Min, Part, Step, VertexProgram, kernel
 
 STANDING = -1
 NO_DEGREE = np.iinfo(np.int64).max
+FALLEN = np.uint32(2**32 - 1)
 PATIENCE = 64  # A level's groups are found after this many supersteps, and again each time that their number doubles.
 
 
@@ -56,34 +57,33 @@ class Peeling:
 
     def __init__(self, part: Part) -> None:
         self.part = part
-        self.rows = part.starts, part.targets
         is_standing = part.with_ghosts(part.state.core == STANDING)
-        self.standing = np.flatnonzero(is_standing[: len(part)])
+        self.standing = np.flatnonzero(is_standing[: len(part)])  # Those that have fallen leave it at the next level.
+        self.standing_count = len(self.standing)
+        self.rows = distinct_neighbors(part.starts, part.targets, is_standing, np.empty(len(part.targets), np.uint32))
         # An own vertex's entry counts its standing neighbours. A ghost's counts down the losses not yet reported.
         self.degrees: np.ndarray = np.zeros(len(part.ids), np.int32 if len(part.ids) < 1 << 31 else np.int64)
-        # It holds the last row in which each slot was seen, so that a repeated edge counts once and a loop not at all.
-        self.seen_in = np.arange(len(part.ids), dtype=np.uint32)
-        count_neighbors(self.rows, self.standing, is_standing, self.seen_in.copy(), self.degrees)
-        self.queue = np.empty(len(part.ids), np.uint32)
+        self.degrees[: len(part)] = np.diff(self.rows[0])
+        self.queue = np.empty(len(part.ids) + 1, np.uint32)
         self.level: int | None = None  # the one for which `falling` is known
         self.falling = self.standing[:0]
+        self.least_degree = 0  # No vertex that stands after this level has fewer neighbours left.
 
     def peel(self, level: int) -> int:
-        """Peel for one superstep. Return the level if more fall at it, and otherwise the least degree of those left."""
-        part, degrees = self.part, self.degrees
+        """Peel for one superstep. Return the next level at which a vertex of this rank may fall."""
+        cores = self.part.state.core
         if level != self.level:
             self.level = level
-            self.falling = self.standing[degrees[self.standing] <= level]
-        count = cascade(self.rows, self.falling, level, self.seen_in, degrees, part.state.core, self.queue)
-        ghosts = self.queue[:count][self.queue[:count] >= len(part)]
-        slots, losses = part.to_owners(ghosts, degrees[ghosts])
-        degrees[ghosts] = 0
-        self.falling = take_losses(slots, losses, level, degrees)
-        if len(self.falling):
-            return level
-        count, least = keep_standing(self.standing, part.state.core, degrees)
-        self.standing = self.standing[:count]
-        return least
+            self.standing, self.falling, self.least_degree = sift(self.standing, cores, self.degrees, level)
+        fallen, ghosts, losses = cascade(*self.rows, self.falling, level, self.degrees, cores, self.queue)
+        slots, losses = self.part.to_owners(ghosts, losses)
+        self.falling = take_losses(slots, losses, level, self.degrees)
+        self.standing_count -= fallen
+        if fallen or len(slots):
+            self.least_degree = level + 1
+        if not self.standing_count:
+            return NO_DEGREE
+        return level if len(self.falling) else self.least_degree
 
     def topple_groups(self, level: int) -> None:
         part, degrees = self.part, self.degrees[: len(self.part)]
@@ -93,6 +93,7 @@ class Peeling:
         part.scatter(np.maximum, is_falling, groups[is_fragile & (degrees <= level)], True)
         self.falling = np.flatnonzero(part.gather(is_falling, groups))
         self.level = level
+        self.least_degree = level + 1
         degrees[self.falling] = level
 
 
@@ -115,55 +116,76 @@ def connected_groups(part: Part, is_member: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def count_neighbors(
-    rows: tuple[np.ndarray, np.ndarray],
-    slots: np.ndarray,
-    is_standing: np.ndarray,
-    seen_in: np.ndarray,
-    degrees: np.ndarray,
-) -> None:
-    starts, targets = rows
+def distinct_neighbors(
+    starts: np.ndarray, targets: np.ndarray, is_standing: np.ndarray, kept: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows of the edges between standing vertices, without repeats or loops. It fills `kept`."""
+    kept_starts = np.zeros(len(starts), np.int64)
+    seen_in = np.empty(len(is_standing), np.uint32)  # the last row that had each slot, or FALLEN
+    for slot in range(len(seen_in)):
+        seen_in[slot] = 0 if is_standing[slot] else FALLEN
+    count = np.uint64(0)
+    for slot in range(len(starts) - 1):
+        if is_standing[slot]:
+            row = seen_in[slot] = np.uint32(slot + 1)
+            for edge in range(np.uint64(starts[slot]), np.uint64(starts[slot + 1])):
+                target = kept[count] = targets[edge]
+                count += np.uint64(seen_in[target] < row)
+                seen_in[target] = max(seen_in[target], row)
+        kept_starts[slot + 1] = count
+    return kept_starts, kept
+
+
+@kernel
+def sift(slots: np.ndarray, cores: np.ndarray, degrees: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """Return the slots that still stand, those of them that fall at this level, and their least degree."""
+    falling = np.empty(len(slots), np.int64)
+    standing_count = falling_count = 0
+    least = NO_DEGREE
     for slot in slots:
-        seen_in[slot], count = slot, 0
-        for edge in range(np.uint64(starts[slot]), np.uint64(starts[slot + 1])):
-            count += is_standing[targets[edge]] & (seen_in[targets[edge]] != slot)
-            seen_in[targets[edge]] = slot
-        degrees[slot] = count
+        if cores[slot] == STANDING:
+            slots[standing_count] = falling[falling_count] = slot
+            standing_count += 1
+            falling_count += degrees[slot] <= level
+            least = min(least, degrees[slot])
+    return slots[:standing_count], falling[:falling_count], least
 
 
 @kernel
 def cascade(
-    rows: tuple[np.ndarray, np.ndarray],
+    starts: np.ndarray,
+    targets: np.ndarray,
     falling: np.ndarray,
     level: int,
-    seen_in: np.ndarray,
     degrees: np.ndarray,
     cores: np.ndarray,
     queue: np.ndarray,
-) -> int:
-    """Peel the falling vertices, and the own ones that fall with them. Return the length of `queue`.
+) -> tuple[int, np.ndarray, np.ndarray]:
+    """Peel the falling vertices, and the own ones that fall with them.
 
-    The queue then lists those vertices, and the ghosts that have lost a neighbour.
+    Return their number, the ghosts that have lost neighbours, and those losses, which are negative.
     """
-    starts, targets = rows
-    head, tail = 0, len(falling)
+    head = ghost_count = 0
+    tail = len(falling)
     for i in range(tail):
         queue[i] = falling[i]
     while head < tail:
         slot = queue[head]
         head += 1
         if slot >= len(cores):
+            queue[ghost_count] = slot
+            ghost_count += 1
             continue
-        cores[slot], seen_in[slot] = level, slot
+        cores[slot] = level
         for edge in range(np.uint64(starts[slot]), np.uint64(starts[slot + 1])):
-            target = targets[edge]
-            is_new = seen_in[target] != slot
-            seen_in[target] = slot
-            degrees[target] -= is_new
-            if is_new & (degrees[target] == (level if target < len(cores) else -1)):
-                queue[tail] = target
-                tail += 1
-    return tail
+            target = queue[np.uint64(tail)] = targets[edge]
+            degrees[target] -= 1
+            tail += degrees[target] == (level if target < len(cores) else -1)
+    ghosts = queue[:ghost_count]
+    losses = np.empty(ghost_count, degrees.dtype)
+    for i, ghost in enumerate(ghosts):
+        losses[i], degrees[ghost] = degrees[ghost], 0
+    return tail - ghost_count, ghosts, losses
 
 
 @kernel
@@ -176,15 +198,3 @@ def take_losses(slots: np.ndarray, losses: np.ndarray, level: int, degrees: np.n
         count += degrees[slot] > level >= degrees[slot] + losses[i]
         degrees[slot] += losses[i]
     return falling[:count]
-
-
-@kernel
-def keep_standing(slots: np.ndarray, cores: np.ndarray, degrees: np.ndarray) -> tuple[int, int]:
-    """Move the slots that still stand to the front, and return their count and their least degree."""
-    count, least = 0, NO_DEGREE
-    for slot in slots:
-        if cores[slot] == STANDING:
-            slots[count] = slot
-            count += 1
-            least = min(least, degrees[slot])
-    return count, least

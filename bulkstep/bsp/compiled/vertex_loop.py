@@ -13,7 +13,7 @@ from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.compiled.vertex import BROADCAST, DONE, HALTED, REQUESTED, Inputs, Outputs, vertex_class
 from bulkstep.bsp.frontier import ARRIVED, AWAKE, FINISHED, Flags, add_to_summary, bit_of, lowest_slot, take_words
 from bulkstep.bsp.messages.arrays import array_of
-from bulkstep.bsp.messages.operations import Compiled, Operations
+from bulkstep.bsp.messages.operations import Compiled, Operations, ParameterValues
 from bulkstep.bsp.needs import Needs
 from bulkstep.bsp.priorities import NO_PRIORITY, Tree, set_priority
 from bulkstep.jit import inline
@@ -86,12 +86,14 @@ def compile_vertex_loop(
         state: np.ndarray,
         inputs: Inputs,
         outputs: Outputs,
-        inboxes: Inboxes,
         slots: Slots,
+        parameters: ParameterValues,
+        inboxes: Inboxes,
         number: int,
         totals: np.ndarray,
     ) -> tuple[int, int, int, int]:
         """Returns the number of vertices computed, of those still awake, of senders, and of their edges."""
+        outputs = Outputs(outputs.num_vertices, parameters, *outputs[2:])
         state, inputs, outputs, inboxes, slots = borrow((state, inputs, outputs, inboxes, slots))
         program = parameters_class(*outputs.parameters)
         marks = stack_row(slots.current, 1)

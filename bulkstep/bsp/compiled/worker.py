@@ -15,11 +15,13 @@ from bulkstep.bsp.messages.arrays import ArrayLog
 from bulkstep.bsp.messages.combined import CombinedMail
 from bulkstep.bsp.messages.letters import LetterLog
 from bulkstep.bsp.messages.one_way import OneWayBroadcasts
+from bulkstep.bsp.messages.operations import ParameterValues
 from bulkstep.bsp.messages.uncombined import UncombinedMail
 from bulkstep.bsp.program import Step, VertexProgram
 from bulkstep.bsp.worker import Activity, Messages, VertexError, Worker
 from bulkstep.graph.partition import Direction, Partition
 from bulkstep.graph.rows import NO_WEIGHTS
+from bulkstep.jit.binding import bind
 
 
 class CompiledWorker(Worker):
@@ -30,7 +32,7 @@ class CompiledWorker(Worker):
         ops = compiled_operations(blueprint, self.translator, self.parameters.cls)
         weighted = partition.weighted and blueprint.has_along_edge
         compute = self.translator.function(type(program).compute)
-        self.loop = compile_vertex_loop(
+        loop = compile_vertex_loop(
             blueprint, self.needs, compute, self.parameters.cls, ops, weighted, partition.undirected
         )
 
@@ -50,7 +52,7 @@ class CompiledWorker(Worker):
         )
         self.arrays = ArrayLog(blueprint.element.dtype, partition.comm) if blueprint.element else None
         self.emitting = LetterLog(blueprint.output) if blueprint.output else None
-        self.outputs = Outputs(
+        outputs = Outputs(
             num_vertices=partition.num_vertices,
             parameters=(),
             outbox=self.mail.outbox,
@@ -66,6 +68,8 @@ class CompiledWorker(Worker):
         flags = self.frontier.flags
         words = np.empty(len(flags.words), np.uint32)
         self.slots = Slots(flags, words, self.priorities.tree, senders, rows.starts, np.zeros(1, np.int64))
+        self.loop = bind(loop, self.state, self.inputs, outputs, self.slots)
+        self.parameter_values: ParameterValues = ()
         self.senders = senders[:0]
         self.main_edges = 0  # those of the `senders`
 
@@ -75,10 +79,10 @@ class CompiledWorker(Worker):
             self.inputs.stream[0] = stream_of(self.seed, step.number)
         slots = self.slots
         slots.current[0] = -1
-        if self.has_master or not self.outputs.parameters:  # only the master can change them
-            self.outputs = self.outputs._replace(parameters=self.parameters.values())
+        if self.has_master or not self.parameter_values:  # Only the master can change them.
+            self.parameter_values = self.parameters.values()
         try:
-            counts = self.loop(self.state, self.inputs, self.outputs, inboxes, slots, step.number, totals)
+            counts = self.loop(self.parameter_values, inboxes, step.number, totals)
         except Exception as error:
             if slots.current[0] >= 0:
                 raise VertexError(slots.current[0]) from error
@@ -96,9 +100,9 @@ class CompiledWorker(Worker):
 
     def deliver(self, activity: Activity) -> None:
         if self.one_way:
-            activity = self.one_way.deliver(self.outputs.parameters, activity, self.main_edges)
+            activity = self.one_way.deliver(self.parameter_values, activity, self.main_edges)
         letters = self.log.view() if activity.letters else None
-        self.mail.deliver(self.senders, letters, self.outputs.parameters, activity)
+        self.mail.deliver(self.senders, letters, self.parameter_values, activity)
         if letters is not None:
             self.log.clear()
         if self.arrays:

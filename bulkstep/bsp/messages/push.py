@@ -5,7 +5,7 @@ of the same array, so that the inner loop need not tell the two apart. The ghost
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from bulkstep.bsp.messages.operations import Operations, ParameterValues
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.rows import RowArrays, slot_batches
 from bulkstep.jit import inline
+from bulkstep.jit.binding import bind
 from bulkstep.jit.intrinsics import borrow, prefetch
 from bulkstep.memory.pages import give_back_pages, is_in_scratch
 
@@ -25,6 +26,18 @@ WIDE_ROOM_BYTES = 64 << 20  # and may take no more than this
 LOOK_AHEAD = 4  # senders
 
 u64 = np.uint64
+
+_Ghosts = tuple[np.ndarray, np.ndarray, np.ndarray]  # the rows of wide partials, the addresses, and each rank's first
+
+
+class _Arrays(NamedTuple):
+    """What stays the same in every push of a run."""
+
+    edges: RowArrays
+    box: np.ndarray  # the inboxes, and then the spare rows
+    flags: Flags
+    ghosts: _Ghosts
+    parcel: Parcel
 
 
 def most_ghosts_reached(kind: Kind) -> float:
@@ -50,9 +63,9 @@ class Push:
         self._own_count = adjacency.own_count
         windows = slot_batches(adjacency.rows.starts) if is_in_scratch(adjacency.rows.targets) else ()
         self._window_starts = np.array([window.start for window in windows], np.uint32)
-        self._push = _push_kernel(inbox.ops, weighted, is_wide)
         ghosts = ghost_rows, adjacency.ghost_addresses, adjacency.placement.starts
-        self._arrays = edges, inbox.with_spare_rows, inbox.frontier.flags, ghosts, self.parcel
+        arrays = _Arrays(edges, inbox.with_spare_rows, inbox.frontier.flags, ghosts, self.parcel)
+        self._push = bind(_push_kernel(inbox.ops, weighted, is_wide), arrays)
 
     def deliver(self, outbox: Outbox) -> None:
         messages, senders, parameters = outbox
@@ -60,9 +73,9 @@ class Push:
         if len(self._window_starts):  # The edges are in a scratch file.
             *earlier, senders = np.split(senders, np.unique(senders.searchsorted(self._window_starts)))
             for batch in earlier:
-                free_row = self._push(messages, batch, parameters, self._arrays, free_row, False)
+                free_row = self._push(messages, batch, parameters, free_row, False)
                 give_back_pages()
-        self._push(messages, senders, parameters, self._arrays, free_row, True)
+        self._push(messages, senders, parameters, free_row, True)
         if self.inbox.comm.size > 1:
             self.inbox.send(self.parcel)
 
@@ -87,7 +100,7 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
 
     @inline
     def along_edges(
-        outbox: Any, edges: RowArrays, box: np.ndarray, flags: Flags, ghost_rows: np.ndarray, first_row: int
+        outbox: Outbox, edges: RowArrays, box: np.ndarray, flags: Flags, ghost_rows: np.ndarray, first_row: int
     ) -> int:
         """Wide partials take the rows of `box` from `first_row` on. Returns the next that is free."""
         messages, senders, parameters = outbox
@@ -111,7 +124,7 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
         return free_row
 
     @inline
-    def collect_ghosts(own_count: int, box: np.ndarray, flags: Flags, ghosts: Any, parcel: Parcel) -> None:
+    def collect_ghosts(own_count: int, box: np.ndarray, flags: Flags, ghosts: _Ghosts, parcel: Parcel) -> None:
         """Ghosts are in the order of their addresses, and so come out grouped by owner."""
         ghost_rows, addresses, first_addresses = ghosts
         for rank in range(len(parcel.counts)):
@@ -142,14 +155,14 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
 
     @ops.kernel
     def push(
+        arrays: _Arrays,
         messages: np.ndarray,
         senders: np.ndarray,
         parameters: ParameterValues,
-        arrays: Any,
         first_row: int,
         is_last: bool,
     ) -> int:
-        outbox = borrow((messages, senders, parameters))
+        outbox = borrow(Outbox(messages, senders, parameters))
         edges, box, flags, ghosts, parcel = borrow(arrays)
         free_row = along_edges(outbox, edges, box, flags, ghosts[0], first_row)
         if is_last:

@@ -45,6 +45,7 @@ class GraphPart:
         self._partition = partition
         self._adjacency = partition.adjacency(direction)
         self._lockstep = lockstep
+        self._exchanges: dict[np.dtype, Exchange] = {}  # for `to_owners`, by the type of the numbers
         rows = self._adjacency.rows
         self.num_vertices = partition.num_vertices
         self.undirected = partition.undirected  # every direction then has the same edges
@@ -106,10 +107,11 @@ class GraphPart:
         is_fit = values.ndim == 1 and values.dtype.kind in "biuf" and slots.shape == values.shape
         if not is_fit or slots.dtype.kind not in "iu":
             raise ProgramError("to_owners takes an array of slots, and an array with one number for each")
-        grouped = ByHolder.of(self._adjacency.addresses[slots], self._partition.placement.starts)
+        order, counts, positions = ByHolder.of(self._adjacency.addresses.take(slots), self._partition.placement.starts)
         self._lockstep.meet("to_owners", values)
-        exchange = Exchange(self._partition.comm, Kind.of(values.dtype.type))
-        return exchange.swap(Parcel(grouped.counts, grouped.positions, values[grouped.order]))[1:]
+        if values.dtype not in self._exchanges:
+            self._exchanges[values.dtype] = Exchange(self._partition.comm, Kind.of(values.dtype.type))
+        return self._exchanges[values.dtype].swap(Parcel(counts, positions, values.take(order)))[1:]
 
     def group(self, labels: np.ndarray, values: np.ndarray) -> Groups:
         """Group the vertices by their labels, which are vertex ids, and add up each group's values."""

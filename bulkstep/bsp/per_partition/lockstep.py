@@ -8,6 +8,7 @@ to do. They go on only if all say the same.
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 import numpy as np
 
@@ -25,12 +26,12 @@ class _Abandoned(BaseException):
 class Lockstep:
     def __init__(self, comm: Comm) -> None:
         self._comm = comm
-        self._intents = np.zeros(comm.size, np.int64)  # what each rank said last
+        self._intent = np.zeros(1, np.int64)
+        self._intents = np.zeros((comm.size, 1), np.int64)  # what each rank said last
 
     def meet(self, method: str, *arrays: np.ndarray) -> None:
         """Returns only if every rank is about to call this method, with arrays of these types."""
-        call = repr([method, *((array.dtype.str, array.shape[1:]) for array in arrays)])
-        if not self._agree(zlib.crc32(call.encode())):
+        if not self._agree(_number_of_call(method, *[(array.dtype, array.shape[1:]) for array in arrays])):
             raise _Abandoned
 
     @contextmanager
@@ -53,5 +54,11 @@ class Lockstep:
             )
 
     def _agree(self, intent: int) -> bool:
-        self._intents = self._comm.stack(np.array(intent, np.int64))
-        return bool((self._intents == intent).all())
+        self._intent[0] = intent
+        self._comm.stack_into(self._intent, self._intents)
+        return self._intents.tobytes() == self._intent.tobytes() * self._comm.size
+
+
+@lru_cache
+def _number_of_call(method: str, *types: tuple[np.dtype, tuple[int, ...]]) -> int:
+    return zlib.crc32(repr([method, *((dtype.str, shape) for dtype, shape in types)]).encode())

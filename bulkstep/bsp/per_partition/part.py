@@ -1,9 +1,11 @@
 """The `part` that `compute_partition` is handed."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bulkstep.bsp.frontier import ARRIVED
 from bulkstep.bsp.mistakes import NOTHING_IS_SHARED
 from bulkstep.bsp.per_partition.graph_part import GraphPart
 from bulkstep.errors import ProgramError
@@ -18,13 +20,17 @@ class Part(GraphPart):
     shared: np.ndarray  # the `shared` state field as it stood when this superstep began, ghosts included
     state: Any  # an array for each field
     inbox: np.ndarray
-    has_messages: np.ndarray
     responses: np.ndarray
 
     def __init__(self, worker: "PartitionWorker") -> None:
         super().__init__(worker.partition, worker.blueprint.direction, worker.lockstep)
         self._worker = worker
         self.memory: dict[str, Any] = {}  # kept between supersteps but not in checkpoints: for what can be rebuilt
+
+    @cached_property
+    def has_messages(self) -> np.ndarray:
+        """Whether each own vertex got a message. The worker forgets it before each superstep."""
+        return self._worker.frontier.mask(ARRIVED)
 
     def send(self, targets: np.ndarray, messages: Any) -> None:
         """Send each message to the vertex with that id. One message may stand for all."""

@@ -51,7 +51,7 @@ class PartitionWorker(Worker):
         if self.blueprint.shared and "shared" in self.blueprint.mentions:
             self.part.shared = self.adjacency.with_ghosts(self.state[self.blueprint.shared])
         self.has_voted = self.has_requests = False
-        self.part.has_messages = self.frontier.mask(ARRIVED)
+        vars(self.part).pop("has_messages", None)
         with self.lockstep.guarding():
             self.program.compute_partition(self.part, step)
         self.part.state.settle()

@@ -1,0 +1,32 @@
+"""Calling a kernel again and again with mostly the same arguments.
+
+At each call, numba works out the type of every argument. For a kernel that takes dozens of arrays, that costs more
+than a small superstep does.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+from numba._dispatcher import compute_fingerprint
+from numba.core.dispatcher import Dispatcher
+
+Returned = TypeVar("Returned")
+
+
+def bind(kernel: Callable[..., Returned], *fixed: object) -> Callable[..., Returned]:
+    """Do as `functools.partial` does, but work out the types of the `fixed` arguments only once."""
+    dispatcher = cast(Dispatcher, kernel)
+    machine_code: dict[bytes, Callable[..., Returned]] = {}  # by the types of the other arguments
+
+    def call(*others: object) -> Returned:
+        try:
+            key = compute_fingerprint(others)
+        except NotImplementedError:  # numba has no quick way to tell the type of a text or an enum.
+            return kernel(*fixed, *others)
+        if known := machine_code.get(key):
+            return known(*fixed, *others)
+        returned = kernel(*fixed, *others)
+        machine_code[key] = dispatcher.get_overload(tuple(map(dispatcher.typeof_pyval, (*fixed, *others))))
+        return returned
+
+    return call
