@@ -28,7 +28,7 @@ from bulkstep.jit.intrinsics import borrow, trailing_zeros
 FULL_BUNDLE = 16
 BLOCK_BYTES = 1 << 20
 PIECE_BYTES = 8 << 20
-DENSE_BLOCK = 4  # edges for each slot
+DENSE_BLOCK = 8  # edges for each slot
 CELL_EDGES = 2048
 
 RUN = np.dtype(
@@ -84,7 +84,7 @@ def build_blocks(adjacency: Adjacency, block_size: int, piece_size: int, weighte
     if largest >= 1 << 32:
         raise InputError(f"one vertex has {largest:,} edges, and the limit is 2^32 - 1")
     pairs, new_weights = np.empty(largest, np.uint32), np.empty(largest if len(weights) else 0)
-    places, runs = np.zeros((tile_size, 4), np.uint32), np.empty(FULL_BUNDLE * len(tiles.starts), RUN)
+    places, runs = np.zeros((tile_size, 2), np.uint32), np.empty(FULL_BUNDLE * len(tiles.starts), RUN)
     # There may be a bundle for each edge. The pages that stay unwritten take no memory.
     budget = adjacency.placement.budget
     bundle_targets, sources = (budget.edge_array(len(targets), np.uint16) for _ in range(2))
@@ -129,8 +129,9 @@ def _tile_size(slot_count: int, edges_per_block: int) -> int:
     return min(max(1 << (slot_count // tiles).bit_length(), 1 << 12), MAX_OFFSETS)
 
 
-# A place keeps, for one target of the cell in hand, where its edges go: into its full bundles, then its short one.
-_COUNT, _NEXT, _FULL_END, _SHORT_BUNDLE = range(4)
+# A place keeps, for one target of the cell in hand, how many of its edges are left and where the next one goes.
+# They fill its short bundle first, and then its full ones.
+_COUNT, _NEXT = range(2)
 
 
 @kernel
@@ -161,10 +162,18 @@ def _lay_out(cells: _Cells, places: np.ndarray, layout: Blocks, first_edge: int,
                 run_count, bundle_count, edge = run_count + 1, bundle_count + bundles, edge + bundles * length
 
         for target in targets:
-            _reserve_bundles(target, places[target], next_bundle, next_edge, layout.targets)
+            _reserve_short_bundle(target, places[target], next_bundle, next_edge, layout.targets)
+        full_bundle, full_edge = next_bundle[FULL_BUNDLE], next_edge[FULL_BUNDLE]
         for i in range(u64(cell_starts[tile]), u64(cell_starts[tile + 1])):
             place = places[u64(pairs[i] >> 16)]
-            position = place[_SHORT_BUNDLE] if place[_NEXT] == place[_FULL_END] else place[_NEXT]
+            # Full bundles lie in order of their first source, so that those which are swept together share sources.
+            opens = place[_COUNT] % FULL_BUNDLE == 0
+            if opens:
+                layout.targets[u64(full_bundle)] = pairs[i] >> 16
+            position = full_edge if opens else place[_NEXT]
+            full_bundle += opens
+            full_edge += opens * FULL_BUNDLE
+            place[_COUNT] -= 1
             place[_NEXT] = position + 1
             layout.sources[u64(first_edge + position)] = pairs[i] & 0xFFFF
             if len(weights):
@@ -189,17 +198,12 @@ def _count_targets(pairs: np.ndarray, places: np.ndarray, marks: np.ndarray, pre
 
 
 @inline
-def _reserve_bundles(
+def _reserve_short_bundle(
     target: int, place: np.ndarray, next_bundle: np.ndarray, next_edge: np.ndarray, bundle_targets: np.ndarray
 ) -> None:
-    full_bundles, rest = place[_COUNT] // FULL_BUNDLE, place[_COUNT] % FULL_BUNDLE
-    for bundle in range(next_bundle[FULL_BUNDLE], next_bundle[FULL_BUNDLE] + full_bundles):
-        bundle_targets[bundle] = target
-    place[_COUNT], place[_NEXT] = 0, next_edge[FULL_BUNDLE]
-    next_bundle[FULL_BUNDLE] += full_bundles
-    next_edge[FULL_BUNDLE] += full_bundles * FULL_BUNDLE
-    place[_FULL_END], place[_SHORT_BUNDLE] = next_edge[FULL_BUNDLE], next_edge[rest]
-    if rest:
-        bundle_targets[next_bundle[rest]] = target
-        next_bundle[rest] += 1
-        next_edge[rest] += rest
+    length = place[_COUNT] % FULL_BUNDLE
+    if length:
+        bundle_targets[next_bundle[length]] = target
+        place[_NEXT] = next_edge[length]
+        next_bundle[length] += 1
+        next_edge[length] += length

@@ -94,7 +94,7 @@ def moving_bytes(size: RankSize) -> float:
 
 def layout_bytes(size: RankSize) -> float:
     """Estimate the memory that it takes to lay out the blocks: the cells of one block, and the runs of all."""
-    cells = min(4 * size.slots, size.edges) * size.edge_bytes
+    cells = min(8 * size.slots, size.edges) * size.edge_bytes
     return cells + min(size.edges / 2, 40 * size.slots)
 
 
