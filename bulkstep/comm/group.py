@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 Buffer: TypeAlias = bytes | bytearray | memoryview | np.ndarray | pa.Buffer
+ForRank = tuple[int, np.ndarray]  # an array that goes to a rank, or comes from it
 
 _PATIENCE_SECONDS = 0.05
 
@@ -145,7 +146,7 @@ class Comm:
         """Give the buffer `messages[r]` to rank r, and return what each rank gave to this one."""
         outgoing = [np.frombuffer(message, np.uint8) for message in messages]
         incoming = [np.empty(size, np.uint8) for size in self.exchange_counts(np.array([len(m) for m in outgoing]))]
-        self.transfer(dict(enumerate(outgoing)), dict(enumerate(incoming)))
+        self.transfer(enumerate(outgoing), enumerate(incoming))
         return incoming
 
     def exchange_tables(self, tables: Sequence[pa.Table]) -> list[pa.Table]:
@@ -159,30 +160,36 @@ class Comm:
     def send(self, rank: int, message: Buffer) -> None:
         """Hand a buffer to one other rank, which calls `receive`."""
         data = np.frombuffer(message, np.uint8)
-        self.transfer({rank: np.array([len(data)], np.int64)}, {})
-        self.transfer({rank: data}, {})
+        self.transfer([(rank, np.array([len(data)], np.int64))], [])
+        self.transfer([(rank, data)], [])
 
     def receive(self, rank: int) -> np.ndarray:
         """Return the bytes that another rank hands to `send`."""
         size = np.empty(1, np.int64)
-        self.transfer({}, {rank: size})
+        self.transfer([], [(rank, size)])
         data = np.empty(size[0], np.uint8)
-        self.transfer({}, {rank: data})
+        self.transfer([], [(rank, data)])
         return data
 
-    def transfer(self, outgoing: dict[int, np.ndarray], incoming: dict[int, np.ndarray]) -> None:
-        """Send and fill contiguous arrays, by peer. Both ends know each length, so they agree on the rounds."""
-        sends = {rank: _bytes_of(array) for rank, array in outgoing.items() if array.size}
-        receives = {rank: _bytes_of(array) for rank, array in incoming.items() if array.size}
-        if self.rank in sends:
-            receives.pop(self.rank)[:] = sends.pop(self.rank)
-        for start in range(0, max(map(len, [*sends.values(), *receives.values()]), default=0), self.round_bytes):
+    def transfer(self, outgoing: Iterable[ForRank], incoming: Iterable[ForRank]) -> None:
+        """Send and fill contiguous arrays. Both ends know each length, so they agree on the rounds.
+
+        Several arrays between two ranks are matched in order.
+        """
+        sends = [(rank, _bytes_of(array)) for rank, array in outgoing if array.size]
+        receives = [(rank, _bytes_of(array)) for rank, array in incoming if array.size]
+        for start in range(0, max([len(data) for _, data in sends + receives], default=0), self.round_bytes):
             piece = slice(start, start + self.round_bytes)
+            own = (data[piece] for rank, data in sends if rank == self.rank)
             requests = []
-            for rank, data in receives.items():
-                requests += self.start_receiving(rank, data[piece])
-            for rank, data in sends.items():
-                requests += self.start_sending(rank, data[piece])
+            for rank, data in receives:
+                if rank == self.rank:
+                    data[piece] = next(own)
+                else:
+                    requests += self.start_receiving(rank, data[piece])
+            for rank, data in sends:
+                if rank != self.rank:
+                    requests += self.start_sending(rank, data[piece])
             self.wait(requests)
 
     def start_sending(self, rank: int, array: np.ndarray) -> "list[MPI.Request]":
@@ -240,10 +247,15 @@ def _bytes_of(array: np.ndarray) -> np.ndarray:
     return array.reshape(-1).view(np.uint8)
 
 
-def by_rank(rows: np.ndarray, counts: np.ndarray) -> dict[int, np.ndarray]:
-    """Cut rows that are grouped by rank into each rank's own. A rank that has none is left out."""
-    ends = counts.cumsum().tolist()
-    return {rank: rows[ends[rank] - count : ends[rank]] for rank, count in enumerate(counts.tolist()) if count}
+def by_rank(rows: np.ndarray, counts: np.ndarray, more_than: int = 0) -> list[ForRank]:
+    """Cut rows that are grouped by rank into each rank's own. Only a rank with `more_than` so many is listed."""
+    pieces = []
+    start = 0
+    for rank, count in enumerate(counts.tolist()):
+        if count > more_than:
+            pieces.append((rank, rows[start : start + count]))
+        start += count
+    return pieces
 
 
 def serialized(table: pa.Table) -> pa.Buffer:

@@ -1,7 +1,7 @@
 """Giving every name its id, by a distributed sample sort of the names that each rank saw."""
 
 import bisect
-from itertools import chain, pairwise
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +9,7 @@ import pyarrow as pa
 from bulkstep.buffers.arrays import string_buffers, to_arrow
 from bulkstep.buffers.byte_order import merge_distinct
 from bulkstep.buffers.spans import SPARE_BYTES
-from bulkstep.comm.group import Comm
+from bulkstep.comm.group import Comm, by_rank
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.indexing import group_starts
@@ -48,11 +48,6 @@ def _sent_home(names: pa.Array, wanted: np.ndarray, held: np.ndarray, comm: Comm
     offsets, text = string_buffers(names)
     arrived_offsets = group_starts(comm.exchange(np.diff(offsets).astype(np.uint32), wanted, held))
     arrived_text = np.empty(arrived_offsets[-1] + SPARE_BYTES, np.uint8)
-    comm.transfer(
-        _by_rank(text, offsets[group_starts(wanted)]), _by_rank(arrived_text, arrived_offsets[group_starts(held)])
-    )
+    outgoing = by_rank(text[offsets[0] :], np.diff(offsets[group_starts(wanted)]))
+    comm.transfer(outgoing, by_rank(arrived_text, np.diff(arrived_offsets[group_starts(held)])))
     return arrived_text, arrived_offsets
-
-
-def _by_rank(text: np.ndarray, cuts: np.ndarray) -> dict[int, np.ndarray]:
-    return {rank: text[start:stop] for rank, (start, stop) in enumerate(pairwise(cuts))}

@@ -1,23 +1,26 @@
 """Core numbers: the largest k for which a vertex lies in a subgraph whose degrees are all k or more.
 
-Vertices are peeled in order of the neighbours that they have left (Batagelj and Zaversnik 2003). At level k, each rank
-peels all that it can of its vertices with at most k, and then tells the other ranks what theirs have lost.
+Vertices are peeled in order of the neighbours that they have left (Batagelj and Zaversnik 2003). A superstep peels one
+level, k, in *rounds*: each rank peels all that it can of its vertices with at most k, and then tells the other ranks
+which have fallen.
 
-A chain that crosses the ranks would lose only its ends in each superstep. But a vertex with k + 1 neighbours left falls
-as soon as one of them does. So when a level drags on, the connected groups of such vertices are found by pointer
-jumping, and a group that has begun to fall falls whole.
+A chain that crosses the ranks would lose only its ends in each round. But a vertex with k + 1 neighbours left falls
+as soon as one of them does, and so is *fragile*. When a level drags on, the connected groups of such vertices are
+found by pointer jumping, and a group that loses a neighbour falls whole.
 """
 
 from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp import Min, Part, Step, VertexProgram, kernel
+from bulkstep.bsp import Min, Part, Step, VertexProgram, kernel, prefetch
 
 STANDING = -1
 NO_DEGREE = np.iinfo(np.int64).max
 FALLEN = np.uint32(2**32 - 1)
-PATIENCE = 64  # A level's groups are found after this many supersteps, and again each time that their number doubles.
+PATIENCE = 64  # A level's groups are found after this many rounds, and again each time that their number doubles.
+
+u64 = np.uint64
 
 
 class Cores(VertexProgram):
@@ -28,73 +31,68 @@ class Cores(VertexProgram):
     direction = "both"
 
     level = 0
-    supersteps_at_level = 0
 
     def compute_partition(self, part: Part, step: Step) -> None:
         if step.number == 0:
             part.state.core = STANDING
         if not part.memory:
             part.memory["peeling"] = Peeling(part)
-        peeling = part.memory["peeling"]
-        if self.supersteps_at_level >= PATIENCE and self.supersteps_at_level.bit_count() == 1:
-            peeling.topple_groups(self.level)
-        step.totals.least_degree = min(step.totals.least_degree, peeling.peel(self.level))
+        step.totals.least_degree = part.memory["peeling"].peel(self.level)
 
     def after_step(self, step: Step) -> None:
-        self.supersteps_at_level += 1
         if step.totals.least_degree == NO_DEGREE:
             step.halt()
-        elif step.totals.least_degree > self.level:
-            self.level = int(step.totals.least_degree)
-            self.supersteps_at_level = 0
+        else:
+            self.level = step.totals.least_degree
 
     def summary(self) -> dict[str, Any]:
         return {"degeneracy": self.level}
 
 
 class Peeling:
-    """One rank's vertices that still stand. All of it follows from the cores found so far."""
+    """This holds one rank's vertices that still stand. All of it follows from the cores found so far."""
 
     def __init__(self, part: Part) -> None:
         self.part = part
         is_standing = part.with_ghosts(part.state.core == STANDING)
-        self.standing = np.flatnonzero(is_standing[: len(part)])  # Those that have fallen leave it at the next level.
+        self.standing = np.flatnonzero(is_standing[: len(part)]).astype(np.uint32)  # It is sifted at each level.
         self.standing_count = len(self.standing)
-        self.rows = distinct_neighbors(part.starts, part.targets, is_standing, np.empty(len(part.targets), np.uint32))
-        # An own vertex's entry counts its standing neighbours. A ghost's counts down the losses not yet reported.
-        self.degrees: np.ndarray = np.zeros(len(part.ids), np.int32 if len(part.ids) < 1 << 31 else np.int64)
-        self.degrees[: len(part)] = np.diff(self.rows[0])
-        self.queue = np.empty(len(part.ids) + 1, np.uint32)
-        self.level: int | None = None  # the one for which `falling` is known
-        self.falling = self.standing[:0]
-        self.least_degree = 0  # No vertex that stands after this level has fewer neighbours left.
+        self.degrees: np.ndarray = np.zeros(len(part), np.int32 if len(part.ids) < 1 << 31 else np.int64)
+        self.rows = own_neighbors(part.starts, part.targets, is_standing, self.degrees)
+        self.queue = np.empty(len(part.ids), np.uint32)
+        self.last_level = -1
 
     def peel(self, level: int) -> int:
-        """Peel for one superstep. Return the next level at which a vertex of this rank may fall."""
-        cores = self.part.state.core
-        if level != self.level:
-            self.level = level
-            self.standing, self.falling, self.least_degree = sift(self.standing, cores, self.degrees, level)
-        fallen, ghosts, losses = cascade(*self.rows, self.falling, level, self.degrees, cores, self.queue)
-        slots, losses = self.part.to_owners(ghosts, losses)
-        self.falling = take_losses(slots, losses, level, self.degrees)
-        self.standing_count -= fallen
-        if fallen or len(slots):
-            self.least_degree = level + 1
+        """Peel all that falls at this level, and return the next level at which a vertex of this rank may fall."""
+        part, cores = self.part, self.part.state.core
+        self.standing, falling, least_degree = sift(self.standing, self.degrees, self.last_level, level)
+        self.last_level = level
+        rounds = 0
+        while part.total(len(fallen := cascade(*self.rows, falling, level, self.degrees, self.queue))):
+            rounds += 1
+            cores[fallen] = level
+            self.standing_count -= len(fallen)
+            falling, _ = part.to_ghosts(fallen, np.ones(len(fallen), bool))
+            if rounds >= PATIENCE and rounds.bit_count() == 1:
+                falling = np.append(falling, self.topple_groups(level, falling))
         if not self.standing_count:
             return NO_DEGREE
-        return level if len(self.falling) else self.least_degree
+        return level + 1 if rounds else least_degree
 
-    def topple_groups(self, level: int) -> None:
-        part, degrees = self.part, self.degrees[: len(self.part)]
-        is_fragile = (part.state.core == STANDING) & (degrees <= level + 1)
+    def topple_groups(self, level: int, fallen_ghosts: np.ndarray) -> np.ndarray:
+        """Return the own slots of every group of fragile vertices that is about to lose a neighbour."""
+        part = self.part
+        is_fragile = self.degrees == level + 1
         groups = connected_groups(part, is_fragile)
+        starts, neighbors = self.rows
+        has_fallen = np.zeros(len(part.ids), bool)
+        has_fallen[fallen_ghosts] = True
+        hit = neighbors[has_fallen.repeat(np.diff(starts))]
         is_falling = np.zeros(len(part), bool)
-        part.scatter(np.maximum, is_falling, groups[is_fragile & (degrees <= level)], True)
-        self.falling = np.flatnonzero(part.gather(is_falling, groups))
-        self.level = level
-        self.least_degree = level + 1
-        degrees[self.falling] = level
+        part.scatter(np.maximum, is_falling, groups[hit[is_fragile[hit]]], True)
+        falling = np.flatnonzero(part.gather(is_falling, groups)).astype(np.uint32)
+        self.degrees[falling] = level
+        return falling
 
 
 def connected_groups(part: Part, is_member: np.ndarray) -> np.ndarray:
@@ -116,85 +114,88 @@ def connected_groups(part: Part, is_member: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def distinct_neighbors(
-    starts: np.ndarray, targets: np.ndarray, is_standing: np.ndarray, kept: np.ndarray
+def own_neighbors(
+    starts: np.ndarray, targets: np.ndarray, is_standing: np.ndarray, degrees: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows of the edges between standing vertices, without repeats or loops. It fills `kept`."""
-    kept_starts = np.zeros(len(starts), np.int64)
-    seen_in = np.empty(len(is_standing), np.uint32)  # the last row that had each slot, or FALLEN
+    """Return a row for each slot, ghosts included, of its neighbours among the own slots. Fill in the `degrees`.
+
+    Only edges between standing vertices count, and no repeat or loop.
+    """
+    own_count = len(degrees)
+    row_starts = np.zeros(len(is_standing) + 1, np.int64)
+    neighbors = np.empty(len(targets) + 1, np.uint32)
+    ghosts = np.empty(len(targets) + 1, np.uint32)  # of each own slot in turn. What stays untouched takes no memory.
+    seen_in = np.empty(len(is_standing), np.uint32)  # one more than the last row that had each slot
     for slot in range(len(seen_in)):
         seen_in[slot] = 0 if is_standing[slot] else FALLEN
-    count = np.uint64(0)
-    for slot in range(len(starts) - 1):
+    count = ghost_count = u64(0)
+    for slot in range(own_count):
         if is_standing[slot]:
             row = seen_in[slot] = np.uint32(slot + 1)
-            for edge in range(np.uint64(starts[slot]), np.uint64(starts[slot + 1])):
-                target = kept[count] = targets[edge]
-                count += np.uint64(seen_in[target] < row)
+            before = count + ghost_count
+            for edge in range(u64(starts[slot]), u64(starts[slot + 1])):
+                target = neighbors[count] = ghosts[ghost_count] = targets[edge]
+                is_new = seen_in[target] < row
                 seen_in[target] = max(seen_in[target], row)
-        kept_starts[slot + 1] = count
-    return kept_starts, kept
+                count += u64(is_new & (target < own_count))
+                ghost_count += u64(is_new & (target >= own_count))
+            degrees[slot] = count + ghost_count - before
+        row_starts[slot + 1] = count
+
+    cursors = np.zeros(len(is_standing), np.int64)
+    for ghost in ghosts[:ghost_count]:
+        cursors[ghost] += 1
+    for ghost in range(own_count, len(is_standing)):
+        row_starts[ghost + 1] = row_starts[ghost] + cursors[ghost]
+        cursors[ghost] = row_starts[ghost]
+    first = 0
+    for slot in range(own_count):
+        stop = first + degrees[slot] - (row_starts[slot + 1] - row_starts[slot])
+        for i in range(u64(first), u64(stop)):
+            prefetch(neighbors, cursors[ghosts[min(i + u64(32), ghost_count - u64(1))]])
+            neighbors[u64(cursors[ghosts[i]])] = slot
+            cursors[ghosts[i]] += 1
+        first = stop
+    return row_starts, neighbors[: row_starts[-1]]
 
 
 @kernel
-def sift(slots: np.ndarray, cores: np.ndarray, degrees: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray, int]:
-    """Return the slots that still stand, those of them that fall at this level, and their least degree."""
-    falling = np.empty(len(slots), np.int64)
+def sift(slots: np.ndarray, degrees: np.ndarray, last_level: int, level: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """Return the slots that stand after the last level, those of them that fall at this one, and their least degree."""
+    falling = np.empty_like(slots)
     standing_count = falling_count = 0
     least = NO_DEGREE
     for slot in slots:
-        if cores[slot] == STANDING:
-            slots[standing_count] = falling[falling_count] = slot
+        degree = degrees[slot]
+        if degree > last_level:
+            slots[u64(standing_count)] = slot
             standing_count += 1
-            falling_count += degrees[slot] <= level
-            least = min(least, degrees[slot])
+            least = min(least, degree)
+            if degree <= level:
+                falling[falling_count] = slot
+                falling_count += 1
     return slots[:standing_count], falling[:falling_count], least
 
 
 @kernel
 def cascade(
-    starts: np.ndarray,
-    targets: np.ndarray,
-    falling: np.ndarray,
-    level: int,
-    degrees: np.ndarray,
-    cores: np.ndarray,
-    queue: np.ndarray,
-) -> tuple[int, np.ndarray, np.ndarray]:
-    """Peel the falling vertices, and the own ones that fall with them.
-
-    Return their number, the ghosts that have lost neighbours, and those losses, which are negative.
-    """
-    head = ghost_count = 0
+    starts: np.ndarray, neighbors: np.ndarray, falling: np.ndarray, level: int, degrees: np.ndarray, queue: np.ndarray
+) -> np.ndarray:
+    """Take the falling slots, own or ghost, from their neighbours' degrees. Return all the own slots that fall."""
+    head = own_count = 0
     tail = len(falling)
     for i in range(tail):
         queue[i] = falling[i]
     while head < tail:
-        slot = queue[head]
+        slot = queue[own_count] = queue[head]
+        own_count += slot < len(degrees)
         head += 1
-        if slot >= len(cores):
-            queue[ghost_count] = slot
-            ghost_count += 1
-            continue
-        cores[slot] = level
-        for edge in range(np.uint64(starts[slot]), np.uint64(starts[slot + 1])):
-            target = queue[np.uint64(tail)] = targets[edge]
-            degrees[target] -= 1
-            tail += degrees[target] == (level if target < len(cores) else -1)
-    ghosts = queue[:ghost_count]
-    losses = np.empty(ghost_count, degrees.dtype)
-    for i, ghost in enumerate(ghosts):
-        losses[i], degrees[ghost] = degrees[ghost], 0
-    return tail - ghost_count, ghosts, losses
-
-
-@kernel
-def take_losses(slots: np.ndarray, losses: np.ndarray, level: int, degrees: np.ndarray) -> np.ndarray:
-    """Add the losses, which are negative, and return the slots that they bring down to the level."""
-    falling = np.empty(len(slots), np.int64)
-    count = 0
-    for i, slot in enumerate(slots):
-        falling[count] = slot
-        count += degrees[slot] > level >= degrees[slot] + losses[i]
-        degrees[slot] += losses[i]
-    return falling[:count]
+        if head + 3 < tail:
+            prefetch(starts, queue[head + 3])
+            prefetch(neighbors, starts[queue[head + 1]])
+        for edge in range(u64(starts[slot]), u64(starts[slot + 1])):
+            degrees[neighbors[edge]] -= 1
+            if degrees[neighbors[edge]] == level:
+                queue[tail] = neighbors[edge]
+                tail += 1
+    return queue[:own_count]

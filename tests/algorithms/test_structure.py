@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import pairwise
+from unittest.mock import patch
 
 import igraph
 import numpy as np
@@ -10,6 +11,7 @@ from harness import on_ranks
 from random_graphs import arcs, holds_on_any_ranks, load
 
 import bulkstep
+from bulkstep.vertex_programs import cores as peeling
 
 
 def twin(graph, names):
@@ -87,10 +89,12 @@ def check_long_chains(links):
     ]
     for chain in chains:
         graph, peer = shuffled(chain)
-        strong, cores = bulkstep.components(graph, strong=True), bulkstep.cores(graph)
+        strong = bulkstep.components(graph, strong=True)
+        with patch.object(peeling, "cascade", wraps=peeling.cascade) as one_round:
+            cores = bulkstep.cores(graph)
         assert column(strong, "component") == smallest_members(peer)
         assert column(cores, "core") == simple_cores(peer)
-        assert max(strong.supersteps, cores.supersteps) < links / 10
+        assert max(strong.supersteps, one_round.call_count) < links / 10
 
 
 def test_a_chain_takes_far_fewer_supersteps_than_it_has_links():

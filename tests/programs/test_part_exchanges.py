@@ -26,6 +26,7 @@ def on_parts(function, **options):
 def trade_values(part):
     own = part.ids[: len(part)]
     assert part.total(len(part)) == VERTICES
+    assert part.total([len(part), 0.5])[0] == VERTICES
     assert part.with_ghosts(VALUES[own]).tolist() == VALUES[part.ids].tolist()
     assert part.gather(VALUES[own], LABELS[own]).tolist() == VALUES[LABELS[own]].tolist()
     slots = {vertex: slot for slot, vertex in enumerate(part.ids)}
@@ -37,10 +38,10 @@ def trade_values(part):
         part.scatter(operation, into, LABELS[own], VALUES[own])
         assert into.tolist() == expected[own].tolist()
 
-    slots, values = part.to_owners(part.targets, VALUES[own].repeat(np.diff(part.starts)))
-    assert Counter(zip(own[slots], values, strict=True)) == Counter(
-        (target, VALUES[source]) for source, target in zip(SOURCES, TARGETS, strict=True) if target in own
-    )
+    odd = np.flatnonzero(own % 2)
+    slots, values = part.to_ghosts(odd, VALUES[own[odd]])
+    expected = [(ghost, VALUES[ghost]) for ghost in sorted(part.ids[len(part) :]) if ghost % 2]
+    assert sorted(zip(part.ids[slots], values, strict=True)) == expected
 
     groups = part.group(LABELS[own], VALUES[own])
     assert groups.labels[groups.numbers].tolist() == LABELS[part.ids].tolist()
@@ -87,6 +88,7 @@ def check_exchanges(ranks):
         "only here": fail_between_exchanges,
         "one for each": lambda part: part.with_ghosts(np.zeros(VERTICES + 1)),
         str(VERTICES): lambda part: part.gather(np.zeros(len(part)), [VERTICES]),
+        "own slots": lambda part: part.to_ghosts(np.array([-1]), np.ones(1)),
         "rising starts": lambda part: list(part.ghost_rows(part.starts + 1, part.targets)),
     }
     for message, function in (mistakes | ({"the same exchanges": skip_an_exchange} if ranks > 1 else {})).items():

@@ -23,6 +23,7 @@ from bulkstep.jit.strict.state import close_state, open_state
 from bulkstep.jit.strict.totals import guard_for
 
 LOOK_AHEAD = 6  # words
+MANY_EDGES = 255
 
 u64 = np.uint64
 
@@ -39,6 +40,7 @@ class Slots(NamedTuple):
     priorities: Tree
     senders: np.ndarray  # filled with those whose broadcast is in the outbox
     starts: np.ndarray  # of their edges in the program's direction
+    degrees: np.ndarray  # the same in a byte, up to MANY_EDGES, which spares most senders a read of `starts`
     current: np.ndarray  # the slot being computed, for the message when it raises
 
 
@@ -74,7 +76,7 @@ def compile_vertex_loop(
         flags = slots.flags.words[word]
         slot = lowest_slot(word, (flags[AWAKE] | flags[ARRIVED]) & ~flags[FINISHED])
         prefetch(state, slot)
-        prefetch(slots.starts, slot)
+        prefetch(slots.degrees, slot)
         prefetch(outbox, slot * width)
         if combined:
             prefetch(inbox, slot * width)
@@ -139,7 +141,8 @@ def compile_vertex_loop(
                 if marks[0] & BROADCAST:
                     slots.senders[u64(senders)] = slot
                     senders += 1
-                    edges += slots.starts[slot + 1] - slots.starts[slot]
+                    degree = slots.degrees[slot]
+                    edges += degree if degree < MANY_EDGES else slots.starts[slot + 1] - slots.starts[slot]
             flags[AWAKE], flags[ARRIVED], flags[FINISHED] = awake, 0, finished
             if awake:
                 add_to_summary(slots.flags, word)

@@ -7,7 +7,7 @@ import numpy as np
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.compiled.translation import Parameters, Translator, compiled_operations
 from bulkstep.bsp.compiled.vertex import Inputs, Outputs
-from bulkstep.bsp.compiled.vertex_loop import Inboxes, Slots, compile_vertex_loop
+from bulkstep.bsp.compiled.vertex_loop import MANY_EDGES, Inboxes, Slots, compile_vertex_loop
 from bulkstep.bsp.diagnosis import explain_compile_error
 from bulkstep.bsp.draws import stream_of
 from bulkstep.bsp.fields import read_only
@@ -67,7 +67,8 @@ class CompiledWorker(Worker):
         senders = np.empty(len(self.state), np.uint32)
         flags = self.frontier.flags
         words = np.empty(len(flags.words), np.uint32)
-        self.slots = Slots(flags, words, self.priorities.tree, senders, rows.starts, np.zeros(1, np.int64))
+        degrees = rows.degrees.clip(max=MANY_EDGES).astype(np.uint8)
+        self.slots = Slots(flags, words, self.priorities.tree, senders, rows.starts, degrees, np.zeros(1, np.int64))
         self.loop = bind(loop, self.state, self.inputs, outputs, self.slots)
         self.parameter_values: ParameterValues = ()
         self.senders = senders[:0]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bulkstep.bsp.kinds import Kind
-from bulkstep.comm.group import Comm, by_rank
+from bulkstep.comm.group import Comm, ForRank, by_rank
 from bulkstep.jit import inline, kernel
 
 PACKET_WORDS = 128  # of four bytes: the count, the places, and then the messages
@@ -43,12 +43,12 @@ class Exchange:
         expected, new_places, new_data, expects_more = _unpack(self.incoming, size, capacity)
         received = Parcel(expected, new_places, np.frombuffer(new_data, self.message_type))
         if has_more or expects_more:
-            comm.transfer(self._unpacked(places, counts), self._unpacked(received.places, expected))
-            comm.transfer(self._unpacked(messages, counts), self._unpacked(received.messages, expected))
+            comm.transfer(self._beyond_packets(parcel), self._beyond_packets(received))
         return received
 
-    def _unpacked(self, column: np.ndarray, counts: np.ndarray) -> dict[int, np.ndarray]:
-        return {rank: rows for rank, rows in by_rank(column, counts).items() if len(rows) > self.capacity}
+    def _beyond_packets(self, parcel: Parcel) -> list[ForRank]:
+        counts, places, messages = parcel
+        return by_rank(places, counts, self.capacity) + by_rank(messages, counts, self.capacity)
 
 
 @inline

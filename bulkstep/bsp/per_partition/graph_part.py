@@ -16,10 +16,11 @@ from bulkstep.bsp.per_partition.lockstep import Lockstep
 from bulkstep.defaults import PARTITIONER
 from bulkstep.errors import ProgramError
 from bulkstep.graph.distinct import encode
+from bulkstep.graph.ghost_copies import GhostCopies
 from bulkstep.graph.ghost_rows import GhostRows, RowBatch
 from bulkstep.graph.partition import Direction, Partition
 from bulkstep.graph.ranges import Positions
-from bulkstep.graph.routes import ByHolder, Routes
+from bulkstep.graph.routes import Routes
 from bulkstep.graph.rows import slot_batches
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.contraction import contracted
@@ -45,7 +46,7 @@ class GraphPart:
         self._partition = partition
         self._adjacency = partition.adjacency(direction)
         self._lockstep = lockstep
-        self._exchanges: dict[np.dtype, Exchange] = {}  # for `to_owners`, by the type of the numbers
+        self._exchanges: dict[np.dtype, Exchange] = {}  # for `to_ghosts`, by the type of the numbers
         rows = self._adjacency.rows
         self.num_vertices = partition.num_vertices
         self.undirected = partition.undirected  # every direction then has the same edges
@@ -70,6 +71,8 @@ class GraphPart:
     def total(self, value: Any) -> Any:
         """The sum of every rank's number or small array."""
         value = np.asarray(value)
+        if value.dtype == np.int64 and value.ndim == 0:
+            return np.int64(self._lockstep.total(int(value)))
         self._lockstep.meet("total", value[np.newaxis])
         return self._partition.comm.stack(value).sum(axis=0)
 
@@ -102,16 +105,16 @@ class GraphPart:
         operation.at(partials, places, given)
         operation.at(into, routes.positions, routes.push(partials))
 
-    def to_owners(self, slots: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Hand each number to the owner of the vertex in that slot. Returns the own slots that got one, and those."""
+    def to_ghosts(self, slots: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Do as `with_ghosts` does, for a few own slots. Return the ghosts that got a number, and those numbers."""
         is_fit = values.ndim == 1 and values.dtype.kind in "biuf" and slots.shape == values.shape
-        if not is_fit or slots.dtype.kind not in "iu":
-            raise ProgramError("to_owners takes an array of slots, and an array with one number for each")
-        order, counts, positions = ByHolder.of(self._adjacency.addresses.take(slots), self._partition.placement.starts)
-        self._lockstep.meet("to_owners", values)
+        if not is_fit or slots.dtype.kind not in "iu" or (len(slots) and slots.astype(np.uint64).max() >= len(self)):
+            raise ProgramError("to_ghosts takes an array of own slots, and an array with one number for each")
+        self._lockstep.meet("to_ghosts", values)
         if values.dtype not in self._exchanges:
             self._exchanges[values.dtype] = Exchange(self._partition.comm, Kind.of(values.dtype.type))
-        return self._exchanges[values.dtype].swap(Parcel(counts, positions, values.take(order)))[1:]
+        parcel = Parcel(*self._ghost_copies.by_rank(slots.astype(np.uint32, copy=False), values))
+        return self._exchanges[values.dtype].swap(parcel)[1:]
 
     def group(self, labels: np.ndarray, values: np.ndarray) -> Groups:
         """Group the vertices by their labels, which are vertex ids, and add up each group's values."""
@@ -166,6 +169,10 @@ class GraphPart:
         with monitor.silenced():  # The progress goes on naming the program.
             coarse = contracted(adjacency, self.undirected, ids, directory, Cleaning(), PARTITIONER)
         return GraphPart(coarse, "out", self._lockstep), ids
+
+    @cached_property
+    def _ghost_copies(self) -> GhostCopies:
+        return GhostCopies.of(self._adjacency)
 
     @cached_property
     def _slots_by_id(self) -> Positions:

@@ -6,8 +6,7 @@ to do. They go on only if all say the same.
 """
 
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -26,19 +25,25 @@ class _Abandoned(BaseException):
 class Lockstep:
     def __init__(self, comm: Comm) -> None:
         self._comm = comm
-        self._intent = np.zeros(1, np.int64)
-        self._intents = np.zeros((comm.size, 1), np.int64)  # what each rank said last
+        self._own = np.zeros(2, np.int64)  # an intent, and a count
+        self._by_rank = np.zeros((comm.size, 2), np.int64)
+        self._intents, self._counts = self._by_rank.T  # what each rank said last
 
     def meet(self, method: str, *arrays: np.ndarray) -> None:
         """Returns only if every rank is about to call this method, with arrays of these types."""
         if not self._agree(_number_of_call(method, *[(array.dtype, array.shape[1:]) for array in arrays])):
             raise _Abandoned
 
-    @contextmanager
-    def guarding(self) -> Iterator[None]:
-        """Where the program fails on one rank, it raises there, and is cut short on the others."""
+    def total(self, count: int) -> int:
+        """Add up a count over the ranks. It travels with their meeting, so that the test of a loop takes one round."""
+        self._own[1] = count
+        self.meet("total of a count")
+        return sum(self._counts.tolist())
+
+    def run(self, method: Callable[..., object], *arguments: object) -> None:
+        """Call the program. Where it fails on one rank, it raises there, and is cut short on the others."""
         try:
-            yield
+            method(*arguments)
         except _Abandoned:
             pass
         except Exception:
@@ -54,9 +59,9 @@ class Lockstep:
             )
 
     def _agree(self, intent: int) -> bool:
-        self._intent[0] = intent
-        self._comm.stack_into(self._intent, self._intents)
-        return self._intents.tobytes() == self._intent.tobytes() * self._comm.size
+        self._own[0] = intent
+        self._comm.stack_into(self._own, self._by_rank)
+        return self._intents.tolist() == [intent] * self._comm.size
 
 
 @lru_cache

@@ -52,8 +52,7 @@ class PartitionWorker(Worker):
             self.part.shared = self.adjacency.with_ghosts(self.state[self.blueprint.shared])
         self.has_voted = self.has_requests = False
         vars(self.part).pop("has_messages", None)
-        with self.lockstep.guarding():
-            self.program.compute_partition(self.part, step)
+        self.lockstep.run(self.program.compute_partition, self.part, step)
         self.part.state.settle()
         if self.blueprint.combiner:
             self.mail.inbox.fill(self.blueprint.combiner.identity)

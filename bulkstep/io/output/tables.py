@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,6 +25,7 @@ _TEXT_FORMATS = {
     for text, delimiter in {".csv": ",", ".tsv": "\t"}.items()
     for packing, codec in {"": None, ".gz": "gzip", ".zst": "zstd"}.items()
 }
+_GROUP_ROWS = 1 << 20  # of a Parquet row group, as is Arrow's default
 _ENDINGS = [*_TEXT_FORMATS, ".parquet", ".xlsx"]
 PARTS = r"part-\d+\.(parquet|csv|tsv)"
 
@@ -108,10 +110,17 @@ def _write_parts(table: pa.Table, folder: Location, comm: Comm) -> None:
 
     with (
         atomic_folder(folder, comm, PARTS) as draft,
-        (draft / part_name(comm.rank, ".parquet")).open("wb") as file,
+        pa.OSFile(os.fsencode(draft / part_name(comm.rank, ".parquet")), "w") as file,
         parquet_writer(file, table) as writer,
+        ThreadPoolExecutor(1) as disk,
     ):
-        writer.write_table(table)
+        syncs = []
+        for start in range(0, len(table), _GROUP_ROWS):
+            writer.write_table(table.slice(start, _GROUP_ROWS))
+            if start + _GROUP_ROWS < len(table):  # The disk takes these rows while the next are encoded.
+                syncs.append(disk.submit(os.fsync, file.fileno()))
+        for sync in syncs:
+            sync.result()
 
 
 def _batches(table: pa.Table, size: int) -> Iterator[pa.RecordBatch]:
