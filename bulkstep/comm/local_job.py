@@ -23,6 +23,7 @@ from bulkstep.errors import LaunchError
 
 _LONGEST_FOLDER = 60  # A socket's whole path must fit in about 100 bytes.
 _PATIENCE_SECONDS = 10
+_MALLOC = ("hugetlb=1", f"mmap_threshold={16 << 20}", f"trim_threshold={32 << 20}")
 
 # The ranks run on this host whatever a batch system has allotted, on any cores, and talk through its memory alone.
 _SETTINGS = {
@@ -39,7 +40,8 @@ _SETTINGS = {
     "UCX_TLS": "self,sysv",
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # Batches get transparent huge pages, as NumPy's large arrays do.
+    # Batches get transparent huge pages, as NumPy's large arrays do. Each reuses the memory that the last one freed.
+    "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{setting}" for setting in _MALLOC),
 }
 
 

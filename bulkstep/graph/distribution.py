@@ -14,7 +14,7 @@ from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.payload import NOTHING, empty_payload, or_nothing
 from bulkstep.graph.ranges import Ranges, find
 from bulkstep.graph.rows import EdgeList, Rows, empty_rows, slot_batches
-from bulkstep.jit import kernel
+from bulkstep.jit import inline, kernel
 from bulkstep.jit.intrinsics import borrow, prefetch
 from bulkstep.memory.budget import Budget
 from bulkstep.memory.pages import give_back_pages
@@ -85,6 +85,14 @@ def _group_by_owner(
     """Fill `pairs` with (source slot, target address). Returns the count for each owner."""
     owners = borrow(owners)
     counts, cursors = np.zeros(len(owners.starts) - 1, np.int64), np.zeros(len(owners.starts), np.int64)
+    if _have_one_owner(sources, owners):  # as is usual, and four times as fast
+        owner = find(owners, sources[0])
+        counts[owner], first = len(sources), owners.starts[owner]
+        for i in range(len(sources)):
+            pairs[i, 0], pairs[i, 1] = sources[i] - first, targets[i]
+        for i in range(len(payload)):
+            new_payload[i] = payload[i]
+        return counts
     for i in range(len(sources)):
         counts[find(owners, sources[i])] += 1
     for rank in range(len(counts)):
@@ -98,6 +106,16 @@ def _group_by_owner(
         if len(payload):
             new_payload[place] = payload[i]
     return counts
+
+
+@inline
+def _have_one_owner(addresses: np.ndarray, owners: Ranges) -> bool:
+    if len(addresses) == 0:
+        return False
+    lowest = highest = addresses[0]
+    for i in range(len(addresses)):
+        lowest, highest = min(lowest, addresses[i]), max(highest, addresses[i])
+    return bool(find(owners, lowest) == find(owners, highest))
 
 
 @kernel

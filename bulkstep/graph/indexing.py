@@ -1,6 +1,6 @@
 """Arrays of indices, kept narrow. NumPy's own `bincount` and `take` would first widen each to 64 bits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -11,7 +11,7 @@ u64 = np.uint64
 
 _NEAR_BYTES = 1 << 22  # The processor can keep the addresses of so much memory translated.
 _REGIONS = 64
-_STEP = 1 << 17
+REGION_STEP = 1 << 19  # So many values, grouped by region, come back to each cache line of a table several times.
 
 
 def index_type(count: int) -> type[np.integer]:
@@ -29,8 +29,8 @@ def group_starts(counts: np.ndarray) -> np.ndarray:
 def tally(columns: Sequence[np.ndarray], size: int) -> np.ndarray:
     """Count how often each number below `size` occurs."""
     counts = np.zeros(size, index_type(sum(map(len, columns)) + 1))  # narrow, so that more of it fits the cache
-    for window in windows(*columns):
-        _tally(window, counts)
+    for values in _joined(windows(*columns)):
+        _tally(_by_region(values, size)[0] if _is_scattered(values, counts) else values, counts)
     return counts
 
 
@@ -42,36 +42,57 @@ def translated(values: np.ndarray, table: np.ndarray) -> np.ndarray:
 
 def translate_in_place(columns: Sequence[np.ndarray], table: np.ndarray) -> None:
     for window in windows(*columns):
-        translate(window, table, window)
+        translate_scattered(window, table, window)
 
 
 def translate_scattered(values: np.ndarray, table: np.ndarray, result: np.ndarray) -> None:
-    """Do as `translate` does. If the values jump about a large table, a region at a time is twice as fast."""
-    sample = values[:: len(values) // 64 + 1].astype(np.int64)
-    if len(sample) < 2 or np.abs(np.diff(sample)).mean() * table.itemsize < _NEAR_BYTES / 2:
+    """Do as `translate` does. If the values jump about a large table, a region at a time is several times as fast."""
+    if not _is_scattered(values, table):
         translate(values, table, result)
         return
-    shift = (len(table) // _REGIONS).bit_length()
-    order = np.empty(min(len(values), _STEP), np.uint32)
-    for start in range(0, len(values), _STEP):
-        _translate_by_region(values[start : start + _STEP], table, result[start : start + _STEP], shift, order)
+    for start in range(0, len(values), REGION_STEP):
+        step = slice(start, start + REGION_STEP)
+        grouped, places = _by_region(values[step], len(table))
+        translate(places, translated(grouped, table), result[step])
+
+
+def _is_scattered(values: np.ndarray, table: np.ndarray) -> bool:
+    sample = values[:: len(values) // 64 + 1].astype(np.int64)
+    return len(sample) > 1 and np.abs(np.diff(sample)).mean() * table.itemsize >= _NEAR_BYTES / 2
+
+
+def _joined(arrays: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Yield the same values in arrays of at least `REGION_STEP`, but for the last."""
+    waiting, count = [], 0
+    for array in arrays:
+        waiting.append(array)
+        count += len(array)
+        if count >= REGION_STEP:
+            yield array if len(waiting) == 1 else np.concatenate(waiting)
+            waiting, count = [], 0
+    if waiting:
+        yield np.concatenate(waiting)
 
 
 @kernel
-def _translate_by_region(
-    values: np.ndarray, table: np.ndarray, result: np.ndarray, shift: int, order: np.ndarray
-) -> None:
-    starts = np.zeros(_REGIONS + 2, np.int64)
+def _by_region(values: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Group values below `size` by the region of a table that they lead to. Also return the new place of each."""
+    shift = 0
+    while size >> shift >= _REGIONS:
+        shift += 1
+    cursors = np.zeros(_REGIONS + 1, np.uint32)
     for i in range(len(values)):
-        starts[u64(values[i] >> shift) + u64(2)] += 1
-    for region in range(2, len(starts)):
-        starts[region] += starts[region - 1]
+        cursors[u64(values[i] >> shift) + u64(1)] += 1
+    for region in range(_REGIONS):
+        cursors[region + 1] += cursors[region]
+    grouped = np.empty_like(values)
+    places = np.empty(len(values), np.uint32)
     for i in range(len(values)):
-        cursor = u64(values[i] >> shift) + u64(1)
-        order[u64(starts[cursor])] = i
-        starts[cursor] += 1
-    for i in order[: len(values)]:
-        result[i] = table[u64(values[i])]
+        region = u64(values[i] >> shift)
+        places[i] = cursors[region]
+        grouped[places[i]] = values[i]
+        cursors[region] = places[i] + 1
+    return grouped, places
 
 
 @kernel

@@ -4,7 +4,6 @@ Counting degrees, finding addresses and filling rows each make a random access a
 costs 2 ns; over more, the address translation misses too, and it costs 10 to 25.
 """
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from bulkstep.graph.band_file import BandFile
 from bulkstep.graph.indexing import group_starts, tally
 from bulkstep.graph.payload import or_nothing
-from bulkstep.graph.rows import SENT_EDGES, EdgeList
+from bulkstep.graph.rows import EdgeList
 from bulkstep.jit import kernel
 from bulkstep.memory.budget import Budget
 from bulkstep.memory.pages import windows
@@ -65,25 +64,33 @@ def in_bands(batches: list[EdgeList], code_count: int, shift: int) -> list[EdgeL
     return [piece for band in zip(*sliced, strict=True) for piece in band if len(piece.sources)]
 
 
-def rebatched(pieces: list[EdgeList]) -> Iterator[EdgeList]:
-    """The same edges in batches of one size. It empties the list as it goes.
+def in_equal_groups(pieces: list[EdgeList], size: int) -> list[list[EdgeList]]:
+    """Cut the pieces into groups of `size` edges, without a copy. It empties the list.
 
-    The batches decide the order of the edges in a row, and so the rounding of a sum of weights. That must not depend
+    The groups decide the order of the edges in a row, and so the rounding of a sum of weights. That must not depend
     on how the pieces were cut, which differs between memory and a scratch file.
     """
+    groups: list[list[EdgeList]] = []
+    room = 0
     pieces.reverse()
     while pieces:
-        group = []
-        room = SENT_EDGES
-        while pieces and room:
-            piece = pieces.pop()
-            if len(piece.sources) > room:
-                pieces.append(piece.where(slice(room, None)))
-                piece = piece.where(slice(room))
-            group.append(piece)
-            room -= len(piece.sources)
-        columns = (column for column in zip(*group, strict=True) if column[0] is not None)
-        yield group[0] if len(group) == 1 else EdgeList(*map(np.concatenate, columns))
+        piece = pieces.pop()
+        if not len(piece.sources):
+            continue
+        if not room:
+            groups.append([])
+            room = size
+        if len(piece.sources) > room:
+            pieces.append(piece.where(slice(room, None)))
+            piece = piece.where(slice(room))
+        groups[-1].append(piece)
+        room -= len(piece.sources)
+    return groups
+
+
+def joined(pieces: list[EdgeList]) -> EdgeList:
+    columns = (column for column in zip(*pieces, strict=True) if column[0] is not None)
+    return pieces[0] if len(pieces) == 1 else EdgeList(*map(np.concatenate, columns))
 
 
 @kernel

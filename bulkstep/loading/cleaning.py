@@ -32,6 +32,7 @@ from bulkstep.graph.rows import (
     sorted_keys,
 )
 from bulkstep.jit import kernel
+from bulkstep.loading.mirroring import with_plain_mirrors
 from bulkstep.memory.budget import Budget
 
 _Keyed = tuple[np.ndarray, np.ndarray | None]  # see `sorted_keys`
@@ -91,6 +92,8 @@ def clean(rows: Rows, placement: Placement, cleaning: Cleaning) -> Rows:
             forward = rows._replace(targets=placement.budget.copy(rows.targets))
         mirrors = reversed_rows(Adjacency.of(forward, placement))
         del forward
+        if rows.payload is None and cleaning.duplicates == cleaning.self_loops == "keep":
+            return with_plain_mirrors(rows, mirrors, placement.own_addresses.start, placement.budget)
     try:
         rows = _cleaned(rows, mirrors, placement.own_addresses.start, cleaning, placement.budget)
     except _MirrorConflictError as error:
@@ -105,8 +108,9 @@ def count_edges(adjacency: Adjacency, undirected: bool) -> int:
     arcs = adjacency.comm.sum(len(adjacency.rows.targets))
     if not undirected:
         return arcs
-    batches = map(adjacency.rows.edges_from, slot_batches(adjacency.rows.starts))
-    return (arcs + adjacency.comm.sum(sum(int((e.sources == e.targets).sum()) for e in batches))) // 2
+    starts, targets, _ = adjacency.rows
+    loops = sum(_count_loops(starts, targets, slots.start, slots.stop) for slots in slot_batches(starts))
+    return (arcs + adjacency.comm.sum(loops)) // 2
 
 
 def _cleaned(rows: Rows, mirrors: Rows | None, first_address: int, cleaning: Cleaning, budget: Budget) -> Rows:
@@ -206,6 +210,15 @@ def _merged(left: _Keyed, right: _Keyed) -> _Keyed:
         keys.sort(kind="stable")  # two sorted runs, which this merges in one pass
         return keys, None
     return _select((keys, np.concatenate([left[1], right[1]])), keys.argsort(kind="stable"))
+
+
+@kernel
+def _count_loops(starts: np.ndarray, targets: np.ndarray, first_slot: int, stop_slot: int) -> int:
+    loops = 0
+    for slot in range(first_slot, stop_slot):
+        for edge in range(np.uint64(starts[slot]), np.uint64(starts[slot + 1])):
+            loops += targets[edge] == slot
+    return loops
 
 
 @kernel

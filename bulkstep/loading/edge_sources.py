@@ -10,13 +10,16 @@ from bulkstep import monitor
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.distribution import distribute
-from bulkstep.graph.indexing import tally, translate_scattered, translated
+from bulkstep.graph.indexing import REGION_STEP, tally, translate_scattered, translated
 from bulkstep.graph.moving import move_rows
 from bulkstep.graph.placement import Placement
 from bulkstep.graph.routes import Routes
 from bulkstep.graph.rows import SENT_EDGES, EdgeList, Rows
-from bulkstep.loading.bands import rebatched
+from bulkstep.loading.bands import in_equal_groups, joined
 from bulkstep.memory.budget import Budget
+from bulkstep.memory.pages import give_back_pages
+
+_GROUPS_AT_ONCE = REGION_STEP // SENT_EDGES
 
 
 class Delivered(NamedTuple):
@@ -54,7 +57,7 @@ class LooseEdges:
         return self._degrees([batch.targets for batch in self.batches], directory)
 
     def deliver(self, placement: Placement, out_degrees: np.ndarray) -> Delivered:
-        addressed = self._addressed(self.homes.pull(placement.addresses))
+        addressed = self._addressed(self.homes.pull(placement.addresses), placement)
         del self.homes
         types = placement.addresses.dtype, self.payload_type
         return Delivered(distribute(addressed, out_degrees, placement.starts, types, placement.budget))
@@ -62,14 +65,30 @@ class LooseEdges:
     def _degrees(self, ends: list[np.ndarray], directory: Directory) -> np.ndarray:
         return self.homes.add_up(tally(ends, self.homes.wanted.sum()), len(directory.names))
 
-    def _addressed(self, addresses: np.ndarray) -> Iterator[EdgeList]:
-        total = sum(len(batch.sources) for batch in self.batches)
-        for number, batch in enumerate(rebatched(self.batches)):
-            monitor.progress("Distributing edges", fraction=number * SENT_EDGES / max(total, 1))
+    def _addressed(self, addresses: np.ndarray, placement: Placement) -> Iterator[EdgeList]:
+        groups = in_equal_groups(self.batches, SENT_EDGES)
+        groups.sort(key=lambda group: _turn_of(addresses[group[0].sources[0]], placement))
+        total = len(groups)
+        while groups:
+            monitor.progress("Distributing edges", fraction=1 - len(groups) / total)
+            batch = joined([piece for group in groups[:_GROUPS_AT_ONCE] for piece in group])
+            del groups[:_GROUPS_AT_ONCE]
             sources = translated(batch.sources, addresses)
             targets = np.empty_like(sources)
             translate_scattered(batch.targets, addresses, targets)
-            yield EdgeList(sources, targets, batch.payload)
+            for start in range(0, len(sources), SENT_EDGES):
+                yield EdgeList(sources, targets, batch.payload).where(slice(start, start + SENT_EDGES))
+
+
+def _turn_of(address: int, placement: Placement) -> int:
+    """Tell how far round the ring of ranks an address's owner is.
+
+    The sources of a group are close, so most have one owner. If all ranks sent to that one at once, the others would
+    wait while it filled its rows.
+    """
+    give_back_pages()  # The group may lie in a scratch file.
+    owner = int(placement.starts.searchsorted(address, "right")) - 1
+    return (owner - placement.comm.rank) % placement.comm.size
 
 
 class WholeRows:

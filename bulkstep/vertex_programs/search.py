@@ -16,8 +16,13 @@ class Search(VertexProgram):
         return np.sort(self.sources)
 
     def is_source(self, vertex: Vertex) -> bool:
+        """Bisect by hand, since numba's `searchsorted` brings in SciPy, which takes longer than a small search."""
         ids = self.sorted_sources
-        return ids[0] <= vertex.id <= ids[-1] and ids[np.searchsorted(ids, vertex.id)] == vertex.id
+        low, high = 0, len(ids) - 1
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if ids[middle] < vertex.id else (low, middle)
+        return ids[low] == vertex.id
 
 
 class TracePath(VertexProgram):

@@ -40,7 +40,7 @@ SMALL_SIZES = {
     "graph.blocks.PIECE_BYTES": 1024,
     "graph.moving.SENT_EDGES": 7000,
     "graph.reversal.SENT_EDGES": 7000,
-    "loading.bands.SENT_EDGES": 7000,
+    "loading.edge_sources.SENT_EDGES": 7000,
     "loading.bands.SMALL_GRAPH": 0,
     "loading.records.PIECE_ROWS": 4000,
 }
