@@ -57,7 +57,7 @@ def measure(arguments: argparse.Namespace, folder: Path, budget: list[str]) -> R
     started = time.perf_counter()
     generator = None
     if arguments.kronecker:
-        words = ["generate", "kronecker", "--scale", str(arguments.kronecker), "-q", "--ranks", "1", "-o", "-"]
+        words = ["generate", "kronecker", "--scale", str(arguments.kronecker), "-q", "--ranks", "2", "-o", "-"]
         generator = subprocess.Popen([BULKSTEP, *words], stdout=subprocess.PIPE)
     with subprocess.Popen([*map(str, command)], stdin=generator and generator.stdout) as process:
         if generator and generator.stdout:

@@ -21,6 +21,7 @@ from bulkstep.io.files.paths import Location
 from bulkstep.io.output.atomic import atomic_folder
 from bulkstep.io.output.funnel import reader_gone
 from bulkstep.io.output.tables import FOLDER, PARTS, ending_of, part_name, table_file
+from bulkstep.jit import kernel
 
 Ends: TypeAlias = tuple[np.ndarray, np.ndarray]
 
@@ -31,7 +32,8 @@ CHUNK_EDGES = 1 << 17
 PART_EDGES = 1 << 22
 
 _SCHEMA = pa.schema({"source": pa.int64(), "target": pa.int64()})
-_QUADRANT_ENDS = [round(share * 2**16) for share in (0.57, 0.76, 0.95)]  # Graph500's A, A + B and A + B + C
+_QUADRANT_ENDS = tuple(round(share * 2**16) for share in (0.57, 0.76, 0.95))  # Graph500's A, A + B and A + B + C
+_DRAWS_PER_WORD = 4  # of 16 bits each
 
 
 @dataclass(frozen=True)
@@ -88,16 +90,11 @@ def kronecker(scale: int, *, edges_per_vertex: int = EDGES_PER_VERTEX, seed: int
     _require("the scale", scale, 1, MAX_SCALE)
     _require("the number of edges a vertex", edges_per_vertex, 1, MAX_EDGES)
     scramble_key, *level_keys = _keys(seed, 1 + scale)
-    a, ab, abc = _QUADRANT_ENDS
 
     def ends_of(edges: np.ndarray) -> Ends:
         sources, targets = np.zeros_like(edges), np.zeros_like(edges)
-        for level in range(scale):  # each picks a quadrant of the matrix, and so one bit of both ends
-            if level % 4 == 0:
-                draws = _random(edges, level_keys[level])
-            draw = (draws >> 16 * (level % 4)).astype(np.uint16)
-            sources += sources + (draw >= ab)
-            targets += targets + ((draw >= a) ^ (draw >= ab) ^ (draw >= abc))
+        for level in range(0, scale, _DRAWS_PER_WORD):
+            _descend(_random(edges, level_keys[level]), min(_DRAWS_PER_WORD, scale - level), sources, targets)
         return _scrambled(sources, scale, scramble_key), _scrambled(targets, scale, scramble_key)
 
     return Recipe(edges_per_vertex * 2 ** int(scale), ends_of)
@@ -133,6 +130,17 @@ def path(vertices: int) -> Recipe:
     """Describe the chain 0 -> 1 -> 2 ..."""
     _require("the number of vertices", vertices, 2, MAX_EDGES)
     return grid(1, vertices)
+
+
+@kernel
+def _descend(words: np.ndarray, levels: int, sources: np.ndarray, targets: np.ndarray) -> None:
+    """At each level, a draw picks a quadrant of the matrix, and so one more bit of both ends."""
+    a, ab, abc = _QUADRANT_ENDS
+    for level in range(levels):
+        for i in range(len(words)):
+            draw = np.int64(words[i] >> np.uint64(16 * level)) & 0xFFFF
+            sources[i] += sources[i] + np.uint64(draw >= ab)
+            targets[i] += targets[i] + np.uint64((draw >= a) ^ (draw >= ab) ^ (draw >= abc))
 
 
 def _require(what: str, value: int, least: int, most: int) -> None:
