@@ -55,6 +55,7 @@ def main() -> NoReturn:
     take_parents_descriptors()
     atexit.register(parent.say_goodbye)
     guard_standard_output()
+    _keep_only(sys.argv[1:2])
     try:
         status = app(prog_name="bulkstep", standalone_mode=False)
         sys.stdout.flush()
@@ -74,6 +75,13 @@ def main() -> NoReturn:
     if status:  # it was interrupted, or one of the shell's commands failed
         library.abort_all_ranks(status)
     sys.exit(status)
+
+
+def _keep_only(names: list[str]) -> None:
+    """If one of these names is an algorithm's, drop the other commands. typer takes a millisecond to build each."""
+    if named := [command for command in algorithms.app.registered_commands if command.name in names]:
+        app.registered_groups = []
+        app.registered_commands = named
 
 
 def _fail(message: str, on_every_rank: bool = False, status: int = 1) -> NoReturn:

@@ -143,13 +143,6 @@ class OutputOptions:
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take dataclasses of options, like those above, as parameters. typer sees their fields."""
 
-    def flattened(function: Callable[..., object]) -> list[inspect.Parameter]:
-        return [
-            leaf.replace(kind=leaf.KEYWORD_ONLY)
-            for parameter in inspect.signature(function).parameters.values()
-            for leaf in (flattened(parameter.annotation) if _is_group(parameter) else [parameter])
-        ]
-
     def called(function: Callable[..., object], values: dict[str, object]) -> object:
         parameters = inspect.signature(function).parameters.values()
         return function(
@@ -160,9 +153,22 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
         called(command, values)
 
     functools.update_wrapper(flat_command, command)
-    vars(flat_command)["__signature__"] = inspect.Signature(flattened(command))
-    flat_command.__annotations__ = {parameter.name: parameter.annotation for parameter in flattened(command)}
+    vars(flat_command)["__signature__"] = inspect.Signature(_flattened(command))
+    flat_command.__annotations__ = {parameter.name: parameter.annotation for parameter in _flattened(command)}
     return flat_command
+
+
+@functools.cache  # Most commands share their groups.
+def _flattened(function: Callable[..., object]) -> list[inspect.Parameter]:
+    return [
+        leaf
+        for parameter in inspect.signature(function).parameters.values()
+        for leaf in (
+            _flattened(parameter.annotation)
+            if _is_group(parameter)
+            else [parameter.replace(kind=parameter.KEYWORD_ONLY)]
+        )
+    ]
 
 
 def _is_group(parameter: inspect.Parameter) -> bool:
