@@ -7,7 +7,8 @@ def flag(keyword: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+    plural = "vertices" if noun == "vertex" else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def and_more(first: object, others: int) -> str:

@@ -37,7 +37,7 @@ from bulkstep.loading.store.opening import find_store, open_store
 from bulkstep.loading.store.saving import save_store
 from bulkstep.memory.budget import Budget
 from bulkstep.partitioners import Partitioner
-from bulkstep.wording import direction, joined
+from bulkstep.wording import counted, direction, joined
 
 if TYPE_CHECKING:
     import networkx
@@ -58,7 +58,7 @@ class Graph(Distributed):
 
     def __repr__(self) -> str:
         kind = joined(direction(self.undirected), self.weighted and "weighted")
-        return f"<Graph: {self.num_vertices:,} vertices, {self.num_edges:,} edges, {kind}>"
+        return f"<Graph: {counted(self.num_vertices, 'vertex')}, {counted(self.num_edges, 'edge')}, {kind}>"
 
     @property
     def num_vertices(self) -> int:
@@ -235,7 +235,8 @@ def read_graph(
     graph = _read(graphs, vertices, wanted, partitioner, communicator(comm), dict(options))
     if largest_component:
         graph = graph.largest_component()
-        monitor.note(f"The largest component: {graph.num_vertices:,} vertices, {graph.num_edges:,} edges")
+        vertices = counted(graph.num_vertices, "vertex")
+        monitor.note(f"The largest component: {vertices}, {counted(graph.num_edges, 'edge')}")
     return graph
 
 

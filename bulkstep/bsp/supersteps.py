@@ -15,6 +15,7 @@ from bulkstep.bsp.program import Step
 from bulkstep.bsp.worker import Activity, VertexError, Worker
 from bulkstep.comm.group import Comm
 from bulkstep.errors import BulkstepError, UnfinishedError
+from bulkstep.wording import counted
 
 
 class Cost(NamedTuple):
@@ -72,7 +73,7 @@ def run_supersteps(worker: Worker, max_supersteps: int | None, checkpointer: Che
             _deliver(worker, activity, number)
 
         history.append(meters.cost(own.computed))
-        monitor.progress(name, f"superstep {number}, {activity.computed:,} vertices active")
+        monitor.progress(name, f"superstep {number}, {counted(activity.computed, 'vertex')} active")
         number += 1
         if checkpointer:
             checkpointer.save_if_due(is_finished, is_last_allowed)

@@ -10,6 +10,7 @@ from bulkstep.commands.help import command_help
 from bulkstep.commands.options import Quiet, Ranks, with_option_groups
 from bulkstep.commands.session import session
 from bulkstep.defaults import EDGES_PER_VERTEX, SEED
+from bulkstep.wording import counted
 
 if TYPE_CHECKING:
     from bulkstep.api.generators import Recipe
@@ -36,7 +37,7 @@ class Destination:
         with session(self.ranks, self.quiet, large=to_file and recipe.num_edges >= _LARGE_EDGES) as comm:
             recipe.write(self.output, files=self.files, part_format=self.part_format, comm=comm)
             if to_file:
-                monitor.note(f"Wrote {recipe.num_edges:,} edges to {self.output}")
+                monitor.note(f"Wrote {counted(recipe.num_edges, 'edge')} to {self.output}")
 
 
 @app.command(

@@ -48,10 +48,11 @@ def load_batches(
 def announce(partition: Partition, report: ReadReport) -> None:
     for description in report.descriptions:
         monitor.note(description)
-    skipped = report.skipped_rows and f"{report.skipped_rows:,} bad rows skipped"
+    skipped = report.skipped_rows and f"{counted(report.skipped_rows, 'bad row')} skipped"
     read = joined(counted(report.rows, "row"), counted(report.comments, "comment"), skipped)
     ids = "text ids" if partition.placement.directory.holds_text else "integer ids"
-    edges = f"{direction(partition.undirected)} {'weighted edges' if partition.weighted else 'edges'}"
-    monitor.note(f"{read}: {partition.num_vertices:,} vertices with {ids}, {partition.num_edges:,} {edges}")
+    edge = f"{direction(partition.undirected)} {'weighted edge' if partition.weighted else 'edge'}"
+    vertices = counted(partition.num_vertices, "vertex")
+    monitor.note(f"{read}: {vertices} with {ids}, {counted(partition.num_edges, edge)}")
     if partition.placement.budget.spills:
         partition.placement.budget.announce_spilling()

@@ -10,7 +10,7 @@ from typing import Any
 from bulkstep.api.graph import Graph
 from bulkstep.reports.charts import Chart
 from bulkstep.reports.text import as_html
-from bulkstep.wording import joined
+from bulkstep.wording import counted, joined
 
 Row = dict[str, Any]
 
@@ -122,7 +122,8 @@ def _reading(graph: Graph) -> list[str]:
     if others := len(read.descriptions) - len(lines):
         lines.append(f"And {others:,} more kinds of file.")
     if read.rows:
-        lines.append(f"{read.rows:,} rows and {read.comments:,} comments; {read.skipped_rows:,} bad rows skipped.")
+        skipped = counted(read.skipped_rows, "bad row")
+        lines.append(f"{counted(read.rows, 'row')} and {counted(read.comments, 'comment')}; {skipped} skipped.")
     chosen = _settings(graph.cleaning.chosen)
     return [*lines, f"Edges as read with: {chosen}." if chosen else "Every edge counts, repeats and loops too."]
 
