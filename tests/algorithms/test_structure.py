@@ -1,5 +1,6 @@
 """Cores, strong components, centralities and the diameter against igraph."""
 
+from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from unittest.mock import patch
@@ -11,6 +12,7 @@ from harness import on_ranks
 from random_graphs import arcs, holds_on_any_ranks, load
 
 import bulkstep
+from bulkstep.errors import UnfinishedError
 from bulkstep.vertex_programs import cores as peeling
 
 
@@ -99,6 +101,26 @@ def check_long_chains(links):
 
 def test_a_chain_takes_far_fewer_supersteps_than_it_has_links():
     on_ranks(2, check_long_chains, 3000)
+
+
+def check_toppling_and_resuming(folder):
+    """Groups topple from the first round on, and every level starts afresh from a checkpoint."""
+    for vertices, edges in [(1, 1), (2, 3), (40, 45), (300, 500), (60, 400)]:
+        ends = np.random.default_rng(edges).integers(0, vertices, (edges, 2))
+        graph = bulkstep.Graph.from_edges(*ends.T, vertices=np.arange(vertices), partitioner="hash")
+        peer = igraph.Graph(vertices, ends, directed=True)
+        cores = None
+        supersteps = 0
+        while cores is None:
+            supersteps += 1
+            with patch.object(peeling, "PATIENCE", 1), suppress(UnfinishedError):
+                cores = bulkstep.cores(graph, checkpoint=f"{folder}/{edges}", resume=True, max_supersteps=supersteps)
+        assert column(cores, "core") == simple_cores(peer)
+        assert cores.summary == {"degeneracy": max(simple_cores(peer))}
+
+
+def test_cores_topple_groups_and_resume_at_every_level(tmp_path):
+    on_ranks(3, check_toppling_and_resuming, tmp_path)
 
 
 def sparse_graph(vertices, edges, **options):
