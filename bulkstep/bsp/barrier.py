@@ -24,14 +24,15 @@ class Barrier:
         report_type = np.dtype([("activity", np.float64, len(_FAILED)), ("totals", aggregators.totals.dtype)], True)
         self._pack = struct.Struct(f"{len(_FAILED)}d{aggregators.totals.itemsize}s").pack_into
         reports = np.zeros(comm.size, report_type)
-        self._report = np.zeros(report_type.itemsize, np.uint8)
+        self._report_bytes = bytearray(report_type.itemsize)
+        self._report = np.frombuffer(self._report_bytes, np.uint8)
         self._reports = reports.view(np.uint8).reshape(comm.size, -1)
         self._activities = reports["activity"].T
         self._totals_by_rank = reports["totals"]
 
     def meet(self, own: Activity | None) -> Activity | None:
         """Finish the aggregators, and return all ranks' activity. None stands for a failure, here or on any rank."""
-        self._pack(self._report, 0, *own or _FAILED, self.aggregators.current_bytes())
+        self._pack(self._report_bytes, 0, *own or _FAILED, self.aggregators.current_bytes())
         self.comm.stack_into(self._report, self._reports)
         computed, awake, edges, letters, priorities, _ = self._activities.tolist()
         if min(computed) < 0:

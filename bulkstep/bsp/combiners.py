@@ -2,12 +2,14 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from bulkstep.bsp.kinds import Kind
 from bulkstep.errors import ProgramError
+
+Ordered = TypeVar("Ordered", float, tuple[float, ...])  # a number, or a record of numbers
 
 
 class Combiner:
@@ -19,7 +21,7 @@ class Combiner:
 
     absorbs: ClassVar[bool] = False  # whether combining a value again changes nothing, and no value cancels another
 
-    def __init__(self, kind: Any, function: Callable[[Any, Any], Any], identity: Any, length: int | None = None):
+    def __init__(self, kind: object, function: Callable[[Any, Any], Any], identity: Any, length: int | None = None):
         self.kind = Kind.of(kind if length is None else (kind, length))
         self.dtype = self.kind.dtype
         self.function = function
@@ -43,7 +45,7 @@ class Combiner:
             return self.function(a, b)
         return np.array(list(map(self.function, a, b)), self.kind.dtype)
 
-    def _holds(self, identity: Any) -> bool:
+    def _holds(self, identity: object) -> bool:
         try:
             stored = self.identities(1).flat[0]
         except (TypeError, ValueError, OverflowError):
@@ -52,7 +54,7 @@ class Combiner:
 
 
 class Sum(Combiner):
-    def __init__(self, kind: Any, length: int | None = None) -> None:
+    def __init__(self, kind: object, length: int | None = None) -> None:
         super().__init__(kind, operator.add, _number_type(kind, "iuf", "Sum").type(0), length)
 
     @property
@@ -63,43 +65,43 @@ class Sum(Combiner):
 class Min(Combiner):
     absorbs = True
 
-    def __init__(self, kind: Any, length: int | None = None) -> None:
+    def __init__(self, kind: object, length: int | None = None) -> None:
         super().__init__(kind, _smaller, _extreme(kind, "Min", is_largest=True), length)
 
 
 class Max(Combiner):
     absorbs = True
 
-    def __init__(self, kind: Any, length: int | None = None) -> None:
+    def __init__(self, kind: object, length: int | None = None) -> None:
         super().__init__(kind, _larger, _extreme(kind, "Max", is_largest=False), length)
 
 
 class BitOr(Combiner):
     absorbs = True
 
-    def __init__(self, kind: Any, length: int | None = None) -> None:
+    def __init__(self, kind: object, length: int | None = None) -> None:
         super().__init__(kind, _either, _number_type(kind, "iub", "BitOr").type(0), length)
 
 
-def _smaller(a: Any, b: Any) -> Any:
+def _smaller(a: Ordered, b: Ordered) -> Ordered:
     return b if b < a else a
 
 
-def _larger(a: Any, b: Any) -> Any:
+def _larger(a: Ordered, b: Ordered) -> Ordered:
     return b if b > a else a
 
 
-def _either(a: Any, b: Any) -> Any:
+def _either(a: int, b: int) -> int:
     return a | b
 
 
-def _number_type(kind: Any, allowed: str, combiner: str) -> np.dtype:
+def _number_type(kind: object, allowed: str, combiner: str) -> np.dtype:
     if (dtype := Kind.of(kind).dtype).kind not in allowed:
         raise ProgramError(f"{combiner} cannot combine values of type {dtype}; Combiner takes a function of your own")
     return dtype
 
 
-def _extreme(kind: Any, combiner: str, is_largest: bool) -> Any:
+def _extreme(kind: object, combiner: str, is_largest: bool) -> object:
     """Return the largest or the smallest value of a type. Records compare as tuples do, by their first field first."""
     declared = Kind.of(kind)
     if declared.record:

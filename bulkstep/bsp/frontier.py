@@ -36,7 +36,7 @@ class Frontier:
 
     @property
     def slots(self) -> np.ndarray:
-        """The slots that run next, sorted. Setting them leaves exactly these awake, and none with a message."""
+        """These are the slots that run next, sorted. Setting them leaves only these awake, and none with a message."""
         words = self.flags.words
         return _slots_of((words[:, AWAKE] | words[:, ARRIVED]) & ~words[:, FINISHED])
 
@@ -46,7 +46,7 @@ class Frontier:
         self.mark(AWAKE, slots)
 
     def awake_unless(self, values: np.ndarray, nothing: int) -> np.ndarray:
-        """The slots that are awake, and have another value than `nothing`."""
+        """Return the slots that are awake, and have another value than `nothing`."""
         slots = np.empty(self.count, np.uint32)
         return slots[: _list_awake_unless(self.flags, values, nothing, slots)]
 
@@ -74,7 +74,7 @@ class Frontier:
 
 @inline
 def bit_of(number: int | np.integer) -> np.uint64:
-    """A number's bit in its word."""
+    """Return a number's bit in its word."""
     return u64(1) << (u64(number) & u64(63))
 
 
@@ -94,7 +94,7 @@ def is_marked(flags: Flags, flag: int, slot: int) -> bool:
 
 @inline
 def next_word(flags: Flags, first: int) -> int:
-    """The first word from `first` on that is in the summary, or -1."""
+    """Return the first word from `first` on that is in the summary, or -1."""
     group = u64(first) >> u64(6)
     listed = flags.summary[group] & ~(bit_of(first) - u64(1))
     while not listed:
@@ -130,7 +130,7 @@ def drop_from_summary(flags: Flags, word: int) -> None:
 
 @inline
 def lowest_slot(word: int, bits: np.uint64) -> np.uint32:
-    """The first of the slots that these bits of a word stand for."""
+    """Return the first of the slots that these bits of a word stand for."""
     return np.uint32(u64(word) << u64(6) | trailing_zeros(bits))
 
 

@@ -26,7 +26,7 @@ class Master:
         lowest = step.lowest_priority
         if self.worker.has_master:
             self._after_step(step)
-        if is_idle and not step.woken and lowest != NO_PRIORITY:  # nothing else is left to happen
+        if is_idle and not step.woken and lowest != NO_PRIORITY:  # Nothing else is left to happen.
             step.wake_up_to(lowest)
             return step.halted
         return step.halted or (is_idle and not step.woken)

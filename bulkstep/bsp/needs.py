@@ -6,10 +6,10 @@ from typing import NamedTuple
 class Needs(NamedTuple):
     broadcasts: bool
     requests: bool
-    sleeps: bool  # some vertices may miss a superstep
+    sleeps: bool  # Some vertices may miss a superstep.
     finishes: bool
     priorities: bool
-    arrivals: bool  # it matters whether a vertex got a message, and not only what its inbox holds
+    arrivals: bool  # It matters whether a vertex got a message, and not only what its inbox holds.
     in_degrees: bool
     out_weight: bool
     out_edges: bool

@@ -27,7 +27,7 @@ class Priorities:
     def __init__(self, count: int) -> None:
         inner_count = count // (_CHILDREN - 1) + 1
         self.tree = Tree(np.full(_CHILDREN * inner_count + 1, NO_PRIORITY), inner_count)
-        self.by_slot = self.tree.nodes[inner_count : inner_count + count]  # change them only through `assign`
+        self.by_slot = self.tree.nodes[inner_count : inner_count + count]  # Only `assign` may change them.
 
     @property
     def lowest(self) -> float:
@@ -53,7 +53,7 @@ def set_priority(tree: Tree, slot: np.uint32, priority: float) -> None:
             break
         node = (node - np.uint64(1)) // np.uint64(_CHILDREN)
         if priority >= nodes[node]:
-            if before != nodes[node]:  # another child is the lowest, as it was
+            if before != nodes[node]:  # Another child is the lowest, as it was.
                 break
             for child in range(1, _CHILDREN + 1):
                 priority = min(priority, nodes[node * np.uint64(_CHILDREN) + np.uint64(child)])

@@ -19,7 +19,7 @@ from bulkstep.wording import counted
 
 
 class Cost(NamedTuple):
-    """What one superstep cost this rank."""
+    """This is what one superstep cost this rank."""
 
     active: int = 0
     bytes_sent: int = 0
@@ -69,7 +69,7 @@ def run_supersteps(worker: Worker, max_supersteps: int | None, checkpointer: Che
             checkpointer.remember(number, aggregators.totals, activity.is_idle, is_last_allowed)
         step.lowest_priority = activity.lowest_priority
         is_finished = master.run(step, activity.is_idle)
-        if checkpointer or not is_finished:  # a last checkpoint needs the messages, so that the run can be extended
+        if checkpointer or not is_finished:  # A last checkpoint needs the messages, so that the run can be extended.
             _deliver(worker, activity, number)
 
         history.append(meters.cost(own.computed))
@@ -114,14 +114,15 @@ def _deliver(worker: Worker, activity: Activity, number: int) -> None:
         worker.deliver(activity)
     except (BulkstepError, MemoryError):
         raise
-    except Exception as error:  # the other ranks are in mid-exchange and cannot be told, so this ends the job
+    except Exception as error:  # The other ranks are in mid-exchange and cannot be told, so this ends the job.
         context = f"{worker.blueprint.name} failed while delivering the messages of superstep {number}"
         raise explain_exception(error, context) from None
 
 
 def _raise_everywhere(failure: Exception | None, worker: Worker, step: Step) -> NoReturn:
     """Raise one rank's failure on all ranks. It is collective, since only a vertex's home knows its name."""
-    placement, context = worker.partition.placement, f"{worker.blueprint.name} failed in superstep {step.number}"
+    placement = worker.partition.placement
+    context = f"{worker.blueprint.name} failed in superstep {step.number}"
     names = placement.directory.names_of(placement.ids[[failure.args[0]] if isinstance(failure, VertexError) else []])
     if isinstance(failure, VertexError) and failure.__cause__:
         failure = explain_exception(failure.__cause__, f"{context}, at vertex {names[0].as_py()!r}")

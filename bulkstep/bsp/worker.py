@@ -23,7 +23,7 @@ Messages = np.ndarray | Arrays
 
 
 class Activity(NamedTuple):
-    """What a superstep's compute left to do, on one rank or on all."""
+    """This is what a superstep's compute left to do, on one rank or on all."""
 
     computed: int
     awake: int = 0
@@ -43,10 +43,12 @@ class VertexError(Exception):
 
 
 class Worker(ABC):
-    """One rank's state for one run. A subclass runs the program compiled, interpreted, or a partition at a time."""
+    """This holds one rank's state for one run. A subclass runs it compiled, interpreted, or per partition."""
 
     def __init__(self, partition: Partition, program: VertexProgram, blueprint: Blueprint) -> None:
-        self.partition, self.program, self.blueprint = partition, program, blueprint
+        self.partition = partition
+        self.program = program
+        self.blueprint = blueprint
         count = len(partition.placement.ids)
         self.state = np.zeros(count, blueprint.state_type)
         self.frontier = Frontier(count)
@@ -80,13 +82,11 @@ class Worker(ABC):
         """Fill a new worker's inboxes from `waiting_messages`. Their vertices are awake already."""
 
     def answer_requests(self) -> None:
-        """Collective.
-
-        Answer each `vertex.request`. A rank asks for each vertex once, however many of its own want it.
-        """
+        """Collective. Answer each `vertex.request`. A rank asks for a vertex once, however many of its own want it."""
         if self.responses is None or not self.needs.requests:
             return
-        placement, comm = self.partition.placement, self.partition.comm
+        placement = self.partition.placement
+        comm = self.partition.comm
         asking = self.frontier.awake_unless(self.requests, NO_REQUEST)
         codes = self.requests[asking]
         addresses = Routes.to(encode([codes]), placement.directory.starts, comm).pull(placement.addresses)

@@ -12,7 +12,7 @@ import pyarrow as pa
 INTEGER = "0|-?[1-9][0-9]*"  # the one spelling of a name that counts as an integer
 
 
-def compute(function: str, *arguments: Any, **options: Any) -> Any:
+def compute(function: str, *arguments: object, **options: object) -> Any:
     """Call one of Arrow's compute functions. They load on first use, since integer edge lists need none."""
     import pyarrow.compute
 

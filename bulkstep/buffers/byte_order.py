@@ -1,7 +1,5 @@
 """Names in the order of their bytes, which for UTF-8 is the order of their characters: comparing them, and merging."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 
@@ -42,7 +40,7 @@ def leading_bytes(text: np.ndarray, position: int, end: int) -> np.uint64:
 
 
 @inline
-def compare(text: np.ndarray, start: Any, end: Any, other_start: Any, other_end: Any) -> int:
+def compare(text: np.ndarray, start: int, end: int, other_start: int, other_end: int) -> int:
     """Give a negative number if the first name comes before the other, and zero if they are the same."""
     for step in range(0, min(end - start, other_end - other_start), 8):
         word = leading_bytes(text, start + step, end)

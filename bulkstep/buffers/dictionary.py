@@ -12,7 +12,6 @@ The highest bits of the hash choose an entry's index. So the table grows in one 
 """
 
 import os
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +27,8 @@ MAX_NAMES = int(NUMBER_MASK)
 BATCH_NAMES = 1 << 13  # So many stay in the cache while they are looked up.
 
 u64 = np.uint64
+
+_Mixing = tuple[np.uint64, np.uint64]  # the seed of the hash, and its multiplier
 
 _HALF = u64(32)
 _SHORT_BYTES = 12
@@ -112,7 +113,7 @@ def _mixed(state: np.uint64, word: np.uint64, multiplier: np.uint64) -> np.uint6
 
 
 @kernel
-def _hash(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, mixing: tuple[Any, Any], hashes: np.ndarray) -> None:
+def _hash(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, mixing: _Mixing, hashes: np.ndarray) -> None:
     seed, multiplier = mixing
     for i in range(len(starts)):
         state = seed
@@ -122,7 +123,7 @@ def _hash(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, mixing: tuple[
 
 
 @kernel
-def _move_entries(table: np.ndarray, larger: np.ndarray, shift: np.uint64, mixing: tuple[Any, Any]) -> None:
+def _move_entries(table: np.ndarray, larger: np.ndarray, shift: np.uint64, mixing: _Mixing) -> None:
     seed, multiplier = mixing
     for i in range(len(table)):
         first, second = table[i, 0], table[i, 1]
@@ -218,6 +219,8 @@ def _probe(table: np.ndarray, key: tuple[np.uint64, np.uint64], at: np.int64) ->
 
 
 @inline
-def _holds(records: np.ndarray, text: np.ndarray, place: Any, data: np.ndarray, start: int, end: int) -> bool:
+def _holds(
+    records: np.ndarray, text: np.ndarray, place: int | np.integer, data: np.ndarray, start: int, end: int
+) -> bool:
     first, stop = extent_of(records, place)
     return same_bytes(text, first, stop, data, start, end)

@@ -50,14 +50,14 @@ def in_byte_order(records: np.ndarray, places: np.ndarray, most_bytes: int) -> t
 
 
 @inline
-def extent_of(records: np.ndarray, place: Any) -> tuple[Any, Any]:
+def extent_of(records: np.ndarray, place: int | np.integer) -> tuple[Any, Any]:
     """Give where a record's name starts and ends, in bytes."""
     start = 8 * np.int64(place) + 8
     return start, start + np.int64(records[u64(place)] >> LENGTH_SHIFT)
 
 
 @inline
-def _fetch_ahead(records: np.ndarray, place: Any) -> None:
+def _fetch_ahead(records: np.ndarray, place: int | np.integer) -> None:
     prefetch(records, np.int64(place))
     prefetch(records, np.int64(place) + 5)  # A record may lie across two cache lines.
 
@@ -127,7 +127,13 @@ def _copy_out(
 
 @inline
 def _insert(
-    keys: np.ndarray, first: int, last: int, place_mask: Any, records: np.ndarray, text: np.ndarray, shared_bytes: int
+    keys: np.ndarray,
+    first: int,
+    last: int,
+    place_mask: np.uint64,
+    records: np.ndarray,
+    text: np.ndarray,
+    shared_bytes: int,
 ) -> None:
     """Move the key at `last` to its position among the sorted ones from `first` on."""
     key = keys[last]

@@ -10,7 +10,7 @@ from bulkstep.jit import inline, kernel
 from bulkstep.jit.intrinsics import load_word, store_word
 
 SPARE_BYTES = 8  # Kernels read and write whole words, and so run past the end of a text.
-MAX_DIGITS = 18  # always fit int64
+MAX_DIGITS = 18  # So many always fit int64.
 DECIMAL = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _MINUS, _PLUS, _ZERO = b"-+0"
 
@@ -23,9 +23,10 @@ class Spans:
 
     @classmethod
     def of(cls, values: "np.ndarray | pa.Array") -> "Spans":
-        """A copy of Arrow strings; or of integers, each as its eight bytes."""
+        """Copy Arrow strings, or integers, each as its eight bytes."""
         if isinstance(values, np.ndarray):
-            offsets, data = np.arange(len(values) + 1) * 8, values.astype(np.int64).view(np.uint8)
+            offsets = np.arange(len(values) + 1) * 8
+            data = values.astype(np.int64).view(np.uint8)
         else:
             offsets, data = arrays.string_buffers(values)
         data = np.concatenate([data[offsets[0] : offsets[-1]], np.zeros(SPARE_BYTES, np.uint8)])
@@ -61,13 +62,14 @@ class Spans:
         return arrays.matches(self.to_arrow(), pattern)
 
     def integers(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each span's value, and whether it is an integer of at most `MAX_DIGITS`. Any other has the value 0."""
-        values, valid = np.zeros(len(self), np.int64), np.zeros(len(self), bool)
+        """Return each span's value, and whether it is an integer of at most `MAX_DIGITS`. Any other has the value 0."""
+        values = np.zeros(len(self), np.int64)
+        valid = np.zeros(len(self), bool)
         _parse_integers(self.data, self.starts, self.ends, values, valid)
         return values, valid
 
     def changes(self) -> np.ndarray:
-        """Whether each span differs from the one before it. The first does."""
+        """Tell whether each span differs from the one before it. The first does."""
         changed = np.ones(len(self), bool)
         _mark_changes(self.data, self.starts, self.ends, changed)
         return changed
@@ -75,12 +77,12 @@ class Spans:
 
 @inline
 def byte_at(data: np.ndarray, position: int) -> int:
-    return data[np.uint64(position)]  # a signed index would cost a test for wrapping around
+    return data[np.uint64(position)]  # A signed index would cost a test for wrapping around.
 
 
 @inline
 def word_at(data: np.ndarray, position: int, end: int) -> np.uint64:
-    """Eight bytes at once, less those from `end` on."""
+    """Return eight bytes at once, less those from `end` on."""
     return load_word(data, position) << np.uint64(8 * max(0, position + 8 - end))
 
 

@@ -18,19 +18,20 @@ from bulkstep.memory.pages import windows
 @dataclass
 class Adjacency:
     placement: Placement
-    rows: Rows  # the targets are slots: own vertices, then ghosts
+    rows: Rows  # The targets are slots: own vertices, then ghosts.
     ghost_addresses: np.ndarray  # sorted, and so grouped by owner
     ghosts: Routes  # from the ghosts to their owners' slots
 
     @classmethod
     def of(cls, rows: Rows, placement: Placement) -> "Adjacency":
         """Make an adjacency from rows of target addresses, which it overwrites."""
-        own, comm = placement.own_addresses, placement.comm
+        own = placement.own_addresses
+        comm = placement.comm
         # Own addresses become 0 to n-1 and lower ones move up by n, so `encode` numbers the own slots first.
         for window in windows(rows.targets):
             _move_own_to_front(window, own.start, own.stop)
         ghosts = encode([rows.targets, np.arange(len(own), dtype=rows.targets.dtype)])[len(own) :]
-        ghosts[: ghosts.searchsorted(own.stop)] -= len(own)  # and those move back
+        ghosts[: ghosts.searchsorted(own.stop)] -= len(own)  # The lower addresses move back.
         with comm.agreed():
             check_slot_count(len(own) + len(ghosts))
             if rows.targets.dtype != np.uint32:
@@ -51,7 +52,7 @@ class Adjacency:
 
     @cached_property
     def addresses(self) -> np.ndarray:
-        """The address of each slot, ghosts included."""
+        """This is the address of each slot, ghosts included."""
         own = self.placement.own_addresses
         return np.concatenate([np.arange(own.start, own.stop, dtype=self.ghost_addresses.dtype), self.ghost_addresses])
 
@@ -66,7 +67,8 @@ class Adjacency:
 
     def addressed_rows(self) -> Rows:
         """Copy the rows, with each target's address in place of its slot."""
-        targets, last_own = np.empty(len(self.rows.targets), self.addresses.dtype), self.own_count - 1
+        targets = np.empty(len(self.rows.targets), self.addresses.dtype)
+        last_own = self.own_count - 1
         _find_addresses(self.rows.targets, last_own, self.addresses[last_own:], targets)
         return self.rows._replace(targets=targets)
 

@@ -41,7 +41,7 @@ class BandFile:
         )
 
     def regroup(self, batches: Iterable[EdgeList]) -> list[EdgeList]:
-        """Write all the batches. Returns the edges of each band, as slices of the file."""
+        """Write all the batches. Return the edges of each band, as slices of the file."""
         for batch in batches:
             self._add(batch)
             give_back_pages()
@@ -76,7 +76,7 @@ def _fill_buffers(
     room: int,
     waiting: np.ndarray,
 ) -> tuple[int, int]:
-    """Take edges from `first` on until a buffer is full. Returns the next edge, and the full band or -1."""
+    """Take edges from `first` on until a buffer is full. Return the next edge, and the full band or -1."""
     (sources, targets, payload), bands, (new_sources, new_targets, new_payload) = borrow((edges, bands, buffers))
     for i in range(u64(first), u64(len(sources))):
         band = find(bands, sources[i])

@@ -46,7 +46,7 @@ class Blocks(NamedTuple):
 
 
 class _Cells(NamedTuple):
-    """The cells of one block of sources."""
+    """These are the cells of one block of sources."""
 
     starts: np.ndarray
     tile_starts: np.ndarray
@@ -56,7 +56,7 @@ class _Cells(NamedTuple):
 
 @dataclass
 class _Stretch:
-    """The part of the arrays that some tiles fill, and the next free edge and bundle in it."""
+    """This is the part of the arrays that some tiles fill, and the next free edge and bundle in it."""
 
     tiles: range
     edge: int
@@ -64,7 +64,7 @@ class _Stretch:
 
 
 def cell_shape(message_bytes: int) -> tuple[int, int]:
-    """The most sources in a block, and the targets in a piece: powers of two, so that like messages share a layout."""
+    """Return the most sources in a block, and targets in a piece: powers of two, so like messages share a layout."""
     width = 1 << (max(message_bytes, 8) - 1).bit_length()
     return min(max(BLOCK_BYTES // width, 1), MAX_OFFSETS), max(PIECE_BYTES // width, 1)
 
@@ -83,8 +83,10 @@ def build_blocks(adjacency: Adjacency, block_size: int, piece_size: int, weighte
     largest = max((starts[block.stop] - starts[block.start] for block in source_ranges), default=0)
     if largest >= 1 << 32:
         raise InputError(f"one vertex has {largest:,} edges, and the limit is 2^32 - 1")
-    pairs, new_weights = np.empty(largest, np.uint32), np.empty(largest if len(weights) else 0)
-    places, runs = np.zeros((tile_size, 2), np.uint32), np.empty(FULL_BUNDLE * len(tiles.starts), RUN)
+    pairs = np.empty(largest, np.uint32)
+    new_weights = np.empty(largest if len(weights) else 0)
+    places = np.zeros((tile_size, 2), np.uint32)
+    runs = np.empty(FULL_BUNDLE * len(tiles.starts), RUN)
     # There may be a bundle for each edge. The pages that stay unwritten take no memory.
     budget = adjacency.placement.budget
     bundle_targets, sources = (budget.edge_array(len(targets), np.uint16) for _ in range(2))
@@ -136,11 +138,13 @@ _COUNT, _NEXT = range(2)
 
 @kernel
 def _lay_out(cells: _Cells, places: np.ndarray, layout: Blocks, first_edge: int, bundle_count: int) -> tuple[int, int]:
-    """Write some of a block's cells as runs of bundles. Returns the number of those runs, and the next free bundle."""
+    """Write some of a block's cells as runs of bundles. Return the number of those runs, and the next free bundle."""
     (cell_starts, tile_starts, pairs, weights), places, layout = borrow((cells, places, layout))
-    marks, present = np.zeros(len(places) // 64 + 1, np.uint64), np.zeros(len(places), np.uint32)
+    marks = np.zeros(len(places) // 64 + 1, np.uint64)
+    present = np.zeros(len(places), np.uint32)
     next_bundle, next_edge = np.zeros(FULL_BUNDLE + 1, np.int64), np.zeros(FULL_BUNDLE + 1, np.int64)
-    bundle_counts, run_count = np.zeros(FULL_BUNDLE + 1, np.int64), 0
+    bundle_counts = np.zeros(FULL_BUNDLE + 1, np.int64)
+    run_count = 0
     for tile in range(len(tile_starts) - 1):
         if cell_starts[tile] == cell_starts[tile + 1]:
             continue
@@ -159,7 +163,9 @@ def _lay_out(cells: _Cells, places: np.ndarray, layout: Blocks, first_edge: int,
                 run = layout.runs[run_count]
                 run.tile_start, run.length, run.bundles = tile_starts[tile], length, bundles
                 run.bundle, run.edge = bundle_count, first_edge + edge
-                run_count, bundle_count, edge = run_count + 1, bundle_count + bundles, edge + bundles * length
+                run_count += 1
+                bundle_count += bundles
+                edge += bundles * length
 
         for target in targets:
             _reserve_short_bundle(target, places[target], next_bundle, next_edge, layout.targets)

@@ -26,7 +26,7 @@ def group_by_tile(
     pairs: np.ndarray,
     new_weights: np.ndarray,
 ) -> np.ndarray:
-    """Fill `pairs` and `new_weights` with one block's edges, cell by cell. Returns where the cells start."""
+    """Fill `pairs` and `new_weights` with one block's edges, cell by cell. Return where the cells start."""
     cell_starts = group_starts(edges_by_tile(targets[starts[0] : starts[-1]], tiles))
     cursors = cell_starts.copy()
     for sources in slot_batches(starts):

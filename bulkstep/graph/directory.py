@@ -29,7 +29,7 @@ class Directory:
 
     @property
     def ids(self) -> np.ndarray:
-        """The ids that this rank is home to."""
+        """These are the ids that this rank is home to."""
         return np.arange(*self.starts[self.comm.rank : self.comm.rank + 2])
 
     @property

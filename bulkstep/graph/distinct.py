@@ -8,11 +8,11 @@ from bulkstep.jit import kernel
 from bulkstep.jit.intrinsics import count_ones
 from bulkstep.memory.pages import windows
 
-u64 = np.uint64  # an unsigned index spares numba its test for negative ones
+u64 = np.uint64  # An unsigned index spares numba its test for negative ones.
 
 
 def dense_range(columns: Sequence[np.ndarray]) -> range | None:
-    """The range that the values span, if a bitmap of it is no larger than the values themselves."""
+    """Return the range that the values span, if a bitmap of it is no larger than the values themselves."""
     extremes = [(int(window.min()), int(window.max())) for window in windows(*columns)]
     if not extremes:
         return None
@@ -22,7 +22,7 @@ def dense_range(columns: Sequence[np.ndarray]) -> range | None:
 
 
 def encode(columns: Sequence[np.ndarray], span: range | None = None) -> np.ndarray:
-    """Overwrite each value with its position among the distinct values of all columns. Returns those, sorted.
+    """Overwrite each value with its position among the distinct values of all columns. Return those, sorted.
 
     `span` is their `dense_range`, where the caller has it already.
     """

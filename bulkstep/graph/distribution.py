@@ -51,7 +51,8 @@ def _arrivals(
     nothing = EdgeList(np.empty(0, end_type), np.empty(0, end_type), empty_payload(0, payload_type))
     for batch in comm.in_lockstep(batches, nothing):
         given = or_nothing(batch.payload)
-        pairs, payload = np.empty((len(batch.sources), 2), end_type), np.empty_like(given)
+        pairs = np.empty((len(batch.sources), 2), end_type)
+        payload = np.empty_like(given)
         counts = _group_by_owner(batch.sources, batch.targets, given, owners, pairs, payload)
         expected = comm.exchange_counts(counts)
         pairs = comm.exchange(pairs, counts, expected)
@@ -59,7 +60,7 @@ def _arrivals(
 
 
 def _by_band(arrivals: Iterator[_Parcel], rows: Rows, budget: Budget) -> Iterator[_Parcel]:
-    """The same edges, a band at a time. They wait in their band's own stretch of `rows`."""
+    """Return the same edges, a band at a time. They wait in their band's own stretch of `rows`."""
     edge_bytes = 2 * rows.targets.itemsize + (0 if rows.payload is None else rows.payload.itemsize)
     bands = list(slot_batches(rows.starts, max(budget.buffer_bytes // (2 * edge_bytes), 1)))
     first_slots = np.array([0, *(band.stop for band in bands)])
@@ -82,12 +83,14 @@ def _group_by_owner(
     pairs: np.ndarray,
     new_payload: np.ndarray,
 ) -> np.ndarray:
-    """Fill `pairs` with (source slot, target address). Returns the count for each owner."""
+    """Fill `pairs` with (source slot, target address). Return the count for each owner."""
     owners = borrow(owners)
-    counts, cursors = np.zeros(len(owners.starts) - 1, np.int64), np.zeros(len(owners.starts), np.int64)
-    if _have_one_owner(sources, owners):  # as is usual, and four times as fast
+    counts = np.zeros(len(owners.starts) - 1, np.int64)
+    cursors = np.zeros(len(owners.starts), np.int64)
+    if _have_one_owner(sources, owners):  # This is usual, and four times as fast.
         owner = find(owners, sources[0])
-        counts[owner], first = len(sources), owners.starts[owner]
+        counts[owner] = len(sources)
+        first = owners.starts[owner]
         for i in range(len(sources)):
             pairs[i, 0], pairs[i, 1] = sources[i] - first, targets[i]
         for i in range(len(payload)):
@@ -123,7 +126,7 @@ def _place(
     pairs: np.ndarray, payload: np.ndarray, cursors: np.ndarray, targets: np.ndarray, new_payload: np.ndarray
 ) -> None:
     for i in range(len(pairs)):
-        if i + 64 < len(pairs):  # each edge misses the cache twice, so both misses are started well ahead
+        if i + 64 < len(pairs):  # Each edge misses the cache twice, so both misses are started well ahead.
             prefetch(cursors, pairs[i + 64, 0])
             prefetch(targets, cursors[pairs[i + 32, 0]])
         place = u64(cursors[pairs[i, 0]])

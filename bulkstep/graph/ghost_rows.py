@@ -19,7 +19,7 @@ class RowBatch(NamedTuple):
 
 
 class GhostRows:
-    """The plan of the batches. In each, one rank sends another an equal share of a round, or little more.
+    """This is the plan of the batches. In each, one rank sends another an equal share of a round, or little more.
 
     Both ends know the rows' lengths, so they cut their list in the same places with no more talk.
     """
@@ -51,7 +51,7 @@ class GhostRows:
 
 
 class _Queues:
-    """A list of rows for each peer, cut into batches."""
+    """This holds a list of rows for each peer, cut into batches."""
 
     def __init__(self, slots: np.ndarray, lengths: np.ndarray, counts: np.ndarray, most_items: int) -> None:
         items_before = group_starts(lengths)
@@ -67,7 +67,7 @@ class _Queues:
         self._peer_count = len(counts)
 
     def batch(self, number: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The slots of one batch, in order of their peers; their rows' lengths; and the total for each peer."""
+        """Return the slots of one batch, in order of their peers; their rows' lengths; and the total for each peer."""
         rows = slice(*self._numbers.searchsorted([number, number + 1]))
         totals = np.bincount(self._peers[rows], self._lengths[rows], self._peer_count).astype(np.int64)
         return self._slots[rows], self._lengths[rows], totals

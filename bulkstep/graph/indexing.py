@@ -15,7 +15,7 @@ REGION_STEP = 1 << 19  # So many values, grouped by region, come back to each ca
 
 
 def index_type(count: int) -> type[np.integer]:
-    """The narrowest type that we use for the numbers below `count`."""
+    """Return the narrowest type that we use for the numbers below `count`."""
     return np.uint32 if count <= 1 << 32 else np.int64
 
 
@@ -28,7 +28,7 @@ def group_starts(counts: np.ndarray) -> np.ndarray:
 
 def tally(columns: Sequence[np.ndarray], size: int) -> np.ndarray:
     """Count how often each number below `size` occurs."""
-    counts = np.zeros(size, index_type(sum(map(len, columns)) + 1))  # narrow, so that more of it fits the cache
+    counts = np.zeros(size, index_type(sum(map(len, columns)) + 1))  # A narrow type fits the cache better.
     for values in _joined(windows(*columns)):
         _tally(_by_region(values, size)[0] if _is_scattered(values, counts) else values, counts)
     return counts
@@ -83,8 +83,8 @@ def _by_region(values: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     cursors = np.zeros(_REGIONS + 1, np.uint32)
     for i in range(len(values)):
         cursors[u64(values[i] >> shift) + u64(1)] += 1
-    for region in range(_REGIONS):
-        cursors[region + 1] += cursors[region]
+    for earlier in range(_REGIONS):
+        cursors[earlier + 1] += cursors[earlier]
     grouped = np.empty_like(values)
     places = np.empty(len(values), np.uint32)
     for i in range(len(values)):
@@ -97,7 +97,7 @@ def _by_region(values: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def translate(values: np.ndarray, table: np.ndarray, result: np.ndarray) -> None:
-    """`result[:] = table[values]`"""
+    """Do `result[:] = table[values]`, with no copy of `values`."""
     for i in range(len(values)):
         result[i] = table[values[i]]
 

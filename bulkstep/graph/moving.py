@@ -59,7 +59,7 @@ def move_rows(
 
 
 def take_rows(column: np.ndarray, starts: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """The items of the chosen rows, one row after another."""
+    """Return the items of the chosen rows, one row after another."""
     lengths = starts[1:][chosen] - starts[chosen]
     new_starts = group_starts(lengths)
     items = np.empty(new_starts[-1], column.dtype)
@@ -79,7 +79,8 @@ def _announce(
     """Tell the ranks which of a batch's rows they will get, and note in `degrees` the lengths of those to come."""
     wanted = places[batch.start : batch.stop]
     ranks = (starts.searchsorted(wanted, "right") - 1).astype(np.min_scalar_type(comm.size))
-    order, counts = ranks.argsort(kind="stable"), np.bincount(ranks, minlength=comm.size)
+    order = ranks.argsort(kind="stable")
+    counts = np.bincount(ranks, minlength=comm.size)
     expected = comm.exchange_counts(counts)
     arriving = comm.exchange(wanted[order], counts, expected) - starts[comm.rank]
     degrees[arriving] = comm.exchange(np.diff(rows.starts[batch.start : batch.stop + 1])[order], counts, expected)

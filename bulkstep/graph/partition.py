@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 
@@ -21,21 +21,27 @@ from bulkstep.memory.pages import give_back_file, is_in_scratch
 from bulkstep.memory.sizing import RankSize, partition_bytes
 
 Direction = Literal["out", "in", "both"]
+Layout = TypeVar("Layout")
+
+
+class _Cache(Protocol):
+    def __call__(self, name: str, build: Callable[[], Layout]) -> Layout:
+        """Return the layout of that name, which is built only if it has not been kept."""
 
 
 @dataclass
 class Partition:
-    """The vertices that one rank owns, and their edges. Every method that builds a layout is collective."""
+    """These are the vertices that one rank owns, and their edges. Every method that builds a layout is collective."""
 
     placement: Placement
     out: Adjacency
-    undirected: bool  # `out` then lists each edge at both ends, and a loop once
+    undirected: bool  # `out` then lists each edge at both ends, and a loop once.
     num_edges: int  # of the whole graph; an undirected edge counts once
     column_records: np.ndarray | None = None  # the edge columns, as a record beside each edge of `out`
     adjacencies: dict[Direction, Adjacency] = field(default_factory=dict)
     blocked: dict[tuple[Direction, int, int, bool], Blocks] = field(default_factory=dict)
     neighbor_lists: dict[Direction, Rows] = field(default_factory=dict)
-    cache: Callable[[str, Callable[[], Any]], Any] | None = None  # a stored graph's: (name, builder) to layout
+    cache: _Cache | None = None  # Only a stored graph has one.
 
     @property
     def comm(self) -> Comm:
@@ -51,7 +57,7 @@ class Partition:
 
     @cached_property
     def total_out_weights(self) -> np.ndarray:
-        """The total weight of each own vertex's out-edges."""
+        """This is the total weight of each own vertex's out-edges."""
         starts, _, weights = self.out.rows
         totals = np.diff(starts).astype(np.float64)
         if weights is None:
@@ -143,7 +149,7 @@ class Partition:
         return self.out.rows._replace(payload=packed(self.out.rows.weights, columns_in(self.column_records)))
 
     def rows_in_id_order(self) -> Rows:
-        """The `loaded_rows` of the vertices that this rank is home to, with target ids, in the order of `neighbors`."""
+        """Return the `loaded_rows` that this rank is home to, with target ids, in the order of `neighbors`."""
         placement = self.placement
         ids = self.slot_ids("out").astype(index_type(self.num_vertices))
         rows = move_rows(self.loaded_rows(), ids, placement.ids, placement.directory.starts, placement.budget)
@@ -156,10 +162,7 @@ class Partition:
         return rows
 
     def _move_to_scratch(self) -> bool:
-        """Move the rows to scratch files, and tell whether any moved.
-
-        Other layouts need a new order, so are dropped.
-        """
+        """Move the rows to scratch files, and tell whether any moved. Other layouts need a new order, so they go."""
         self.neighbor_lists.clear()
         self.blocked = {key: each for key, each in self.blocked.items() if self.comm.any(is_in_scratch(each.sources))}
         copy = self.placement.budget.copy
@@ -172,7 +175,7 @@ class Partition:
                 give_back_file(targets)
         return bool(in_memory)
 
-    def _cached(self, build: Callable[..., Any], *key: Any) -> Any:
+    def _cached(self, build: Callable[..., Layout], *key: object) -> Layout:
         if self.cache is None or self.placement.budget.spills:
             return build(*key)
         return self.cache("-".join(map(str, key)), lambda: build(*key))

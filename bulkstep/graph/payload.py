@@ -10,8 +10,8 @@ indices   int64: each edge's place in another layout, so that any number of arra
 
 import numpy as np
 
-WEIGHT = "(weight)"  # no edge column can have this name
-NOTHING = np.empty(0)  # what kernels take in place of None, which would compile them a second time
+WEIGHT = "(weight)"  # No edge column can have this name.
+NOTHING = np.empty(0)  # Kernels take this in place of None, which would compile them a second time.
 
 
 def or_nothing(payload: np.ndarray | None) -> np.ndarray:
@@ -27,7 +27,7 @@ def type_of(payload: np.ndarray | None) -> np.dtype | None:
 
 
 def packed(weights: np.ndarray | None, columns: dict[str, np.ndarray]) -> np.ndarray | None:
-    """The payload that holds these weights and edge columns."""
+    """Return the payload that holds these weights and edge columns."""
     if not columns:
         return weights
     fields = columns if weights is None else {WEIGHT: weights} | columns
@@ -50,7 +50,7 @@ def columns_in(payload: np.ndarray | None) -> dict[str, np.ndarray]:
 
 
 def order_of(keys: np.ndarray, payload: np.ndarray | None) -> np.ndarray:
-    """The order of the integer keys. Equal keys go by their payload: by its first field, then its second, and so on."""
+    """Return the order of the integer keys. Equal keys go by their payload, field by field."""
     order = keys.argsort()
     if payload is None:
         return order
@@ -67,7 +67,7 @@ def order_of(keys: np.ndarray, payload: np.ndarray | None) -> np.ndarray:
 
 
 def kinds_of(keys: np.ndarray, payload: np.ndarray | None) -> np.ndarray:
-    """Each edge's place among the distinct pairs of key and payload, in their order."""
+    """Return each edge's place among the distinct pairs of key and payload, in their order."""
     order = order_of(keys, payload)
     is_new = np.diff(keys[order]) != 0
     if payload is not None:
@@ -78,7 +78,7 @@ def kinds_of(keys: np.ndarray, payload: np.ndarray | None) -> np.ndarray:
 
 
 def _differ(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """As `!=`, but NaN is equal to itself."""
+    """Do as `!=` does, but take NaN to be equal to itself."""
     differs = np.zeros(len(left), bool)
     for name in left.dtype.names or [...]:
         ours, theirs = left[name], right[name]

@@ -16,7 +16,7 @@ MAX_SLOTS = (1 << 32) - 1
 
 @dataclass
 class Placement:
-    """The map between ids, which lie at their homes, and slots, which lie at their owners."""
+    """This is the map between ids, which lie at their homes, and slots, which lie at their owners."""
 
     directory: Directory
     starts: np.ndarray  # each rank's first address, then n

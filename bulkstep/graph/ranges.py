@@ -29,7 +29,7 @@ def find(ranges: Ranges, number: int) -> np.uint64:
 
 
 class Positions:
-    """Where each of some distinct numbers below `limit` stands in their list. Its size does not depend on `limit`."""
+    """This finds where distinct numbers below `limit` stand in their list. Its size does not depend on `limit`."""
 
     def __init__(self, numbers: np.ndarray, limit: int) -> None:
         order = numbers.argsort()
@@ -37,7 +37,7 @@ class Positions:
         self._positions = np.append(-1, order)
 
     def of(self, numbers: np.ndarray) -> np.ndarray:
-        """The position of each number, or -1 for one that the list lacks."""
+        """Return the position of each number, or -1 for one that the list lacks."""
         positions = np.empty(len(numbers), np.int64)
         _find_positions(numbers, self._ranges, self._positions, positions)
         return positions

@@ -20,15 +20,16 @@ from bulkstep.graph.ranges import Ranges
 from bulkstep.graph.rows import SENT_EDGES, EdgeList, Rows, slot_batches
 from bulkstep.jit import kernel
 
-LEAST_TILE, LEAST_BLOCK_EDGES = 1 << 12, 1 << 18
-_TILES = 256  # few enough to be filled side by side
-_CELL_EDGES = 256  # enough to pay for finding the cell
+LEAST_TILE = 1 << 12
+LEAST_BLOCK_EDGES = 1 << 18
+_TILES = 256  # So few can be filled side by side.
+_CELL_EDGES = 256  # So many pay for finding the cell.
 
 u64 = np.uint64
 
 
 class _Piece(NamedTuple):
-    """Some of the edges of some own slots: `rows` has a row for each of `slots`."""
+    """These are some of the edges of some own slots: `rows` has a row for each of `slots`."""
 
     slots: np.ndarray
     rows: Rows
@@ -70,8 +71,10 @@ def _addressed(adjacency: Adjacency, slots: range) -> EdgeList:
 
 
 def _arriving(adjacency: Adjacency) -> list[_Piece]:
-    """The edges into the own slots: from this rank, and from the others."""
-    (starts, sources, payload), ghosts, own_count = _transposed(adjacency), adjacency.ghosts, adjacency.own_count
+    """Return the edges into the own slots: from this rank, and from the others."""
+    starts, sources, payload = _transposed(adjacency)
+    ghosts = adjacency.ghosts
+    own_count = adjacency.own_count
     their_starts = group_starts(ghosts.push(np.diff(starts[own_count:])))
     sent = np.diff(starts[own_count + group_starts(ghosts.wanted)])
     expected = np.diff(their_starts[group_starts(ghosts.held)])
@@ -93,14 +96,17 @@ def _transposed(adjacency: Adjacency) -> Rows:
     tiles = Ranges.of(np.append(np.arange(0, slot_count, tile_size), slot_count))
     blocks = list(slot_batches(starts, max(_CELL_EDGES * len(tiles.starts), LEAST_BLOCK_EDGES), MAX_OFFSETS))
 
-    pairs, new_payload = np.empty(len(targets), np.uint32), np.empty_like(payload)
+    pairs = np.empty(len(targets), np.uint32)
+    new_payload = np.empty_like(payload)
     cells = np.empty((len(tiles.starts), len(blocks)), np.int64)
     for number, block in enumerate(blocks):
-        own, first = starts[block.start : block.stop + 1], starts[block.start]
+        own = starts[block.start : block.stop + 1]
+        first = starts[block.start]
         cells[:, number] = first + group_by_tile(own, targets, payload, tiles, pairs[first:], new_payload[first:])
 
     first_addresses = np.array([adjacency.placement.own_addresses[block.start] for block in blocks], np.int64)
-    cursors, sources = np.zeros(slot_count + 2, np.int64), np.empty(len(pairs), adjacency.placement.addresses.dtype)
+    cursors = np.zeros(slot_count + 2, np.int64)
+    sources = np.empty(len(pairs), adjacency.placement.addresses.dtype)
     rows = Rows(cursors[:-1], sources, empty_payload(len(sources), type_of(adjacency.rows.payload)))
     _group_by_target(
         cells, tiles.starts, first_addresses, pairs, new_payload, cursors, sources, or_nothing(rows.payload)
@@ -116,7 +122,8 @@ def _merged(pieces: Sequence[_Piece]) -> Rows:
         np.add.at(degrees, slots, rows.degrees)
     starts = group_starts(degrees)
     payload = empty_payload(starts[-1], type_of(first.payload))
-    merged, cursors = Rows(starts, np.empty(starts[-1], first.targets.dtype), payload), starts[:-1].copy()
+    merged = Rows(starts, np.empty(starts[-1], first.targets.dtype), payload)
+    cursors = starts[:-1].copy()
     for slots, rows in pieces:
         _append(
             slots,
@@ -141,7 +148,7 @@ def _group_by_target(
     sources: np.ndarray,
     new_payload: np.ndarray,
 ) -> None:
-    """A counting sort of each tile's cells into `sources` and `new_payload`. `cursors` ends as the rows' starts."""
+    """Sort each tile's cells into `sources` and `new_payload`, by counting. `cursors` ends as the rows' starts."""
     for tile in range(len(tile_starts) - 1):
         own = cursors[tile_starts[tile] : tile_starts[tile + 1] + 2]
         own[1] = own[0]

@@ -13,7 +13,7 @@ from bulkstep.jit.intrinsics import borrow
 
 
 class ByHolder(NamedTuple):
-    """Some numbers, of which each rank holds a range, grouped by that rank."""
+    """These are some numbers, of which each rank holds a range, grouped by that rank."""
 
     order: np.ndarray  # the stable order that groups them
     counts: np.ndarray  # for each rank
@@ -55,11 +55,11 @@ class Routes:
         return self.comm.exchange(values[self.positions], self.held, self.wanted)
 
     def push(self, values: np.ndarray) -> np.ndarray:
-        """Hand the holders a value for each item of the list. Returns those that came here, beside `positions`."""
+        """Hand the holders a value for each item of the list. Return those that came here, beside `positions`."""
         return self.comm.exchange(values, self.wanted, self.held)
 
     def add_up(self, counts: np.ndarray, size: int) -> np.ndarray:
-        """Push a count for each item; returns the total for each of the `size` items held here."""
+        """Push a count for each item, and return the total for each of the `size` items held here."""
         totals = np.zeros(size, np.int64)
         np.add.at(totals, self.positions, self.push(counts).astype(np.int64, copy=False))
         return totals

@@ -11,13 +11,13 @@ from bulkstep.memory.budget import Budget
 from bulkstep.memory.pages import give_back_pages
 
 BATCH_EDGES = 1 << 20
-SENT_EDGES = 1 << 17  # a batch that stays in the cache on its way to its rows
-SORTED_EDGES = 1 << 15  # a batch that is sorted stays in the cache
-TARGET_BITS = 43  # a sort key holds a slot of one batch above a target
+SENT_EDGES = 1 << 17  # Such a batch stays in the cache on its way to its rows.
+SORTED_EDGES = 1 << 15  # Such a batch stays in the cache while it is sorted.
+TARGET_BITS = 43  # A sort key holds a slot of one batch above a target.
 TARGET_MASK = (1 << TARGET_BITS) - 1
 NO_WEIGHTS = NOTHING
 
-# Rows as a kernel takes them: the starts, the targets, and weights that are empty where there are none.
+# A kernel takes rows in this form: the starts, the targets, and weights that are empty where there are none.
 RowArrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
@@ -36,7 +36,7 @@ class EdgeList(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """Compressed sparse rows: slot s has the edges from `starts[s]` to `starts[s + 1]`."""
+    """These are compressed sparse rows: slot s has the edges from `starts[s]` to `starts[s + 1]`."""
 
     starts: np.ndarray
     targets: np.ndarray
@@ -73,7 +73,8 @@ def slot_batches(starts: np.ndarray, most_edges: int | None = None, most_slots: 
 
     The pages of scratch files are given back between the batches.
     """
-    first, most_edges = 0, most_edges or BATCH_EDGES
+    first = 0
+    most_edges = most_edges or BATCH_EDGES
     while first < len(starts) - 1:
         full = int(starts.searchsorted(starts[first] + most_edges, "right")) - 1
         stop = min(max(full, first + 1), first + (most_slots or most_edges))
@@ -97,10 +98,11 @@ def sorted_keys(edges: EdgeList, slots: range) -> tuple[np.ndarray, np.ndarray |
 def relabelled_in_order(rows: Rows, labels: np.ndarray, dtype: type) -> Rows:
     """Replace each target by its label in a copy of the rows, and sort each row by label and then payload."""
     starts, targets, payload = rows
-    labels = labels.astype(index_type(labels.max(initial=0) + 1))  # narrow, as they are read at random
+    labels = labels.astype(index_type(labels.max(initial=0) + 1))  # They are read at random, so narrow is faster.
     result = Rows(starts, np.empty(len(targets), dtype), empty_payload(len(targets), type_of(payload)))
     for slots in slot_batches(starts, SORTED_EDGES):
-        edges, batch = slice(starts[slots.start], starts[slots.stop]), rows.edges_from(slots)
+        edges = slice(starts[slots.start], starts[slots.stop])
+        batch = rows.edges_from(slots)
         keys, sorted_payload = sorted_keys(batch._replace(targets=translated(batch.targets, labels)), slots)
         result.targets[edges] = keys & TARGET_MASK
         if result.payload is not None:

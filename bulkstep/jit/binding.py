@@ -5,7 +5,7 @@ than a small superstep does.
 """
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from numba._dispatcher import compute_fingerprint
 from numba.core.dispatcher import Dispatcher
@@ -18,7 +18,7 @@ def bind(kernel: Callable[..., Returned], *fixed: object) -> Callable[..., Retur
     dispatcher = cast(Dispatcher, kernel)
     machine_code: dict[bytes, Callable[..., Returned]] = {}  # by the types of the other arguments
 
-    def call(*others: object) -> Returned:
+    def call(*others: Any) -> Returned:
         try:
             key = compute_fingerprint(others)
         except NotImplementedError:  # numba has no quick way to tell the type of a text or an enum.

@@ -31,7 +31,7 @@ def assemble(
     is_mirrored: bool = False,
 ) -> Partition:
     """`is_mirrored` says that the graph is undirected, and that `edges` lists each edge at both ends already."""
-    if partitioner == "locality":  # it has to see the edges, so it starts from another partitioner's work
+    if partitioner == "locality":  # It has to see the edges, so it starts from another partitioner's work.
         from bulkstep.partitioners.locality import by_locality
 
         first = assemble(directory, edges, cleaning, "range", budget, is_mirrored)
@@ -62,7 +62,7 @@ def plan_assembly(size: RankSize, cleaning: Cleaning, budget: Budget, unread: fl
 
 
 def repartition(partition: Partition, owners: np.ndarray) -> Partition:
-    """The same graph, with the vertex in each slot moved to the rank that `owners` gives. It uses up `partition`."""
+    """Return the same graph, with the vertex in each slot moved to its rank in `owners`. It uses up `partition`."""
     placement = partition.placement
     ids = partition.slot_ids("out").astype(placement.addresses.dtype)
     partition.out.rows = partition.out.rows._replace(targets=translated(partition.out.rows.targets, ids))
@@ -76,7 +76,7 @@ def repartition(partition: Partition, owners: np.ndarray) -> Partition:
 def _place(
     directory: Directory, edges: EdgeSource, cleaning: Cleaning, partitioner: str | Partitioner, budget: Budget
 ) -> tuple[Placement, np.ndarray]:
-    """The placement, and how many of `edges` start at each own slot."""
+    """Return the placement, and how many of `edges` start at each own slot."""
     out_degrees = edges.out_degrees(directory)
     degrees = out_degrees + edges.in_degrees(directory) if cleaning.undirected else out_degrees
     function = PARTITIONERS[partitioner] if isinstance(partitioner, str) else partitioner

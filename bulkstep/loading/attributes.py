@@ -25,7 +25,7 @@ ALL = ["all"]
 
 
 def choose_attributes(columns: Sequence[str], wanted: Sequence[str], ids: Sequence[str] = ()) -> dict[str, str]:
-    """The column that each wanted name or position stands for, where there is one. `all` is all but the `ids`."""
+    """Return the column that each wanted name or position stands for, if any. `all` is all but the `ids`."""
     if list(wanted) == ALL:
         return {column: column for column in columns if column not in ids}
     places = {given: headed(columns, given) for given in wanted}
@@ -75,7 +75,7 @@ class VertexTables:
             refuse_unknown_attributes(self.wanted, list(columns), found, "the table of --vertices")
 
     def attributes(self, directory: Directory) -> pa.Table | None:
-        """A row for each vertex that this rank is home to, once the batches have been drained."""
+        """Return a row for each vertex that this rank is home to, once the batches have been drained."""
         if not self._read:
             return None
         monitor.progress("Joining attributes")

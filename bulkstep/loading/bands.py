@@ -16,7 +16,7 @@ from bulkstep.jit import kernel
 from bulkstep.memory.budget import Budget
 from bulkstep.memory.pages import windows
 
-SMALL_GRAPH = 1 << 19  # vertices; so few need no bands
+SMALL_GRAPH = 1 << 19  # So few vertices need no bands.
 _MOST_BANDS = 128
 
 u64 = np.uint64
@@ -32,7 +32,7 @@ def band_shift(batches: list[EdgeList], code_count: int) -> int:
 def empty_band_file(
     batches: list[EdgeList], code_count: int, shift: int, payload_type: np.dtype | None, budget: Budget
 ) -> BandFile:
-    """A file with room for these batches. Its bands will have the same edges as `in_bands` gives, in the same order."""
+    """Make a file with room for these batches. Its bands get the edges that `in_bands` gives, in the same order."""
     first_sources = np.append(np.arange(0, code_count, 1 << shift), code_count)
     counts = np.zeros(len(first_sources) - 1, np.int64)
     for window in windows(*(batch.sources for batch in batches)):
@@ -43,7 +43,7 @@ def empty_band_file(
 
 
 def in_bands(batches: list[EdgeList], code_count: int, shift: int) -> list[EdgeList]:
-    """Reorders each batch in place, and returns its slices: every batch's first band, then every second, and so on.
+    """Reorder each batch in place, and return its slices: every batch's first band, then every second, and so on.
 
     It empties `batches`, so that each is freed with its last slice.
     """
@@ -56,10 +56,10 @@ def in_bands(batches: list[EdgeList], code_count: int, shift: int) -> list[EdgeL
     sliced = []
     while batches:
         batch = batches.pop(0)
-        if (batch.sources[1:] < batch.sources[:-1]).any():  # many files are in order already
+        if (batch.sources[1:] < batch.sources[:-1]).any():  # Many files are in order already.
             payload = or_nothing(batch.payload)
             _sort_by_band(batch.sources, batch.targets, payload, shift, len(firsts), pairs, new_payload)
-        cuts = [*batch.sources.searchsorted(firsts).tolist(), None]  # the order within a band does not matter
+        cuts = [*batch.sources.searchsorted(firsts).tolist(), None]  # The order within a band does not matter.
         sliced.append([batch.where(slice(*bounds)) for bounds in pairwise(cuts)])
     return [piece for band in zip(*sliced, strict=True) for piece in band if len(piece.sources)]
 

@@ -62,7 +62,7 @@ class Cleaning:
 
     @property
     def chosen(self) -> dict[str, Any]:
-        """The options that are not at their defaults."""
+        """These are the options that are not at their defaults."""
         return {name: value for name, value in vars(self).items() if value != getattr(Cleaning, name)}
 
     @property
@@ -71,11 +71,11 @@ class Cleaning:
 
 
 class _MirrorConflictError(Exception):
-    """Holds two addresses and two weights."""
+    """It holds two addresses and two weights."""
 
 
 def reaches(weights: np.ndarray, threshold: float) -> np.ndarray:
-    """Which edges `min_weight` keeps. A weight of 0.9 that was stored as float32 is a little below 0.9, yet counts."""
+    """Tell which edges `min_weight` keeps. A weight of 0.9 stored as float32 is a little below 0.9, yet counts."""
     with np.errstate(over="ignore"):
         narrow = np.float32(threshold)
     is_spelled_alike = threshold % 1 != 0 and float(str(narrow)) == threshold
@@ -83,7 +83,7 @@ def reaches(weights: np.ndarray, threshold: float) -> np.ndarray:
 
 
 def clean(rows: Rows, placement: Placement, cleaning: Cleaning) -> Rows:
-    """All but the threshold, on rows of target addresses."""
+    """Collective. Apply every option but the threshold to rows of target addresses."""
     if not cleaning.changes_rows:
         return rows
     mirrors = conflict = None
@@ -161,7 +161,8 @@ def _with_mirrors(forward: _Keyed, backward: _Keyed, first_address: int, mirror:
     if columns_in(forward[1]):
         (forward, kinds), (backward, other_kinds) = _by_edge_columns(forward, backward)
     weights, other_weights = weights_in(forward[1]), weights_in(backward[1])
-    partners, taken = np.full(len(kinds), -1), np.zeros(len(other_kinds), bool)
+    partners = np.full(len(kinds), -1)
+    taken = np.zeros(len(other_kinds), bool)
     if weights is not None and other_weights is not None:
         _pair_up(kinds, weights, other_kinds, other_weights, partners, taken)
     _pair_up(kinds, NOTHING, other_kinds, NOTHING, partners, taken)
@@ -171,14 +172,15 @@ def _with_mirrors(forward: _Keyed, backward: _Keyed, first_address: int, mirror:
         if mirror:
             weights[paired] = _MIRRORS[mirror](ours, theirs)
         elif len(differing := np.flatnonzero(ours != theirs)):
-            key, first = forward[0][paired[differing[0]]], differing[0]
+            key = forward[0][paired[differing[0]]]
+            first = differing[0]
             source = first_address + (key >> TARGET_BITS)
             raise _MirrorConflictError(source, key & TARGET_MASK, ours[first], theirs[first])
     return _merged(forward, _select(backward, ~taken))
 
 
 def _by_edge_columns(forward: _Keyed, backward: _Keyed) -> list[tuple[_Keyed, np.ndarray]]:
-    """Each list in order of its kinds and then its weights, and those kinds: one for each key and edge columns."""
+    """Return each list in order of kind and then weight, and those kinds: one for each key and edge columns."""
     records = packed(None, columns_in(np.concatenate([or_nothing(forward[1]), or_nothing(backward[1])])))
     all_kinds = kinds_of(np.concatenate([forward[0], backward[0]]), records)
     lists = []
@@ -207,7 +209,7 @@ def _select(edges: _Keyed, selection: np.ndarray) -> _Keyed:
 def _merged(left: _Keyed, right: _Keyed) -> _Keyed:
     keys = np.concatenate([left[0], right[0]])
     if left[1] is None or right[1] is None:
-        keys.sort(kind="stable")  # two sorted runs, which this merges in one pass
+        keys.sort(kind="stable")  # This merges the two sorted runs in one pass.
         return keys, None
     return _select((keys, np.concatenate([left[1], right[1]])), keys.argsort(kind="stable"))
 

@@ -43,7 +43,7 @@ def contracted(
 
 
 class _PartialSums(LooseEdges):
-    """Edges of which several ranks may each have a share. Their owners add up the shares."""
+    """These are edges of which several ranks may each have a share. Their owners add up the shares."""
 
     def deliver(self, placement: Placement, out_degrees: np.ndarray) -> Delivered:
         rows = super().deliver(placement, out_degrees).rows
@@ -57,7 +57,7 @@ class _PartialSums(LooseEdges):
 
 
 def _summed(rows: Rows, places: np.ndarray, count: int, inner_share: float) -> Rows:
-    """A row for each of `count` places, where slot s is a part of `places[s]`."""
+    """Return a row for each of `count` places, where slot s is a part of `places[s]`."""
     starts = np.zeros(count + 1, np.int64)
     # Pages that stay unwritten take no memory.
     targets = np.empty(len(rows.targets), np.uint32)

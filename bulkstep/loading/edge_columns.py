@@ -21,7 +21,7 @@ _FAMILIES = {"b": "booleans", "i": "numbers", "u": "numbers", "f": "numbers", "M
 
 
 class EdgeColumns:
-    """Keeps the columns of a rank's batches while their names are being encoded.
+    """This keeps the columns of a rank's batches while their names are being encoded.
 
     Text is parsed as it comes. The types are settled at the end, since one cell on any rank can make a column floats.
     """
@@ -58,13 +58,13 @@ class EdgeColumns:
             self.types = {name: _common_type(name, dtypes, name in with_gaps) for name, dtypes in seen.items()}
 
     def pop(self) -> dict[str, np.ndarray]:
-        """The columns of the next batch of edges, in their settled types."""
+        """Return the columns of the next batch of edges, in their settled types."""
         batch = self._batches.popleft() if self.types else {}
         return {name: as_numpy(name, batch[name], dtype) for name, dtype in self.types.items()}
 
 
 def as_numpy(name: str, column: pa.Array, dtype: np.dtype) -> np.ndarray:
-    """The column in a type that must hold each of its values exactly. An empty cell among floats becomes NaN."""
+    """Return the column in a type that must hold each of its values exactly. An empty cell among floats becomes NaN."""
     try:
         column = column.cast(pa.from_numpy_dtype(dtype))
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
@@ -111,7 +111,7 @@ def _parsed(name: str, texts: pa.Array) -> pa.Array:
 
 
 def _first_misfit(texts: pa.Array) -> str:
-    """The cell with which the column stops being of one type, found by bisection."""
+    """Return the cell with which the column stops being of one type, found by bisection."""
 
     def fits(count: int) -> bool:
         for kind in _TYPES_OF_TEXT:
@@ -123,7 +123,7 @@ def _first_misfit(texts: pa.Array) -> str:
 
 
 def _numpy_type(column: pa.Array) -> str | None:
-    """None where the cells say nothing, since all are empty."""
+    """Return None where the cells say nothing, since all are empty."""
     kind = column.type
     if pa.types.is_null(kind):
         return None

@@ -23,14 +23,14 @@ _GROUPS_AT_ONCE = REGION_STEP // SENT_EDGES
 
 
 class Delivered(NamedTuple):
-    """A row for each own slot. The targets are places in `addresses`, or addresses themselves if that is None."""
+    """It has a row for each own slot. The targets are places in `addresses`, or addresses if that is None."""
 
     rows: Rows
     addresses: np.ndarray | None = None
 
 
 class EdgeSource(Protocol):
-    """Some of a graph's edges, on any rank. Every method is collective."""
+    """This holds some of a graph's edges, on any rank. Every method is collective."""
 
     def out_degrees(self, directory: Directory) -> np.ndarray:
         """Count the edges, from all ranks, that start at each vertex that this rank is home to."""
@@ -44,7 +44,7 @@ class EdgeSource(Protocol):
 
 @dataclass
 class LooseEdges:
-    """Edges in any order, as a file has them. Their ends are places in a sorted list of ids, which `homes` leads to."""
+    """These are edges in any order. Their ends are places in a sorted list of ids, which `homes` leads to."""
 
     batches: list[EdgeList]
     homes: Routes
@@ -92,7 +92,7 @@ def _turn_of(address: int, placement: Placement) -> int:
 
 
 class WholeRows:
-    """Edges that are grouped already, as a store or another graph has them: each vertex has one row, on one rank."""
+    """These are edges in rows already, as in a store or another graph: each vertex has one row, on one rank."""
 
     def __init__(self, rows: Rows, ids: np.ndarray, directory: Directory, budget: Budget) -> None:
         """`ids` has the id of each row's vertex, and the targets are ids too."""

@@ -45,8 +45,8 @@ def _merge_rows(
         bits = u64(1)
         while u64(1) << bits < u64(4 * len(backward)):
             bits += u64(1)
-        for entry in range(u64(1) << bits):
-            table[entry, 0], table[entry, 1] = _EMPTY, 0
+        for i in range(u64(1) << bits):
+            table[i, 0], table[i, 1] = _EMPTY, 0
         for edge in backward:
             neighbor = mirrors[1][edge]
             if neighbor != first_address + slot:

@@ -27,7 +27,8 @@ def number_names(names: "np.ndarray | pa.Array", comm: Comm) -> tuple[Directory,
         distinct = encode([positions])
         home_names = to_arrow(distinct)
     elif comm.size == 1:
-        home_names, positions = names, np.arange(len(names), dtype=np.uint32)
+        home_names = names
+        positions = np.arange(len(names), dtype=np.uint32)
     else:
         home_names, positions = merge_distinct(*_sent_home(names, wanted, held, comm), group_starts(held))
     return Directory.of(home_names, comm), Routes(comm, wanted, held, positions.astype(np.uint32, copy=False))

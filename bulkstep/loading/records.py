@@ -35,14 +35,14 @@ PIECE_ROWS = 1 << 18
 
 
 class Piece(NamedTuple):
-    """Some of this rank's rows."""
+    """These are some of this rank's rows."""
 
     rows: pa.Table
     ids: np.ndarray  # the record of each row
 
 
 class _RowIds(NamedTuple):
-    """The record of each row, kept once for each run of rows that have the same."""
+    """This is the record of each row, kept once for each run of rows that have the same."""
 
     runs: list[EdgeList]  # for each batch; a run's source is its place in `distinct`, and its payload is its length
     distinct: np.ndarray
@@ -127,7 +127,8 @@ class Records:
 
     def at_homes(self, columns: Sequence[str]) -> pa.Table:
         """Return some columns, with a row for each record that this rank is home to."""
-        comm, homes = self.budget.comm, len(self.directory.names)
+        comm = self.budget.comm
+        homes = len(self.directory.names)
         size = sum(self.batches.column_bytes[column] for column in columns)
         if not self.must_spill(sizing.attribute_bytes(self.batches.num_rows, size)):
             return self._one_row_each([self._sent_home(self.whole(columns))])[0]

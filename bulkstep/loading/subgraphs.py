@@ -49,7 +49,7 @@ def _if_balanced(owners: np.ndarray, vertices: VertexRange) -> np.ndarray:
 
 
 def _kept_rows(partition: Partition, new_ids: np.ndarray, dropped: int, edge_flags: np.ndarray | None) -> Rows:
-    """A row of new ids for each own vertex that is kept."""
+    """Return a row of new ids for each own vertex that is kept."""
     starts, targets, payload = partition.loaded_rows()
     flags = np.empty(0, bool) if edge_flags is None else edge_flags
     new_starts = np.zeros(len(starts), np.int64)
@@ -75,7 +75,7 @@ def _keep(
     new_targets: np.ndarray,
     new_payload: np.ndarray,
 ) -> int:
-    """Returns the number of rows."""
+    """Copy the kept edges of the kept vertices, and return the number of rows."""
     count = end = 0
     for slot in range(len(starts) - 1):
         if new_ids[slot] == dropped:

@@ -11,12 +11,12 @@ from bulkstep.errors import InputError
 from bulkstep.graph.directory import Directory
 
 _MOST_STRIPES = 16  # for each rank
-_STRIPE_VERTICES = 1 << 13  # a stripe of fewer would cut too many of its edges
+_STRIPE_VERTICES = 1 << 13  # A stripe of fewer would cut too many of its edges.
 
 
 @dataclass(frozen=True)
 class VertexRange:
-    """The consecutive vertices that one call of a partitioner places. Every rank makes one such call."""
+    """These are the consecutive vertices that one call of a partitioner places. Every rank makes one such call."""
 
     ids: np.ndarray
     names: pa.Array
@@ -36,7 +36,7 @@ def by_hash(vertices: VertexRange) -> np.ndarray:
 
 
 def scrambled(numbers: np.ndarray) -> np.ndarray:
-    """31 pseudo-random bits for each int64."""
+    """Return 31 pseudo-random bits for each int64."""
     mixed = numbers.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     mixed ^= mixed >> np.uint64(29)
     mixed *= np.uint64(0xBF58476D1CE4E5B9)
@@ -44,12 +44,12 @@ def scrambled(numbers: np.ndarray) -> np.ndarray:
 
 
 def by_range(vertices: VertexRange) -> np.ndarray:
-    """Consecutive ids, cut so that each rank has as many edges."""
+    """Give each rank consecutive ids, cut so that each rank has as many edges."""
     return _cut_evenly(vertices, vertices.ranks)
 
 
 def by_stripes(vertices: VertexRange) -> np.ndarray:
-    """Several ranges for each rank, dealt back and forth.
+    """Give each rank several ranges, dealt back and forth.
 
     Like `by_range`, this keeps together the neighbours whose ids are close. But each rank also gets a part of every
     region, so the vertices stay even where degrees change with the ids, and so does the frontier of a search.
@@ -61,7 +61,7 @@ def by_stripes(vertices: VertexRange) -> np.ndarray:
 
 
 def _cut_evenly(vertices: VertexRange, count: int) -> np.ndarray:
-    """The number of each vertex's range, of `count` with as many edges each. A vertex counts as one more edge."""
+    """Return the number of each vertex's range, of `count` with as many edges each. A vertex counts as an edge."""
     work = vertices.degrees + 1
     totals = vertices.comm.stack(work.sum())
     middles = totals[: vertices.comm.rank].sum() + work.cumsum() - work / 2

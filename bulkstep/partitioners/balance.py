@@ -11,7 +11,7 @@ SLACK = 0.08
 
 
 def cut_evenly(keys: np.ndarray, degrees: np.ndarray, comm: Comm) -> np.ndarray:
-    """An owner for each vertex, in order of their keys, which are not negative.
+    """Return an owner for each vertex, in order of their keys, which are not negative.
 
     Each class of degrees is cut by itself, or one rank could get a few hubs and another all the leaves. Hubs cannot be
     cut finely, so they go first, and the lighter classes make up for what they leave uneven.
@@ -19,7 +19,8 @@ def cut_evenly(keys: np.ndarray, degrees: np.ndarray, comm: Comm) -> np.ndarray:
     work = degrees + 1
     average = max(comm.sum(work.sum()), 1) / max(comm.sum(len(work)), 1)
     classes = np.log2(work / average).round()
-    owners, loads = np.empty(len(keys), np.min_scalar_type(comm.size)), np.zeros(comm.size, np.int64)
+    owners = np.empty(len(keys), np.min_scalar_type(comm.size))
+    loads = np.zeros(comm.size, np.int64)
     for number in sorted(set(chain(*comm.allgather(np.unique(classes)))), reverse=True):
         members = np.flatnonzero(classes == number)
         total = comm.sum(work[members].sum())
@@ -31,7 +32,7 @@ def cut_evenly(keys: np.ndarray, degrees: np.ndarray, comm: Comm) -> np.ndarray:
 
 
 def admitted(movers: np.ndarray, owners: np.ndarray, wishes: np.ndarray, degrees: np.ndarray, comm: Comm) -> np.ndarray:
-    """As many of the first `movers` as can move without taking any rank further than `SLACK` from the mean."""
+    """Return as many of the first `movers` as can move without taking any rank further than `SLACK` from the mean."""
     for cost in (degrees, np.ones_like(degrees)):
         loads = _totals(owners, cost, comm)
         movers = movers[_within(wishes[movers], cost[movers], loads.mean() * (1 + SLACK) - loads, comm)]
@@ -40,11 +41,12 @@ def admitted(movers: np.ndarray, owners: np.ndarray, wishes: np.ndarray, degrees
 
 
 def _splitters(keys: np.ndarray, work: np.ndarray, goals: np.ndarray, comm: Comm) -> np.ndarray:
-    """For each goal, the last key with at most that much work before it. Found digit by digit: no key travels."""
+    """Find for each goal the last key with at most that much work before it, digit by digit, so no key travels."""
     order = keys.argsort()
-    keys, work_before = keys[order], group_starts(work[order])
+    keys = keys[order]
+    work_before = group_starts(work[order])
     splitters = np.zeros(comm.size - 1, np.int64)
-    digit_bits = max(9 - comm.size.bit_length(), 1)  # fewer rounds, while the messages stay small
+    digit_bits = max(9 - comm.size.bit_length(), 1)  # Wide digits save rounds, but the messages must stay small.
     for shift in reversed(range(0, int(comm.stack(keys.max(initial=0)).max()).bit_length(), digit_bits)):
         trials = splitters | np.arange(1, 1 << min(digit_bits, 63 - shift))[:, np.newaxis] << shift
         splitters |= (comm.stack(work_before[keys.searchsorted(trials)]).sum(axis=0) <= goals).sum(axis=0) << shift
@@ -52,7 +54,7 @@ def _splitters(keys: np.ndarray, work: np.ndarray, goals: np.ndarray, comm: Comm
 
 
 def _within(ranks: np.ndarray, costs: np.ndarray, room: np.ndarray, comm: Comm) -> np.ndarray:
-    """Which claims on each rank's room are met: the first ones, up to a share in proportion to what is claimed here."""
+    """Tell which claims on each rank's room are met: the first, up to a share in proportion to what is claimed here."""
     claimed = np.bincount(ranks, costs, comm.size)
     shares = room.clip(0) * claimed / _totals(ranks, costs, comm).clip(1)
     order = ranks.argsort(kind="stable")

@@ -24,8 +24,10 @@ _WORTHWHILE = 0.005  # of the cut edges, for a refinement to be followed by anot
 
 
 def by_locality(partition: Partition) -> np.ndarray:
-    """The new owner of the vertex in each slot."""
-    both, ids, comm = partition.adjacency("both"), partition.placement.ids, partition.comm
+    """Return the new owner of the vertex in each slot."""
+    both = partition.adjacency("both")
+    ids = partition.placement.ids
+    comm = partition.comm
     degrees = partition.out.rows.degrees
     monitor.progress("Grouping neighbours")
     by_id = ids >> max(partition.num_vertices.bit_length() - _ID_BITS, 0)
@@ -46,8 +48,9 @@ def by_locality(partition: Partition) -> np.ndarray:
 
 
 def _regions(both: Adjacency, ids: np.ndarray) -> np.ndarray:
-    """For each vertex, the number that its region's centre drew, above the hops from there."""
-    comm, labels = both.comm, scrambled(ids) << _HOP_BITS
+    """Return for each vertex the number that its region's centre drew, above the hops from there."""
+    comm = both.comm
+    labels = scrambled(ids) << _HOP_BITS
     stride = max(comm.sum(len(ids)) // (_SAMPLES_PER_RANK * comm.size), 1)
     sampled = np.flatnonzero(scrambled(~ids) % stride == 0)
     for _ in range((1 << _HOP_BITS) - 1):
@@ -60,8 +63,9 @@ def _regions(both: Adjacency, ids: np.ndarray) -> np.ndarray:
 
 
 def _survey(both: Adjacency, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-    """Each vertex's best rank, the neighbours that it would gain there, and all ranks' cut edges and loops."""
-    wishes, gains = np.empty_like(owners), np.empty(len(owners), np.int64)
+    """Return each vertex's best rank, the neighbours that it would gain there, and all ranks' cut edges and loops."""
+    wishes = np.empty_like(owners)
+    gains = np.empty(len(owners), np.int64)
     votes = np.zeros(both.comm.size, np.int64)
     uncut = _vote(both.rows.starts, both.rows.targets, both.with_ghosts(owners), votes, wishes, gains)
     return wishes, gains, both.comm.sum(len(both.rows.targets) - uncut)
@@ -90,9 +94,10 @@ def _vote(
 ) -> int:
     uncut = 0
     for slot in range(len(wishes)):
-        neighbors, best = targets[starts[slot] : starts[slot + 1]], owners[slot]
+        neighbors = targets[starts[slot] : starts[slot + 1]]
+        best = owners[slot]
         for neighbor in neighbors:
-            votes[owners[neighbor]] += neighbor != slot  # a loop moves with its vertex
+            votes[owners[neighbor]] += neighbor != slot  # A loop moves with its vertex.
         staying = votes[best]
         most = staying
         for neighbor in neighbors:

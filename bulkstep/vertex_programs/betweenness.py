@@ -62,7 +62,8 @@ class Betweenness(VertexProgram):
             inbox[place - self.first] = self.one_path
 
     def count_paths(self, vertex: Vertex, inbox: np.ndarray, step: Step) -> None:
-        state, has_news = vertex.state, False
+        state = vertex.state
+        has_news = False
         for k in range(BATCH):
             if state.hops[k] == UNREACHED and inbox[k] != self.no_paths:
                 state.hops[k], state.paths[k] = self.hops, inbox[k]
@@ -75,7 +76,8 @@ class Betweenness(VertexProgram):
             vertex.broadcast(inbox, direction="out")
 
     def add_dependencies(self, vertex: Vertex, inbox: np.ndarray) -> None:
-        state, has_news = vertex.state, False
+        state = vertex.state
+        has_news = False
         for k in range(BATCH):
             if state.hops[k] == self.hops:
                 dependency = self.for_all_paths(inbox[k], state.paths[k])
@@ -112,7 +114,7 @@ class Betweenness(VertexProgram):
     def columns(self, state: Any) -> dict[str, np.ndarray]:
         return {"betweenness": state.betweenness * state.weight}
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, object]:
         return {"has_overflowed": self.has_overflowed}
 
 

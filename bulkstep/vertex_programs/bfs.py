@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp import BitOr, Min, Step, Vertex, VertexId
+from bulkstep.bsp import BitOr, Combiner, Min, Step, Vertex, VertexId
 from bulkstep.vertex_programs.search import Search
 
 
@@ -12,9 +12,9 @@ class BreadthFirstSearch(Search):
     revision = 2
 
     state = {"hops": np.int64}
-    message: Any = BitOr(np.bool_)
+    message: Combiner = BitOr(np.bool_)
 
-    def compute(self, vertex: Vertex, inbox: Any, step: Step) -> None:
+    def compute(self, vertex: Vertex, inbox: int, step: Step) -> None:
         if self.is_found(vertex, step):
             vertex.broadcast(True)
 

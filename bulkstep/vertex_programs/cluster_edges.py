@@ -6,7 +6,7 @@ from bulkstep.bsp import Part, Step, VertexId, VertexProgram, kernel
 
 
 class InnerEdges(VertexProgram):
-    """Starts from the labels. Each vertex counts its distinct neighbours with its label, and finds its lightest."""
+    """It starts from the labels. Each vertex counts its distinct neighbours with its label, and finds its lightest."""
 
     revision = 1
 

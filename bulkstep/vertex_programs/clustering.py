@@ -17,7 +17,7 @@ from bulkstep.bsp import Part, Step, Sum, VertexProgram, kernel, prefetch
 
 OUT, IN = 1, 2
 
-u64 = np.uint64  # an unsigned index spares numba its test for negative ones
+u64 = np.uint64  # An unsigned index spares numba its test for negative ones.
 
 
 class Neighbors(NamedTuple):
@@ -41,7 +41,7 @@ class Clustering(VertexProgram):
         unsorted = higher_neighbors(part.starts, part.targets, part.out_degrees, part.undirected, order)
         lower = turned_round(unsorted, np.arange(len(part)), len(part.ids))
         del unsorted
-        higher = turned_round(lower, order, len(part))  # turning twice leaves each row in order
+        higher = turned_round(lower, order, len(part))  # Turning twice leaves each row in order.
 
         credits = np.zeros(len(part.ids), np.int64)
         step.totals.triangles += close_triangles(np.arange(len(part), dtype=np.uint32), higher, lower, higher, credits)
@@ -62,13 +62,13 @@ class Clustering(VertexProgram):
     def columns(self, state: Any) -> dict[str, np.ndarray]:
         return {"clustering": state.links / np.maximum(state.degree * (state.degree - 1.0), 1)}
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, object]:
         return {"triangles": self.triangles}
 
 
 @kernel
 def count_neighbors(starts: np.ndarray, targets: np.ndarray, slot_count: int) -> np.ndarray:
-    """How many distinct others each own vertex has edges with."""
+    """Count the distinct others that each own vertex has edges with."""
     counts = np.zeros(len(starts) - 1, np.int64)
     seen = np.zeros(slot_count, np.bool_)
     for slot in range(len(counts)):
@@ -87,7 +87,7 @@ def count_neighbors(starts: np.ndarray, targets: np.ndarray, slot_count: int) ->
 def higher_neighbors(
     starts: np.ndarray, targets: np.ndarray, out_degrees: np.ndarray, undirected: bool, order: np.ndarray
 ) -> Neighbors:
-    """For each own vertex, the neighbours that follow it in `order`."""
+    """List for each own vertex the neighbours that follow it in `order`."""
     heights = np.empty(len(order), np.uint32)
     for height in range(len(order)):
         heights[order[height]] = height
@@ -110,7 +110,7 @@ def higher_neighbors(
 
 @kernel
 def turned_round(rows: Neighbors, order: np.ndarray, row_count: int) -> Neighbors:
-    """For each slot, the rows that hold it, in the given order of the rows."""
+    """List for each slot the rows that hold it, in the given order of the rows."""
     size = rows.starts[-1]
     cursors = np.zeros(row_count + 2, np.int64)
     for i in range(size):

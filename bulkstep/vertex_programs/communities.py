@@ -31,7 +31,9 @@ class Communities(VertexProgram):
 
 def commonest(labels: np.ndarray) -> int:
     labels.sort()
-    best, most, start = labels[0], 0, 0
+    best = labels[0]
+    most = 0
+    start = 0
     for i in range(len(labels)):
         if labels[i] != labels[start]:
             start = i

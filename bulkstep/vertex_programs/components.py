@@ -6,8 +6,6 @@ settles small components cheaply. Groups that go on changing also hook and jump 
 2020), so that it takes about log n supersteps.
 """
 
-from typing import Any
-
 import numpy as np
 
 from bulkstep.bsp import Max, Min, Part, Step, Sum, Vertex, VertexId, VertexProgram, kernel
@@ -62,12 +60,12 @@ class HookAndJump(VertexProgram):
         groups.ask(part)  # jump
 
     def after_step(self, step: Step) -> None:
-        if step.totals.unsettled == 0:  # both ends of every edge had one label
+        if step.totals.unsettled == 0:  # Both ends of every edge had one label.
             step.halt()
 
 
 class LocalComponents:
-    """One rank's slots, grouped by its own edges. All the slots of a group have one label."""
+    """These are one rank's slots, grouped by its own edges. All the slots of a group have one label."""
 
     def __init__(self, part: Part, labels: np.ndarray, is_resumed: bool) -> None:
         self.numbers = join_locally(part)
@@ -97,7 +95,7 @@ class LocalComponents:
 
 
 class ComponentSizes(VertexProgram):
-    """Starts from the labels, and counts the vertices that have each."""
+    """It starts from the labels, and counts the vertices that have each."""
 
     revision = 2
 
@@ -112,14 +110,14 @@ class ComponentSizes(VertexProgram):
         part.vote_to_halt()
 
     def after_step(self, step: Step) -> None:
-        self.figures = {"components": step.totals.components, "largest": step.totals.largest}
+        self.figures: dict[str, object] = {"components": step.totals.components, "largest": step.totals.largest}
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, object]:
         return self.figures
 
 
 def join_locally(part: Part) -> np.ndarray:
-    """Union-find over one rank's edges. Returns each slot's parent, which is a smaller slot or itself.
+    """Run union-find over one rank's edges. Return each slot's parent, which is a smaller slot or itself.
 
     Slot 0 is a hub, so its group is usually the giant one. An edge that touches that group only marks its ends in
     a small array, and the marked slots are joined at the end (after Afforest: Sutton, Ben-Nun and Barak 2018).
@@ -138,7 +136,7 @@ def join_rows(
 ) -> None:
     def root(slot: np.uint32) -> np.uint32:
         while parents[slot] != slot:
-            parents[slot] = parents[parents[slot]]  # halve the path on the way
+            parents[slot] = parents[parents[slot]]  # The path is halved on the way.
             slot = parents[slot]
         return slot
 
@@ -164,7 +162,7 @@ def join_rows(
 
 @kernel
 def number_groups(parents: np.ndarray) -> np.ndarray:
-    """Replace each slot's parent by the number of its group. Returns the first slot of each group."""
+    """Replace each slot's parent by the number of its group. Return the first slot of each group."""
     first_slots = np.empty(len(parents), np.uint32)
     count = 0
     for slot in range(len(parents)):
@@ -185,7 +183,7 @@ def lower(lowest: np.ndarray, groups: np.ndarray, labels: np.ndarray) -> None:
 def relabel(
     groups: np.ndarray, has_changed: np.ndarray, lowest: np.ndarray, labels: np.ndarray, own: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Give `own` the new labels of the groups that have changed. Returns the ghosts that need theirs, and those."""
+    """Give `own` the new labels of the groups that have changed. Return the ghosts that need theirs, and those."""
     for slot in range(len(own)):
         if has_changed[groups[slot]]:
             own[slot] = lowest[groups[slot]]

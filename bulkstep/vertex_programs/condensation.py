@@ -25,7 +25,7 @@ class Condensation:
         self.edges = edges[: list_edges(part.starts, part.targets, self.nodes, order, edges)]
 
     def least(self, values: np.ndarray) -> np.ndarray:
-        """Each node's least value, given a value for each own vertex. All ranks call it together."""
+        """Return each node's least value, given a value for each own vertex. All ranks call it together."""
         least = np.full(self.node_count, np.iinfo(values.dtype).max)
         np.minimum.at(least, self.nodes, self.part.with_ghosts(values))
         return least
@@ -48,7 +48,8 @@ def find_cycles(starts: np.ndarray, targets: np.ndarray, nodes: np.ndarray) -> i
         if low[root] != UNSEEN:
             continue
         visits += 1
-        depth, low[root] = 0, visits
+        depth = 0
+        low[root] = visits
         path[0, 0], path[0, 1], path[0, 2] = root, starts[root], visits
         while depth >= 0:
             slot, edge, visit = path[depth, 0], path[depth, 1], path[depth, 2]
@@ -93,7 +94,9 @@ def list_edges(starts: np.ndarray, targets: np.ndarray, nodes: np.ndarray, order
     found = np.empty(len(nodes) + 1, np.uint32)
     count = first = 0
     while first < len(order):
-        node, stop, found_count = nodes[order[first]], first + 1, 0
+        node = nodes[order[first]]
+        stop = first + 1
+        found_count = 0
         while stop < len(order) and nodes[order[stop]] == node:
             stop += 1
         for slot in order[first:stop]:

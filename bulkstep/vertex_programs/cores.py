@@ -9,8 +9,6 @@ as soon as one of them does, and so is *fragile*. When a level drags on, the con
 found by pointer jumping, and a group that loses a neighbour falls whole.
 """
 
-from typing import Any
-
 import numpy as np
 
 from bulkstep.bsp import Min, Part, Step, VertexProgram, kernel, prefetch
@@ -45,7 +43,7 @@ class Cores(VertexProgram):
         else:
             self.level = step.totals.least_degree
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, object]:
         return {"degeneracy": self.level}
 
 
@@ -64,7 +62,8 @@ class Peeling:
 
     def peel(self, level: int) -> int:
         """Peel all that falls at this level, and return the next level at which a vertex of this rank may fall."""
-        part, cores = self.part, self.part.state.core
+        part = self.part
+        cores = self.part.state.core
         self.standing, falling, least_degree = sift(self.standing, self.degrees, self.last_level, level)
         self.last_level = level
         rounds = 0
@@ -124,7 +123,7 @@ def own_neighbors(
     own_count = len(degrees)
     row_starts = np.zeros(len(is_standing) + 1, np.int64)
     neighbors = np.empty(len(targets) + 1, np.uint32)
-    ghosts = np.empty(len(targets) + 1, np.uint32)  # of each own slot in turn. What stays untouched takes no memory.
+    ghosts = np.empty(len(targets) + 1, np.uint32)  # It lists each row's in turn. Untouched pages take no memory.
     seen_in = np.empty(len(is_standing), np.uint32)  # one more than the last row that had each slot
     for slot in range(len(seen_in)):
         seen_in[slot] = 0 if is_standing[slot] else FALLEN

@@ -25,7 +25,8 @@ class Degrees(VertexProgram):
 def count_distinct(starts: np.ndarray, targets: np.ndarray, seen: np.ndarray, counts: np.ndarray) -> None:
     """`seen` has a bit for each slot, so that it fits the cache. A row sets its targets' bits, then clears them."""
     for slot in range(len(counts)):
-        edges, repeats = range(np.uint64(starts[slot]), np.uint64(starts[slot + 1])), 0
+        edges = range(np.uint64(starts[slot]), np.uint64(starts[slot + 1]))
+        repeats = 0
         for edge in edges:
             byte, bit = np.uint64(targets[edge] >> 3), targets[edge] & 7
             repeats += seen[byte] >> bit & 1

@@ -51,7 +51,7 @@ class Diameter(VertexProgram):
     round = hops = diameter = end = open = 0
     width = 1
 
-    def __init__(self, **parameters: Any) -> None:
+    def __init__(self, **parameters: object) -> None:
         super().__init__(**parameters)
         self.depths = np.zeros(LANES, np.int64)  # the hops at which each lane last met an open vertex
 
@@ -86,11 +86,11 @@ class Diameter(VertexProgram):
         return int(hash64(self.round, vertex.id) % np.uint64(self.width)) if vertex.state.is_open else 0
 
     def clerk(self, vertex: Vertex, step: Step) -> int:
-        """The vertex that counts this component's ballots for the lane. Where two elections share one, one waits."""
+        """Return the vertex that counts this component's ballots for the lane. If two elections share it, one waits."""
         return (vertex.state.component + self.lane(vertex) * 7919) % step.num_vertices
 
     def ballot(self, vertex: Vertex, step: Step) -> int:
-        """A negative number that is lower for a better source, and from which its id can be read."""
+        """Return a negative number that is lower for a better source, and from which its id can be read."""
         most = UNKNOWN // step.num_vertices // 32
         if self.lane(vertex):
             merit = 32 * most + min(vertex.state.upper, most)
@@ -122,7 +122,8 @@ class Diameter(VertexProgram):
             if self.open == 0 or self.round == self.most_rounds:
                 step.halt()
         elif self.phase == COUNT:
-            self.phase, self.hops = SEARCH, 0
+            self.phase = SEARCH
+            self.hops = 0
         elif step.totals.first_reached < step.num_vertices:
             self.depths[step.totals.lanes_at_open >> np.arange(LANES) & 1 == 1] = self.hops
             if self.hops > self.diameter:
@@ -138,7 +139,7 @@ class Diameter(VertexProgram):
     def columns(self, state: Any) -> dict[str, np.ndarray]:
         return {}
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, object]:
         return {"diameter": self.diameter, "end": self.end, "exact": self.open == 0}
 
 

@@ -23,7 +23,7 @@ class GIMV(VertexProgram):
     direction = "in"
 
     def initial(self, vertex: Vertex) -> float:
-        """v[i] before the first iteration: by default the start value that `run` was given."""
+        """Return v[i] before the first iteration, which by default is the start value that `run` was given."""
         return vertex.state.value
 
     def combine2(self, entry: float, value: float) -> float:
@@ -50,6 +50,6 @@ class GIMV(VertexProgram):
 
 
 class MatrixVectorProduct(GIMV):
-    """y = Ax, where x is the `value` column of the start values."""
+    """This computes y = Ax, where x is the `value` column of the start values."""
 
     iterations: int | None = 1

@@ -9,7 +9,7 @@ The answer is the same on any number of ranks. A vertex moves in the *turn* that
 as they stood when the turn began. Weights are scaled to whole numbers, so that sums are exact in any order.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ SUPERSTEP_GAIN = 1e-3  # So is such a superstep.
 WHOLE = 2.0**52  # Floats hold the whole numbers up to twice this.
 GAIN_UNITS = 2.0**40  # Gains too are added up as whole numbers.
 
-u64 = np.uint64  # an unsigned index spares numba its test for negative ones
+u64 = np.uint64  # An unsigned index spares numba its test for negative ones.
 
 
 class Edges(NamedTuple):
@@ -33,7 +33,7 @@ class Edges(NamedTuple):
 
 
 class Level(NamedTuple):
-    """The graph, or one of its contractions."""
+    """This is the graph, or one of its contractions."""
 
     part: GraphPart
     edges: Edges
@@ -73,16 +73,16 @@ class Leiden(VertexProgram):
         step.totals.communities = part.total(np.count_nonzero(part.state.community == level.own_ids))
 
     def after_step(self, step: Step) -> None:
-        self.figures = {"communities": step.totals.communities, "modularity": step.totals.modularity}
+        self.figures: dict[str, object] = {"communities": step.totals.communities, "modularity": step.totals.modularity}
         if step.totals.modularity < step.previous.modularity + SUPERSTEP_GAIN or step.number + 1 == MOST_SUPERSTEPS:
             step.halt()
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, object]:
         return self.figures
 
 
 def improved(level: Level, communities: np.ndarray) -> np.ndarray:
-    """Better communities than those given, each labelled with a vertex id."""
+    """Return better communities than those given, each labelled with a vertex id."""
     part = level.part
     communities = moved(level, communities)
     groups = refined(level, communities)
@@ -125,7 +125,7 @@ def moved(level: Level, communities: np.ndarray) -> np.ndarray:
 
 
 def refined(level: Level, communities: np.ndarray) -> np.ndarray:
-    """Connected groups inside the communities. A vertex that is still alone in its turn may join a neighbour's.
+    """Return connected groups inside the communities. A vertex that is still alone in its turn may join a neighbour's.
 
     A group is labelled with the id of its first member, which never leaves once it has been joined.
     """
@@ -146,28 +146,28 @@ def refined(level: Level, communities: np.ndarray) -> np.ndarray:
 
 
 def turns(level: Level, slots: np.ndarray, sweep: int) -> list[np.ndarray]:
-    """The slots, dealt out at random. A turn that is empty on every rank is left out."""
+    """Deal the slots out at random. A turn that is empty on every rank is left out."""
     drawn = (hash64(level.seed, sweep, level.own_ids[slots]) % u64(TURNS)).astype(np.uint8)
     counts = level.part.total(np.bincount(drawn, minlength=TURNS))
     return [slots[drawn == turn] for turn in np.flatnonzero(counts)]
 
 
 def best_moves(level: Level, movers: np.ndarray, groups: Groups, fences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The label that each mover would take, and what it would gain. It looks only at neighbours inside its fence."""
+    """Return the label that each mover would take, and what it would gain. It sees only neighbours in its fence."""
     price = level.resolution / level.total_strength
     numbers, gains = choose_groups(level.edges, level.strengths, movers, groups.numbers, groups.totals, fences, price)
     return groups.labels[numbers], gains
 
 
 def smallest_members(part: GraphPart, labels: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """For each own vertex, the smallest value among all the vertices with its label."""
+    """Return for each own vertex the smallest value among all the vertices with its label."""
     smallest = np.full(len(part), np.iinfo(np.int64).max)
     part.scatter(np.minimum, smallest, labels, values)
     return part.gather(smallest, labels)
 
 
 def modularity_of(level: Level, communities: np.ndarray, loops_count: int) -> float:
-    """The share of the weight that is inside communities, less the share that chance would put there."""
+    """Return the share of the weight that is inside communities, less the share that chance would put there."""
     part = level.part
     inner = weigh_edges(level.edges, part.group(communities, level.strengths).numbers, loops_count)
     totals = np.zeros(len(part))
@@ -177,7 +177,7 @@ def modularity_of(level: Level, communities: np.ndarray, loops_count: int) -> fl
 
 
 def whole_weights(part: Part) -> np.ndarray:
-    """The weights, times the power of two that brings their total close below `WHOLE`, and rounded."""
+    """Return the weights, times the power of two that brings their total close below `WHOLE`, and rounded."""
     weights = np.empty(0)
     if part.weights is not None:
         exponents = np.arange(-1074, 1025)  # of all floats
@@ -192,7 +192,7 @@ def whole_weights(part: Part) -> np.ndarray:
 
 @kernel
 def weigh_edges(edges: Edges, labels: np.ndarray, loops_count: int) -> np.ndarray:
-    """For each own vertex, the weight of its edges to the vertices with its own label."""
+    """Return for each own vertex the weight of its edges to the vertices with its own label."""
     sums = np.zeros(len(edges.starts) - 1)
     for slot in range(len(sums)):
         total = 0.0

@@ -4,8 +4,6 @@ Power iteration, as in the Pregel paper (Malewicz et al. 2010), with the rank of
 an aggregator.
 """
 
-from typing import Any
-
 import numpy as np
 
 from bulkstep.bsp import Step, Sum, Vertex, VertexProgram
@@ -39,14 +37,14 @@ class PageRank(VertexProgram):
         return message * weight
 
     def after_step(self, step: Step) -> None:
-        self.figures = {"iterations": step.number, "change": step.totals.change}
+        self.figures: dict[str, object] = {"iterations": step.number, "change": step.totals.change}
         if self.iterations is None:
             if has_converged(step.number, step.totals.change, self.damping, self.epsilon):
                 step.halt()
         elif step.number >= self.iterations:
             step.halt()
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, object]:
         return self.figures
 
 

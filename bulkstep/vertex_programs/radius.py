@@ -31,7 +31,7 @@ class Radius(VertexProgram):
     aggregators = {"new_pairs": Sum(np.float64), "grown": Sum(np.int64)}
     direction = "in"
 
-    def __init__(self, **parameters: Any) -> None:
+    def __init__(self, **parameters: object) -> None:
         super().__init__(**parameters)
         self.sizes = np.arange(BITS * self.sketches + 1.0) if self.exact else estimated_sizes(self.sketches)
         self.pairs: list[float] = []
@@ -43,7 +43,8 @@ class Radius(VertexProgram):
         self.state |= {"growths": np.int64, "hops": kept, "bits": kept, "size": np.int64, "component_bits": np.int64}
 
     def compute(self, vertex: Vertex, inbox: np.ndarray, step: Step) -> None:
-        state, news = vertex.state, np.uint32(0)
+        state = vertex.state
+        news = np.uint32(0)
         if step.number == 0 and self.exact:
             inbox[vertex.id // BITS] = 1 << vertex.id % BITS
         elif step.number == 0:
@@ -57,12 +58,13 @@ class Radius(VertexProgram):
             step.totals.new_pairs += self.reached(state, now) - self.reached(state, before)
             step.totals.grown += 1
             state.growths += 1
-            state.radius, state.effective_radius = step.number, self.effective_radius(state, now)
+            state.radius = step.number
+            state.effective_radius = self.effective_radius(state, now)
             vertex.broadcast(state.sketch)
         vertex.vote_to_halt()
 
     def reached(self, state: Any, growth: int) -> float:
-        """The vertices reached at that growth. The correction grows with the estimate, and is whole at the last."""
+        """Count the vertices reached by then. The correction grows with the estimate, and is whole at the end."""
         estimate = self.sizes[state.bits[growth]]
         if self.exact or estimate <= 1:
             return estimate
@@ -70,7 +72,8 @@ class Radius(VertexProgram):
         return 1 + 1 / (1 / (estimate - 1) - error)
 
     def effective_radius(self, state: Any, latest: int) -> float:
-        goal, before = EFFECTIVE * self.sizes[state.bits[latest]], (latest - 1) % len(state.bits)
+        goal = EFFECTIVE * self.sizes[state.bits[latest]]
+        before = (latest - 1) % len(state.bits)
         while self.sizes[state.bits[before]] >= goal:
             latest, before = before, (before - 1) % len(state.bits)
         return crossing(state.hops[latest], self.sizes[state.bits[before]], self.sizes[state.bits[latest]], goal)
@@ -82,12 +85,13 @@ class Radius(VertexProgram):
     def columns(self, state: Any) -> dict[str, np.ndarray]:
         return {"radius": state.radius, "effective_radius": state.effective_radius}
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, object]:
         counts = [round(count) for count in self.pairs]
         if self.all_pairs and self.all_pairs > counts[0]:
             counts = [min(count, self.all_pairs) for count in counts[: max(len(counts) - 1, 1)]] + [self.all_pairs]
         pairs = np.array(counts or [0], float)
-        hop, gains = int(pairs.searchsorted(EFFECTIVE * pairs[-1])), np.diff(pairs)
+        hop = int(pairs.searchsorted(EFFECTIVE * pairs[-1]))
+        gains = np.diff(pairs)
         estimates = ["effective_radius", "effective_diameter", "average_distance", "pairs_within_hops"]
         return {
             "diameter": len(pairs) - 1,
@@ -101,7 +105,7 @@ class Radius(VertexProgram):
 
 
 class ComponentBits(VertexProgram):
-    """Starts from the components, and finds the number of bits in the sketches of each whole component."""
+    """It starts from the components, and finds the number of bits in the sketches of each whole component."""
 
     revision = 1
 
@@ -139,7 +143,7 @@ def add_vertex(sketch: np.ndarray, vertex_id: int, seed: int) -> None:
 
 
 def estimated_sizes(sketches: int) -> np.ndarray:
-    """For each number of bits set, the size of set that is expected to set so many. One vertex gives exactly 1."""
+    """Return for each number of bits the size of set that is expected to set so many. One vertex gives exactly 1."""
     sizes = 2 ** np.linspace(0, BITS + 6, 1 << 14)
     chances = 0.5 ** np.minimum(np.arange(1, BITS + 1), BITS - 1)
     expected_bits = sketches * -np.expm1(np.outer(sizes, np.log1p(-chances))).sum(axis=1)
@@ -149,5 +153,5 @@ def estimated_sizes(sketches: int) -> np.ndarray:
 
 
 def crossing(hop: int, before: float, after: float, goal: float) -> float:
-    """Where a count that grows from `before` to `after` during `hop` passes `goal`."""
+    """Return where a count that grows from `before` to `after` during `hop` passes `goal`."""
     return 0.0 if hop == 0 else hop - 1.0 + (goal - before) / (after - before)

@@ -27,7 +27,7 @@ class RandomWalkWithRestart(VertexProgram):
     def compute(self, vertex: Vertex, inbox: np.ndarray, step: Step) -> None:
         state = vertex.state
         if step.number == 0:
-            place = np.searchsorted(self.seeds[:-1], vertex.id)  # without the last seed, it stays in range
+            place = np.searchsorted(self.seeds[:-1], vertex.id)  # Without the last seed, it stays in range.
             state.seed = place if self.seeds[place] == vertex.id else -1
         for query in range(len(state.scores)):
             score = restart = self.weights[state.seed, query] if state.seed >= 0 else 0.0
@@ -37,7 +37,7 @@ class RandomWalkWithRestart(VertexProgram):
             step.totals.change[query] += abs(score - state.scores[query])
             state.scores[query] = score
             if vertex.out_weight:
-                inbox[query] = score / vertex.out_weight  # reused for the message, which saves an allocation
+                inbox[query] = score / vertex.out_weight  # The inbox holds the message, to save an allocation.
             else:
                 step.totals.dangling[query] += score
         if vertex.out_weight:
@@ -47,12 +47,13 @@ class RandomWalkWithRestart(VertexProgram):
         return message * weight
 
     def after_step(self, step: Step) -> None:
-        self.figures = {"iterations": step.number, "change": float(step.totals.change.max())}
-        if has_converged(step.number, self.figures["change"], self.damping, self.epsilon):
+        change = float(step.totals.change.max())
+        self.figures: dict[str, object] = {"iterations": step.number, "change": change}
+        if has_converged(step.number, change, self.damping, self.epsilon):
             step.halt()
 
     def columns(self, state: Any) -> dict[str, np.ndarray]:
         return dict(zip(self.names, state.scores.T, strict=False))
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, object]:
         return self.figures

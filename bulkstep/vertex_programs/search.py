@@ -1,7 +1,6 @@
 """What the searches share: their sources, and following the tree that they leave back from a target."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -26,7 +25,7 @@ class Search(VertexProgram):
 
 
 class TracePath(VertexProgram):
-    """Starts from a search's `via`, and marks each vertex on the way to the target with the edges that remain."""
+    """It starts from a search's `via`, and marks each vertex on the way to the target with the edges that remain."""
 
     revision = 1
 
@@ -35,7 +34,7 @@ class TracePath(VertexProgram):
     state = {"via": VertexId, "remaining": np.int64}
     message = Max(np.int8)
 
-    def compute(self, vertex: Vertex, inbox: Any, step: Step) -> None:
+    def compute(self, vertex: Vertex, inbox: int, step: Step) -> None:
         vertex.state.remaining = -1
         if vertex.has_messages or vertex.id == self.target:
             vertex.state.remaining = step.number

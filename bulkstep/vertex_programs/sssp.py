@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bulkstep.bsp import Min, Step, Sum, Vertex, VertexId
+from bulkstep.bsp import Combiner, Min, Step, Sum, Vertex, VertexId
 from bulkstep.vertex_programs.search import Search
 
-FEW_EDGES = 500  # announcing along so many costs less than a superstep itself does
+FEW_EDGES = 500  # Announcing along so many costs less than a superstep itself does.
 MANY_EDGES = 32 * FEW_EDGES
 
 
@@ -20,10 +20,10 @@ class ShortestPaths(Search):
     revision = 2
 
     state = {"distance": np.float64, "announced": np.float64}
-    message: Any = Min(np.float64)
+    message: Combiner = Min(np.float64)
     aggregators = {"nearest": Min(np.float64), "edges": Sum(np.int64), "wasted": Sum(np.int64)}
 
-    settled = 0.0  # no vertex will be offered less than this
+    settled = 0.0  # No vertex will be offered less than this.
     window = np.inf
 
     def compute(self, vertex: Vertex, inbox: Any, step: Step) -> None:

@@ -38,7 +38,8 @@ class StrongComponents(VertexProgram):
     def compute_partition(self, part: Part, step: Step) -> None:
         if not part.memory:
             part.memory["graph"] = Condensation(part)
-        graph, state = part.memory["graph"], part.state
+        graph = part.memory["graph"]
+        state = part.state
         if self.passes > 0:
             step.totals.busy += spread(part, graph, jump=self.passes > PASSES_BEFORE_JUMPING)
             return

@@ -40,15 +40,15 @@ class Slots(NamedTuple):
     priorities: Tree
     senders: np.ndarray  # filled with those whose broadcast is in the outbox
     starts: np.ndarray  # of their edges in the program's direction
-    degrees: np.ndarray  # the same in a byte, up to MANY_EDGES, which spares most senders a read of `starts`
+    degrees: np.ndarray  # Each is a byte, up to MANY_EDGES, which spares most senders a read of `starts`.
     current: np.ndarray  # the slot being computed, for the message when it raises
 
 
 class CompiledStep(NamedTuple):
     number: int
     num_vertices: int
-    previous: Any
-    totals: Any
+    previous: object
+    totals: object
 
 
 def compile_vertex_loop(
@@ -94,7 +94,7 @@ def compile_vertex_loop(
         number: int,
         totals: np.ndarray,
     ) -> tuple[int, int, int, int]:
-        """Returns the number of vertices computed, of those still awake, of senders, and of their edges."""
+        """Return the number of vertices computed, of those still awake, of senders, and of their edges."""
         outputs = Outputs(outputs.num_vertices, parameters, *outputs[2:])
         state, inputs, outputs, inboxes, slots = borrow((state, inputs, outputs, inboxes, slots))
         program = parameters_class(*outputs.parameters)
@@ -115,7 +115,9 @@ def compile_vertex_loop(
             while active:
                 slot = lowest_slot(word, active)
                 active &= active - u64(1)
-                slots.current[0], marks[0], priority[0] = slot, 0, NO_PRIORITY
+                slots.current[0] = slot
+                marks[0] = 0
+                priority[0] = NO_PRIORITY
                 has_messages = bool(arrived & bit_of(slot))
                 fields = open_state(state[slot])
                 vertex = Vertex(slot, fields, has_messages, inputs, outputs, marks, priority)
@@ -147,7 +149,7 @@ def compile_vertex_loop(
             if awake:
                 add_to_summary(slots.flags, word)
         copy_record(totals[CURRENT], running[0])
-        if number < 0:  # never; it makes an error in the combiner or `along_edge` show now, not in mid-delivery
+        if number < 0:  # This never runs. It makes an error in the combiner or `along_edge` show before any delivery.
             merge_along(outputs.outbox, 0, read(outputs.outbox, 0), (outputs.parameters, 1.0))
         return computed, awake_count, senders, edges
 

@@ -117,7 +117,8 @@ class CompiledWorker(Worker):
         self.mail.restore(slots, self.arrays.receive(messages) if self.arrays else messages)
 
     def _inputs(self) -> Inputs:
-        partition, needs = self.partition, self.needs
+        partition = self.partition
+        needs = self.needs
         return Inputs(
             ids=partition.placement.ids,
             out_starts=partition.out.rows.starts,

@@ -24,7 +24,7 @@ _RANK_SHIFT = 40  # A span's start holds the sender's rank above this many bits.
 
 
 class Arrays(NamedTuple):
-    """Some arrays, one after another."""
+    """These are some arrays, one after another."""
 
     lengths: np.ndarray
     elements: np.ndarray
@@ -63,7 +63,7 @@ class ArrayLog:
         return Arrays(lengths, _gathered(self.received, starts, lengths))
 
     def receive(self, arrays: Arrays) -> np.ndarray:
-        """The inverse of `arrays_of`."""
+        """Keep these arrays and return spans for them, which undoes `arrays_of`."""
         self.received = read_only(arrays.elements)
         spans = np.empty(len(arrays.lengths), Kind.of(Span).dtype)
         spans["start"] = group_starts(arrays.lengths)[:-1]
@@ -93,7 +93,7 @@ def add_array(log: tuple[np.ndarray, np.ndarray], message: Any) -> Span:
 
 
 @inline
-def array_of(span: Any, elements: np.ndarray) -> np.ndarray:
+def array_of(span: Span, elements: np.ndarray) -> np.ndarray:
     return elements[span.start : span.start + span.length]
 
 

@@ -51,7 +51,7 @@ class Broadcasts:
         # A program whose vertices never sleep is taken to run long enough to repay the layout.
         is_rented = needs.sleeps and self.combiner.is_exact and not is_free
         self.layout_debt = LAYOUT_COST * self.edge_count / max(1, self.combiner.kind.size / NARROW_BYTES) * is_rented
-        has_reverse = partition.has_adjacency(OPPOSITE[direction])  # reversing costs more than pulling could save
+        has_reverse = partition.has_adjacency(OPPOSITE[direction])  # Reversing costs more than pulling could save.
         has_reverse &= not partition.placement.budget.spills  # A pull reads its edges in one piece.
         self.is_scalar = self.combiner.kind.length is None and not self.combiner.kind.record
         self.can_pull = needs.finishes and has_reverse and self.combiner.absorbs and self.is_scalar and not weighted
@@ -86,7 +86,7 @@ class Broadcasts:
         return "push" if self.layout_debt > 0 else "sweep"
 
     def _swept_arrivals(self, outbox: Outbox, activity: Activity) -> np.ndarray:
-        """Whether each vertex got a message. The edges are swept a second time only where nothing else can tell."""
+        """Tell whether each vertex got a message. The edges are swept again only where nothing else can tell."""
         if activity.broadcast_edges == self.edge_count:
             return self._has_edges_in
         if self._leaves_traces(outbox):
@@ -94,7 +94,7 @@ class Broadcasts:
         return self._reached_by(self._sent(outbox))
 
     def _leaves_traces(self, outbox: Outbox) -> bool:
-        """Collective. Whether an inbox that any of these broadcasts reaches is sure to differ from the identity."""
+        """Collective. Tell whether every inbox that these broadcasts reach is sure to differ from the identity."""
         if self.weighted or not self.combiner.absorbs or not self.is_scalar:
             return False
         messages = outbox.messages[outbox.senders]
@@ -137,7 +137,7 @@ class Broadcasts:
         return Sweep(self.adjacency, *self._layout(), flag, ops, weighted=False)
 
     def _layout(self) -> tuple[Blocks, int]:
-        """The blocked edges, and the number of targets in a piece of them."""
+        """Return the blocked edges, and the number of targets in a piece of them."""
         size = self.combiner.kind.size
         self.layout_debt = 0
         with monitor.phase("load"):

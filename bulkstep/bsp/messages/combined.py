@@ -21,7 +21,7 @@ from bulkstep.graph.routes import ByHolder
 
 
 class CombinedMail:
-    bounds = None  # a vertex's one message is at its slot
+    bounds = None  # A vertex's one message is at its slot.
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class CombinedMail:
             self._broadcasts = self.broadcasts_in(direction)
 
     def broadcasts_in(self, direction: Direction) -> Broadcasts:
-        """Collective. A delivery to these inboxes, along the program's edges or some of them."""
+        """Collective. Make a delivery to these inboxes, along the program's edges or some of them."""
         return Broadcasts(self.partition, direction, self._inbox, self.weighted, self.needs)
 
     def deliver(
@@ -71,7 +71,7 @@ class CombinedMail:
         self._merge_into(partials, codes.astype(np.uint32), letters.messages)
         first_id = targets.searchsorted(0)
         addresses, forwarded = self._to_homes(targets[first_id:], partials[first_id:])
-        if first_id:  # only a broadcast writes to slots, so the adjacency has been built
+        if first_id:  # Only a broadcast writes to slots, so the adjacency has been built.
             known = self.partition.adjacency(self.direction).addresses[-1 - targets[:first_id]]
             addresses = np.concatenate([known, addresses])
             forwarded = np.concatenate([partials[:first_id], forwarded], dtype=partials.dtype)
@@ -88,7 +88,7 @@ class CombinedMail:
         self.frontier.mark(ARRIVED, slots)
 
     def _to_homes(self, ids: np.ndarray, partials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Send partials for sorted ids to their homes. Returns the addresses and partials of those that came here."""
+        """Send partials for sorted ids to their homes. Return the addresses and partials of those that came here."""
         placement = self.partition.placement
         starts = placement.directory.starts
         counts = np.diff(ids.searchsorted(starts))

@@ -16,7 +16,7 @@ PACKET_WORDS = 128  # of four bytes: the count, the places, and then the message
 
 
 class Parcel(NamedTuple):
-    """Messages grouped by the rank that they go to, or came from."""
+    """These are messages grouped by the rank that they go to, or came from."""
 
     counts: np.ndarray  # for each rank
     places: np.ndarray  # each message's index in an array on the receiving rank
@@ -33,8 +33,10 @@ class Exchange:
         self.incoming = np.zeros_like(self.outgoing)
 
     def swap(self, parcel: Parcel) -> Parcel:
-        """Collective. Returns what the ranks had for this one. The parcel's arrays may be longer than its counts."""
-        comm, capacity, size = self.comm, self.capacity, self.message_bytes
+        """Collective. Return what the ranks had for this one. The parcel's arrays may be longer than its counts."""
+        comm = self.comm
+        capacity = self.capacity
+        size = self.message_bytes
         counts, places, messages = parcel
         data = np.frombuffer(messages, np.uint8)
         packed, has_more = _pack(counts, places, data, size, capacity, comm.rank, self.outgoing)
@@ -67,7 +69,7 @@ def _pack(
     own_rank: int,
     packets: np.ndarray,
 ) -> tuple[int, bool]:
-    """Returns how many messages it packed for other ranks, and whether any did not fit."""
+    """Return how many messages it packed for other ranks, and whether any did not fit."""
     first = packed = 0
     has_more = False
     for rank, count in enumerate(counts):

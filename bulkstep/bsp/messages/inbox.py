@@ -16,7 +16,7 @@ _RUN = 64  # slots that are passed over at once
 
 
 class Outbox(NamedTuple):
-    """One superstep's broadcasts on one rank."""
+    """These are one superstep's broadcasts on one rank."""
 
     messages: np.ndarray  # by slot; only the senders' mean anything
     senders: np.ndarray  # sorted slots
@@ -64,7 +64,7 @@ def blank_kernel(ops: Operations) -> Callable[..., None]:
         outbox = borrow(outbox)
         slot = i = 0
         while slot < len(outbox):
-            if i + _RUN <= len(senders) and senders[i + _RUN - 1] == slot + _RUN - 1:  # all of these sent
+            if i + _RUN <= len(senders) and senders[i + _RUN - 1] == slot + _RUN - 1:  # All of these sent.
                 slot, i = slot + _RUN, i + _RUN
                 continue
             stop = senders[i] if i < len(senders) else len(outbox)

@@ -2,7 +2,7 @@
 
 import ctypes
 import weakref
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from bulkstep.graph.partition import Direction, Partition
 from bulkstep.jit import inline
 from bulkstep.jit.intrinsics import moved_to, reallocate
 
-_COUNT, _CAPACITY, _MESSAGE_BYTES, _TARGETS, _SENDERS, _MESSAGES = range(6)  # the last three are addresses
+_COUNT, _CAPACITY, _MESSAGE_BYTES, _TARGETS, _SENDERS, _MESSAGES = range(6)  # The last three are addresses.
 
 free = ctypes.CDLL(None).free
 free.argtypes = [ctypes.c_void_p]
@@ -51,9 +51,10 @@ def bytes_at(address: int, size: int) -> np.ndarray:
 
 
 def addresses_of_targets(targets: np.ndarray, partition: Partition, direction: Direction) -> np.ndarray:
-    by_slot, addresses = targets < 0, np.empty(len(targets), np.int64)
+    by_slot = targets < 0
+    addresses = np.empty(len(targets), np.int64)
     addresses[~by_slot] = partition.placement.addresses_of(targets[~by_slot])
-    if by_slot.any():  # only a broadcast makes these, so the layout has been built
+    if by_slot.any():  # Only a broadcast makes these, so the layout has been built.
         addresses[by_slot] = partition.adjacency(direction).addresses[-1 - targets[by_slot]]
     return addresses
 
@@ -65,8 +66,8 @@ def _release(header: np.ndarray) -> None:
 
 
 @inline
-def add_letter(header: np.ndarray, like: np.ndarray, target: int, sender: int) -> tuple[np.ndarray, Any]:
-    """Returns the array and the index at which to write its message. `like` is any array of messages."""
+def add_letter(header: np.ndarray, like: np.ndarray, target: int, sender: int) -> tuple[np.ndarray, int]:
+    """Return the array and the index at which to write its message. `like` is any array of messages."""
     count = header[_COUNT]
     if count == header[_CAPACITY]:
         capacity = 1024 + 2 * count

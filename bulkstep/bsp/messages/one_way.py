@@ -22,7 +22,7 @@ ONE_WAY: tuple[Direction, ...] = ("out", "in")
 
 
 class Side(NamedTuple):
-    """What compiled code needs to broadcast in one direction."""
+    """This is what compiled code needs to broadcast in one direction."""
 
     outbox: np.ndarray
     senders: np.ndarray
@@ -44,7 +44,7 @@ class OneWayBroadcasts:
         return sum(int(side.counts[1]) for side in self.sides)
 
     def deliver(self, parameters: ParameterValues, activity: Activity, main_edges: int) -> Activity:
-        """Collective. `activity` counts these edges too; returns one that counts only those of the main outbox."""
+        """Collective. `activity` counts these edges too. Return one that counts only those of the main outbox."""
         by_rank = self.comm.stack(np.array([*(side.counts[1] for side in self.sides), main_edges]))
         *own, main = (
             activity._replace(broadcast_edges=int(edges.sum()), most_broadcast_edges=int(edges.max()))
@@ -70,8 +70,10 @@ def one_way_broadcaster(ops: Operations, combined: bool, weighted: bool) -> Comp
     write_outbox = ops.write if weighted else write_along
 
     @inline
-    def broadcast(vertex: Any, side: Side, message: Any) -> None:
-        slot, outputs, count = vertex.slot, vertex.outputs, side.counts[0]
+    def broadcast(vertex: Any, side: Side, message: object) -> None:
+        slot = vertex.slot
+        outputs = vertex.outputs
+        count = side.counts[0]
         starts, slots, weights = side.edges
         if combined and (count == 0 or side.senders[count - 1] != slot):
             write_outbox(side.outbox, slot, message, (outputs.parameters, 1.0))

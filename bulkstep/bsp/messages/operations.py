@@ -30,7 +30,7 @@ class Operations(NamedTuple):
     merge_along: Callable[..., None]
 
     def kernel(self, function: Compiled) -> Compiled:
-        """The decorator for a kernel that uses these."""
+        """Compile a kernel that uses these operations."""
         return vector_kernel(function) if self.width > 1 else kernel(function)
 
 
@@ -44,20 +44,21 @@ def message_operations(
         identity = kind.record(*identity)
     else:
         read, store = _read, store_message
-    combine, length = combine or _second, kind.length
+    combine = combine or _second
+    length = kind.length
 
     def writers(carry: Compiled) -> tuple[Compiled, Compiled]:
-        def write(array: np.ndarray, i: int, message: Any, edge: Any = None) -> None:
+        def write(array: np.ndarray, i: int, message: Any, edge: object = None) -> None:
             if length is None:
                 store(array, i, carry(message, edge))
             else:
-                copy = stack_row(array, length)  # it overlaps nothing, so the loops can be vectorised
+                copy = stack_row(array, length)  # It overlaps nothing, so the loops can be vectorised.
                 for j in range(length):
                     store(copy, (0, j), carry(message[j], edge))
                 for j in range(length):
                     array[i, j] = copy[0, j]
 
-        def merge(array: np.ndarray, i: int, message: Any, edge: Any = None) -> None:
+        def merge(array: np.ndarray, i: int, message: Any, edge: object = None) -> None:
             if length is None:
                 store(array, i, combine(read(array, i), carry(message, edge)))
             else:
@@ -82,17 +83,17 @@ def message_operations(
 
 
 @inline
-def _first(a: Any, b: Any) -> Any:
+def _first(a: object, b: object) -> object:
     return a
 
 
 @inline
-def _second(a: Any, b: Any) -> Any:
+def _second(a: object, b: object) -> object:
     return b
 
 
 @inline
-def _read(array: np.ndarray, i: int) -> Any:
+def _read(array: np.ndarray, i: int) -> object:
     return array[i]
 
 

@@ -28,7 +28,7 @@ class Pull:
         self._pull = _pull_kernel(inbox.ops)
 
     def unfinished_edges(self) -> int:
-        """Collective. The most edges that a pull would read."""
+        """Collective. Return the most edges that a pull would read."""
         return self.inbox.comm.sum(_unfinished_edges(self.reverse.rows.starts, self.inbox.frontier.flags))
 
     def deliver(self, outbox: np.ndarray) -> None:

@@ -21,8 +21,8 @@ from bulkstep.jit.binding import bind
 from bulkstep.jit.intrinsics import borrow, prefetch
 from bulkstep.memory.pages import give_back_pages, is_in_scratch
 
-NARROW_BYTES = 16  # a message up to this size has a row for each ghost; wider ones take rows as they reach ghosts
-WIDE_ROOM_BYTES = 64 << 20  # and may take no more than this
+NARROW_BYTES = 16  # A message up to this size has a row for each ghost. Wider ones take rows as they reach ghosts.
+WIDE_ROOM_BYTES = 64 << 20  # The wider ones may take no more than this.
 LOOK_AHEAD = 4  # senders
 
 u64 = np.uint64
@@ -31,7 +31,7 @@ _Ghosts = tuple[np.ndarray, np.ndarray, np.ndarray]  # the rows of wide partials
 
 
 class _Arrays(NamedTuple):
-    """What stays the same in every push of a run."""
+    """This is what stays the same in every push of a run."""
 
     edges: RowArrays
     box: np.ndarray  # the inboxes, and then the spare rows
@@ -102,7 +102,7 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
     def along_edges(
         outbox: Outbox, edges: RowArrays, box: np.ndarray, flags: Flags, ghost_rows: np.ndarray, first_row: int
     ) -> int:
-        """Wide partials take the rows of `box` from `first_row` on. Returns the next that is free."""
+        """Wide partials take the rows of `box` from `first_row` on. Return the next that is free."""
         messages, senders, parameters = outbox
         starts, targets, weights = edges
         own_count = len(starts) - 1
@@ -130,7 +130,7 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
         for rank in range(len(parcel.counts)):
             parcel.counts[rank] = 0
         count = owner = 0
-        shared_word = own_count >> 6  # it may hold own slots as well as ghosts
+        shared_word = own_count >> 6  # It may hold own slots as well as ghosts.
         word = next_word(flags, shared_word)
         while word >= 0:
             reached = flags.words[word, ARRIVED]

@@ -6,7 +6,7 @@ ready, and a rank waits only when it has filled a round, however many ranks that
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from bulkstep.bsp.messages.operations import Operations, ParameterValues
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.blocks import FULL_BUNDLE, Blocks
 from bulkstep.graph.indexing import group_starts
-from bulkstep.graph.rows import slot_batches
+from bulkstep.graph.rows import RowArrays, slot_batches
 from bulkstep.jit import inline
 from bulkstep.jit.intrinsics import borrow, call_with_constant, stack_row
 from bulkstep.memory.pages import is_in_scratch
@@ -27,7 +27,7 @@ _Broadcasts = tuple[np.ndarray, np.ndarray, ParameterValues]  # the outbox, who 
 
 
 class _Piece(NamedTuple):
-    """What a rank sends and receives at one point of the ring. Either may be empty."""
+    """This is what a rank sends and receives at one point of the ring. Either may be empty."""
 
     receiver: int
     ghosts: range  # the slots whose partials it sends
@@ -70,7 +70,7 @@ class Sweep:
                 partials.fill(self.identity)
                 self._gather(source, piece.ghosts.start, partials)
                 under_way += self.comm.start_sending(piece.receiver, partials)
-            if pieces is self.rounds[0]:  # while the first round travels
+            if pieces is self.rounds[0]:  # The own partials are made while the first round travels.
                 self._gather(source, 0, inbox)
             self.comm.wait(under_way)
             for piece, arrived in zip(pieces, arrivals, strict=True):
@@ -85,7 +85,7 @@ class Sweep:
 
 
 def _rounds(adjacency: Adjacency, piece: int, room: int) -> list[list[_Piece]]:
-    """The pieces in ring order, in rounds of up to `room` partials. Every rank cuts the rounds at the same points."""
+    """Return the pieces in ring order, in rounds of up to `room` partials. Every rank cuts the rounds alike."""
     ghosts, comm = adjacency.ghosts, adjacency.comm
     first_ghosts = (group_starts(ghosts.wanted) + adjacency.own_count).tolist()
     first_held = group_starts(ghosts.held)
@@ -112,14 +112,15 @@ def _gather_kernel(ops: Operations, weighted: bool) -> Callable[..., None]:
     unrolled = width == 1 and not weighted
 
     @inline
-    def gather_bundles(length: int, work: Any) -> None:
+    def gather_bundles(length: int, work: tuple[RowArrays, _Broadcasts, np.ndarray]) -> None:
         (targets, sources, weights), (window, sent, parameters), tile = work
-        total, edge = stack_row(tile, width), u64(0)
+        total = stack_row(tile, width)
+        edge = u64(0)
         for bundle in range(len(targets)):
             if weighted:
                 clear(total, 0)
                 for i in range(edge, edge + u64(length)):
-                    if sent[sources[i]]:  # `along_edge` need not leave the identity as it is
+                    if sent[sources[i]]:  # `along_edge` need not leave the identity as it is.
                         merge_along(total, 0, read(window, sources[i]), (parameters, weights[i]))
             else:
                 write(total, 0, read(window, sources[edge]))
@@ -135,7 +136,7 @@ def _gather_kernel(ops: Operations, weighted: bool) -> Callable[..., None]:
             bundles = targets[run.bundle : run.bundle + run.bundles], sources[run.edge :], weights[run.edge :]
             block = outbox[run.block_start :], sent[run.block_start :], parameters
             work = bundles, block, partials[run.tile_start - first_slot :]
-            if unrolled:  # a loop for each length, with no inner one
+            if unrolled:  # Each length gets a loop of its own, with no inner one.
                 call_with_constant(gather_bundles, run.length, FULL_BUNDLE, work)
             else:
                 gather_bundles(run.length, work)

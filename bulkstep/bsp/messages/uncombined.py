@@ -76,7 +76,8 @@ class UncombinedMail:
         return Letters(-1 - targets[edges].astype(np.int64), self.partition.placement.ids[slots], self.outbox[slots])
 
     def _deliver_letters(self, lists: list[Letters]) -> None:
-        comm, arrived = self.partition.comm, []
+        comm = self.partition.comm
+        arrived = []
         for letters in lists:
             longest = comm.stack(np.array(len(letters.targets))).max()
             for start in range(0, longest, BATCH_EDGES):
@@ -101,7 +102,8 @@ class UncombinedMail:
         self.frontier.mark(ARRIVED, receivers)
 
     def _exchange(self, letters: Letters) -> Letters:
-        comm, placement = self.partition.comm, self.partition.placement
+        comm = self.partition.comm
+        placement = self.partition.placement
         addresses = addresses_of_targets(letters.targets, self.partition, self.direction)
         order, counts, slots = ByHolder.of(addresses, placement.starts)
         expected = comm.exchange_counts(counts)
@@ -111,7 +113,7 @@ class UncombinedMail:
 
     def _by_receiver(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Set `bounds`. Return the distinct slots, and the stable order that groups the letters by slot."""
-        if len(slots) < len(self.bounds) // 16:  # a small superstep must not cost a pass over all vertices
+        if len(slots) < len(self.bounds) // 16:  # A small superstep must not cost a pass over all vertices.
             receivers, counts = np.unique(slots, return_counts=True)
         else:
             counts = tally([slots], len(self.bounds))

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bulkstep import monitor
 from bulkstep.bsp.fields import read_only
@@ -28,7 +29,7 @@ from bulkstep.loading.numbering import number_names
 
 
 class Groups(NamedTuple):
-    """The vertices that one rank sees, grouped by label."""
+    """These are the vertices that one rank sees, grouped by label."""
 
     numbers: np.ndarray  # each slot's group, ghosts included
     labels: np.ndarray  # each group's label, in rising order
@@ -49,27 +50,27 @@ class GraphPart:
         self._exchanges: dict[np.dtype, Exchange] = {}  # for `to_ghosts`, by the type of the numbers
         rows = self._adjacency.rows
         self.num_vertices = partition.num_vertices
-        self.undirected = partition.undirected  # every direction then has the same edges
+        self.undirected = partition.undirected  # Every direction then has the same edges.
         self.ids = read_only(partition.slot_ids(direction))
-        self.starts = read_only(rows.starts)  # own slot s has the edges from starts[s] to starts[s + 1]
+        self.starts = read_only(rows.starts)  # Own slot s has the edges from starts[s] to starts[s + 1].
         self.targets = read_only(rows.targets)  # a slot for each edge
         self.weights = None if rows.weights is None else read_only(rows.weights)
-        self.out_degrees = read_only(partition.out.rows.degrees)  # in the direction "both", these edges come first
+        self.out_degrees = read_only(partition.out.rows.degrees)  # In the direction "both", these edges come first.
 
     def __len__(self) -> int:
         return self._adjacency.own_count
 
     def slot_batches(self) -> Iterator[range]:
-        """The own slots, in consecutive batches. A program that reads its edges by these can run with them on disk."""
+        """Yield the own slots in consecutive batches. A program that reads its edges by these can have them on disk."""
         return slot_batches(self.starts)
 
     def slots_of(self, ids: np.ndarray) -> np.ndarray:
-        """The slot of each of these vertices, or -1 where it is neither own nor a ghost."""
+        """Return the slot of each of these vertices, or -1 where it is neither own nor a ghost."""
         narrow = self._checked_ids(ids).astype(self._partition.placement.addresses.dtype, copy=False)
         return self._slots_by_id.of(narrow)
 
-    def total(self, value: Any) -> Any:
-        """The sum of every rank's number or small array."""
+    def total(self, value: ArrayLike) -> Any:
+        """Return the sum of every rank's number or small array."""
         value = np.asarray(value)
         if value.dtype == np.int64 and value.ndim == 0:
             return np.int64(self._lockstep.total(int(value)))
@@ -77,21 +78,21 @@ class GraphPart:
         return self._partition.comm.stack(value).sum(axis=0)
 
     def with_ghosts(self, values: np.ndarray) -> np.ndarray:
-        """The own slots' values, followed by the values that the ghosts have at their owners."""
+        """Return the own slots' values, followed by the values that the ghosts have at their owners."""
         values = self._by_own_slot(values)
         self._lockstep.meet("with_ghosts", values)
         return self._adjacency.with_ghosts(values)
 
     def gather(self, values: np.ndarray, ids: np.ndarray) -> np.ndarray:
-        """`values[ids]` across the ranks: each gives its own slots' values, and asks for those of any vertices."""
+        """Do `values[ids]` across the ranks: each gives its own slots' values, and asks for those of any vertices."""
         values = self._by_own_slot(values)
         ids = self._checked_ids(ids)
         self._lockstep.meet("gather", values)
         routes, places = self._routes_to(ids)
         return routes.pull(values)[places]
 
-    def scatter(self, operation: np.ufunc, into: np.ndarray, ids: np.ndarray, values: Any) -> None:
-        """`operation.at(into, ids, values)` across the ranks, where each rank's `into` is by own slot."""
+    def scatter(self, operation: np.ufunc, into: np.ndarray, ids: np.ndarray, values: ArrayLike) -> None:
+        """Do `operation.at(into, ids, values)` across the ranks, where each rank's `into` is by own slot."""
         into = self._by_own_slot(into)
         ids = self._checked_ids(ids)
         given = np.empty((len(ids), *into.shape[1:]), into.dtype)
@@ -135,7 +136,7 @@ class GraphPart:
     def ghost_rows(
         self, starts: np.ndarray, *columns: np.ndarray, wanted: np.ndarray | None = None
     ) -> Iterator[RowBatch]:
-        """The rows that the ghosts have at their owners, in batches of a bounded size.
+        """Yield the rows that the ghosts have at their owners, in batches of a bounded size.
 
         `starts` cuts `columns` into a row for each own slot. `wanted` may say, by slot, which rows to fetch.
         """
@@ -152,7 +153,7 @@ class GraphPart:
             yield plan.fetch(number)
 
     def contract(self, labels: np.ndarray, weights: np.ndarray | None = None) -> tuple["GraphPart", np.ndarray]:
-        """This rank's part of a graph with one vertex for each integer label, and the id there of each own vertex.
+        """Return this rank's part of a graph with a vertex for each integer label, and each own vertex's id there.
 
         Its weights are sums of `weights`, which by default are the graph's own.
         """
@@ -179,7 +180,7 @@ class GraphPart:
         return Positions(self.ids, self.num_vertices)
 
     def _routes_to(self, ids: np.ndarray) -> tuple[Routes, np.ndarray]:
-        """The routes to the owners of the distinct ids, and each id's place among those."""
+        """Return the routes to the owners of the distinct ids, and each id's place among those."""
         placement = self._partition.placement
         places = placement.addresses_of(ids)
         return Routes.to(encode([places]), placement.starts, placement.comm), places

@@ -30,7 +30,7 @@ class Lockstep:
         self._intents, self._counts = self._by_rank.T  # what each rank said last
 
     def meet(self, method: str, *arrays: np.ndarray) -> None:
-        """Returns only if every rank is about to call this method, with arrays of these types."""
+        """Return only if every rank is about to call this method, with arrays of these types."""
         if not self._agree(_number_of_call(method, *[(array.dtype, array.shape[1:]) for array in arrays])):
             raise _Abandoned
 

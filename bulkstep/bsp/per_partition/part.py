@@ -4,7 +4,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from bulkstep.bsp.fields import StateFields
 from bulkstep.bsp.frontier import ARRIVED
 from bulkstep.bsp.mistakes import NOTHING_IS_SHARED
 from bulkstep.bsp.per_partition.graph_part import GraphPart
@@ -15,24 +17,24 @@ if TYPE_CHECKING:
 
 
 class Part(GraphPart):
-    """One rank's part of the graph, with its edges in the program's direction; and its vertices' state and messages."""
+    """This is one rank's part of the graph, with its edges in the program's direction, its state and its messages."""
 
     shared: np.ndarray  # the `shared` state field as it stood when this superstep began, ghosts included
-    state: Any  # an array for each field
+    state: StateFields  # an array for each field
     inbox: np.ndarray
     responses: np.ndarray
 
     def __init__(self, worker: "PartitionWorker") -> None:
         super().__init__(worker.partition, worker.blueprint.direction, worker.lockstep)
         self._worker = worker
-        self.memory: dict[str, Any] = {}  # kept between supersteps but not in checkpoints: for what can be rebuilt
+        self.memory: dict[str, Any] = {}  # It outlasts a superstep but is in no checkpoint, so must be rebuildable.
 
     @cached_property
     def has_messages(self) -> np.ndarray:
-        """Whether each own vertex got a message. The worker forgets it before each superstep."""
+        """This tells whether each own vertex got a message. The worker forgets it before each superstep."""
         return self._worker.frontier.mask(ARRIVED)
 
-    def send(self, targets: np.ndarray, messages: Any) -> None:
+    def send(self, targets: np.ndarray, messages: ArrayLike) -> None:
         """Send each message to the vertex with that id. One message may stand for all."""
         if not self._worker.blueprint.combiner:
             raise ProgramError("to send messages, declare a combiner, as message = Sum(np.float64)")
@@ -40,7 +42,7 @@ class Part(GraphPart):
         np.copyto(copies, messages)
         self._worker.letters.append((self._checked_ids(targets).astype(np.int64), copies))
 
-    def request(self, targets: np.ndarray, slots: Any = slice(None)) -> None:
+    def request(self, targets: np.ndarray, slots: np.ndarray | slice = slice(None)) -> None:
         """Have the own vertices in `slots` each ask for one vertex's `shared` field; see `responses`."""
         if not self._worker.blueprint.shared:
             raise ProgramError(NOTHING_IS_SHARED)
