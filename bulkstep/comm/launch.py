@@ -72,7 +72,7 @@ def find_launcher() -> Path | None:
         if installed and (installed / "bin" / "mpiexec").exists():
             return installed / "bin" / "mpiexec"
     try:
-        is_open_mpi = library.load().get_vendor()[0] == "Open MPI"
+        is_open_mpi = library.vendor()[0] == "Open MPI"
     except LaunchError:
         return None
     named = Path(os.environ.get("MPI4PY_LIBMPI", "").partition(os.pathsep)[0])
@@ -87,7 +87,7 @@ def find_launcher() -> Path | None:
 def usable_launcher() -> Path:
     """The launcher for ranks on this host. Raises LaunchError, with the cure, if none would start them."""
     if not (launcher := find_launcher()):
-        vendor = library.load().get_vendor()[0]
+        vendor = library.vendor()[0]
         raise LaunchError(f"starting ranks needs the mpiexec of the MPI library in use ({vendor}): put it on the PATH")
     if os.geteuid() == 0 and any(os.environ.get(name) != "1" for name in _ROOT_PERMISSIONS) and _is_open_mpi(launcher):
         raise LaunchError(f"Open MPI starts no ranks for root unless you set {'=1 and '.join(_ROOT_PERMISSIONS)}=1")

@@ -8,16 +8,46 @@ import sys
 import termios
 import time
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from bulkstep.comm import parent
 from bulkstep.errors import LaunchError
 
 _NO_MPI = "no MPI library was found. Install bulkstep's `mpich` extra, or load your cluster's MPI module"
+_TELL_VENDOR = """
+import sys
+sys.path[:] = sys.argv[1:]
+import mpi4py
+mpi4py.rc(initialize=False)
+from mpi4py import MPI
+name, version = MPI.get_vendor()
+print(name, ".".join(map(str, version)), sep="\\n")
+"""
+
+
+@cache
+def vendor() -> tuple[str, str]:
+    """Return the name and the version of the library that mpi4py loads.
+
+    A child process finds them. Loaded here, MPI would either start, after which mpiexec may fail to, or stay unstarted
+    for a script that imports it later.
+    """
+    if mpi := sys.modules.get("mpi4py.MPI"):
+        name, version = mpi.get_vendor()
+        return name, ".".join(map(str, version))
+    import subprocess
+
+    command = [sys.executable, "-c", _TELL_VENDOR, *map(str, sys.path)]
+    child = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if child.returncode:
+        raise LaunchError(_NO_MPI)
+    name, version = child.stdout.splitlines()[-2:]
+    return name, version
 
 
 def load() -> Any:
-    """mpi4py's `MPI` module, not yet started: a process that has started MPI may fail to start mpiexec."""
+    """Return mpi4py's `MPI` module. Importing it here does not start MPI, so the caller must, if nobody has."""
     import mpi4py
 
     mpi4py.rc(initialize=False, finalize=True)

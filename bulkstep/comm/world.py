@@ -5,11 +5,13 @@ import gc
 import os
 import sys
 import weakref
+from collections import Counter
 from collections.abc import Callable
 from functools import cache
 from time import monotonic, sleep
 from types import TracebackType
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 import pyarrow as pa
 
@@ -17,9 +19,14 @@ from bulkstep.comm import launch, library, shared_memory
 from bulkstep.comm.group import Comm
 from bulkstep.errors import LaunchError
 
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
 _GRACE_SECONDS = 3  # for what a rank sent before it left to arrive
 
 _unfinished_requests: list[Any] = []
+# These are the duplicates of users' communicators, each under a name that all its ranks share, and with its one user.
+_duplicates: dict[str, tuple["MPI.Intracomm", weakref.ref[Comm]]] = {}
 
 
 def communicator(comm: Any = None) -> Comm:
@@ -30,10 +37,11 @@ def communicator(comm: Any = None) -> Comm:
         return world()
     _abort_on_uncaught_errors()
     # MPI has only about 2,000 communicators. So one private duplicate is kept with the user's, for as long as that
-    # lives, and is freed once no graph uses it either.
+    # lives or a graph uses it.
     if (private := comm.Get_attr(_duplicate_key())) is None:
         private = Comm(comm.Dup())
-        weakref.finalize(private, private.mpi.free).atexit = False
+        _free_unused_duplicates(private)
+        _duplicates[private.broadcast(uuid4().hex)] = private.mpi, weakref.ref(private)
         comm.Set_attr(_duplicate_key(), private)
     return private
 
@@ -59,13 +67,25 @@ def watch_long_waits(watch: Callable[[float], None]) -> None:
 
 def keep_unfinished_requests() -> None:
     """Call it while the exception that ended an exchange is alive. MPI may still fill the requests' buffers."""
-    request = library.load().Request
-    _unfinished_requests.extend(each for each in gc.get_objects() if type(each) is request and each)
+    if mpi := sys.modules.get("mpi4py.MPI"):
+        _unfinished_requests.extend(each for each in gc.get_objects() if type(each) is mpi.Request and each)
 
 
 def renew() -> None:
     """Collective. Give the world a new communicator, because the ranks have left the old one at different points."""
     world().mpi = library.load().COMM_WORLD.Dup()
+
+
+def _free_unused_duplicates(comm: Comm) -> None:
+    """Collective. Free each duplicate whose ranks are all here and have all dropped it.
+
+    Freeing is collective too, so it cannot be left to the garbage collector, which each rank runs at its own times.
+    """
+    unused = [name for name, (_, user) in _duplicates.items() if user() is None]
+    votes = Counter(name for names in comm.allgather(unused) for name in names)
+    for name in sorted(unused):
+        if votes[name] == _duplicates[name][0].size:
+            _duplicates.pop(name)[0].Free()
 
 
 @cache

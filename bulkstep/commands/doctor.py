@@ -98,10 +98,10 @@ def _installation() -> str:
 
 def _library() -> str:
     try:
-        vendor, version = library.load().get_vendor()
+        vendor, version = library.vendor()
     except LaunchError as error:
         return f"{error}. One rank works without it"
-    return f"{vendor} {'.'.join(map(str, version))}"
+    return f"{vendor} {version}"
 
 
 def _compile_cache() -> str:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -62,6 +63,36 @@ def make_many_graphs():
 
 def test_communicators_do_not_run_out():
     on_ranks(1, make_many_graphs)
+
+
+def drop_a_duplicate_on_one_rank_first():
+    from mpi4py import MPI
+
+    from bulkstep.comm.world import communicator
+
+    own = MPI.COMM_WORLD.Dup()
+    held = [communicator(own)]
+    duplicate = held[0].mpi
+    own.Free()
+    if MPI.COMM_WORLD.rank == 0:
+        held.clear()
+    communicator(MPI.COMM_WORLD.Dup())
+    held.clear()
+    communicator(MPI.COMM_SELF)
+    assert duplicate != MPI.COMM_NULL
+    communicator(MPI.COMM_WORLD.Dup())
+    assert duplicate == MPI.COMM_NULL
+
+
+def test_ranks_free_a_duplicate_together():
+    on_ranks(2, drop_a_duplicate_on_one_rank_first)
+
+
+def test_a_script_can_start_mpi_after_the_launcher_was_looked_for():
+    """Without a library among Python's own files, finding the launcher takes the library's name."""
+    script = "from bulkstep.comm import launch; launch._python_prefixes = list; launch.find_launcher()"
+    script += "; from mpi4py import MPI; assert MPI.Is_initialized()"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_without_mpi_one_rank_works(band):
