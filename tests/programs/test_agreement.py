@@ -279,7 +279,11 @@ REFUSED_BOTH_WAYS = {
     "step.previous.v[0] = 1": "read-only",
     "vertex.state.x = vertex.response": "made no request",
 }
+STALE = "may have changed since this value was read"
 REFUSED_COMPILED = {
+    "a = step.totals.n\nstep.totals.n += 1\nstep.totals.n = a + 1": STALE,
+    "a = step.totals.v[0]\nstep.totals.v += 1\nstep.totals.v[0] = a + 1": STALE,
+    "a = step.totals.v + 1\nstep.totals.v[0] += 1\nstep.totals.v = a": STALE,
     "vertex.state.x = np.where(np.ones(1) > 0, [1], [2])[0]": "cannot choose from a list",
     "vertex.state.x = (np.arange(3) ** -1)[2]": "no negative power",
     "votes = [0] * 2\nvotes[0] += 0.75": "start it with floats",
@@ -300,6 +304,52 @@ def test_what_would_be_wrong_in_silence_names_its_line(body, tmp_path):
 def test_a_helper_cannot_return_a_running_total(tmp_path):
     (path := tmp_path / "mine.py").write_text(PROGRAM.format(body=" " * 8 + "step.totals.n = bumped(step.totals.n)"))
     assert FOLD in refusal(runpy.run_path(path)["Mine"]())
+
+
+def counted_twice(step):
+    step.totals.n += 1
+    return 1
+
+
+def test_a_fold_may_span_other_work_that_leaves_its_total_alone():
+    class Spanning(bulkstep.VertexProgram):
+        aggregators = {"n": bulkstep.Sum(np.int64), "other": bulkstep.Sum(np.int64)}
+
+        def compute(self, vertex, inbox, step):
+            step.totals.other += counted_twice(step)
+            if self.undoes:
+                step.totals.n += counted_twice(step)
+            vertex.vote_to_halt()
+
+        def after_step(self, step):
+            assert step.totals.n == step.totals.other == 2
+
+    program = Spanning()
+    program.undoes = False
+    bulkstep.run(bulkstep.Graph.from_edges([0], [1]), program)
+    program.undoes = True
+    assert STALE in refusal(program)
+
+
+def test_a_float_widens_an_array_of_float32():
+    class Widening(bulkstep.VertexProgram):
+        state = dict.fromkeys(["product", "least", "above", "in_place", "narrow", "by_integer"], float)
+
+        def compute(self, vertex, inbox, step):
+            values = np.full(1, 0.1, np.float32)
+            vertex.state.product = (values * 0.1)[0]
+            vertex.state.least = np.minimum(values, 0.01)[0]
+            vertex.state.above = 1.0 if (values > 0.1)[0] else 0.0
+            vertex.state.narrow = (values * np.float32(0.1))[0]
+            vertex.state.by_integer = (values * 3)[0]
+            values *= 0.1
+            vertex.state.in_place = values[0]
+            vertex.vote_to_halt()
+
+    graph = bulkstep.Graph.from_edges([0], [1])
+    compiled, interpreted = (bulkstep.run(graph, Widening(), interpreted=each).to_arrow() for each in (False, True))
+    assert compiled.to_pylist() == interpreted.to_pylist()
+    assert compiled["product"][0].as_py() == float(np.float32(0.1)) * 0.1
 
 
 def halts(self, vertex, inbox, step):

@@ -116,7 +116,7 @@ def _operands(operation: str, left: Any, right: Any) -> tuple[object, object]:
     """Return the operands of a binary operator in the types that compiled code would give them."""
     if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
         if operation.startswith("INPLACE") and isinstance(left, np.ndarray):
-            return left, plain(right)
+            return left, _beside_floats(right if isinstance(right, np.float32) else plain(right), left)
         return _beside_array(left, right), _beside_array(right, left)
     operation = operation.removeprefix("INPLACE_")
     if operation in _BITWISE and all(isinstance(operand, bool | np.bool_) for operand in (left, right)):
@@ -139,7 +139,17 @@ def _beside_array(value: Any, other: object) -> Any:
     if isinstance(other, np.ndarray) and other.dtype.kind in "iub" and not isinstance(value, bool | np.bool_):
         value = plain(value)
         return np.int64(value) if _is_signed(value) and value >= -_SIGNED_LIMIT and other.dtype != np.uint64 else value
-    return value
+    return _beside_floats(value, other)
+
+
+def _beside_floats(value: object, other: object) -> object:
+    """A float of Python's widens an array of float32, where NumPy would round the float."""
+    is_narrow = isinstance(other, np.ndarray) and other.dtype == np.float32
+    return np.float64(value) if is_narrow and isinstance(value, float) else value
+
+
+def _compared(left: object, right: object) -> tuple[object, object]:
+    return _beside_floats(plain(left), right), _beside_floats(plain(right), left)
 
 
 def _stored(value: object, container: object, index: object) -> tuple[object, ...]:
@@ -171,7 +181,7 @@ _BUILTINS: dict[str, Callable[..., object]] = {
     **{function.__name__: partial(_on_plain_numbers, function) for function in (abs, divmod, pow, round)},
 }
 _CONVERSIONS: dict[str, tuple[int, Callable[..., tuple[object, ...]]]] = {
-    "COMPARE_OP": (2, lambda left, right: (plain(left), plain(right))),
+    "COMPARE_OP": (2, _compared),
     "UNARY_NEGATIVE": (1, lambda value: (plain(value),)),
     "UNARY_INVERT": (1, lambda value: (value if isinstance(value, np.bool_) else plain(value),)),
     "STORE_SUBSCR": (3, _stored),

@@ -23,6 +23,7 @@ from bulkstep.jit.strict.checks import PlacedExceptions, bare, fits, refusal, re
 from bulkstep.jit.strict.inference import function_of
 from bulkstep.jit.strict.mistakes import DOES_NOT_FIT
 from bulkstep.jit.strict.origins import Origins
+from bulkstep.jit.strict.staleness import Staleness
 from bulkstep.jit.strict.totals import IN_PLACE, Running, plain
 
 _WITH_OVERFLOW = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"}
@@ -132,15 +133,18 @@ class CheckedLower(Lower):
         self.context: BaseContext = _CheckedCasts(context)
         self.stand_ins: dict[str, Value] = {}  # These are used in the place of some variables' own values.
         self.origins = Origins(self)
+        self.staleness = Staleness(self.origins)
 
     def lower_inst(self, statement: ir.Stmt) -> None:
         if isinstance(statement, ir.Return) and isinstance(result := self.fndesc.restype, Running):
             raise refusal(result.fold.mistake, self.loc)
         if self.origins.is_needed:
             self.origins.check(statement)
+        self.staleness.check(statement)
         super().lower_inst(statement)
         if self.origins.is_needed:
             self.origins.note(statement)
+        self.staleness.note(statement)
 
     def typeof(self, name: str) -> types.Type:
         return plain(super().typeof(name))

@@ -46,7 +46,7 @@ class Origins:
     def check(self, statement: ir.Stmt) -> None:
         """Write the check that must come before this statement, if it assigns to a vector aggregator."""
         if isinstance(statement, ir.SetItem | ir.StaticSetItem) and self._is_running(statement.target):
-            self._require(statement.value, self._picked(statement.target, _index_of(statement)))
+            self._require(statement.value, self._picked(statement.target, index_of(statement)))
         elif isinstance(call := getattr(statement, "value", None), ir.Expr) and self._sets_vector(call):
             totals, value = call.args
             owner, name = self.types[totals.name], self.types[value.name].fold.name
@@ -61,12 +61,19 @@ class Origins:
             for part, cell in zip(origin, self._cells_of(statement.target), strict=True):
                 self.lower.builder.store(part, cell)
 
+    def running_operands(self, source: ir.Var | ir.Expr | ir.Arg) -> list[ir.Var]:
+        operands = source.list_vars() if isinstance(source, ir.Expr) else [source] if isinstance(source, ir.Var) else []
+        return [operand for operand in operands if self._is_running(operand)]
+
+    def address_of(self, variable: ir.Var) -> Value:
+        """Return the address of the first element that a running value was read from."""
+        return self._load(variable).address
+
     def _origin(self, target: ir.Var, source: ir.Var | ir.Expr | ir.Arg) -> _Elements:
         kind = self.types[target.name]
-        operands = source.list_vars() if isinstance(source, ir.Expr) else [source] if isinstance(source, ir.Var) else []
-        running = [operand for operand in operands if self._is_running(operand)]
+        running = self.running_operands(source)
         if running and getattr(source, "op", None) in ("getitem", "static_getitem"):
-            return self._picked(source.value, _index_of(source))
+            return self._picked(source.value, index_of(source))
         if running:
             return self._load(running[0])
         return self._whole(plain(kind), self.lower.loadvar(target.name)) if _is_running_vector(kind) else _UNKNOWN
@@ -127,7 +134,7 @@ class Origins:
         return self.cells[name]
 
 
-def _index_of(access: ir.Expr | ir.Stmt) -> ir.Var:
+def index_of(access: ir.Expr | ir.Stmt) -> ir.Var:
     """numba keeps a constant index as its value, with its variable beside it."""
     return access.index if isinstance(access.index, ir.Var) else access.index_var
 

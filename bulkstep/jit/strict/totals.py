@@ -128,10 +128,11 @@ def fold_in_call(function: object, arguments: Sequence[types.Type]) -> Fold | No
 def make_results_plain(signatures: dict[ir.Inst, Signature | None]) -> None:
     """numba's operations were typed on the plain values, and must be lowered on them. A helper keeps its own types."""
     for call, signature in list(signatures.items()):
-        if signature and isinstance(signature.return_type, Running) and not any(map(_is_guarded, signature.args)):
+        if signature and isinstance(signature.return_type, Running) and not any(map(is_guarded, signature.args)):
             del signatures[call]  # The dict refuses to overwrite.
             signatures[call] = signature.replace(return_type=signature.return_type.value)
 
 
-def _is_guarded(kind: types.Type) -> bool:
-    return isinstance(kind, Running | Totals) or (isinstance(kind, types.BaseTuple) and any(map(_is_guarded, kind)))
+def is_guarded(kind: types.Type) -> bool:
+    """Tell whether a value of this type is, or holds, the totals or a running value."""
+    return isinstance(kind, Running | Totals) or (isinstance(kind, types.BaseTuple) and any(map(is_guarded, kind)))
