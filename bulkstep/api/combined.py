@@ -14,8 +14,7 @@ def table(graph: Graph, of: Sequence[str] | str, **keywords: object) -> Result:
     Each keyword goes to every algorithm that takes it. `top` goes by the first algorithm's column.
     """
     options = take_run_keywords(keywords)
-    results = {
-        name: catalog()[name].function(graph, **share, **for_stage(options, name))
-        for name, share in share_out(items_of(of), keywords).items()
-    }
-    return combined(results)
+    shares = share_out(items_of(of), keywords)
+    in_order = sorted(shares, key=lambda name: name != "components")  # `radius` starts from its result.
+    results = {name: catalog()[name].function(graph, **shares[name], **for_stage(options, name)) for name in in_order}
+    return combined({name: results[name] for name in shares})

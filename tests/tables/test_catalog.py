@@ -1,6 +1,7 @@
 """What the description of an algorithm promises, for every algorithm that has one."""
 
 import shlex
+from unittest.mock import patch
 
 import pytest
 from harness import command, failure
@@ -8,7 +9,7 @@ from typer.main import get_command
 
 import bulkstep
 from bulkstep import monitor
-from bulkstep.api.algorithms.components import weak_components
+from bulkstep.api.algorithms.components import _labelled, weak_components
 from bulkstep.api.catalog import catalog
 from bulkstep.cli import app
 
@@ -96,3 +97,10 @@ def test_components_are_found_once_while_their_result_is_held():
     weak = bulkstep.components(graph)
     assert weak_components(graph) is weak
     assert weak_components(bulkstep.Graph.from_edges([1], [2])).summary["components"] == 1
+
+
+def test_a_table_finds_the_components_once():
+    star = bulkstep.Graph.from_edges([0] * 99, list(range(1, 100)), undirected=True)
+    with patch("bulkstep.api.algorithms.components._labelled", wraps=_labelled) as labelled:
+        columns = bulkstep.table(star, "radius,components", sketches=1).columns
+    assert labelled.call_count == 1 and columns[1] == "radius"
