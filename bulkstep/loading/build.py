@@ -16,7 +16,7 @@ from bulkstep.loading.edge_sources import LooseEdges
 from bulkstep.loading.encoding import LOADING, Encoded
 from bulkstep.loading.numbering import number_names
 from bulkstep.memory.budget import Budget
-from bulkstep.memory.sizing import COLUMN_COPIES, RankSize
+from bulkstep.memory.sizing import COLUMN_COPIES, RankSize, running_bytes
 from bulkstep.partitioners import Partitioner
 
 
@@ -53,7 +53,7 @@ def build_partition(
         else:
             pieces = in_bands(list(kept), code_count, shift)
     if budget.spills:
-        budget.require(LOADING, in_memory)
+        budget.require(LOADING, in_memory, running_bytes(size) + column_bytes)
     edges = LooseEdges(pieces, homes, type_of(no_payload))
     del homes
     return assemble(directory, edges, cleaning, partitioner, budget, is_mirrored)

@@ -88,9 +88,13 @@ class Budget:
             self.refuse(work, self.held() + max(size, afterwards) + working)
 
     def refuse(self, work: str, size: float, may_be_more: bool = False) -> NoReturn:
-        """Collective. Raise a ResourceError for `work`, which takes this rank to `size` bytes in all."""
-        needs = self._by_host(size)
-        fixed = self._by_host(self.held_at_first + sizing.spilling_bytes(self.share))
+        """Collective. Raise a ResourceError for `work`, which takes this rank to `size` bytes in all.
+
+        The figure must do for the next try, which may have more to compile, and whose buffers grow with its budget.
+        """
+        growth = max(sizing.buffer_bytes(size + sizing.COMPILER_BYTES) - self.buffer_bytes, 0)
+        needs = self._by_host(size + sizing.COMPILER_BYTES + growth)
+        fixed = self._by_host(self.held_at_first + sizing.COMPILER_BYTES + sizing.spilling_bytes(self.share))
         host = (needs / self._limits).argmax()
         limit, ranks = self._limits[host], np.count_nonzero(self._hosts == host)
         needed = spelled_size(_MARGIN * max(needs[host], limit))

@@ -10,6 +10,7 @@ import numpy as np
 
 PROCESS_BYTES = 182 << 20  # Python, numba, Arrow and MPI
 SPARE_BYTES = 32 << 20  # for compiled code and the buffers of readers and writers
+COMPILER_BYTES = 160 << 20  # for what numba and LLVM keep after a run has had to compile
 WINDOW_BYTES = 32 << 20  # for the mapped pages of scratch files, and the batch in hand
 FILLED_BY_CHOICE = 0.95  # Edges stay in memory only if that leaves room for the errors of this model.
 
@@ -69,12 +70,22 @@ def assembly_bytes(size: RankSize, ranks: int, changes_rows: bool) -> float:
 
 
 def loading_bytes(names: float, text_bytes: float, ranks: int) -> float:
-    """Estimate all the vertex data of a load, as far as the distinct names that one rank has read can tell it."""
+    """Estimate the vertex data of a load and a run, as far as the distinct names that a rank has read can tell it."""
     vertices = names / min(ranks, 1.4)  # The ranks have many names in common.
     assembly = (
         assembly_bytes(RankSize(vertices, names - vertices, 0), ranks, changes_rows=False) + 12 * names + text_bytes
     )
-    return max(numbering_bytes(names, text_bytes), assembly)
+    running = running_bytes(RankSize(vertices, names - vertices, np.inf)) + 8 * vertices + text_bytes
+    return max(numbering_bytes(names, text_bytes), assembly, running)
+
+
+def running_bytes(size: RankSize) -> float:
+    """Estimate the vertex data of a graph and a run on it, for a load that cannot know which program will follow.
+
+    It allows for rows in a second direction, and for a state of two numbers and a message of one.
+    """
+    kept = 1.5 * partition_bytes(size) + program_bytes(size, 16, 8) + 20 * size.ghosts
+    return kept + max(layout_bytes(size), reversal_bytes(size), result_bytes(size, 16))
 
 
 def partition_bytes(size: RankSize) -> float:

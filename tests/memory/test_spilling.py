@@ -32,6 +32,7 @@ TINY = "600K"
 SMALL_SIZES = {
     "memory.budget.resident_bytes": lambda: (0, 0),
     "memory.sizing.SPARE_BYTES": 0,
+    "memory.sizing.COMPILER_BYTES": 0,
     "memory.sizing.WINDOW_BYTES": 0,
     "memory.pages.WINDOW_ITEMS": 5000,
     "memory.pages.MAPPED_BYTES": 0,
@@ -374,3 +375,20 @@ def test_bad_options_are_refused_before_reading(tmp_path):
 def test_sizes_are_binary_and_rounded_up():
     assert {parse_size(size) for size in ["2G", "2g", "2GB", "2 GiB", "2048M", "2.0G", 2**31, str(2**31)]} == {2**31}
     assert [spelled_size(size) for size in (8, 2**31, 2**31 + 1, 700 << 20)] == ["8B", "2G", "2.1G", "700M"]
+
+
+@pytest.mark.parametrize("work", ["pagerank", "components", "link"])
+def test_the_first_figure_of_a_refusal_is_enough(tmp_path, work):
+    path = tmp_path / "pairs.csv"
+    pyarrow.csv.write_csv(pa.table({"source": np.arange(50_000), "target": np.arange(50_000) // 3}), path)
+
+    def run(memory):
+        if work == "link":
+            return bulkstep.link(path, id="source", on="target", memory=memory)
+        return getattr(bulkstep, work)(bulkstep.read_graph(path, memory=memory))
+
+    with in_miniature():
+        for memory in ("300K", "2M", "3M"):
+            with pytest.raises(bulkstep.ResourceError) as refusal:
+                run(memory)
+            assert run(str(refusal.value).partition("Give --memory ")[2].partition(",")[0]).num_rows == 50_000

@@ -39,7 +39,7 @@ from bulkstep.loading.edge_sources import LooseEdges
 from bulkstep.loading.records import LINKING, Records
 from bulkstep.memory.budget import Budget
 from bulkstep.memory.pages import give_back_pages
-from bulkstep.memory.sizing import RankSize, record_bytes
+from bulkstep.memory.sizing import RankSize, record_bytes, running_bytes
 from bulkstep.memory.spool import Spool
 from bulkstep.wording import counted, flag, joined, quoted
 
@@ -89,7 +89,7 @@ def link(
         monitor.note(f"{counted(report.rows, 'row')}: {counted(directory.starts[-1], 'record')}, linked by {linking}")
         # The records need so much whatever their links, and a refusal should not wait for the matching.
         if records.must_spill(needed := record_bytes(len(directory.names))):
-            budget.require(LINKING, needed)
+            budget.require(LINKING, needed, running_bytes(RankSize(len(directory.names), 0, np.inf)))
         at_homes = records.at_homes(kept) if kept else None
         ends = Spool(budget)
         sharing = [add_links(column, records, max_shared, reading.missing, ends) for column in columns]
@@ -164,7 +164,7 @@ def _partition_of(ends: Spool, directory: Directory, budget: Budget) -> Partitio
         for place in range(len(ends.arrays)):
             ends.replace(place, ends.arrays[place].astype(np.uint32, copy=False))
             give_back_pages()
-    budget.require(LINKING, in_memory)
+    budget.require(LINKING, in_memory, running_bytes(size))
     batches = list(map(EdgeList, ends.arrays[::2], ends.arrays[1::2]))
     ends.arrays.clear()
     return assemble(directory, LooseEdges(batches, homes, None), Cleaning(), PARTITIONER, budget)

@@ -53,12 +53,13 @@ def _by_buckets(column: str, records: Records) -> Iterator[Groups]:
     del piece, cells, buckets, ordered
 
     mean_bytes = comm.sum(sum(spool.column_bytes.values())) / max(comm.sum(spool.num_rows), 1)
+    running = sizing.running_bytes(sizing.RankSize(len(records.directory.names), 0, np.inf))
     for first, stop in pairwise(_cuts(counts, mean_bytes, budget)):
         monitor.progress(f"Matching {column}", fraction=first / len(counts))
         count = counts[first:stop].sum()
-        budget.require(LINKING, count * mean_bytes + sizing.sieve_bytes(count))
+        budget.require(LINKING, count * mean_bytes + sizing.sieve_bytes(count), running)
         candidates = sieved(pa.Table.from_batches([_copy_of(batch, first, stop) for batch in spool], schema), comm)
-        budget.require(LINKING, sizing.grouping_bytes(len(candidates.ranks), candidates.size))
+        budget.require(LINKING, sizing.grouping_bytes(len(candidates.ranks), candidates.size), running)
         yield shared_values(candidates, comm)
         del candidates
 

@@ -27,7 +27,7 @@ from bulkstep.loading.store.manifest import Manifest, read_manifest
 from bulkstep.loading.store.options import as_options, check_reading, combined_cleaning, remaining_cleaning
 from bulkstep.loading.store.share import Share
 from bulkstep.memory.budget import Budget
-from bulkstep.memory.sizing import COLUMN_COPIES, RankSize, most_ghosts
+from bulkstep.memory.sizing import COLUMN_COPIES, RankSize, most_ghosts, running_bytes
 from bulkstep.partitioners import Partitioner
 from bulkstep.tables.joining import align, side_by_side
 from bulkstep.wording import joined
@@ -111,7 +111,7 @@ def _plan(manifest: Manifest, cleaning: Cleaning, weighted: bool, budget: Budget
     others = sizes["names"] + _SHARE_BYTES * size.vertices + COLUMN_COPIES * columns
     in_memory = plan_assembly(size, cleaning, budget, size.row_bytes + others) + others
     if budget.spills:
-        budget.require(LOADING, in_memory)
+        budget.require(LOADING, in_memory, running_bytes(size) + others)
 
 
 def _cached_partition(share: Share, cleaning: Cleaning, partitioner: str, cache: LayoutCache) -> Partition:
