@@ -14,6 +14,7 @@ u64 = np.uint64
 
 _MULTIPLIER = u64(0x9E3779B97F4A7C15)
 _EMPTY = -1
+_ROOMY_ENTRIES = 1 << 16  # A small table is kept a quarter full, for speed. A hub's fills further, to save memory.
 
 
 def with_plain_mirrors(rows: Rows, mirrors: Rows, first_address: int, budget: Budget) -> Rows:
@@ -21,7 +22,8 @@ def with_plain_mirrors(rows: Rows, mirrors: Rows, first_address: int, budget: Bu
     most = rows.starts + mirrors.starts
     starts, targets, _ = empty_rows(most, rows.targets.dtype, None, budget)
     starts = np.zeros_like(starts)
-    table = np.empty((8 * mirrors.degrees.max(initial=1), 2), np.int64)  # What stays untouched takes no memory.
+    most_entries = 3 * mirrors.degrees.max(initial=0) + 2 * _ROOMY_ENTRIES
+    table = np.empty((most_entries, 2), np.int64)  # What stays untouched takes no memory.
     for slots in slot_batches(most):
         _merge_rows(slots.start, slots.stop, first_address, rows[:2], mirrors[:2], table, starts, targets)
     return Rows(starts, targets[: starts[-1]], None)
@@ -43,7 +45,7 @@ def _merge_rows(
     for slot in range(first_slot, stop_slot):
         backward = range(u64(mirrors[0][slot]), u64(mirrors[0][slot + 1]))
         bits = u64(1)
-        while u64(1) << bits < u64(4 * len(backward)):
+        while u64(1) << bits < u64(min(4 * len(backward), 4 * len(backward) // 3 + _ROOMY_ENTRIES)):
             bits += u64(1)
         for i in range(u64(1) << bits):
             table[i, 0], table[i, 1] = _EMPTY, 0
