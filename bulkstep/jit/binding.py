@@ -23,10 +23,8 @@ def bind(kernel: Callable[..., Returned], *fixed: object) -> Callable[..., Retur
             key = compute_fingerprint(others)
         except NotImplementedError:  # numba has no quick way to tell the type of a text or an enum.
             return kernel(*fixed, *others)
-        if known := machine_code.get(key):
-            return known(*fixed, *others)
-        returned = kernel(*fixed, *others)
-        machine_code[key] = dispatcher.get_overload(tuple(map(dispatcher.typeof_pyval, (*fixed, *others))))
-        return returned
+        if key not in machine_code:
+            machine_code[key] = dispatcher._compile_for_args(*fixed, *others)  # as numba does for types that are new
+        return machine_code[key](*fixed, *others)
 
     return call

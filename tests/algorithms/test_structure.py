@@ -179,7 +179,7 @@ def test_radius_counts_no_more_pairs_than_the_components_hold(sketches):
 
 
 def check_resuming(folder):
-    graph, _ = sparse_graph(600, 900)
+    graph, _ = sparse_graph(600, 1800)
     algorithms = [bulkstep.cores, bulkstep.harmonic, bulkstep.diameter]
     algorithms += [partial(bulkstep.components, strong=True), partial(bulkstep.betweenness, samples=20)]
     for number, algorithm in enumerate(algorithms):

@@ -115,7 +115,8 @@ def test_an_empty_graph_and_marks_on_estimates(tmp_path):
 def test_a_long_graph_is_announced_before_the_radii(undirected, tmp_path, monkeypatch):
     notes = []
     monkeypatch.setattr(bulkstep.monitor, "note", notes.append)
-    graph = bulkstep.Graph.from_edges(range(150), range(1, 151), undirected=undirected)
+    # The lone vertices make it too large for exact radii, which are quick and need no warning.
+    graph = bulkstep.Graph.from_edges(range(150), range(1, 151), vertices=range(3000), undirected=undirected)
     assert bulkstep.report(graph, tmp_path / "report.html").summary["diameter"] == 150
     assert any("150 hops across" in note for note in notes)
 
