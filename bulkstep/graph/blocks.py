@@ -24,11 +24,11 @@ from bulkstep.graph.ranges import Ranges
 from bulkstep.graph.rows import NO_WEIGHTS, slot_batches
 from bulkstep.jit import inline, kernel
 from bulkstep.jit.intrinsics import borrow, trailing_zeros
+from bulkstep.memory.sizing import block_edges
 
 FULL_BUNDLE = 16
 BLOCK_BYTES = 1 << 20
 PIECE_BYTES = 8 << 20
-DENSE_BLOCK = 8  # edges for each slot
 CELL_EDGES = 2048
 
 RUN = np.dtype(
@@ -73,7 +73,7 @@ def build_blocks(adjacency: Adjacency, block_size: int, piece_size: int, weighte
     starts, targets, _ = adjacency.rows
     weights = adjacency.rows.weights_or_empty if weighted else NO_WEIGHTS
     # Hubs get narrower blocks, which fit a faster cache, since their bundles are long enough as it is.
-    most_edges = min(max(DENSE_BLOCK * adjacency.slot_count, 1 << 16), 1 << 31)
+    most_edges = int(block_edges(adjacency.slot_count))
     source_ranges = list(slot_batches(starts, most_edges, block_size))
     tile_size = min(_tile_size(adjacency.slot_count, len(targets) // (len(source_ranges) + 1)), piece_size)
     owner_starts = group_starts(np.array([adjacency.own_count, *adjacency.ghosts.wanted]))

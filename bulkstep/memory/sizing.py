@@ -103,9 +103,14 @@ def moving_bytes(size: RankSize) -> float:
     return 32 * size.vertices + 12 * size.slots
 
 
+def block_edges(slots: float) -> float:
+    """Return the most edges in one block. Eight for each slot sweep fastest, but a large graph must save memory."""
+    return min(max(4 * slots, min(8 * slots, 1 << 24), 1 << 16), 1 << 31)
+
+
 def layout_bytes(size: RankSize) -> float:
     """Estimate the memory that it takes to lay out the blocks: the cells of one block, and the runs of all."""
-    cells = min(8 * size.slots, size.edges) * size.edge_bytes
+    cells = min(block_edges(size.slots), size.edges) * size.edge_bytes
     return cells + min(size.edges / 2, 40 * size.slots)
 
 
