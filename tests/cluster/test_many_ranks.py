@@ -40,11 +40,16 @@ def test_every_built_in_gives_its_usual_answer_on_64_ranks(tmp_path):
     many.mkdir()
     answer_all(one)
     on_ranks(64, answer_all, many, timeout=3600)
+    check_same_answers(one, many)
+
+
+def check_same_answers(one, many):
     assert len(list(one.iterdir())) > len(catalog())
     for file in one.iterdir():
         expected, found = pq.read_table(file), pq.read_table(many / file.name)
         assert found.schema == expected.schema, file.name
         for field in expected.schema:
-            values = expected[field.name].to_pylist()
-            usual = pytest.approx(values, rel=1e-9) if pa.types.is_floating(field.type) else values
-            assert found[field.name].to_pylist() == usual, (file.name, field.name)
+            if pa.types.is_floating(field.type):  # A null becomes NaN, which must be in the same place.
+                np.testing.assert_allclose(found[field.name], expected[field.name], rtol=1e-9, err_msg=file.name)
+            else:
+                assert found[field.name].equals(expected[field.name]), (file.name, field.name)
