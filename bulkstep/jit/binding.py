@@ -8,14 +8,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba._dispatcher import compute_fingerprint
-from numba.core.dispatcher import Dispatcher
 
 Returned = TypeVar("Returned")
 
 
 def bind(kernel: Callable[..., Returned], *fixed: object) -> Callable[..., Returned]:
     """Do as `functools.partial` does, but work out the types of the `fixed` arguments only once."""
-    dispatcher = cast(Dispatcher, kernel)
+    compile_for = cast(Any, kernel)._compile_for_args  # numba itself calls this for types that are new to it.
     machine_code: dict[bytes, Callable[..., Returned]] = {}  # by the types of the other arguments
 
     def call(*others: Any) -> Returned:
@@ -24,7 +23,7 @@ def bind(kernel: Callable[..., Returned], *fixed: object) -> Callable[..., Retur
         except NotImplementedError:  # numba has no quick way to tell the type of a text or an enum.
             return kernel(*fixed, *others)
         if key not in machine_code:
-            machine_code[key] = dispatcher._compile_for_args(*fixed, *others)  # as numba does for types that are new
+            machine_code[key] = compile_for(*fixed, *others)
         return machine_code[key](*fixed, *others)
 
     return call
