@@ -73,7 +73,7 @@ def build_blocks(adjacency: Adjacency, block_size: int, piece_size: int, weighte
     starts, targets, _ = adjacency.rows
     weights = adjacency.rows.weights_or_empty if weighted else NO_WEIGHTS
     # Hubs get narrower blocks, which fit a faster cache, since their bundles are long enough as it is.
-    most_edges = int(block_edges(adjacency.slot_count))
+    most_edges = max(int(block_edges(adjacency.slot_count)), 1 << 16)
     source_ranges = list(slot_batches(starts, most_edges, block_size))
     tile_size = min(_tile_size(adjacency.slot_count, len(targets) // (len(source_ranges) + 1)), piece_size)
     owner_starts = group_starts(np.array([adjacency.own_count, *adjacency.ghosts.wanted]))

@@ -105,7 +105,7 @@ def moving_bytes(size: RankSize) -> float:
 
 def block_edges(slots: float) -> float:
     """Return the most edges in one block. Eight for each slot sweep fastest, but a large graph must save memory."""
-    return min(max(4 * slots, min(8 * slots, 1 << 24), 1 << 16), 1 << 31)
+    return min(max(4 * slots, min(8 * slots, 1 << 24)), 1 << 31)
 
 
 def layout_bytes(size: RankSize) -> float:
