@@ -87,9 +87,8 @@ class Comm:
         if self.size > 1:
             try:
                 self.wait([self.mpi.Iallreduce(own, totals)])
-            except (
-                BaseException
-            ):  # MPI may yet use the buffers, and mpi4py ties them to every request but a reduction's.
+            except BaseException:
+                # MPI may yet use the buffers, and mpi4py ties them to every request but a reduction's.
                 _abandoned_buffers.extend((own, totals))
                 raise
         return totals

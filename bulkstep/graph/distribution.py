@@ -87,7 +87,7 @@ def _group_by_owner(
     owners = borrow(owners)
     counts = np.zeros(len(owners.starts) - 1, np.int64)
     cursors = np.zeros(len(owners.starts), np.int64)
-    if _have_one_owner(sources, owners):  # This is usual, and four times as fast.
+    if _have_one_owner(sources, owners):  # This is usual, and needs no look-up for each edge.
         owner = find(owners, sources[0])
         counts[owner] = len(sources)
         first = owners.starts[owner]

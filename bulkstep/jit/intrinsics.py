@@ -175,9 +175,8 @@ def moved_to(typing: TypingContext, array: types.Array, address: types.Type) -> 
     def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
         view = context.make_array(array)(context, builder, arguments[0])
         view.data = builder.inttoptr(arguments[1], view.data.type)
-        view.shape = builder.insert_value(
-            view.shape, cgutils.intp_t(types.intp.maxval), 0
-        )  # NUMBA_BOUNDSCHECK reads it.
+        # NUMBA_BOUNDSCHECK reads the length.
+        view.shape = builder.insert_value(view.shape, cgutils.intp_t(types.intp.maxval), 0)
         view.meminfo = cgutils.get_null_value(view.meminfo.type)
         return view._getvalue()
 

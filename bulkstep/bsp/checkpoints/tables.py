@@ -10,9 +10,8 @@ from bulkstep.bsp.messages.arrays import Arrays
 from bulkstep.bsp.priorities import NO_PRIORITY
 from bulkstep.bsp.worker import Worker
 
-Listed = tuple[
-    np.ndarray, np.ndarray
-]  # It holds a slot for each value, where a vertex may have any number, as of messages.
+# It holds a slot for each value, where a vertex may have any number, as of messages.
+Listed = tuple[np.ndarray, np.ndarray]
 
 
 def batches_of(worker: Worker) -> Iterator[Columns]:

@@ -195,9 +195,8 @@ class CheckedLower(Lower):
 
     def lower_setitem(self, target: ir.Var, index: ir.Var, value: ir.Var, signature: Signature) -> Value:
         self._refuse_flat(target)
-        if isinstance(
-            self.typeof(value.name), types.List | types.BaseTuple
-        ):  # A single number is checked as it is cast.
+        # A single number is checked as it is cast.
+        if isinstance(self.typeof(value.name), types.List | types.BaseTuple):
             self._check_conversion(value, self.typeof(target.name))
         with self._casting(container=bare(self.typeof(target.name))):
             return super().lower_setitem(target, index, value, signature)
