@@ -11,21 +11,31 @@ from typing import Annotated, NoReturn
 import typer
 
 from bulkstep import __version__
+from bulkstep.api.catalog import catalog
 from bulkstep.comm import launch, library, parent
 from bulkstep.comm.relaunch import take_parents_descriptors
-from bulkstep.commands import algorithms, doctor, generate, link, parse, pegasus, programs, reports, stores, table
+from bulkstep.commands import algorithms
 from bulkstep.commands.help import SectionedGroup
 from bulkstep.commands.repeats import refuse_repeated_options
 from bulkstep.errors import BulkstepError
 from bulkstep.io.standard_output import guard_standard_output
 from bulkstep.wording import printable
 
-app = typer.Typer(cls=SectionedGroup, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for group in (algorithms, link, table, programs, stores, doctor, reports, pegasus):
-    app.add_typer(group.app)
-app.add_typer(generate.app, name="generate", cls=SectionedGroup, rich_help_panel="Tools")
-app.add_typer(parse.app, name="parse", cls=SectionedGroup, rich_help_panel="Tools")
-refuse_repeated_options(app)
+
+def command_line(first_word: str = "") -> typer.Typer:
+    """Assemble the commands. An algorithm that is named gets no company, since each command takes time to build."""
+    app = typer.Typer(cls=SectionedGroup, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_bulkstep)
+    app.add_typer(algorithms.commands_for([first_word] if first_word in catalog() else catalog()))
+    if first_word not in catalog():
+        from bulkstep.commands import doctor, generate, link, parse, pegasus, programs, reports, stores, table
+
+        for group in (link, table, programs, stores, doctor, reports, pegasus):
+            app.add_typer(group.app)
+        app.add_typer(generate.app, name="generate", cls=SectionedGroup, rich_help_panel="Tools")
+        app.add_typer(parse.app, name="parse", cls=SectionedGroup, rich_help_panel="Tools")
+    refuse_repeated_options(app)
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -34,7 +44,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _bulkstep(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
@@ -55,9 +64,8 @@ def main() -> NoReturn:
     take_parents_descriptors()
     atexit.register(parent.say_goodbye)
     guard_standard_output()
-    _keep_only(sys.argv[1:2])
     try:
-        status = app(prog_name="bulkstep", standalone_mode=False)
+        status = command_line(*sys.argv[1:2])(prog_name="bulkstep", standalone_mode=False)
         sys.stdout.flush()
     except BulkstepError as error:
         _fail(str(error), on_every_rank=error.agreed)
@@ -75,13 +83,6 @@ def main() -> NoReturn:
     if status:  # it was interrupted, or one of the shell's commands failed
         library.abort_all_ranks(status)
     sys.exit(status)
-
-
-def _keep_only(names: list[str]) -> None:
-    """If one of these names is an algorithm's, drop the other commands. typer takes a millisecond to build each."""
-    if named := [command for command in algorithms.app.registered_commands if command.name in names]:
-        app.registered_groups = []
-        app.registered_commands = named
 
 
 def _fail(message: str, on_every_rank: bool = False, status: int = 1) -> NoReturn:

@@ -7,7 +7,7 @@ import typer
 from harness import command
 
 from bulkstep import monitor
-from bulkstep.cli import app
+from bulkstep.cli import command_line
 from bulkstep.commands import warming
 from bulkstep.jit import kernel
 
@@ -18,7 +18,7 @@ def leaves(group, path=()):
 
 
 def test_every_command_has_plain_help_and_an_example_that_parses(capsys):
-    root = typer.main.get_command(app)
+    root = typer.main.get_command(command_line())
     for path, leaf in leaves(root):
         root.main([*path, "--help"], "bulkstep", standalone_mode=False)
         text = capsys.readouterr().out
@@ -42,7 +42,7 @@ def test_the_shell_is_offered_completions(line, offered):
 def test_after_warming_a_job_compiles_nothing(tmp_path, monkeypatch, capfd):
     """Only one algorithm is warmed, since all of them take minutes."""
     monkeypatch.setattr(warming, "catalog", lambda: ["pagerank"])
-    app(["doctor", "--warm", "--ranks", "1"], standalone_mode=False)
+    command_line()(["doctor", "--warm", "--ranks", "1"], standalone_mode=False)
     assert "warmed:" in capfd.readouterr().out
     (tmp_path / "g.csv").write_text("from,to,weight\nhome,docs,2\ndocs,home,1\ndocs,blog,1\n")
     assert "Compiling" not in command("pagerank", tmp_path / "g.csv", "--weighted").stderr

@@ -1,7 +1,7 @@
 """Running a vertex program on a graph."""
 
 import copy
-from collections.abc import Collection, Set
+from collections.abc import Callable, Collection, Set
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,9 @@ from bulkstep.api.results.program_tables import emitted_table, records_as_arrow
 from bulkstep.bsp.attributes import SharedAttributes, class_attributes_copied
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.checkpoints.checkpointer import Checkpointer
-from bulkstep.bsp.compiled.worker import CompiledWorker
 from bulkstep.bsp.diagnosis import explain_exception
 from bulkstep.bsp.fields import Fields
 from bulkstep.bsp.footprint import make_room_for
-from bulkstep.bsp.interpreted.worker import InterpretedWorker
 from bulkstep.bsp.kinds import VertexId, id_fields_of
 from bulkstep.bsp.per_partition.worker import PartitionWorker
 from bulkstep.bsp.program import VertexProgram, names_vertices, parameter_types
@@ -29,6 +27,7 @@ from bulkstep.bsp.supersteps import run_supersteps
 from bulkstep.bsp.worker import Worker
 from bulkstep.defaults import SEED
 from bulkstep.errors import ProgramError
+from bulkstep.graph.partition import Partition
 from bulkstep.io.files.paths import Location
 
 
@@ -65,7 +64,7 @@ def run(
             raise ProgramError(
                 f"{blueprint.name} holds Python objects in its state or messages, so it needs --interpreted"
             )
-    worker_class = PartitionWorker if blueprint.per_partition else InterpretedWorker if interpreted else CompiledWorker
+    worker_class = PartitionWorker if blueprint.per_partition else _vertex_worker(interpreted)
     attributes = SharedAttributes(program, blueprint, graph.comm)
     with class_attributes_copied(type(program)):
         attributes.share_first_values()
@@ -97,6 +96,17 @@ def run(
     if graph.partition.placement.budget.spills:
         graph.partition.placement.budget.release_freed_memory()
     return result
+
+
+def _vertex_worker(interpreted: bool) -> Callable[[Partition, VertexProgram, Blueprint], Worker]:
+    """Each is slow to import, and a run needs only one."""
+    if interpreted:
+        from bulkstep.bsp.interpreted.worker import InterpretedWorker
+
+        return InterpretedWorker
+    from bulkstep.bsp.compiled.worker import CompiledWorker
+
+    return CompiledWorker
 
 
 def _replace_names_by_ids(program: VertexProgram, graph: Graph) -> None:

@@ -38,6 +38,7 @@ _SETTINGS = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",  # Open MPI 5 still knows `sm` by this name.
     "UCX_TLS": "self,sysv",
+    "UCX_MEM_MMAP_HOOK_MODE": "none",  # The hooks serve network cards, and take 40 ms to install.
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
     # Batches get transparent huge pages, as NumPy's large arrays do. Each reuses the memory that the last one freed.

@@ -1,7 +1,7 @@
 """A command for each algorithm in the catalog, made from its description."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
 import typer
@@ -13,8 +13,6 @@ from bulkstep.commands.options import option, with_option_groups
 from bulkstep.wording import flag
 
 PANEL = "Algorithms"
-
-app = typer.Typer()
 
 
 def as_command_parameter(name: str, parameter: Parameter, panel: str | None = None) -> inspect.Parameter:
@@ -41,7 +39,14 @@ def given(keywords: Keywords) -> Keywords:
     return {name: value for name, value in keywords.items() if value not in (None, [])}
 
 
-def _add_command(algorithm: Algorithm) -> None:
+def commands_for(names: Iterable[str]) -> typer.Typer:
+    app = typer.Typer()
+    for name in names:
+        _add_command(app, catalog()[name])
+    return app
+
+
+def _add_command(app: typer.Typer, algorithm: Algorithm) -> None:
     def command(job: Job, **keywords: object) -> None:
         job.run(Task.of(algorithm, given(keywords)))
 
@@ -50,7 +55,3 @@ def _add_command(algorithm: Algorithm) -> None:
     text = command_help(summary, f"{algorithm.name} {algorithm.example}", columns)
     parameters = [as_command_parameter(name, parameter) for name, parameter in algorithm.parameters.items()]
     app.command(algorithm.name, help=text, rich_help_panel=PANEL)(with_parameters(command, parameters))
-
-
-for _algorithm in catalog().values():
-    _add_command(_algorithm)

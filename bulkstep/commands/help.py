@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
+from bulkstep.commands.plain_values import pass_plain_values
+
 if TYPE_CHECKING:
     from typer._click import Context, HelpFormatter, Parameter
 
@@ -38,6 +40,10 @@ def _hanging(start: str, text: str) -> str:
 class SectionedCommand(TyperCommand):
     """A command whose options are listed under their panels' titles, without the names of Python's types."""
 
+    def parse_args(self, ctx: "Context", args: list[str]) -> list[str]:
+        pass_plain_values(self, ctx)
+        return super().parse_args(ctx, args)
+
     def collect_usage_pieces(self, ctx: "Context") -> list[str]:
         arguments = [each for each in self.params if isinstance(each, TyperArgument)]
         return [*(f"{each.metavar}" if each.required else f"[{each.metavar}]" for each in arguments), "[OPTIONS]"]
@@ -48,6 +54,10 @@ class SectionedCommand(TyperCommand):
 
 class SectionedGroup(TyperGroup):
     """A group that lists its commands first, under their panels' titles."""
+
+    def parse_args(self, ctx: "Context", args: list[str]) -> list[str]:
+        pass_plain_values(self, ctx)
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: "Context", formatter: "HelpFormatter") -> None:
         commands = [

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-import bulkstep
 from bulkstep.api.catalog import Algorithm, Keywords, Setting
 from bulkstep.api.parameters import check_run_options
 from bulkstep.commands.delivery import check_by, check_destinations, deliver, finish
@@ -59,11 +58,13 @@ class Job:
         check_by(self.writing, None if self.reading.attributes or is_stored else task.columns)
         reading = self.reading.keywords() | dict(task.reading)
         with session(self.ranks, self.quiet, is_large(self.graphs)) as comm:
+            from bulkstep.api.graph import read_graph
+
             inputs = [*self.graphs, *reading["vertices"], *task.reads]
             check_destinations(inputs, task.writes, self.running, self.writing, comm)
             setting = Setting(comm, self.reading.encoding, self.writing.top, self.writing.by, not self.writing.output)
             keywords = task.prepare(task.keywords, setting) if task.prepare else task.keywords
-            graph = bulkstep.read_graph(self.graphs, comm=comm, **reading)
+            graph = read_graph(self.graphs, comm=comm, **reading)
             result = task.compute(graph, **keywords, **asdict(self.running))
             writing = replace(self.writing, top=None) if "top" in keywords else self.writing  # It has been applied.
             result = finish(result, writing, self.reading.encoding)

@@ -18,7 +18,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import llvmlite
+import llvmlite.binding
 import numba
 import numpy as np
 from numba import types
@@ -26,7 +26,7 @@ from numba.core import serialize, sigutils
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.registry import CPUDispatcher
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 
 from bulkstep import monitor
 from bulkstep.errors import InputError
@@ -161,7 +161,7 @@ class _Entry:
             return None
         if stored[:32] != self._checksum(stored[32:]):
             return None
-        rtsys.initialize(context)
+        _link_runtime()
         try:
             return CompileResult._rebuild(context, *pickle.loads(stored[32:]))
         except (ImportError, AttributeError):  # It names a class of the user's that has moved.
@@ -183,6 +183,13 @@ class _Entry:
     def _checksum(self, payload: bytes) -> bytes:
         """The checksum covers the name too, so that one entry cannot stand in for another."""
         return hashlib.sha256(self.path.name.encode() + payload).digest()
+
+
+@cache
+def _link_runtime() -> None:
+    """Name numba's allocator to the linker. numba would also compile the rest of its runtime, which an entry holds."""
+    for name, address in _nrt_python.c_helpers.items():
+        llvmlite.binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 def _is_trusted(status: os.stat_result, forbidden_modes: int) -> bool:

@@ -152,10 +152,20 @@ def _is_known_by_name(value: object) -> bool:
 @cache
 def _engine_digest(module: str) -> bytes:
     """Return a digest of the source of one of bulkstep's modules, and of all that it imports from."""
-    reached, waiting = set(), [module]
+    reached, waiting = {module}, [module]
     while waiting:
-        if (name := waiting.pop()) not in reached and name.startswith("bulkstep."):
-            reached.add(name)
-            waiting += [getattr(value, "__module__", None) or "" for value in vars(sys.modules[name]).values()]
-    sources = (Path(sys.modules[name].__file__ or "").read_bytes() for name in sorted(reached))
-    return hashlib.sha256(b"".join(sources)).digest()
+        new = _imported_from(waiting.pop()) - reached
+        reached |= new
+        waiting += new
+    return hashlib.sha256(b"".join(map(_source_digest, sorted(reached)))).digest()
+
+
+@cache
+def _imported_from(module: str) -> set[str]:
+    names = (getattr(value, "__module__", None) or "" for value in vars(sys.modules[module]).values())
+    return {name for name in names if name.startswith("bulkstep.")}
+
+
+@cache
+def _source_digest(module: str) -> bytes:
+    return hashlib.sha256(Path(sys.modules[module].__file__ or "").read_bytes()).digest()

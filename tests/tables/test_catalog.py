@@ -11,9 +11,9 @@ import bulkstep
 from bulkstep import monitor
 from bulkstep.api.algorithms.components import _labelled, weak_components
 from bulkstep.api.catalog import catalog
-from bulkstep.cli import app
+from bulkstep.cli import command_line
 
-COMMANDS = get_command(app).commands
+COMMANDS = get_command(command_line()).commands
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def test_the_help_names_the_columns_and_has_an_example_that_parses(name):
 
 
 def test_algorithms_come_first_in_the_help(capsys):
-    app(["--help"], standalone_mode=False)
+    command_line()(["--help"], standalone_mode=False)
     text = capsys.readouterr().out
     assert text.index("Algorithms") < text.index("pagerank") < min(text.index("import"), text.index("doctor"))
 

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from bulkstep import BulkstepError
-from bulkstep.cli import app
+from bulkstep.cli import command_line
 
 FILES = {
     "g.txt": "p q 1\nq p 1\nx y 2\ny x 2\nq x 3\n",
@@ -30,7 +30,7 @@ def bulkstep(tmp_path, monkeypatch, capfd):
         (tmp_path / name).write_text(text)
 
     def run(line):
-        app(shlex.split(line), standalone_mode=False)
+        command_line()(shlex.split(line), standalone_mode=False)
         return capfd.readouterr()
 
     return run

@@ -11,7 +11,7 @@ from harness import COMMAND, calling, execute
 from typer.testing import CliRunner
 
 from bulkstep import parsers
-from bulkstep.cli import app
+from bulkstep.cli import command_line
 from bulkstep.comm.group import Comm
 from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.errors import InputError, OutputError
@@ -111,7 +111,7 @@ def test_a_standard_output_that_fails_is_one_message(redirection):
 )
 def test_an_option_given_twice(line, message):
     with pytest.raises(InputError, match=message):
-        CliRunner().invoke(app, line.split(), catch_exceptions=False)
+        CliRunner().invoke(command_line(), line.split(), catch_exceptions=False)
 
 
 @pytest.mark.parametrize("parse", [parsers.parse_ids, parsers.parse_ips, parsers.parse_tokens])
