@@ -144,6 +144,7 @@ def _lay_out(cells: _Cells, places: np.ndarray, layout: Blocks, first_edge: int,
     present = np.zeros(len(places), np.uint32)
     next_bundle, next_edge = np.zeros(FULL_BUNDLE + 1, np.int64), np.zeros(FULL_BUNDLE + 1, np.int64)
     bundle_counts = np.zeros(FULL_BUNDLE + 1, np.int64)
+    opened = np.empty(len(pairs) // FULL_BUNDLE + 1, np.uint16)  # the targets of a cell's full bundles
     run_count = 0
     for tile in range(len(tile_starts) - 1):
         if cell_starts[tile] == cell_starts[tile + 1]:
@@ -169,21 +170,22 @@ def _lay_out(cells: _Cells, places: np.ndarray, layout: Blocks, first_edge: int,
 
         for target in targets:
             _reserve_short_bundle(target, places[target], next_bundle, next_edge, layout.targets)
-        full_bundle, full_edge = next_bundle[FULL_BUNDLE], next_edge[FULL_BUNDLE]
+        open_count, full_edge = u64(0), next_edge[FULL_BUNDLE]
         for i in range(u64(cell_starts[tile]), u64(cell_starts[tile + 1])):
             place = places[u64(pairs[i] >> 16)]
             # Full bundles lie in order of their first source, so that those which are swept together share sources.
             opens = place[_COUNT] % FULL_BUNDLE == 0
-            if opens:
-                layout.targets[u64(full_bundle)] = pairs[i] >> 16
+            opened[open_count] = pairs[i] >> 16
             position = full_edge if opens else place[_NEXT]
-            full_bundle += opens
+            open_count += u64(opens)
             full_edge += opens * FULL_BUNDLE
             place[_COUNT] -= 1
             place[_NEXT] = position + 1
             layout.sources[u64(first_edge + position)] = pairs[i] & 0xFFFF
             if len(weights):
                 layout.weights[first_edge + position] = weights[i]
+        for i in range(open_count):
+            layout.targets[u64(next_bundle[FULL_BUNDLE]) + i] = opened[i]
     return run_count, bundle_count
 
 

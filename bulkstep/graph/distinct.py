@@ -21,10 +21,11 @@ def dense_range(columns: Sequence[np.ndarray]) -> range | None:
     return range(low, high + 1) if high - low < 16 * sum(map(len, columns)) + (1 << 16) else None
 
 
-def encode(columns: Sequence[np.ndarray], span: range | None = None) -> np.ndarray:
+def encode(columns: Sequence[np.ndarray], span: range | None = None, keeps_compact: bool = False) -> np.ndarray:
     """Overwrite each value with its position among the distinct values of all columns. Return those, sorted.
 
-    `span` is their `dense_range`, where the caller has it already.
+    `span` is their `dense_range`, where the caller has it already. With `keeps_compact`, values that `are_compact`
+    stay as they are, which saves a pass.
     """
     span = span or dense_range(columns)
     if span is None:
@@ -37,13 +38,18 @@ def encode(columns: Sequence[np.ndarray], span: range | None = None) -> np.ndarr
     for window in windows(*columns):
         _mark(window, span.start, bitmap)
     distinct = np.flatnonzero(np.unpackbits(bitmap.view(np.uint8), bitorder="little").view(bool))
-    if span.start != 0 or len(distinct) < len(span):
+    distinct += span.start
+    if (span.start != 0 or len(distinct) < len(span)) and not (keeps_compact and are_compact(distinct)):
         ones = np.bitwise_count(bitmap)
         ones_before = ones.cumsum(dtype=np.uint64) - ones
         for window in windows(*columns):
             _count_marks_before(window, span.start, bitmap, ones_before)
-    distinct += span.start
     return distinct
+
+
+def are_compact(distinct: np.ndarray) -> bool:
+    """Tell whether sorted numbers leave so few gaps that they can index an array themselves."""
+    return len(distinct) > 0 and distinct[0] >= 0 and distinct[-1] < min(1.25 * len(distinct), (1 << 32) - 1)
 
 
 @kernel

@@ -21,6 +21,8 @@ from bulkstep.memory.pages import give_back_pages
 
 _Parcel = tuple[np.ndarray, np.ndarray]  # pairs of a row and a target, and their payload
 
+_FEW_OWNERS = 3
+
 u64 = np.uint64
 
 
@@ -51,12 +53,12 @@ def _arrivals(
     nothing = EdgeList(np.empty(0, end_type), np.empty(0, end_type), empty_payload(0, payload_type))
     for batch in comm.in_lockstep(batches, nothing):
         given = or_nothing(batch.payload)
-        pairs = np.empty((len(batch.sources), 2), end_type)
-        payload = np.empty_like(given)
+        pairs = np.empty((len(batch.sources) + 1, 2), end_type)
+        payload = np.empty(len(given) + 1, given.dtype)
         counts = _group_by_owner(batch.sources, batch.targets, given, owners, pairs, payload)
         expected = comm.exchange_counts(counts)
-        pairs = comm.exchange(pairs, counts, expected)
-        yield pairs, NOTHING if payload_type is None else comm.exchange(payload, counts, expected)
+        pairs = comm.exchange(pairs[:-1], counts, expected)
+        yield pairs, NOTHING if payload_type is None else comm.exchange(payload[:-1], counts, expected)
 
 
 def _by_band(arrivals: Iterator[_Parcel], rows: Rows, budget: Budget) -> Iterator[_Parcel]:
@@ -83,42 +85,45 @@ def _group_by_owner(
     pairs: np.ndarray,
     new_payload: np.ndarray,
 ) -> np.ndarray:
-    """Fill `pairs` with (source slot, target address). Return the count for each owner."""
+    """Fill `pairs`, which has a row to spare, with (source slot, target address). Return the count for each owner."""
     owners = borrow(owners)
     counts = np.zeros(len(owners.starts) - 1, np.int64)
-    cursors = np.zeros(len(owners.starts), np.int64)
-    if _have_one_owner(sources, owners):  # This is usual, and needs no look-up for each edge.
-        owner = find(owners, sources[0])
-        counts[owner] = len(sources)
-        first = owners.starts[owner]
-        for i in range(len(sources)):
-            pairs[i, 0], pairs[i, 1] = sources[i] - first, targets[i]
-        for i in range(len(payload)):
-            new_payload[i] = payload[i]
+    first_owner, last_owner = _owners_of(sources, owners)
+    if last_owner - first_owner < _FEW_OWNERS:  # This is usual, and a pass for each is quicker than any look-up.
+        place = u64(0)
+        for owner in range(first_owner, last_owner + 1):
+            first, stop, before = owners.starts[owner], owners.starts[owner + 1], place
+            for i in range(len(sources)):
+                pairs[place, 0], pairs[place, 1] = sources[i] - first, targets[i]
+                if len(payload):
+                    new_payload[place] = payload[i]
+                place += u64(u64(sources[i] - first) < u64(stop - first))
+            counts[owner] = place - before
         return counts
     for i in range(len(sources)):
         counts[find(owners, sources[i])] += 1
+    cursors = np.zeros(len(owners.starts), np.int64)
     for rank in range(len(counts)):
         cursors[rank + 1] = cursors[rank] + counts[rank]
     for i in range(len(sources)):
-        owner = find(owners, sources[i])
-        place = u64(cursors[owner])
-        cursors[owner] += 1
-        pairs[place, 0] = sources[i] - owners.starts[owner]
-        pairs[place, 1] = targets[i]
+        holder = find(owners, sources[i])
+        place = u64(cursors[holder])
+        cursors[holder] += 1
+        pairs[place, 0], pairs[place, 1] = sources[i] - owners.starts[holder], targets[i]
         if len(payload):
             new_payload[place] = payload[i]
     return counts
 
 
 @inline
-def _have_one_owner(addresses: np.ndarray, owners: Ranges) -> bool:
+def _owners_of(addresses: np.ndarray, owners: Ranges) -> tuple[int, int]:
+    """Return the first and the last rank that may own any of the addresses."""
     if len(addresses) == 0:
-        return False
+        return 0, 0
     lowest = highest = addresses[0]
     for i in range(len(addresses)):
         lowest, highest = min(lowest, addresses[i]), max(highest, addresses[i])
-    return bool(find(owners, lowest) == find(owners, highest))
+    return np.int64(find(owners, lowest)), np.int64(find(owners, highest))  # type: ignore[return-value]
 
 
 @kernel

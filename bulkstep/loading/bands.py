@@ -43,22 +43,20 @@ def empty_band_file(
 
 
 def in_bands(batches: list[EdgeList], code_count: int, shift: int) -> list[EdgeList]:
-    """Reorder each batch in place, and return its slices: every batch's first band, then every second, and so on.
+    """Reorder each batch, and return its slices: every batch's first band, then every second, and so on.
 
     It empties `batches`, so that each is freed with its last slice.
     """
     if code_count <= 1 << shift or not batches:
         return [batches.pop(0) for _ in range(len(batches))]
     firsts = np.arange(0, code_count, 1 << shift).astype(np.uint32)  # of each band
-    longest = max(len(batch.sources) for batch in batches)
-    pairs = np.empty((longest, 2), np.uint32)
-    new_payload = np.empty(longest, or_nothing(batches[0].payload).dtype)
     sliced = []
     while batches:
         batch = batches.pop(0)
         if (batch.sources[1:] < batch.sources[:-1]).any():  # Many files are in order already.
-            payload = or_nothing(batch.payload)
-            _sort_by_band(batch.sources, batch.targets, payload, shift, len(firsts), pairs, new_payload)
+            given = batch.sources, batch.targets, or_nothing(batch.payload)
+            batch = EdgeList(*(None if column is None else np.empty_like(column) for column in batch))
+            _sort_by_band(*given, shift, len(firsts), batch.sources, batch.targets, or_nothing(batch.payload))
         cuts = [*batch.sources.searchsorted(firsts).tolist(), None]  # The order within a band does not matter.
         sliced.append([batch.where(slice(*bounds)) for bounds in pairwise(cuts)])
     return [piece for band in zip(*sliced, strict=True) for piece in band if len(piece.sources)]
@@ -100,7 +98,8 @@ def _sort_by_band(
     payload: np.ndarray,
     shift: int,
     band_count: int,
-    pairs: np.ndarray,
+    new_sources: np.ndarray,
+    new_targets: np.ndarray,
     new_payload: np.ndarray,
 ) -> None:
     starts = np.zeros(band_count + 2, np.int64)
@@ -112,10 +111,6 @@ def _sort_by_band(
         band = u64(sources[i] >> shift) + u64(1)
         place = u64(starts[band])
         starts[band] += 1
-        pairs[place, 0], pairs[place, 1] = sources[i], targets[i]
+        new_sources[place], new_targets[place] = sources[i], targets[i]
         if len(payload):
             new_payload[place] = payload[i]
-    for i in range(len(sources)):
-        sources[i], targets[i] = pairs[i, 0], pairs[i, 1]
-    for i in range(len(payload)):
-        payload[i] = new_payload[i]

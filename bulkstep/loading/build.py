@@ -36,7 +36,7 @@ def build_partition(
     no_payload = packed(
         np.empty(0) if weighted else None, {n: np.empty(0, dtype) for n, dtype in columns.types.items()}
     )
-    code_count = len(encoded.names)
+    code_count = len(encoded.names) if encoded.codes is None else int(encoded.codes[-1]) + 1
     monitor.progress("Numbering vertices")
     directory, homes = number_names(encoded.names, comm)
     del encoded.names
@@ -54,8 +54,8 @@ def build_partition(
             pieces = in_bands(list(kept), code_count, shift)
     if budget.spills:
         budget.require(LOADING, in_memory, running_bytes(size) + column_bytes)
-    edges = LooseEdges(pieces, homes, type_of(no_payload))
-    del homes
+    edges = LooseEdges(pieces, homes, type_of(no_payload), encoded.codes)
+    del homes, encoded.codes
     return assemble(directory, edges, cleaning, partitioner, budget, is_mirrored)
 
 

@@ -20,6 +20,7 @@ from bulkstep.memory.budget import Budget
 from bulkstep.memory.pages import give_back_pages
 
 _GROUPS_AT_ONCE = REGION_STEP // SENT_EDGES
+_SAMPLE_EDGES = 32
 
 
 class Delivered(NamedTuple):
@@ -49,6 +50,7 @@ class LooseEdges:
     batches: list[EdgeList]
     homes: Routes
     payload_type: np.dtype | None
+    codes: np.ndarray | None = None  # what stands for each place in the list, in rising order, if it is not the place
 
     def out_degrees(self, directory: Directory) -> np.ndarray:
         return self._degrees([batch.sources for batch in self.batches], directory)
@@ -57,17 +59,26 @@ class LooseEdges:
         return self._degrees([batch.targets for batch in self.batches], directory)
 
     def deliver(self, placement: Placement, out_degrees: np.ndarray) -> Delivered:
-        addressed = self._addressed(self.homes.pull(placement.addresses), placement)
-        del self.homes
+        addressed = self._addressed(self._by_code(self.homes.pull(placement.addresses)), placement)
+        del self.homes, self.codes
         types = placement.addresses.dtype, self.payload_type
         return Delivered(distribute(addressed, out_degrees, placement.starts, types, placement.budget))
 
     def _degrees(self, ends: list[np.ndarray], directory: Directory) -> np.ndarray:
-        return self.homes.add_up(tally(ends, self.homes.wanted.sum()), len(directory.names))
+        if self.codes is None:
+            return self.homes.add_up(tally(ends, self.homes.wanted.sum()), len(directory.names))
+        return self.homes.add_up(translated(self.codes, tally(ends, int(self.codes[-1]) + 1)), len(directory.names))
+
+    def _by_code(self, values: np.ndarray) -> np.ndarray:
+        if self.codes is None:
+            return values
+        spread = np.empty(int(self.codes[-1]) + 1, values.dtype)
+        spread[self.codes] = values
+        return spread
 
     def _addressed(self, addresses: np.ndarray, placement: Placement) -> Iterator[EdgeList]:
         groups = in_equal_groups(self.batches, SENT_EDGES)
-        groups.sort(key=lambda group: _turn_of(addresses[group[0].sources[0]], placement))
+        groups.sort(key=lambda group: _turn_of(group, addresses, placement))
         total = len(groups)
         while groups:
             monitor.progress("Distributing edges", fraction=1 - len(groups) / total)
@@ -80,15 +91,16 @@ class LooseEdges:
                 yield EdgeList(sources, targets, batch.payload).where(slice(start, start + SENT_EDGES))
 
 
-def _turn_of(address: int, placement: Placement) -> int:
-    """Tell how far round the ring of ranks an address's owner is.
+def _turn_of(group: list[EdgeList], addresses: np.ndarray, placement: Placement) -> float:
+    """Tell how far round the ring of ranks the owners of a group's first sources are, on average.
 
     The sources of a group are close, so most have one owner. If all ranks sent to that one at once, the others would
     wait while it filled its rows.
     """
+    sample = np.concatenate([piece.sources[:_SAMPLE_EDGES] for piece in group[:_SAMPLE_EDGES]])[:_SAMPLE_EDGES]
     give_back_pages()  # The group may lie in a scratch file.
-    owner = int(placement.starts.searchsorted(address, "right")) - 1
-    return (owner - placement.comm.rank) % placement.comm.size
+    owners = placement.starts.searchsorted(addresses[sample], "right") - 1
+    return ((owners - placement.comm.rank) % placement.comm.size).mean()
 
 
 class WholeRows:

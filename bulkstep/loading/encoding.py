@@ -11,7 +11,7 @@ from bulkstep.buffers.arrays import to_arrow
 from bulkstep.buffers.dictionary import Dictionary
 from bulkstep.buffers.spans import Spans
 from bulkstep.errors import ResourceError
-from bulkstep.graph.distinct import dense_range, encode
+from bulkstep.graph.distinct import are_compact, dense_range, encode
 from bulkstep.graph.indexing import translate_in_place
 from bulkstep.graph.placement import check_slot_count
 from bulkstep.graph.rows import EdgeList
@@ -28,17 +28,23 @@ _BITMAP_BYTES = 1.5  # what `encode` takes for each integer of the range
 @dataclass
 class Encoded:
     names: "np.ndarray | pa.Array"  # distinct and sorted: int64, or large_string
-    edges: list[EdgeList]  # between positions in `names`
+    edges: list[EdgeList]  # between positions in `names`, or else between `codes`
+    codes: np.ndarray | None = None  # one for each name, in rising order
 
 
-def encode_batches(batches: Iterable[Batch], budget: Budget, work: str = LOADING) -> Encoded:
-    """Text is encoded as it comes. Integers wait, since a single name on any rank can still make them all text."""
+def encode_batches(
+    batches: Iterable[Batch], budget: Budget, work: str = LOADING, allows_codes: bool = False
+) -> Encoded:
+    """Text is encoded as it comes. Integers wait, since a single name on any rank can still make them all text.
+
+    With `allows_codes`, integers that leave few gaps stand for themselves.
+    """
     comm = budget.comm
     encoder = _Encoder(budget, work)
     encoder.take(batches)
     is_text = comm.any(encoder.has_text)
     budget.spills |= comm.any(encoder.spool.spills)
-    names = encoder.finish(is_text)
+    names = encoder.finish(is_text, allows_codes)
     encoder.refuse_if_full()
 
     text_bytes = names.nbytes - 8 * len(names)
@@ -49,7 +55,7 @@ def encode_batches(batches: Iterable[Batch], budget: Budget, work: str = LOADING
         afterwards = sizing.loading_bytes(len(names), text_bytes, comm.size) - names.nbytes
         budget.require(work, numbering, afterwards)
     columns = encoder.spool.arrays
-    return Encoded(names, [EdgeList(*(columns[place] for place in places)) for places in encoder.edges])
+    return Encoded(names, [EdgeList(*(columns[place] for place in places)) for places in encoder.edges], encoder.codes)
 
 
 class _Encoder:
@@ -59,6 +65,7 @@ class _Encoder:
         self.spool = Spool(budget)
         self.edges: list[list[int]] = []  # for each batch, the places of its columns in the spool
         self.has_text = False
+        self.codes: np.ndarray | None = None
         self._budget = budget
         self._work = work  # what a refusal calls the job
         self._dictionary = Dictionary()
@@ -100,7 +107,7 @@ class _Encoder:
         except ResourceError as error:
             self._budget.comm.deferred_error = error
 
-    def finish(self, is_text: bool) -> "np.ndarray | pa.Array":
+    def finish(self, is_text: bool, allows_codes: bool) -> "np.ndarray | pa.Array":
         """Collective. Turn every column into positions among the sorted names, and return those."""
         spool = self.spool
         with self._budget.comm.agreed():
@@ -110,7 +117,9 @@ class _Encoder:
             span = None if is_text else dense_range(integers)
             fits = span is not None and not self._budget.exceeds_share(_BITMAP_BYTES * len(span))
             if not is_text and (fits or sum(map(len, integers)) < 1 << 16):
-                names = encode(integers, span)
+                names = encode(integers, span, keeps_compact=allows_codes)
+                if allows_codes and are_compact(names) and names[-1] >= len(names):
+                    self.codes = names.astype(np.uint32)
                 del integers
             else:
                 del integers

@@ -38,7 +38,7 @@ def load_batches(
 ) -> tuple[Partition, Cleaning, ReadReport]:
     """`report` need be complete only once the batches have been drained."""
     columns = EdgeColumns()
-    encoded = encode_batches(columns.taken_from(batches), budget)
+    encoded = encode_batches(columns.taken_from(batches), budget, allows_codes=True)
     cleaning = replace(cleaning, undirected=cleaning.undirected or report.undirected)
     partition = build_partition(encoded, columns, cleaning, weighted, partitioner, budget)
     announce(partition, report)

@@ -45,7 +45,7 @@ def scrambled(numbers: np.ndarray) -> np.ndarray:
 
 def by_range(vertices: VertexRange) -> np.ndarray:
     """Give each rank consecutive ids, cut so that each rank has as many edges."""
-    return _cut_evenly(vertices, vertices.ranks)
+    return _cut_evenly(vertices, np.arange(vertices.ranks))
 
 
 def by_stripes(vertices: VertexRange) -> np.ndarray:
@@ -57,15 +57,19 @@ def by_stripes(vertices: VertexRange) -> np.ndarray:
     ranks = vertices.ranks
     pairs = min(max(vertices.num_vertices // (2 * ranks * _STRIPE_VERTICES), 1), _MOST_STRIPES // 2)
     there_and_back = np.concatenate([np.arange(ranks), np.arange(ranks)[::-1]])
-    return np.tile(there_and_back, pairs)[_cut_evenly(vertices, 2 * ranks * pairs)]
+    return _cut_evenly(vertices, np.tile(there_and_back, pairs))
 
 
-def _cut_evenly(vertices: VertexRange, count: int) -> np.ndarray:
-    """Return the number of each vertex's range, of `count` with as many edges each. A vertex counts as an edge."""
+def _cut_evenly(vertices: VertexRange, owners: np.ndarray) -> np.ndarray:
+    """Give each of `owners` in turn a range, all with as many edges. A vertex counts as an edge."""
     work = vertices.degrees + 1
     totals = vertices.comm.stack(work.sum())
-    middles = totals[: vertices.comm.rank].sum() + work.cumsum() - work / 2
-    return (middles * (count / max(totals.sum(), 1))).astype(np.int64)
+    goals = np.arange(1, len(owners)) * (totals.sum() / len(owners)) - totals[: vertices.comm.rank].sum()
+    ends = work.cumsum(out=work)
+    cuts = ends.searchsorted(goals.astype(np.int64), "right")
+    across = cuts[cuts < len(ends)]  # A vertex that lies across a goal goes where its middle is.
+    cuts[: len(across)] += ends[across] - (vertices.degrees[across] + 1) / 2 < goals[: len(across)]
+    return owners.repeat(np.diff([0, *cuts, len(ends)]))
 
 
 PARTITIONERS: dict[str, Partitioner] = {"stripes": by_stripes, "hash": by_hash, "range": by_range}
