@@ -10,12 +10,13 @@ import numpy as np
 
 from bulkstep.bsp.frontier import AWAKE, Flags, Frontier, mark
 from bulkstep.jit import inline, kernel
-from bulkstep.jit.intrinsics import borrow
+from bulkstep.jit.intrinsics import borrow, trailing_zeros
 
 NO_PRIORITY = np.inf
 PRIORITY_IS_NAN = "a priority must be a number, not nan"
 _CHILDREN = 8  # of node i, from 8i + 1 on
-_MOST_PENDING = _CHILDREN * 13  # in a search of the deepest tree that slots allow
+
+u64 = np.uint64
 
 
 class Tree(NamedTuple):
@@ -28,6 +29,7 @@ class Priorities:
         inner_count = count // (_CHILDREN - 1) + 1
         self.tree = Tree(np.full(_CHILDREN * inner_count + 1, NO_PRIORITY), inner_count)
         self.by_slot = self.tree.nodes[inner_count : inner_count + count]  # Only `assign` may change them.
+        self._visited = np.empty(inner_count, np.uint32)
 
     @property
     def lowest(self) -> float:
@@ -37,26 +39,34 @@ class Priorities:
         _assign(self.tree, slots.astype(np.uint32, copy=False), priorities)
 
     def wake_up_to(self, priority: float, frontier: Frontier) -> None:
-        """Each vertex keeps its priority until it runs, which gives it a new one or none."""
         if self.lowest <= priority:
-            _wake_up_to(*self.tree, priority, *frontier.flags)
+            _wake_up_to(*self.tree, priority, self._visited, *frontier.flags)
 
 
 @inline
 def set_priority(tree: Tree, slot: np.uint32, priority: float) -> None:
     nodes = tree.nodes
-    node = np.uint64(tree.first_leaf) + np.uint64(slot)
+    if priority == nodes[0] == NO_PRIORITY:  # Nobody waits, so the leaf need not be fetched.
+        return
+    node = u64(tree.first_leaf) + u64(slot)
     while nodes[node] != priority:
         before = nodes[node]
         nodes[node] = priority
         if node == 0:
             break
-        node = (node - np.uint64(1)) // np.uint64(_CHILDREN)
+        node = (node - u64(1)) // u64(_CHILDREN)
         if priority >= nodes[node]:
             if before != nodes[node]:  # Another child is the lowest, as it was.
                 break
-            for child in range(1, _CHILDREN + 1):
-                priority = min(priority, nodes[node * np.uint64(_CHILDREN) + np.uint64(child)])
+            priority = _lowest_child(nodes, node)
+
+
+@inline
+def _lowest_child(nodes: np.ndarray, node: np.uint64) -> float:
+    lowest = NO_PRIORITY
+    for child in range(u64(1), u64(_CHILDREN + 1)):
+        lowest = min(lowest, nodes[node * u64(_CHILDREN) + child])
+    return lowest
 
 
 @kernel
@@ -67,16 +77,27 @@ def _assign(tree: Tree, slots: np.ndarray, priorities: np.ndarray) -> None:
 
 
 @kernel
-def _wake_up_to(nodes: np.ndarray, first_leaf: int, priority: float, words: np.ndarray, summary: np.ndarray) -> None:
+def _wake_up_to(
+    nodes: np.ndarray, first_leaf: int, priority: float, visited: np.ndarray, words: np.ndarray, summary: np.ndarray
+) -> None:
+    """Go down to the leaves that are due and clear them. Then mend the nodes on the way, the lowest first."""
     flags = borrow(Flags(words, summary))
-    pending = np.zeros(_MOST_PENDING, np.int64)
-    count = 1
-    while count:
-        count -= 1
-        node = pending[count]
-        if node >= first_leaf:
-            mark(flags, AWAKE, node - first_leaf)
-            continue
-        for child in range(node * _CHILDREN + _CHILDREN, node * _CHILDREN, -1):
-            pending[count] = child
-            count += (nodes[child] <= priority) & (nodes[child] != NO_PRIORITY)
+    visited[0] = 0
+    done, count = 0, 1
+    while done < count:
+        first_child = u64(visited[done]) * u64(_CHILDREN) + u64(1)
+        done += 1
+        due = u64(0)
+        for i in range(u64(_CHILDREN)):
+            due |= u64((nodes[first_child + i] <= priority) & (nodes[first_child + i] != NO_PRIORITY)) << i
+        while due:
+            child: int = np.int64(first_child + trailing_zeros(due))  # type: ignore[assignment]
+            due &= due - u64(1)
+            if child < first_leaf:
+                visited[count] = child
+                count += 1
+            else:
+                nodes[child] = NO_PRIORITY
+                mark(flags, AWAKE, child - first_leaf)
+    for place in range(count - 1, -1, -1):
+        nodes[visited[place]] = _lowest_child(nodes, u64(visited[place]))

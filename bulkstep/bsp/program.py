@@ -57,7 +57,7 @@ class Vertex(Protocol):
 
 @dataclass
 class Step:
-    """What a program knows of the current superstep. Only `after_step` may use `lowest_priority` and the methods."""
+    """What a program knows of the current superstep. All that follows `totals` is for `after_step` alone."""
 
     number: int
     num_vertices: int
@@ -67,6 +67,7 @@ class Step:
     woken: bool = False
     lowest_priority: float = np.inf  # that any vertex sleeps until
     priority_reached: float = -np.inf
+    active: int = 0  # the vertices that ran in this superstep
 
     def halt(self) -> None:
         """End the run."""

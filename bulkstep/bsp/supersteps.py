@@ -66,9 +66,11 @@ def run_supersteps(worker: Worker, max_supersteps: int | None, checkpointer: Che
         own, activity = _compute_and_aggregate(worker, step, barrier)
         is_last_allowed = number + 1 == max_supersteps
         if checkpointer:
-            checkpointer.remember(number, aggregators.totals, activity.is_idle, is_last_allowed)
-        step.lowest_priority = activity.lowest_priority
+            checkpointer.remember(number, aggregators.totals, activity, is_last_allowed)
+        step.lowest_priority, step.active = activity.lowest_priority, activity.computed
         is_finished = master.run(step, activity.is_idle)
+        if step.woken and not checkpointer:  # A resumed master may decide otherwise.
+            activity = activity._replace(awake=num_vertices)
         if checkpointer or not is_finished:  # A last checkpoint needs the messages, so that the run can be extended.
             _deliver(worker, activity, number)
 
@@ -90,6 +92,7 @@ def _resume(worker: Worker, master: Master, aggregators: Aggregators, checkpoint
     aggregators.totals = snapshot.totals
     step = Step(snapshot.superstep, worker.partition.num_vertices, aggregators.previous, aggregators.current)
     step.lowest_priority = float(worker.partition.comm.stack(np.array(worker.priorities.lowest)).min())
+    step.active = step.num_vertices if snapshot.active is None else snapshot.active
     is_finished = master.run(step, snapshot.is_idle)
     master.wake(step)
     return step.number + 1, is_finished

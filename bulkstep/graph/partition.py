@@ -47,7 +47,7 @@ class Partition:
     def comm(self) -> Comm:
         return self.placement.comm
 
-    @property
+    @cached_property
     def num_vertices(self) -> int:
         return int(self.placement.starts[-1])
 

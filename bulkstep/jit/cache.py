@@ -25,6 +25,7 @@ from numba import types
 from numba.core import serialize, sigutils
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.environment import Environment
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import _nrt_python
 
@@ -173,7 +174,8 @@ class _Entry:
         _loaded[self.path] = compiled._replace(metadata=None)
         if not self.uses_disk:
             return
-        payload = serialize.dumps(compiled._reduce())
+        *parts, environments = compiled._reduce()
+        payload = serialize.dumps((*parts, tuple(map(_quick_to_load, environments))))
         draft = self.path.with_suffix(f".{os.urandom(6).hex()}")
         with suppress(OSError):
             with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644), "wb") as file:
@@ -183,6 +185,18 @@ class _Entry:
     def _checksum(self, payload: bytes) -> bytes:
         """The checksum covers the name too, so that one entry cannot stand in for another."""
         return hashlib.sha256(self.path.name.encode() + payload).digest()
+
+
+def _quick_to_load(environment: Environment) -> Environment:
+    """Loading a helper's environment imports its module, for globals that machine code never reads.
+
+    The module of numba's `searchsorted` and `median` would bring in SciPy, which takes longer than a small run.
+    """
+    if environment.globals["__name__"] != "numba.np.arraymath":
+        return environment
+    light = Environment(vars(numba))
+    light.env_name, light.consts[:] = environment.env_name, environment.consts
+    return light
 
 
 @cache

@@ -10,7 +10,7 @@ import numpy as np
 
 from bulkstep.graph.band_file import BandFile
 from bulkstep.graph.indexing import group_starts, tally
-from bulkstep.graph.payload import or_nothing
+from bulkstep.graph.payload import empty_payload, or_nothing, type_of
 from bulkstep.graph.rows import EdgeList
 from bulkstep.jit import kernel
 from bulkstep.memory.budget import Budget
@@ -55,8 +55,9 @@ def in_bands(batches: list[EdgeList], code_count: int, shift: int) -> list[EdgeL
         batch = batches.pop(0)
         if (batch.sources[1:] < batch.sources[:-1]).any():  # Many files are in order already.
             given = batch.sources, batch.targets, or_nothing(batch.payload)
-            batch = EdgeList(*(None if column is None else np.empty_like(column) for column in batch))
-            _sort_by_band(*given, shift, len(firsts), batch.sources, batch.targets, or_nothing(batch.payload))
+            payload = empty_payload(len(batch.sources), type_of(batch.payload))
+            batch = EdgeList(np.empty_like(batch.sources), np.empty_like(batch.targets), payload)
+            _sort_by_band(*given, shift, len(firsts), batch.sources, batch.targets, or_nothing(payload))
         cuts = [*batch.sources.searchsorted(firsts).tolist(), None]  # The order within a band does not matter.
         sliced.append([batch.where(slice(*bounds)) for bounds in pairwise(cuts)])
     return [piece for band in zip(*sliced, strict=True) for piece in band if len(piece.sources)]

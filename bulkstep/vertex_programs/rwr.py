@@ -1,6 +1,8 @@
 """Random walk with restart: PageRank that starts from, restarts to, and returns dangling rank to a query.
 
 (Tong, Faloutsos and Pan 2006.) Several queries walk at once, each in one element of the messages.
+A walk spreads a hop in each superstep. While it has reached few vertices the others sleep, so a query on a long, thin
+graph costs what its neighbourhood does.
 """
 
 from typing import Any
@@ -9,6 +11,8 @@ import numpy as np
 
 from bulkstep.bsp import Step, Sum, Vertex, VertexProgram
 from bulkstep.vertex_programs.pagerank import has_converged
+
+LOCAL_SHARE = 1 / 32  # of the vertices; once more are reached, it is cheaper to run them all
 
 
 class RandomWalkWithRestart(VertexProgram):
@@ -24,11 +28,14 @@ class RandomWalkWithRestart(VertexProgram):
     message = property(lambda self: Sum(np.float64, self.weights.shape[1]))
     aggregators = property(lambda self: {"dangling": self.message, "change": self.message})
 
+    is_local = True
+
     def compute(self, vertex: Vertex, inbox: np.ndarray, step: Step) -> None:
         state = vertex.state
         if step.number == 0:
             place = np.searchsorted(self.seeds[:-1], vertex.id)  # Without the last seed, it stays in range.
             state.seed = place if self.seeds[place] == vertex.id else -1
+        is_reached = state.seed >= 0
         for query in range(len(state.scores)):
             score = restart = self.weights[state.seed, query] if state.seed >= 0 else 0.0
             if step.number > 0:
@@ -36,11 +43,14 @@ class RandomWalkWithRestart(VertexProgram):
                 score = (1 - self.damping) * restart + self.damping * received
             step.totals.change[query] += abs(score - state.scores[query])
             state.scores[query] = score
+            is_reached |= score != 0
             if vertex.out_weight:
                 inbox[query] = score / vertex.out_weight  # The inbox holds the message, to save an allocation.
             else:
                 step.totals.dangling[query] += score
-        if vertex.out_weight:
+        if self.is_local and not is_reached:
+            vertex.vote_to_halt()
+        elif vertex.out_weight:
             vertex.broadcast(inbox)
 
     def along_edge(self, message: float, weight: float) -> float:
@@ -51,6 +61,9 @@ class RandomWalkWithRestart(VertexProgram):
         self.figures: dict[str, object] = {"iterations": step.number, "change": change}
         if has_converged(step.number, change, self.damping, self.epsilon):
             step.halt()
+        elif self.is_local and step.number > 0 and step.active > LOCAL_SHARE * step.num_vertices:
+            self.is_local = False
+            step.wake_all()
 
     def columns(self, state: Any) -> dict[str, np.ndarray]:
         return dict(zip(self.names, state.scores.T, strict=False))

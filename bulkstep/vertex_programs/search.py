@@ -15,13 +15,8 @@ class Search(VertexProgram):
         return np.sort(self.sources)
 
     def is_source(self, vertex: Vertex) -> bool:
-        """Bisect by hand, since numba's `searchsorted` brings in SciPy, which takes longer than a small search."""
-        ids = self.sorted_sources
-        low, high = 0, len(ids) - 1
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if ids[middle] < vertex.id else (low, middle)
-        return ids[low] == vertex.id
+        place = np.searchsorted(self.sorted_sources[:-1], vertex.id)  # Without the last source, it stays in range.
+        return self.sorted_sources[place] == vertex.id
 
 
 class TracePath(VertexProgram):

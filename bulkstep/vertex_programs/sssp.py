@@ -12,8 +12,8 @@ import numpy as np
 from bulkstep.bsp import Combiner, Min, Step, Sum, Vertex, VertexId
 from bulkstep.vertex_programs.search import Search
 
-FEW_EDGES = 500  # Announcing along so many costs less than a superstep itself does.
-MANY_EDGES = 32 * FEW_EDGES
+FEW_EDGES = 1000  # Announcing along so many costs less than a superstep itself does.
+MANY_EDGES = 16 * FEW_EDGES
 
 
 class ShortestPaths(Search):
@@ -66,7 +66,7 @@ class ShortestPaths(Search):
         if self.window == np.inf:
             return 0.0 if wasted > FEW_EDGES or edges > MANY_EDGES else np.inf
         if wasted > FEW_EDGES + edges / 8:
-            return self.window / 2
+            return 0.75 * self.window
         if step.lowest_priority < np.inf and edges < MANY_EDGES + step.num_vertices:
             return 1.25 * self.window or progress
         return self.window

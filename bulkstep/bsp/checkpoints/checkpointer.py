@@ -14,7 +14,7 @@ from bulkstep import monitor
 from bulkstep.bsp.checkpoints import files, tables
 from bulkstep.bsp.checkpoints.identity import as_recorded, conflict, identity_of, is_outdated
 from bulkstep.bsp.checkpoints.memory import MasterMemory
-from bulkstep.bsp.worker import Worker
+from bulkstep.bsp.worker import Activity, Worker
 from bulkstep.errors import InputError, UnfinishedError
 
 PERIOD_SECONDS = 300
@@ -29,6 +29,7 @@ class Snapshot(NamedTuple):
     is_idle: bool  # no vertex is awake, and no message under way
     master: dict[str, bytes] | None  # its attributes, or None if they were not recorded
     has_finished: bool = False  # `master` is instead as the master left it when it ended the run
+    active: int | None = None  # the vertices that ran, or None if they were not counted
 
 
 class Checkpointer:
@@ -67,14 +68,15 @@ class Checkpointer:
                 monitor.note(f"{path} is damaged ({damage}): falling back to the one before.")
         return None
 
-    def remember(self, superstep: int, totals: np.ndarray, is_idle: bool, is_last_allowed: bool) -> None:
+    def remember(self, superstep: int, totals: np.ndarray, activity: Activity, is_last_allowed: bool) -> None:
         """Call it before each `after_step`, since only afterwards is it known whether the superstep was the last.
 
         Encoding an attribute that grows in every superstep would take quadratic time. So once the attributes are bulky,
         they are recorded only for a checkpoint that is known to follow.
         """
         is_needed = not self.is_bulky or self.is_overdue or is_last_allowed or self._is_scheduled(superstep)
-        self.snapshot = Snapshot(superstep, totals.copy(), is_idle, self._attributes() if is_needed else None)
+        attributes = self._attributes() if is_needed else None
+        self.snapshot = Snapshot(superstep, totals.copy(), activity.is_idle, attributes, active=activity.computed)
 
     def save_if_due(self, has_finished: bool, is_last_allowed: bool) -> None:
         """Call it after the superstep's messages have been delivered."""

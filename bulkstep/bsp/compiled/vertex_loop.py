@@ -66,7 +66,7 @@ def compile_vertex_loop(
     as_message = record_reader(blueprint.message.record) if blueprint.message.record else None
     as_message = array_of if blueprint.element else as_message
     is_array = as_message is None
-    has_priorities = needs.priorities
+    has_priorities, reads_degree = needs.priorities, needs.out_degree
     read, clear, merge_along = ops.read, ops.clear, ops.merge_along
     width = ops.width
 
@@ -77,10 +77,12 @@ def compile_vertex_loop(
         slot = lowest_slot(word, (flags[AWAKE] | flags[ARRIVED]) & ~flags[FINISHED])
         prefetch(state, slot)
         prefetch(slots.degrees, slot)
+        if reads_degree:
+            prefetch(slots.starts, slot)
         prefetch(outbox, slot * width)
         if combined:
             prefetch(inbox, slot * width)
-        if has_priorities:
+        if has_priorities and slots.priorities.nodes[0] != NO_PRIORITY:
             prefetch(slots.priorities.nodes, slots.priorities.first_leaf + slot)
 
     @ops.kernel

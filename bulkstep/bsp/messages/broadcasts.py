@@ -32,6 +32,7 @@ OPPOSITE: dict[Direction, Direction] = {"out": "in", "in": "out", "both": "both"
 PUSH_COST = 4  # for each edge that is pushed
 LAYOUT_COST = 16  # for each edge of the graph
 PULL_COST = 2  # for each edge that a pull reads, and for each vertex
+HEAVY_PUSH = 1  # edges for each vertex, above which it pays to look for the arrivals afterwards
 EARLY_EXIT = 8  # where any one message will do, a pull reads about one edge in so many
 
 
@@ -61,7 +62,8 @@ class Broadcasts:
     def deliver(self, outbox: Outbox, activity: Activity) -> None:
         strategy = self._choose(outbox, activity)
         if strategy == "push":
-            self._push.deliver(outbox)
+            is_heavy = activity.broadcast_edges > HEAVY_PUSH * self.partition.num_vertices
+            self._push.deliver(outbox, by_traces=is_heavy and self._leaves_traces(outbox))
             return
         self._blank_others(outbox.messages, outbox.senders)
         if strategy == "pull":
@@ -87,6 +89,8 @@ class Broadcasts:
 
     def _swept_arrivals(self, outbox: Outbox, activity: Activity) -> np.ndarray:
         """Tell whether each vertex got a message. The edges are swept again only where nothing else can tell."""
+        if activity.awake == self.partition.num_vertices and not self.needs.has_messages:  # Then none can tell.
+            return np.ones(self.adjacency.own_count, bool)
         if activity.broadcast_edges == self.edge_count:
             return self._has_edges_in
         if self._leaves_traces(outbox):

@@ -67,15 +67,18 @@ class Push:
         arrays = _Arrays(edges, inbox.with_spare_rows, inbox.frontier.flags, ghosts, self.parcel)
         self._push = bind(_push_kernel(inbox.ops, weighted, is_wide), arrays)
 
-    def deliver(self, outbox: Outbox) -> None:
+    def deliver(self, outbox: Outbox, by_traces: bool = False) -> None:
+        """`by_traces` says to tell who was reached by what their rows hold, which spares each edge a second access."""
         messages, senders, parameters = outbox
         free_row = self._own_count
-        if len(self._window_starts):  # The edges are in a scratch file.
-            *earlier, senders = np.split(senders, np.unique(senders.searchsorted(self._window_starts)))
-            for batch in earlier:
-                free_row = self._push(messages, batch, parameters, free_row, False)
+        if by_traces or len(self._window_starts):  # There are windows if the edges are in a scratch file.
+            for batch in np.split(senders, np.unique(senders.searchsorted(self._window_starts))):
+                free_row = self._push(messages, batch, parameters, free_row, not by_traces, False)
                 give_back_pages()
-        self._push(messages, senders, parameters, free_row, True)
+            senders = senders[:0]
+        if by_traces:
+            self.inbox.frontier.mark_where(ARRIVED, self.inbox.with_spare_rows != self.inbox.combiner.identity)
+        self._push(messages, senders, parameters, free_row, True, True)
         if self.inbox.comm.size > 1:
             self.inbox.send(self.parcel)
 
@@ -84,6 +87,7 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
     read, clear, write = ops.read, ops.clear, ops.write
     merge = ops.merge_along if weighted else ops.merge
     width = ops.width
+    may_skip_marks = width == 1 and not weighted and not is_wide
 
     @inline
     def fetch_ahead(senders: np.ndarray, messages: np.ndarray, edges: RowArrays, box: np.ndarray) -> None:
@@ -124,6 +128,17 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
         return free_row
 
     @inline
+    def along_edges_unmarked(outbox: Outbox, edges: RowArrays, box: np.ndarray) -> None:
+        messages, senders, parameters = outbox
+        starts, targets, _ = edges
+        for i, sender in enumerate(senders):
+            if i + 3 * LOOK_AHEAD < len(senders):
+                fetch_ahead(senders[i:], messages, edges, box)
+            message = read(messages, sender)
+            for edge in range(u64(starts[sender]), u64(starts[sender + 1])):
+                merge(box, targets[edge], message, (parameters, 1.0))
+
+    @inline
     def collect_ghosts(own_count: int, box: np.ndarray, flags: Flags, ghosts: _Ghosts, parcel: Parcel) -> None:
         """Ghosts are in the order of their addresses, and so come out grouped by owner."""
         ghost_rows, addresses, first_addresses = ghosts
@@ -160,10 +175,14 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
         senders: np.ndarray,
         parameters: ParameterValues,
         first_row: int,
+        marks: bool,
         is_last: bool,
     ) -> int:
         outbox = borrow(Outbox(messages, senders, parameters))
         edges, box, flags, ghosts, parcel = borrow(arrays)
+        if may_skip_marks and not marks:
+            along_edges_unmarked(outbox, edges, box)
+            return first_row
         free_row = along_edges(outbox, edges, box, flags, ghosts[0], first_row)
         if is_last:
             collect_ghosts(len(edges[0]) - 1, box, flags, ghosts, parcel)
