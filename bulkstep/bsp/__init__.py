@@ -2,7 +2,8 @@
 
 from bulkstep.bsp.combiners import BitOr, Combiner, Max, Min, Sum
 from bulkstep.bsp.kinds import VertexId
-from bulkstep.bsp.per_partition.graph_part import GraphPart, Groups
+from bulkstep.bsp.per_partition.graph_part import GraphPart
+from bulkstep.bsp.per_partition.groups import Groups
 from bulkstep.bsp.per_partition.part import Part
 from bulkstep.bsp.program import Step, Vertex, VertexProgram
 from bulkstep.jit import kernel

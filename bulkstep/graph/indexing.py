@@ -40,6 +40,27 @@ def translated(values: np.ndarray, table: np.ndarray) -> np.ndarray:
     return result
 
 
+def take(values: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """Do `values[indices]`, for indices that are known to be in bounds."""
+    if not _suits_kernels(values, indices):
+        return values[indices]
+    return translated(indices, values.view(f"u{values.itemsize}")).view(values.dtype)
+
+
+def add_at(totals: np.ndarray, indices: np.ndarray, amounts: np.ndarray) -> None:
+    """Do `np.add.at`, for indices that are known to be in bounds."""
+    if _suits_kernels(totals, indices) and _suits_kernels(amounts, indices):
+        _add_at(totals, indices, amounts)
+    else:
+        np.add.at(totals, indices, amounts)
+
+
+def _suits_kernels(values: np.ndarray, indices: np.ndarray) -> bool:
+    """Each new type of argument must be compiled for, so the rare ones are left to NumPy."""
+    is_plain = type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "iuf" and values.itemsize >= 4
+    return is_plain and indices.dtype == np.uint32 and values.flags.carray and indices.flags.carray
+
+
 def translate_in_place(columns: Sequence[np.ndarray], table: np.ndarray) -> None:
     for window in windows(*columns):
         translate_scattered(window, table, window)
@@ -100,6 +121,12 @@ def translate(values: np.ndarray, table: np.ndarray, result: np.ndarray) -> None
     """Do `result[:] = table[values]`, with no copy of `values`."""
     for i in range(len(values)):
         result[i] = table[values[i]]
+
+
+@kernel
+def _add_at(totals: np.ndarray, indices: np.ndarray, amounts: np.ndarray) -> None:
+    for i in range(len(indices)):
+        totals[indices[i]] += amounts[i]
 
 
 @kernel

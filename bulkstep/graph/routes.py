@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bulkstep.comm.group import Comm
+from bulkstep.graph.indexing import add_at, take
 from bulkstep.graph.ranges import Ranges, find
 from bulkstep.jit import kernel
 from bulkstep.jit.intrinsics import borrow
@@ -52,7 +53,7 @@ class Routes:
 
     def pull(self, values: np.ndarray) -> np.ndarray:
         """Fetch from the holders' `values` one for each item of this rank's list."""
-        return self.comm.exchange(values[self.positions], self.held, self.wanted)
+        return self.comm.exchange(take(values, self.positions), self.held, self.wanted)
 
     def push(self, values: np.ndarray) -> np.ndarray:
         """Hand the holders a value for each item of the list. Return those that came here, beside `positions`."""
@@ -61,7 +62,7 @@ class Routes:
     def add_up(self, counts: np.ndarray, size: int) -> np.ndarray:
         """Push a count for each item, and return the total for each of the `size` items held here."""
         totals = np.zeros(size, np.int64)
-        np.add.at(totals, self.positions, self.push(counts).astype(np.int64, copy=False))
+        add_at(totals, self.positions, self.push(counts))
         return totals
 
 

@@ -9,6 +9,8 @@ The answer is the same on any number of ranks. A vertex moves in the *turn* that
 as they stood when the turn began. Weights are scaled to whole numbers, so that sums are exact in any order.
 """
 
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ MOST_SWEEPS = 20
 MOST_SUPERSTEPS = 10
 SWEEP_GAIN = 1e-4  # A sweep that adds less than this to the modularity is the last.
 SUPERSTEP_GAIN = 1e-3  # So is such a superstep.
+MANY_MOVES = 1 / 8  # of the vertices, in one sweep
 WHOLE = 2.0**52  # Floats hold the whole numbers up to twice this.
 GAIN_UNITS = 2.0**40  # Gains too are added up as whole numbers.
 
@@ -32,7 +35,8 @@ class Edges(NamedTuple):
     weights: np.ndarray  # empty if all are 1
 
 
-class Level(NamedTuple):
+@dataclass
+class Level:
     """This is the graph, or one of its contractions."""
 
     part: GraphPart
@@ -41,6 +45,7 @@ class Level(NamedTuple):
     total_strength: float
     resolution: float
     seed: int
+    weights_into: np.ndarray = field(default_factory=lambda: np.zeros(0))  # zeros for `choose_groups` to work in
 
     @property
     def own_ids(self) -> np.ndarray:
@@ -84,8 +89,9 @@ class Leiden(VertexProgram):
 def improved(level: Level, communities: np.ndarray) -> np.ndarray:
     """Return better communities than those given, each labelled with a vertex id."""
     part = level.part
-    communities = moved(level, communities)
-    groups = refined(level, communities)
+    found = moved(level, communities)
+    communities, groups = own_labels(part, found), refined(level, found)
+    del found
     if not part.total(np.count_nonzero(groups != level.own_ids)):
         return level.own_ids
 
@@ -96,67 +102,75 @@ def improved(level: Level, communities: np.ndarray) -> np.ndarray:
     coarse.scatter(np.maximum, coarse_communities, coarse_ids, smallest_members(part, communities, coarse_ids))
     assert coarse.weights is not None
     edges = Edges(coarse.starts, coarse.targets, coarse.weights)
-    above = level._replace(part=coarse, edges=edges, strengths=strengths, seed=int(hash64(level.seed)))
+    above = replace(level, part=coarse, edges=edges, strengths=strengths, seed=int(hash64(level.seed)))
     return coarse.gather(improved(above, coarse_communities), coarse_ids)
 
 
-def moved(level: Level, communities: np.ndarray) -> np.ndarray:
+def moved(level: Level, communities: np.ndarray) -> Groups:
     """Each sweep gives a turn to the vertices that have seen a neighbour move since their last."""
     part = level.part
-    communities = communities.copy()
+    groups = part.group(communities, level.strengths)
     no_fences = np.empty(0, np.uint32)
     due = np.flatnonzero(level.strengths)
     for sweep in range(MOST_SWEEPS):
-        gain = 0.0
+        gain = moves = 0.0
         own_turns = np.full(len(part), 1, np.uint8)
         last_moves = np.zeros(len(part.ids), np.uint8)  # the last turn in which a neighbour moved, counted from 1
-        for turn, movers in enumerate(turns(level, due, sweep), 1):
-            groups = part.group(communities, level.strengths)
-            communities[movers], gains = best_moves(level, movers, groups, no_fences)
+        for turn, slots in enumerate(turns(level, due, sweep), 1):
+            movers, choices, gains = best_moves(level, slots, groups, no_fences)
+            groups.move(movers, choices)
             gain += np.round(gains / level.total_strength * GAIN_UNITS).sum()
-            own_turns[movers] = turn
-            mark_neighbors(level.edges, movers[gains > 0], last_moves, turn)
-        if part.total(gain) < SWEEP_GAIN * GAIN_UNITS / 2:
+            moves += len(movers)
+            own_turns[slots] = turn
+            mark_neighbors(level.edges, movers, last_moves, turn)
+        gain, moves = part.total([gain, moves])
+        if gain < SWEEP_GAIN * GAIN_UNITS / 2:
             break
+        if moves > MANY_MOVES * part.num_vertices:  # Without the groups that are now empty, the rest fit the cache.
+            groups = part.group(own_labels(part, groups), level.strengths)
         ghosts = len(part) + np.flatnonzero(last_moves[len(part) :])
         part.scatter(np.maximum, last_moves[: len(part)], part.ids[ghosts], last_moves[ghosts])
         due = np.flatnonzero(last_moves[: len(part)] >= own_turns)
-    return communities
+    return groups
 
 
-def refined(level: Level, communities: np.ndarray) -> np.ndarray:
+def refined(level: Level, communities: Groups) -> np.ndarray:
     """Return connected groups inside the communities. A vertex that is still alone in its turn may join a neighbour's.
 
     A group is labelled with the id of its first member, which never leaves once it has been joined.
     """
-    part = level.part
-    fences = part.group(communities, level.strengths).numbers
     labels = level.own_ids.copy()
-    for movers in turns(level, np.flatnonzero(level.strengths), MOST_SWEEPS):
-        groups = part.group(labels, level.strengths)
-        movers = movers[groups.totals[groups.numbers[movers]] == level.strengths[movers]]
-        choices, _ = best_moves(level, movers, groups, fences)
-        labels[movers] = choices
+    for slots in turns(level, np.flatnonzero(level.strengths), MOST_SWEEPS):
+        groups = level.part.group(labels, level.strengths)  # So many move that this is quicker than `groups.move`.
+        alone = slots[groups.totals[groups.numbers[slots]] == level.strengths[slots]]
+        movers, choices, _ = best_moves(level, alone, groups, communities.numbers)
+        ids, chosen = level.own_ids[movers], groups.labels[choices]
+        ghosts, chosen_by_ghosts = level.part.to_ghosts(movers, chosen)
+        wishes = groups.labels.copy()
+        wishes[groups.numbers[movers]], wishes[groups.numbers[ghosts]] = chosen, chosen_by_ghosts
         # A vertex cannot join one that is leaving in the same turn. Of two that chose each other, the first stays.
-        ids = level.own_ids[movers]
-        their_choices = part.gather(labels, choices)
-        is_joined = (their_choices == choices) | ((their_choices == ids) & (choices < ids))
-        labels[movers] = np.where(is_joined, choices, ids)
+        is_joined = (wishes[choices] == chosen) | ((wishes[choices] == ids) & (chosen < ids))
+        labels[movers[is_joined]] = chosen[is_joined]
     return labels
+
+
+def own_labels(part: GraphPart, groups: Groups) -> np.ndarray:
+    return groups.labels[groups.numbers[: len(part)]]
 
 
 def turns(level: Level, slots: np.ndarray, sweep: int) -> list[np.ndarray]:
     """Deal the slots out at random. A turn that is empty on every rank is left out."""
-    drawn = (hash64(level.seed, sweep, level.own_ids[slots]) % u64(TURNS)).astype(np.uint8)
-    counts = level.part.total(np.bincount(drawn, minlength=TURNS))
-    return [slots[drawn == turn] for turn in np.flatnonzero(counts)]
+    dealt, sizes = deal(slots, level.own_ids, u64(level.seed), sweep)
+    return list(compress(np.split(dealt, sizes.cumsum()[:-1]), level.part.total(sizes)))
 
 
-def best_moves(level: Level, movers: np.ndarray, groups: Groups, fences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the label that each mover would take, and what it would gain. It sees only neighbours in its fence."""
+def best_moves(level: Level, slots: np.ndarray, groups: Groups, fences: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return those that gain by a move, their new groups and their gains. Each sees only neighbours in its fence."""
     price = level.resolution / level.total_strength
-    numbers, gains = choose_groups(level.edges, level.strengths, movers, groups.numbers, groups.totals, fences, price)
-    return groups.labels[numbers], gains
+    if len(level.weights_into) < len(groups.totals):
+        level.weights_into = np.zeros(len(groups.totals) * 5 // 4)
+    known = groups.numbers, groups.labels, groups.totals, level.weights_into
+    return choose_groups(level.edges, level.strengths, slots, *known, fences, price)
 
 
 def smallest_members(part: GraphPart, labels: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -191,6 +205,21 @@ def whole_weights(part: Part) -> np.ndarray:
 
 
 @kernel
+def deal(slots: np.ndarray, ids: np.ndarray, seed: np.uint64, sweep: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the slots in order of the turn that each one's id draws, and the size of each turn."""
+    drawn = np.empty(len(slots), np.uint8)
+    sizes = np.zeros(TURNS, np.int64)
+    for i, slot in enumerate(slots):
+        drawn[i] = hash64(seed, sweep, ids[slot]) % u64(TURNS)
+        sizes[drawn[i]] += 1
+    dealt, cursors = np.empty_like(slots), sizes.cumsum() - sizes
+    for i, slot in enumerate(slots):
+        dealt[cursors[drawn[i]]] = slot
+        cursors[drawn[i]] += 1
+    return dealt, sizes
+
+
+@kernel
 def weigh_edges(edges: Edges, labels: np.ndarray, loops_count: int) -> np.ndarray:
     """Return for each own vertex the weight of its edges to the vertices with its own label."""
     sums = np.zeros(len(edges.starts) - 1)
@@ -208,22 +237,23 @@ def weigh_edges(edges: Edges, labels: np.ndarray, loops_count: int) -> np.ndarra
 def choose_groups(
     edges: Edges,
     strengths: np.ndarray,
-    movers: np.ndarray,
+    slots: np.ndarray,
     numbers: np.ndarray,
+    labels: np.ndarray,
     totals: np.ndarray,
+    weights_into: np.ndarray,
     fences: np.ndarray,
     price: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """A group is worth the weight of the mover's edges into it, less a price on the product of their strengths."""
-    choices = np.empty(len(movers), np.uint32)
-    gains = np.empty(len(movers))
-    weights_into = np.zeros(len(totals))
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A group is worth the weight of the vertex's edges into it, less a price on the product of their strengths."""
+    movers, choices, gains = np.empty_like(slots), np.empty(len(slots), np.uint32), np.empty(len(slots))
+    mover_count = 0
     candidates = np.empty(len(totals) + 1, np.uint32)
-    for i, slot in enumerate(movers):
-        if i + 8 < len(movers):  # The movers' rows lie far apart, so each is fetched well before its time.
-            prefetch(edges.starts, movers[i + 8])
-            prefetch(edges.targets, edges.starts[movers[i + 4]])
-            prefetch(edges.targets, edges.starts[movers[i + 4]] + 16)
+    for i, slot in enumerate(slots):
+        if i + 8 < len(slots):  # Their rows lie far apart, so each is fetched well before its time.
+            prefetch(edges.starts, slots[i + 8])
+            prefetch(edges.targets, edges.starts[slots[i + 4]])
+            prefetch(edges.targets, edges.starts[slots[i + 4]] + 16)
         count = 0
         for edge in range(u64(edges.starts[slot]), u64(edges.starts[slot + 1])):
             target = edges.targets[edge]
@@ -240,12 +270,14 @@ def choose_groups(
         best, best_gain = own, 0.0
         for j in range(count):
             group = candidates[j]
-            gain = weights_into[group] - price * strengths[slot] * totals[group] - staying
-            if group != own and (gain > best_gain or (gain == best_gain > 0 and group < best)):
-                best, best_gain = group, gain
+            if group != own and weights_into[group] - staying >= best_gain:  # Few can win, so few totals are fetched.
+                gain = weights_into[group] - price * strengths[slot] * totals[group] - staying
+                if gain > best_gain or (gain == best_gain > 0 and labels[group] < labels[best]):
+                    best, best_gain = group, gain
             weights_into[group] = 0
-        choices[i], gains[i] = best, best_gain
-    return choices, gains
+        movers[mover_count], choices[mover_count], gains[mover_count] = slot, best, best_gain
+        mover_count += best != own
+    return movers[:mover_count], choices[:mover_count], gains[:mover_count]
 
 
 @kernel

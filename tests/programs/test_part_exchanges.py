@@ -48,6 +48,22 @@ def trade_values(part):
     assert groups.totals.tolist() == np.bincount(LABELS, VALUES)[groups.labels].tolist()
 
 
+def move_between_groups(part):
+    """Each round, some vertices take the label of their largest target, so labels travel to ranks that lack them."""
+    own, labels = part.ids[: len(part)], np.arange(VERTICES)
+    guides = np.full(VERTICES, -1)
+    np.maximum.at(guides, SOURCES, TARGETS)
+    groups = part.group(own, VALUES[own])
+    for turn in range(9):
+        moves = (guides >= 0) & (np.arange(VERTICES) % 3 == turn % 3)
+        slots = np.flatnonzero(moves[own])
+        groups.move(slots, groups.numbers[part.slots_of(guides[own[slots]])])
+        labels = np.where(moves, labels[guides], labels)
+        assert groups.labels[groups.numbers].tolist() == labels[part.ids].tolist()
+        assert len(set(groups.labels)) == len(groups.labels)
+        assert groups.totals.tolist() == np.bincount(labels, VALUES, VERTICES)[groups.labels].tolist()
+
+
 def fetch_rows(part):
     wanted, rows = part.ids % 3 > 0, {}
     for slots, starts, (ids,) in part.ghost_rows(part.starts, part.ids[part.targets], wanted=wanted):
@@ -81,7 +97,7 @@ def skip_an_exchange(part):
 
 
 def check_exchanges(ranks):
-    for function in (trade_values, fetch_rows, contract):
+    for function in (trade_values, move_between_groups, fetch_rows, contract):
         on_parts(function)
         on_parts(function, partitioner=lambda vertices: vertices.ids * 0)
     mistakes = {
@@ -89,6 +105,9 @@ def check_exchanges(ranks):
         "one for each": lambda part: part.with_ghosts(np.zeros(VERTICES + 1)),
         str(VERTICES): lambda part: part.gather(np.zeros(len(part)), [VERTICES]),
         "own slots": lambda part: part.to_ghosts(np.array([-1]), np.ones(1)),
+        "group's number": lambda part: part.group(part.ids[: len(part)], np.ones(len(part))).move(
+            np.zeros(1, int), np.full(1, VERTICES)
+        ),
         "rising starts": lambda part: list(part.ghost_rows(part.starts + 1, part.targets)),
     }
     for message, function in (mistakes | ({"the same exchanges": skip_an_exchange} if ranks > 1 else {})).items():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,11 +13,12 @@ from bulkstep.bsp.fields import read_only
 from bulkstep.bsp.kinds import Kind
 from bulkstep.bsp.messages.exchange import Exchange, Parcel
 from bulkstep.bsp.mistakes import NoSuchVertexError
+from bulkstep.bsp.per_partition.groups import Groups
 from bulkstep.bsp.per_partition.lockstep import Lockstep
 from bulkstep.defaults import PARTITIONER
 from bulkstep.errors import ProgramError
+from bulkstep.graph.copies import Copies
 from bulkstep.graph.distinct import encode
-from bulkstep.graph.ghost_copies import GhostCopies
 from bulkstep.graph.ghost_rows import GhostRows, RowBatch
 from bulkstep.graph.partition import Direction, Partition
 from bulkstep.graph.ranges import Positions
@@ -26,14 +27,6 @@ from bulkstep.graph.rows import slot_batches
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.contraction import contracted
 from bulkstep.loading.numbering import number_names
-
-
-class Groups(NamedTuple):
-    """These are the vertices that one rank sees, grouped by label."""
-
-    numbers: np.ndarray  # each slot's group, ghosts included
-    labels: np.ndarray  # each group's label, in rising order
-    totals: np.ndarray  # each group's total, over its members on all ranks
 
 
 class GraphPart:
@@ -122,16 +115,7 @@ class GraphPart:
         labels = self._checked_ids(self._by_own_slot(labels))
         values = self._by_own_slot(values)
         self._lockstep.meet("group", values)
-        directory = self._partition.placement.directory
-        numbers = self._adjacency.with_ghosts(labels.astype(self._partition.placement.addresses.dtype))
-        distinct = encode([numbers])
-        numbers = numbers.astype(np.uint32, copy=False)
-        homes = Routes.to(distinct, directory.starts, directory.comm)
-        partials = np.zeros((len(distinct), *values.shape[1:]), values.dtype)
-        np.add.at(partials, numbers[: len(self)], values)
-        totals = np.zeros((len(directory.names), *values.shape[1:]), values.dtype)
-        np.add.at(totals, homes.positions, homes.push(partials))
-        return Groups(numbers, distinct, homes.pull(totals))
+        return Groups(self._adjacency, labels, values.copy(), self.to_ghosts)
 
     def ghost_rows(
         self, starts: np.ndarray, *columns: np.ndarray, wanted: np.ndarray | None = None
@@ -172,8 +156,8 @@ class GraphPart:
         return GraphPart(coarse, "out", self._lockstep), ids
 
     @cached_property
-    def _ghost_copies(self) -> GhostCopies:
-        return GhostCopies.of(self._adjacency)
+    def _ghost_copies(self) -> Copies:
+        return Copies(self._adjacency.ghosts, len(self), first_place=len(self))
 
     @cached_property
     def _slots_by_id(self) -> Positions:

@@ -1,0 +1,162 @@
+"""Vertices grouped by label, with a total for each group that stays right as they move.
+
+A label is a vertex id, and its total is kept at that id's home. A rank numbers the groups that it sees, and has a copy
+of their totals. A move sends only what has changed: to the movers' ghosts, to the homes, and from there to the copies.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bulkstep.bsp.kinds import Kind
+from bulkstep.bsp.messages.exchange import Exchange, Parcel
+from bulkstep.errors import ProgramError
+from bulkstep.graph.adjacency import Adjacency
+from bulkstep.graph.copies import Copies
+from bulkstep.graph.distinct import encode
+from bulkstep.graph.indexing import add_at
+from bulkstep.graph.routes import ByHolder, Routes
+from bulkstep.jit import kernel
+
+ToGhosts = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+u64 = np.uint64
+
+_NONE = np.uint32(0xFFFFFFFF)
+_MULTIPLIER = u64(0x9E3779B97F4A7C15)
+
+
+class _Seen(NamedTuple):
+    """These are the groups that a rank has seen, with room for more."""
+
+    labels: np.ndarray
+    totals: np.ndarray
+    table: np.ndarray  # a hash table of their numbers, by label
+    marks: np.ndarray  # for `_summed`
+
+
+class Groups:
+    """These are the vertices that one rank sees, grouped by label."""
+
+    numbers: np.ndarray  # each slot's group, ghosts included
+    labels: np.ndarray  # each group's label
+    totals: np.ndarray  # each group's total, over its members on all ranks
+
+    def __init__(self, adjacency: Adjacency, labels: np.ndarray, values: np.ndarray, to_ghosts: ToGhosts) -> None:
+        directory = self._directory = adjacency.placement.directory
+        self._values = values
+        self._to_ghosts = to_ghosts
+        numbers = adjacency.with_ghosts(labels.astype(adjacency.placement.addresses.dtype))
+        self.labels = encode([numbers])
+        self.numbers = numbers.astype(np.uint32, copy=False)
+        self._homes = Routes.to(self.labels, directory.starts, directory.comm)
+        partials = np.zeros((len(self.labels), *values.shape[1:]), values.dtype)
+        add_at(partials, self.numbers[: len(values)], values)
+        self._at_home = np.zeros((len(directory.names), *values.shape[1:]), values.dtype)
+        add_at(self._at_home, self._homes.positions, self._homes.push(partials))
+        self.totals = self._homes.pull(self._at_home)
+        self._seen: _Seen | None = None
+
+    def move(self, slots: np.ndarray, numbers: np.ndarray) -> None:
+        """Put some own vertices in the groups with these numbers. It is an exchange, which all ranks must call."""
+        is_fit = self._values.ndim == 1 and self._values.dtype.kind in "iuf" and numbers.dtype.kind in "iu"
+        if not is_fit or (numbers.size and numbers.astype(u64).max() >= len(self.labels)):
+            raise ProgramError("move takes own slots and a group's number for each. The totals must be plain numbers")
+        ghosts, labels = self._to_ghosts(slots, self.labels[numbers])
+        known = len(self.labels)
+        self.numbers[ghosts] = self._numbers_of(labels)
+        assert self._seen
+        slots, numbers = slots.astype(np.uint32, copy=False), numbers.astype(np.uint32, copy=False)
+        touched, amounts = _make_moves(self.numbers, slots, numbers, self._values, known, len(self.labels))
+        changed = self._tell_homes(*_summed(touched, amounts, self._seen.marks), known)
+        news = Parcel(*self._copies.by_rank(changed, self._at_home[changed]))
+        _, numbers, totals = self._exchanges[1].swap(news)
+        self.totals[numbers] = totals
+
+    def _numbers_of(self, labels: np.ndarray) -> np.ndarray:
+        """A label that this rank has not seen gets the next number."""
+        count = len(self.labels)
+        if self._seen is None or count + len(labels) > len(self._seen.labels):
+            room = count + count // 4 + 2 * len(labels) + 1
+            table = np.full(2 << room.bit_length(), _NONE)
+            self._seen = _Seen(np.empty(room, np.int64), np.empty(room, self.totals.dtype), table, np.full(room, _NONE))
+            self._seen.totals[:count] = self.totals
+            _number(self.labels, self._seen.labels, table, 0)
+        numbers, count = _number(labels, self._seen.labels, self._seen.table, count)
+        self.labels, self.totals = self._seen.labels[:count], self._seen.totals[:count]
+        return numbers
+
+    def _tell_homes(self, numbers: np.ndarray, amounts: np.ndarray, known: int) -> np.ndarray:
+        """Add to these groups' totals, and ask for copies of those from `known` on. Return what was touched here."""
+        order, counts, positions = ByHolder.of(self.labels[numbers], self._directory.starts)
+        changes = np.empty(len(order), self._exchanges[0].message_type)
+        changes["amount"], changes["copy"] = amounts[order], np.where(numbers < known, _NONE, numbers)[order]
+        counts, positions, changes = self._exchanges[0].swap(Parcel(counts, positions, changes))
+        asking = np.flatnonzero(changes["copy"] != _NONE)
+        self._copies.add(positions[asking], counts.cumsum().searchsorted(asking, "right"), changes["copy"][asking])
+        positions, amounts = _summed(positions, changes["amount"].copy(), self._marks_at_home)
+        add_at(self._at_home, positions, amounts)
+        return positions
+
+    @cached_property
+    def _copies(self) -> Copies:
+        return Copies(self._homes, len(self._at_home))
+
+    @cached_property
+    def _marks_at_home(self) -> np.ndarray:
+        return np.full(len(self._at_home), _NONE)
+
+    @cached_property
+    def _exchanges(self) -> tuple[Exchange, Exchange]:
+        """One is for changes, and the other for totals."""
+        change = np.dtype([("amount", self.totals.dtype), ("copy", np.uint32)])
+        return Exchange(self._directory.comm, Kind(change)), Exchange(self._directory.comm, Kind(self.totals.dtype))
+
+
+@kernel
+def _number(wanted: np.ndarray, labels: np.ndarray, table: np.ndarray, count: int) -> tuple[np.ndarray, int]:
+    """Find each wanted label among the first `count`, or add it to them. Return their numbers, and the new count."""
+    numbers = np.empty(len(wanted), np.uint32)
+    mask = u64(len(table) - 1)
+    for i, label in enumerate(wanted):
+        entry = u64(label) * _MULTIPLIER >> u64(29) & mask
+        while table[entry] != _NONE and labels[table[entry]] != label:
+            entry = entry + u64(1) & mask
+        if table[entry] == _NONE:
+            table[entry], labels[count] = count, label
+            count += 1
+        numbers[i] = table[entry]
+    return numbers, count
+
+
+@kernel
+def _make_moves(
+    groups: np.ndarray, slots: np.ndarray, numbers: np.ndarray, values: np.ndarray, known: int, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the groups that were left or joined, and what each gains by it. Those from `known` on are listed too."""
+    touched = np.empty(2 * len(slots) + count - known, np.uint32)
+    amounts = np.zeros(len(touched), values.dtype)
+    for i, slot in enumerate(slots):
+        touched[2 * i], touched[2 * i + 1] = groups[slot], numbers[i]
+        amounts[2 * i], amounts[2 * i + 1] = -values[slot], values[slot]
+        groups[slot] = numbers[i]
+    for number in range(known, count):
+        touched[2 * len(slots) + number - known] = number
+    return touched, amounts
+
+
+@kernel
+def _summed(keys: np.ndarray, amounts: np.ndarray, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct keys, and each one's total, in the place of the arrays given. `marks` is left blank again."""
+    count = 0
+    for i, key in enumerate(keys):
+        if marks[key] == _NONE:
+            marks[key], keys[count], amounts[count] = count, key, amounts[i]
+            count += 1
+        else:
+            amounts[marks[key]] += amounts[i]
+    for key in keys[:count]:
+        marks[key] = _NONE
+    return keys[:count], amounts[:count]
