@@ -10,6 +10,7 @@ import numpy as np
 
 from bulkstep import monitor
 from bulkstep.api.result import Result
+from bulkstep.bsp.supersteps import Cost
 from bulkstep.io.output.atomic import write_once
 from bulkstep.memory.pages import windows
 
@@ -25,7 +26,7 @@ def gather_stats(result: Result) -> dict[str, Any]:
     graph = result.graph
     comm = result.graph.comm
     seconds = comm.stack(np.array([monitor.seconds[phase] for phase in _PHASES])).max(axis=0)
-    supersteps = [_superstep(*by_rank.T) for by_rank in comm.stack(np.array(result.history, np.float64)).swapaxes(0, 1)]
+    supersteps = _supersteps(comm.stack(np.array(result.history, np.float64).reshape(-1, len(Cost._fields))))
     out = graph.partition.out
     arcs = comm.stack(np.array(len(out.rows.targets)))
     cut = comm.sum(sum(int(np.count_nonzero(window >= out.own_count)) for window in windows(out.rows.targets)))
@@ -45,10 +46,16 @@ def gather_stats(result: Result) -> dict[str, Any]:
     }
 
 
-def _superstep(active: np.ndarray, sent: np.ndarray, seconds: np.ndarray, waiting: np.ndarray) -> dict[str, float]:
-    """Sum up one superstep from each rank's figures."""
-    times = {"compute_seconds": (seconds - waiting).max(), "waiting_seconds": waiting.max()}
-    return {"active": int(active.sum()), "bytes": int(sent.sum())} | times
+def _supersteps(by_rank: np.ndarray) -> list[dict[str, float]]:
+    """Sum up each superstep from every rank's `Cost` of it."""
+    active, sent, seconds, waiting = by_rank.T
+    columns = {
+        "active": active.sum(axis=1).astype(int).tolist(),
+        "bytes": sent.sum(axis=1).astype(int).tolist(),
+        "compute_seconds": (seconds - waiting).max(axis=1).tolist(),
+        "waiting_seconds": waiting.max(axis=1).tolist(),
+    }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _peak_memory() -> int:
