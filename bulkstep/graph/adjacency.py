@@ -12,7 +12,9 @@ from bulkstep.graph.placement import Placement, check_slot_count
 from bulkstep.graph.routes import Routes
 from bulkstep.graph.rows import Rows
 from bulkstep.jit import kernel
-from bulkstep.memory.pages import windows
+from bulkstep.memory.pages import is_in_scratch, windows
+
+_FEW_GHOSTS = 1 / 32  # of the edges
 
 
 @dataclass
@@ -27,11 +29,8 @@ class Adjacency:
         """Make an adjacency from rows of target addresses, which it overwrites."""
         own = placement.own_addresses
         comm = placement.comm
-        # Own addresses become 0 to n-1 and lower ones move up by n, so `encode` numbers the own slots first.
-        for window in windows(rows.targets):
-            _move_own_to_front(window, own.start, own.stop)
-        ghosts = encode([rows.targets, np.arange(len(own), dtype=rows.targets.dtype)])[len(own) :]
-        ghosts[: ghosts.searchsorted(own.stop)] -= len(own)  # The lower addresses move back.
+        is_local = not is_in_scratch(rows.targets) and _has_few_ghosts(rows.targets, own)
+        ghosts = (_number_few_ghosts if is_local else _number_slots)(rows.targets, own)
         with comm.agreed():
             check_slot_count(len(own) + len(ghosts))
             if rows.targets.dtype != np.uint32:
@@ -71,6 +70,30 @@ class Adjacency:
         last_own = self.own_count - 1
         _find_addresses(self.rows.targets, last_own, self.addresses[last_own:], targets)
         return self.rows._replace(targets=targets)
+
+
+def _number_slots(targets: np.ndarray, own: range) -> np.ndarray:
+    """Overwrite each address with its slot, and return the ghosts' addresses."""
+    for window in windows(targets):  # Own addresses become 0 to n-1, and lower ones move up by n.
+        _move_own_to_front(window, own.start, own.stop)
+    ghosts = encode([targets, np.arange(len(own), dtype=targets.dtype)])[len(own) :]
+    ghosts[: ghosts.searchsorted(own.stop)] -= len(own)
+    return ghosts
+
+
+def _number_few_ghosts(targets: np.ndarray, own: range) -> np.ndarray:
+    """Do as `_number_slots` does, by picking out the edges that leave the rank."""
+    leaving = np.flatnonzero((targets < own.start) | (targets >= own.stop))
+    numbers = targets[leaving]
+    ghosts = encode([numbers])
+    targets -= own.start
+    targets[leaving] = numbers + len(own)
+    return ghosts
+
+
+def _has_few_ghosts(targets: np.ndarray, own: range) -> bool:
+    sample = targets[:: len(targets) // 1024 | 1]
+    return int(np.count_nonzero((sample < own.start) | (sample >= own.stop))) <= _FEW_GHOSTS * len(sample)
 
 
 @kernel

@@ -47,6 +47,16 @@ def take(values: np.ndarray, indices: np.ndarray) -> np.ndarray:
     return translated(indices, values.view(f"u{values.itemsize}")).view(values.dtype)
 
 
+def placed(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Return the array that has `values[i]` at `places[i]`. Every place must be listed once."""
+    result = np.empty_like(values, order="C")
+    if _suits_kernels(values, places):
+        _put(values.view(f"u{values.itemsize}"), places, result.view(f"u{values.itemsize}"))
+    else:
+        result[places] = values
+    return result
+
+
 def add_at(totals: np.ndarray, indices: np.ndarray, amounts: np.ndarray) -> None:
     """Do `np.add.at`, for indices that are known to be in bounds."""
     if _suits_kernels(totals, indices) and _suits_kernels(amounts, indices):
@@ -121,6 +131,12 @@ def translate(values: np.ndarray, table: np.ndarray, result: np.ndarray) -> None
     """Do `result[:] = table[values]`, with no copy of `values`."""
     for i in range(len(values)):
         result[i] = table[values[i]]
+
+
+@kernel
+def _put(values: np.ndarray, places: np.ndarray, result: np.ndarray) -> None:
+    for i in range(len(places)):
+        result[places[i]] = values[i]
 
 
 @kernel

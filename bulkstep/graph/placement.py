@@ -7,7 +7,7 @@ import numpy as np
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.directory import Directory
-from bulkstep.graph.indexing import group_starts, index_type
+from bulkstep.graph.indexing import group_starts, index_type, placed, take
 from bulkstep.graph.routes import Routes
 from bulkstep.memory.budget import Budget
 
@@ -37,12 +37,12 @@ class Placement:
         with comm.agreed():
             check_slot_count(int(homes.wanted.sum()))
 
-        order = homes.pull(_degree_classes(degrees)).argsort(kind="stable")
-        slots = np.empty(len(order), np.uint32)
-        slots[order] = np.arange(len(order), dtype=np.uint32)
-        addresses = np.empty(len(owners), index_type(starts[-1]))
-        addresses[by_owner] = homes.push((slots + starts[comm.rank]).astype(addresses.dtype))
-        return cls(directory, starts, addresses, homes.pull(directory.ids)[order], homes, slots, budget)
+        order = homes.pull(_degree_classes(degrees)).argsort(kind="stable").astype(np.uint32)
+        slots = placed(np.arange(len(order), dtype=np.uint32), order)
+        address_type = index_type(starts[-1])
+        addresses = placed(homes.push(slots + address_type(starts[comm.rank])), by_owner)
+        ids = take(homes.pull(np.arange(*directory.starts[comm.rank : comm.rank + 2], dtype=address_type)), order)
+        return cls(directory, starts, addresses, ids.astype(np.int64), homes, slots, budget)
 
     @property
     def comm(self) -> Comm:
@@ -54,14 +54,10 @@ class Placement:
 
     def to_homes(self, values: np.ndarray) -> np.ndarray:
         """Move values that lie by slot to their vertices' homes, where they lie in id order."""
-        at_home = np.empty((len(self.addresses), *values.shape[1:]), values.dtype)
-        at_home[self.homes.positions] = self.homes.push(values[self.slots_in_id_order])
-        return at_home
+        return placed(self.homes.push(take(values, self.slots_in_id_order)), self.homes.positions)
 
     def to_slots(self, at_home: np.ndarray) -> np.ndarray:
-        values = np.empty((len(self.ids), *at_home.shape[1:]), at_home.dtype)
-        values[self.slots_in_id_order] = self.homes.pull(at_home)
-        return values
+        return placed(self.homes.pull(at_home), self.slots_in_id_order)
 
     def addresses_of(self, ids: np.ndarray) -> np.ndarray:
         return self.directory.look_up(self.addresses, ids).astype(np.int64)

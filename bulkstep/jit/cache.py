@@ -20,7 +20,9 @@ from typing import Any, TypeVar, cast
 
 import llvmlite.binding
 import numba
+import numba.np.arrayobj
 import numpy as np
+import numpy.ma
 from numba import types
 from numba.core import serialize, sigutils
 from numba.core.caching import NullCache
