@@ -8,6 +8,7 @@ import numpy as np
 import pandas
 import pytest
 import scipy.sparse.csgraph
+import scipy.sparse.linalg
 from harness import on_ranks, shared_data
 
 import bulkstep
@@ -38,6 +39,36 @@ def test_sketches_are_right_for_many_small_components():
     summary = bulkstep.radius(graph).summary
     assert not summary["exact"] and "diameter" in summary["lower_bounds"]
     assert summary["pairs_within_hops"] == pytest.approx([9000, 21000, 27000], rel=0.01)
+
+
+def walk_along_a_ladder(folder):
+    """From its middle, the walk either stays among a few of the vertices, or outgrows them and wakes the rest."""
+    for length, weights in product([40_000, 2000], [None, np.array([1, 0, 2.5, 1])]):
+        rungs = np.arange(length - 2)
+        sources, targets = np.r_[rungs, rungs, rungs + 1], np.r_[rungs + 1, rungs + 2, rungs]
+        weights = None if weights is None else np.resize(weights, len(sources))
+        graph = bulkstep.Graph.from_edges(sources, targets, weights)
+        result = bulkstep.rwr(graph, length // 2, epsilon=1e-12)
+
+        matrix = scipy.sparse.csr_array((np.ones(len(sources)) if weights is None else weights, (sources, targets)))
+        matrix.resize(length, length)
+        passing = scipy.sparse.diags_array(1 / matrix.sum(axis=1).clip(1e-300)) @ matrix
+        system = (scipy.sparse.eye_array(length) - 0.85 * passing.T).tocsc()
+        visits = scipy.sparse.linalg.spsolve(system, 1.0 * (np.arange(length) == length // 2))
+        assert result.to_arrow()["score"].to_numpy() == pytest.approx(visits / visits.sum(), abs=1e-11)
+        last_active = graph.comm.sum(result.history[-1].active)
+        assert last_active == length if length == 2000 else last_active < 1000
+
+        saved = {"epsilon": 1e-12, "checkpoint": f"{folder}/{length}-{weights is None}", "resume": True}
+        for supersteps in (5, 60):
+            with pytest.raises(bulkstep.UnfinishedError):
+                bulkstep.rwr(graph, length // 2, max_supersteps=supersteps, **saved)
+        assert bulkstep.rwr(graph, length // 2, **saved).to_arrow() == result.to_arrow()
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_local_walk_solves_the_linear_system_and_resumes_to_the_same_bits(ranks, tmp_path):
+    on_ranks(ranks, walk_along_a_ladder, str(tmp_path))
 
 
 def print_estimated_radii():

@@ -146,3 +146,20 @@ def test_a_threshold_drops_negative_weights_from_columns_as_from_files():
 def test_a_bipartite_table_is_stored_as_one(tmp_path):
     bulkstep.Graph.from_table({"source": [1], "target": [1]}, bipartite=True).save(tmp_path / "g.bulk")
     assert bulkstep.read_graph(tmp_path / "g.bulk").report.bipartite
+
+
+def load_ids_with_gaps():
+    """With few gaps, integers index the loader's tables themselves. Near neighbours leave a rank few ghosts."""
+    random = np.random.default_rng(0)
+    for first, share, reach in [(0, 0.9, 3000), (1, 1, 3), (0, 0.9, 3), (0, 0.5, 3000), (-1, 0.9, 3), (5000, 1, 3)]:
+        names = first + np.flatnonzero(random.random(3000) < share)
+        places = random.integers(len(names), size=30_000)
+        sources, targets = names[places], names[(places + random.integers(reach, size=len(places))) % len(names)]
+        graph = bulkstep.Graph.from_edges(sources, targets)
+        assert graph.num_vertices == len({*sources, *targets})
+        assert arcs(graph) == Counter(zip(sources.tolist(), targets.tolist(), [1.0] * len(places), strict=True))
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 5])
+def test_gaps_among_integer_ids_make_no_vertices(ranks):
+    on_ranks(ranks, load_ids_with_gaps)

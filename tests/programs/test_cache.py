@@ -232,3 +232,11 @@ def test_code_that_another_user_could_have_written_is_not_loaded(opened, tmp_pat
         is_compiled(2)
         next(path for path in tmp_path.iterdir() if path != entry).replace(entry)
     assert is_compiled(1) == (opened != "nothing")
+
+
+def test_cached_code_that_calls_searchsorted_does_not_import_scipy(tmp_path):
+    (graph := tmp_path / "g.txt").write_text("1 2\n2 3\n")
+    first = command("bfs", graph, "--source", 2, "-q", "-o", "-")
+    again = command("bfs", graph, "--source", 2, "-q", "-o", "-", env={"PYTHONPROFILEIMPORTTIME": 1})
+    assert first.stdout.split() == again.stdout.split() == ["vertex,hops", "1,", "2,0", "3,1"]
+    assert "numba" in again.stderr and "scipy.linalg" not in again.stderr

@@ -36,7 +36,11 @@ class Alarms(bulkstep.VertexProgram):
             vertex.finish()
 
     def after_step(self, step):
+        self.counts = [*getattr(self, "counts", []), step.active]
         step.wake_up_to(step.lowest_priority + self.lookahead)
+
+    def summary(self):
+        return dict(enumerate(self.counts))
 
 
 def check_priorities_are_reached_in_order():
@@ -66,7 +70,12 @@ class FirstNews(bulkstep.VertexProgram):
 
 def check_every_strategy_serves_finished_vertices():
     """With the offset, some messages equal the identity, and so leave no trace in an inbox."""
-    costs = {"push": {"PUSH_COST": 0}, "sweep": {"PUSH_COST": 1e9, "PULL_COST": 1e18}, "pull": {"PUSH_COST": 1e9}}
+    costs = {
+        "push": {"PUSH_COST": 0, "HEAVY_PUSH": 1e9},
+        "heavy push": {"PUSH_COST": 0, "HEAVY_PUSH": 0},
+        "sweep": {"PUSH_COST": 1e9, "PULL_COST": 1e18},
+        "pull": {"PUSH_COST": 1e9},
+    }
     for undirected, (modulus, offset) in product([True, False], [(1, 0), (9, 0), (2, 254)]):
         graph = bulkstep.Graph.from_edges(*sample(7, 300, 600)[1:3], undirected=undirected)
         program = FirstNews(modulus=modulus, offset=offset)
@@ -109,7 +118,9 @@ def stop_and_resume(folder):
         options = {"checkpoint": Path(folder), "resume": True, "interpreted": supersteps % 2 == 0}
         with pytest.raises(bulkstep.UnfinishedError):
             bulkstep.run(graph, Alarms(), max_supersteps=supersteps, **options)
-    assert bulkstep.run(graph, Alarms(), **options).to_arrow() == bulkstep.run(graph, Alarms()).to_arrow()
+    resumed, unbroken = bulkstep.run(graph, Alarms(), **options), bulkstep.run(graph, Alarms())
+    assert resumed.to_arrow() == unbroken.to_arrow()
+    assert resumed.summary == unbroken.summary == dict(enumerate([10, 2, 1, 2, 2, 1, 1]))
 
 
 def every_check(folder):
@@ -144,8 +155,10 @@ def test_the_tree_of_priorities_against_a_plain_array(count):
         slots = random.permutation(count)[: random.integers(count + 1)]
         plain[slots] = random.choice([*range(20), np.inf, np.inf], len(slots))
         priorities.assign(slots, plain[slots])
+        assert priorities.lowest == plain.min()
         frontier = Frontier(count)
         frontier.slots = slots[:0]
         priorities.wake_up_to(reached := random.choice([3.0, 9.0, np.inf]), frontier)
-        assert priorities.lowest == plain.min()
         assert np.array_equal(frontier.slots, np.flatnonzero((plain <= reached) & np.isfinite(plain)))
+        plain[frontier.slots] = np.inf
+        assert priorities.lowest == plain.min() and np.array_equal(priorities.by_slot, plain)

@@ -82,8 +82,7 @@ def _vertex_flags(graph: Graph, vertices: object, column: "Condition | None") ->
     directory, comm = graph.partition.placement.directory, graph.comm
     if vertices is None:
         return np.ones(len(directory.names), bool)
-    is_list = not _is_table(vertices)
-    rows = _listed_vertices(vertices, comm) if _is_list(vertices, comm) else own_rows(vertices, comm)
+    rows = _listed_vertices(vertices, comm) if (is_list := _is_list(vertices, comm)) else own_rows(vertices, comm)
     table = named_rows(rows.filter(to_arrow(_flags(rows, column, comm))), "vertex", "the table of vertices", comm)
     ids = ids_of(table.names, directory)
     with comm.agreed():
@@ -102,8 +101,7 @@ def _edge_flags(graph: Graph, edges: object) -> np.ndarray:
                 return _flags(values, edges, comm)
         edges = edge_table(graph.partition), edges
     table, column = edges if isinstance(edges, tuple) and len(edges) == 2 and _is_table(edges[0]) else (edges, None)
-    is_list = not _is_table(table)
-    rows = _listed_edges(table, comm) if _is_list(table, comm) else own_rows(table, comm)
+    rows = _listed_edges(table, comm) if (is_list := _is_list(table, comm)) else own_rows(table, comm)
     flags = _flags(rows, column, comm)
     matches = match_edges(graph.partition, table.as_loaded if isinstance(table, EdgeTable) else rows, flags)
     # A table may be of a larger graph, of which this one is a part.
