@@ -11,6 +11,7 @@ u64 = np.uint64
 
 _NEAR_BYTES = 1 << 22  # The processor can keep the addresses of so much memory translated.
 _REGIONS = 64
+_USUAL_TYPES = set(map(np.dtype, ["i4", "u4", "f4", "i8", "u8", "f8"]))
 REGION_STEP = 1 << 19  # So many values, grouped by region, come back to each cache line of a table several times.
 
 
@@ -67,7 +68,7 @@ def add_at(totals: np.ndarray, indices: np.ndarray, amounts: np.ndarray) -> None
 
 def _suits_kernels(values: np.ndarray, indices: np.ndarray) -> bool:
     """Each new type of argument must be compiled for, so the rare ones are left to NumPy."""
-    is_plain = type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "iuf" and values.itemsize >= 4
+    is_plain = type(values) is np.ndarray and values.ndim == 1 and values.dtype in _USUAL_TYPES
     return is_plain and indices.dtype == np.uint32 and values.flags.carray and indices.flags.carray
 
 
