@@ -10,6 +10,7 @@ from bulkstep.memory.pages import windows
 u64 = np.uint64
 
 _NEAR_BYTES = 1 << 22  # The processor can keep the addresses of so much memory translated.
+_PAGE_BYTES = 4096
 _REGIONS = 64
 _USUAL_TYPES = set(map(np.dtype, ["i4", "u4", "f4", "i8", "u8", "f8"]))
 REGION_STEP = 1 << 19  # So many values, grouped by region, come back to each cache line of a table several times.
@@ -45,16 +46,24 @@ def take(values: np.ndarray, indices: np.ndarray) -> np.ndarray:
     """Do `values[indices]`, for indices that are known to be in bounds."""
     if not _suits_kernels(values, indices):
         return values[indices]
-    return translated(indices, values.view(f"u{values.itemsize}")).view(values.dtype)
+    result = np.empty(len(indices), values.dtype)
+    translate_scattered(indices, _as_bits(values), _as_bits(result))
+    return result
 
 
 def placed(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Return the array that has `values[i]` at `places[i]`. Every place must be listed once."""
     result = np.empty_like(values, order="C")
-    if _suits_kernels(values, places):
-        _put(values.view(f"u{values.itemsize}"), places, result.view(f"u{values.itemsize}"))
-    else:
+    if not _suits_kernels(values, places):
         result[places] = values
+    elif not _is_scattered(places, result):
+        _put(_as_bits(values), places, _as_bits(result))
+    else:
+        for start in range(0, len(places), REGION_STEP):
+            grouped, order = _by_region(places[start : start + REGION_STEP], len(result))
+            ordered = np.empty(len(order), _as_bits(values).dtype)
+            _put(_as_bits(values[start:]), order, ordered)
+            _put(ordered, grouped, _as_bits(result))
     return result
 
 
@@ -64,6 +73,11 @@ def add_at(totals: np.ndarray, indices: np.ndarray, amounts: np.ndarray) -> None
         _add_at(totals, indices, amounts)
     else:
         np.add.at(totals, indices, amounts)
+
+
+def _as_bits(values: np.ndarray) -> np.ndarray:
+    """One compiled kernel can move all numbers of one width."""
+    return values.view(f"u{values.itemsize}")
 
 
 def _suits_kernels(values: np.ndarray, indices: np.ndarray) -> bool:
@@ -89,8 +103,12 @@ def translate_scattered(values: np.ndarray, table: np.ndarray, result: np.ndarra
 
 
 def _is_scattered(values: np.ndarray, table: np.ndarray) -> bool:
-    sample = values[:: len(values) // 64 + 1].astype(np.int64)
-    return len(sample) > 1 and np.abs(np.diff(sample)).mean() * table.itemsize >= _NEAR_BYTES / 2
+    """Values that lie far apart may still run along a few streams, whose pages the processor keeps in hand."""
+    if table.nbytes < _NEAR_BYTES or len(values) < 2:
+        return False
+    spread = np.abs(np.diff(values[:: len(values) // 64 + 1].astype(np.int64))).mean() * table.itemsize
+    pages = (values[len(values) // 2 :][:64] // (_PAGE_BYTES // table.itemsize)).tolist()
+    return spread >= _NEAR_BYTES / 2 and 2 * len(set(pages)) > len(pages)
 
 
 def _joined(arrays: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

@@ -12,7 +12,7 @@ from bulkstep.buffers.dictionary import Dictionary
 from bulkstep.buffers.spans import Spans
 from bulkstep.errors import ResourceError
 from bulkstep.graph.distinct import are_compact, dense_range, encode
-from bulkstep.graph.indexing import translate_in_place
+from bulkstep.graph.indexing import placed, translate_in_place
 from bulkstep.graph.placement import check_slot_count
 from bulkstep.graph.rows import EdgeList
 from bulkstep.io.batches import Batch, Edges, Names
@@ -192,6 +192,5 @@ def _sorted_integers(dictionary: Dictionary) -> tuple[np.ndarray, np.ndarray]:
 
 def _recode(columns: list[np.ndarray], numbers: np.ndarray) -> None:
     """Replace the dictionary's numbers by their positions in `numbers`."""
-    positions = np.empty(len(numbers) + 1, np.uint32)
-    positions[numbers] = np.arange(len(numbers), dtype=np.uint32)
-    translate_in_place(columns, positions)
+    numbers = np.append(numbers, np.uint32(0)).astype(np.uint32, copy=False)  # No name has the number 0.
+    translate_in_place(columns, placed(np.arange(len(numbers), dtype=np.uint32), numbers))

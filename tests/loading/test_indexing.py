@@ -11,6 +11,8 @@ def test_counting_and_translating_scattered_values_in_place(count, size):
     values = np.random.default_rng(0).integers(size, size=count, dtype=np.uint32)
     values[-1:] = size - 1
     assert np.array_equal(tally(np.array_split(values, 7), size), np.bincount(values, minlength=size))
+    order = np.random.default_rng(0).permutation(size).astype(np.uint32)
+    assert np.array_equal(placed(table, order)[order], table)
     expected = table[values]
     translate_scattered(values, table, values)
     assert np.array_equal(values, expected)
