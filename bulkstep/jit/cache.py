@@ -20,7 +20,7 @@ from typing import Any, TypeVar, cast
 
 import llvmlite.binding
 import numba
-import numba.np.arrayobj
+import numba.np.arrayobj  # The first kernel needs this and numpy.ma. Here, no rank waits for another to import them.
 import numpy as np
 import numpy.ma
 from numba import types

@@ -18,7 +18,9 @@ def test_counting_and_translating_scattered_values_in_place(count, size):
     assert np.array_equal(values, expected)
 
 
-@pytest.mark.parametrize("dtype", [bool, np.int16, np.int32, np.float32, np.uint64, float, ">f8", np.longdouble, (float, 3)])
+@pytest.mark.parametrize(
+    "dtype", [bool, np.int16, np.int32, np.float32, np.uint64, float, ">f8", np.longdouble, (float, 3)]
+)
 @pytest.mark.parametrize("stride", [1, 2])
 def test_moving_values_by_narrow_indices_as_numpy_does(dtype, stride):
     random = np.random.default_rng(0)
