@@ -67,7 +67,7 @@ class Push:
         arrays = _Arrays(edges, inbox.with_spare_rows, inbox.frontier.flags, ghosts, self.parcel)
         self._push = bind(_push_kernel(inbox.ops, weighted, is_wide), arrays)
 
-    def deliver(self, outbox: Outbox, by_traces: bool = False) -> None:
+    def deliver(self, outbox: Outbox, by_traces: bool) -> None:
         """`by_traces` says to tell who was reached by what their rows hold, which spares each edge a second access."""
         messages, senders, parameters = outbox
         free_row = self._own_count

@@ -72,7 +72,7 @@ class Groups:
         touched, amounts = _make_moves(self.numbers, slots, numbers, self._values, known, len(self.labels))
         changed = self._tell_homes(*_summed(touched, amounts, self._seen.marks), known)
         news = Parcel(*self._copies.by_rank(changed, self._at_home[changed]))
-        _, numbers, totals = self._exchanges[1].swap(news)
+        _, numbers, totals = self._new_totals.swap(news)
         self.totals[numbers] = totals
 
     def _numbers_of(self, labels: np.ndarray) -> np.ndarray:
@@ -91,9 +91,9 @@ class Groups:
     def _tell_homes(self, numbers: np.ndarray, amounts: np.ndarray, known: int) -> np.ndarray:
         """Add to these groups' totals, and ask for copies of those from `known` on. Return what was touched here."""
         order, counts, positions = ByHolder.of(self.labels[numbers], self._directory.starts)
-        changes = np.empty(len(order), self._exchanges[0].message_type)
+        changes = np.empty(len(order), self._changes.message_type)
         changes["amount"], changes["copy"] = amounts[order], np.where(numbers < known, _NONE, numbers)[order]
-        counts, positions, changes = self._exchanges[0].swap(Parcel(counts, positions, changes))
+        counts, positions, changes = self._changes.swap(Parcel(counts, positions, changes))
         asking = np.flatnonzero(changes["copy"] != _NONE)
         self._copies.add(positions[asking], counts.cumsum().searchsorted(asking, "right"), changes["copy"][asking])
         positions, amounts = _summed(positions, changes["amount"].copy(), self._marks_at_home)
@@ -109,10 +109,12 @@ class Groups:
         return np.full(len(self._at_home), _NONE)
 
     @cached_property
-    def _exchanges(self) -> tuple[Exchange, Exchange]:
-        """One is for changes, and the other for totals."""
-        change = np.dtype([("amount", self.totals.dtype), ("copy", np.uint32)])
-        return Exchange(self._directory.comm, Kind(change)), Exchange(self._directory.comm, Kind(self.totals.dtype))
+    def _changes(self) -> Exchange:
+        return Exchange(self._directory.comm, Kind(np.dtype([("amount", self.totals.dtype), ("copy", np.uint32)])))
+
+    @cached_property
+    def _new_totals(self) -> Exchange:
+        return Exchange(self._directory.comm, Kind(self.totals.dtype))
 
 
 @kernel
