@@ -2,65 +2,51 @@
 
 Vertices *move* to the neighbouring community that raises the modularity most. Each community is then *refined* into
 connected groups, and the graph is *contracted* to one vertex for each group. The same is done on that smaller graph,
-until no group forms. Its vertices are then the communities, and so each is connected. One superstep does all of this,
-starting from the communities of the superstep before.
+until no group forms. Its vertices are then the communities, and so each is connected. One superstep does all of this.
+
+Before the next superstep, the vertices of each contraction move again, from the smallest back down to the graph (Rotta
+and Noack 2011). That saves whole supersteps, but it may cut a community in two, so it gives a start and not an answer.
 
 The answer is the same on any number of ranks. A vertex moves in the *turn* that its id draws, and sees the communities
-as they stood when the turn began. Weights are scaled to whole numbers, so that sums are exact in any order.
+as they stood when the turn began.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bulkstep.bsp import GraphPart, Groups, Max, Part, Step, VertexId, VertexProgram, hash64, kernel, prefetch
+from bulkstep.bsp import GraphPart, Groups, Max, Part, Step, Sum, VertexId, VertexProgram, hash64, kernel
+from bulkstep.vertex_programs.modularity import Edges, Level, best_moves, modularity_of, weigh_edges, whole_weights
 
 TURNS = 8  # The more there are, the less often two neighbours move at once, each unaware of the other.
 MOST_SWEEPS = 20
 MOST_SUPERSTEPS = 10
 SWEEP_GAIN = 1e-4  # A sweep that adds less than this to the modularity is the last.
-SUPERSTEP_GAIN = 1e-3  # So is such a superstep.
+SUPERSTEP_GAIN = 2e-4  # So is a superstep that adds less than this,
+SUPERSTEP_SHARE = 1e-3  # plus this share of the modularity.
 MANY_MOVES = 1 / 8  # of the vertices, in one sweep
-WHOLE = 2.0**52  # Floats hold the whole numbers up to twice this.
-GAIN_UNITS = 2.0**40  # Gains too are added up as whole numbers.
+GAIN_UNITS = 2.0**40  # Gains are added up as whole numbers, as weights are.
 
 u64 = np.uint64  # An unsigned index spares numba its test for negative ones.
 
 
-class Edges(NamedTuple):
-    starts: np.ndarray
-    targets: np.ndarray
-    weights: np.ndarray  # empty if all are 1
-
-
-@dataclass
-class Level:
-    """This is the graph, or one of its contractions."""
-
-    part: GraphPart
-    edges: Edges
-    strengths: np.ndarray  # the weight of each own vertex's edges, where a loop counts twice
-    total_strength: float
-    resolution: float
-    seed: int
-    weights_into: np.ndarray = field(default_factory=lambda: np.zeros(0))  # zeros for `choose_groups` to work in
-
-    @property
-    def own_ids(self) -> np.ndarray:
-        return self.part.ids[: len(self.part)]
+class Contraction(NamedTuple):
+    fine: Level
+    coarse: Level
+    coarse_ids: np.ndarray  # for each own vertex of the fine level
 
 
 class Leiden(VertexProgram):
-    revision = 2
+    revision = 3
     replaces = "Communities"
 
     resolution: float
     seed: int
 
-    state = {"community": VertexId}
-    aggregators = {"modularity": Max(np.float64), "communities": Max(np.int64)}
+    state = {"community": VertexId, "start": VertexId}  # in the best answer so far, and in the next superstep
+    aggregators = {"modularity": Max(np.float64), "communities": Max(np.int64), "unfinished": Sum(np.int64)}
     direction = "both"
 
     def compute_partition(self, part: Part, step: Step) -> None:
@@ -70,30 +56,41 @@ class Leiden(VertexProgram):
         seed = int(hash64(self.seed, step.number))
         level = Level(part, edges, strengths, max(part.total(strengths.sum()), 1), self.resolution, seed)
 
-        found = improved(level, part.state.community if step.number else level.own_ids)
+        start = part.state.start if step.number else level.own_ids
+        contractions = contracted(level, start)
+        smallest = contractions[-1].coarse if contractions else level
+        found = carried_down(smallest.own_ids, contractions)
         modularity = modularity_of(level, found, loops_count)
         if modularity >= step.previous.modularity:  # Moves that are made at once can do harm.
             part.state.community = smallest_members(part, found, level.own_ids)
         step.totals.modularity = max(modularity, step.previous.modularity)
         step.totals.communities = part.total(np.count_nonzero(part.state.community == level.own_ids))
 
+        gain = modularity - max(modularity_of(level, start, loops_count), step.previous.modularity)
+        if gain >= SUPERSTEP_GAIN + SUPERSTEP_SHARE * abs(modularity) and step.number + 1 < MOST_SUPERSTEPS:
+            step.totals.unfinished = 1
+            part.state.start = carried_down(smallest.own_ids, contractions, with_moves=True)
+
     def after_step(self, step: Step) -> None:
         self.figures: dict[str, object] = {"communities": step.totals.communities, "modularity": step.totals.modularity}
-        if step.totals.modularity < step.previous.modularity + SUPERSTEP_GAIN or step.number + 1 == MOST_SUPERSTEPS:
+        if not step.totals.unfinished:
             step.halt()
+
+    def columns(self, state: Any) -> dict[str, np.ndarray]:
+        return {"community": state.community}
 
     def summary(self) -> dict[str, object]:
         return self.figures
 
 
-def improved(level: Level, communities: np.ndarray) -> np.ndarray:
-    """Return better communities than those given, each labelled with a vertex id."""
+def contracted(level: Level, communities: np.ndarray) -> list[Contraction]:
+    """Move, refine and contract until no group forms. The last vertices are better communities than those given."""
     part = level.part
     found = moved(level, communities)
     communities, groups = own_labels(part, found), refined(level, found)
     del found
     if not part.total(np.count_nonzero(groups != level.own_ids)):
-        return level.own_ids
+        return []
 
     coarse, coarse_ids = part.contract(groups, level.edges.weights if len(level.edges.weights) else None)
     strengths = np.zeros(len(coarse))
@@ -103,7 +100,16 @@ def improved(level: Level, communities: np.ndarray) -> np.ndarray:
     assert coarse.weights is not None
     edges = Edges(coarse.starts, coarse.targets, coarse.weights)
     above = replace(level, part=coarse, edges=edges, strengths=strengths, seed=int(hash64(level.seed)))
-    return coarse.gather(improved(above, coarse_communities), coarse_ids)
+    return [Contraction(level, above, coarse_ids), *contracted(above, coarse_communities)]
+
+
+def carried_down(communities: np.ndarray, contractions: list[Contraction], with_moves: bool = False) -> np.ndarray:
+    """Turn the communities of the smallest contraction into those of the graph. Each is labelled with a vertex id."""
+    for fine, coarse, coarse_ids in reversed(contractions):
+        communities = coarse.part.gather(communities, coarse_ids)
+        if with_moves:
+            communities = own_labels(fine.part, moved(fine, communities))
+    return communities
 
 
 def moved(level: Level, communities: np.ndarray) -> Groups:
@@ -160,17 +166,10 @@ def own_labels(part: GraphPart, groups: Groups) -> np.ndarray:
 
 def turns(level: Level, slots: np.ndarray, sweep: int) -> list[np.ndarray]:
     """Deal the slots out at random. A turn that is empty on every rank is left out."""
-    dealt, sizes = deal(slots, level.own_ids, u64(level.seed), sweep)
-    return list(compress(np.split(dealt, sizes.cumsum()[:-1]), level.part.total(sizes)))
-
-
-def best_moves(level: Level, slots: np.ndarray, groups: Groups, fences: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return those that gain by a move, their new groups and their gains. Each sees only neighbours in its fence."""
-    price = level.resolution / level.total_strength
-    if len(level.weights_into) < len(groups.totals):
-        level.weights_into = np.zeros(len(groups.totals) * 5 // 4)
-    known = groups.numbers, groups.labels, groups.totals, level.weights_into
-    return choose_groups(level.edges, level.strengths, slots, *known, fences, price)
+    drawn = hash64(level.seed, sweep, level.own_ids[slots]).astype(np.uint8) % TURNS
+    sizes = np.bincount(drawn, minlength=TURNS)
+    dealt = np.split(slots[drawn.argsort(kind="stable")], sizes.cumsum()[:-1])
+    return list(compress(dealt, level.part.total(sizes)))
 
 
 def smallest_members(part: GraphPart, labels: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -178,106 +177,6 @@ def smallest_members(part: GraphPart, labels: np.ndarray, values: np.ndarray) ->
     smallest = np.full(len(part), np.iinfo(np.int64).max)
     part.scatter(np.minimum, smallest, labels, values)
     return part.gather(smallest, labels)
-
-
-def modularity_of(level: Level, communities: np.ndarray, loops_count: int) -> float:
-    """Return the share of the weight that is inside communities, less the share that chance would put there."""
-    part = level.part
-    inner = weigh_edges(level.edges, part.group(communities, level.strengths).numbers, loops_count)
-    totals = np.zeros(len(part))
-    part.scatter(np.add, totals, communities, level.strengths)
-    by_chance = part.total(np.round((totals / level.total_strength) ** 2 * WHOLE).sum()) / WHOLE
-    return float(part.total(inner.sum()) / level.total_strength - level.resolution * by_chance)
-
-
-def whole_weights(part: Part) -> np.ndarray:
-    """Return the weights, times the power of two that brings their total close below `WHOLE`, and rounded."""
-    weights = np.empty(0)
-    if part.weights is not None:
-        exponents = np.arange(-1074, 1025)  # of all floats
-        own_counts = np.bincount(np.frexp(part.weights)[1] - exponents[0], part.weights > 0, len(exponents))
-        counts = part.total(own_counts.astype(np.int64))
-        top = exponents[counts > 0].max(initial=exponents[0])
-        bound = np.ldexp(counts.astype(np.float64), exponents - top).sum()  # on the total, over 2 ** top
-        weights = np.ldexp(part.weights, np.frexp(WHOLE / 4 / max(bound, 1))[1] - top).round()
-    weights.flags.writeable = False  # as a contraction's are, so that one compiled kernel serves both
-    return weights
-
-
-@kernel
-def deal(slots: np.ndarray, ids: np.ndarray, seed: np.uint64, sweep: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the slots in order of the turn that each one's id draws, and the size of each turn."""
-    drawn = np.empty(len(slots), np.uint8)
-    sizes = np.zeros(TURNS, np.int64)
-    for i, slot in enumerate(slots):
-        drawn[i] = hash64(seed, sweep, ids[slot]) % u64(TURNS)
-        sizes[drawn[i]] += 1
-    dealt, cursors = np.empty_like(slots), sizes.cumsum() - sizes
-    for i, slot in enumerate(slots):
-        dealt[cursors[drawn[i]]] = slot
-        cursors[drawn[i]] += 1
-    return dealt, sizes
-
-
-@kernel
-def weigh_edges(edges: Edges, labels: np.ndarray, loops_count: int) -> np.ndarray:
-    """Return for each own vertex the weight of its edges to the vertices with its own label."""
-    sums = np.zeros(len(edges.starts) - 1)
-    for slot in range(len(sums)):
-        total = 0.0
-        for edge in range(u64(edges.starts[slot]), u64(edges.starts[slot + 1])):
-            target = edges.targets[edge]
-            times = loops_count if target == slot else labels[target] == labels[slot]
-            total += times * (edges.weights[edge] if len(edges.weights) else 1.0)
-        sums[slot] = total
-    return sums
-
-
-@kernel
-def choose_groups(
-    edges: Edges,
-    strengths: np.ndarray,
-    slots: np.ndarray,
-    numbers: np.ndarray,
-    labels: np.ndarray,
-    totals: np.ndarray,
-    weights_into: np.ndarray,
-    fences: np.ndarray,
-    price: float,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A group is worth the weight of the vertex's edges into it, less a price on the product of their strengths."""
-    movers, choices, gains = np.empty_like(slots), np.empty(len(slots), np.uint32), np.empty(len(slots))
-    mover_count = 0
-    candidates = np.empty(len(totals) + 1, np.uint32)
-    for i, slot in enumerate(slots):
-        if i + 8 < len(slots):  # Their rows lie far apart, so each is fetched well before its time.
-            prefetch(edges.starts, slots[i + 8])
-            prefetch(edges.targets, edges.starts[slots[i + 4]])
-            prefetch(edges.targets, edges.starts[slots[i + 4]] + 16)
-        count = 0
-        for edge in range(u64(edges.starts[slot]), u64(edges.starts[slot + 1])):
-            target = edges.targets[edge]
-            weight = edges.weights[edge] if len(edges.weights) else 1.0
-            if target != slot and weight > 0 and (len(fences) == 0 or fences[target] == fences[slot]):
-                group = numbers[target]
-                before = weights_into[group]
-                candidates[u64(count)] = group
-                count += before == 0
-                weights_into[group] = before + weight
-
-        own = numbers[slot]
-        staying = weights_into[own] - price * strengths[slot] * (totals[own] - strengths[slot])
-        best, best_gain = own, 0.0
-        for j in range(count):
-            group = candidates[j]
-            if group != own and weights_into[group] - staying >= best_gain:  # Few can win, so few totals are fetched.
-                gain = weights_into[group] - price * strengths[slot] * totals[group] - staying
-                if gain > best_gain or (gain == best_gain > 0 and labels[group] < labels[best]):
-                    best, best_gain = group, gain
-            weights_into[group] = 0
-        movers[mover_count], choices[mover_count], gains[mover_count] = slot, best, best_gain
-        mover_count += best != own
-    return movers[:mover_count], choices[:mover_count], gains[:mover_count]
 
 
 @kernel

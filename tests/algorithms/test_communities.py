@@ -46,6 +46,7 @@ def answers_on_larger_graphs():
         labels = result.to_arrow()["community"].to_pylist()
         best = peer.community_leiden("modularity", weights * 1e200).membership
         assert result.summary["modularity"] >= 0.98 * peer.modularity(best, weights * 1e200)
+        assert all(peer.subgraph(np.flatnonzero(np.equal(labels, label))).is_connected() for label in set(labels))
         if graph.comm.rank == 0:
             print(result.summary, labels)
 
@@ -53,6 +54,15 @@ def answers_on_larger_graphs():
 def test_the_answer_is_as_good_as_igraph_s_and_the_same_on_any_ranks(capsys):
     answers_on_larger_graphs()
     assert on_ranks(3, answers_on_larger_graphs) == capsys.readouterr().out
+
+
+def test_moves_between_the_passes_bring_a_mesh_past_igraph_s_modularity_in_few_passes():
+    random.seed(0)
+    peer = igraph.Graph.Lattice([25, 25, 25], circular=False)
+    result = bulkstep.communities(bulkstep.Graph.from_edges(*np.array(peer.get_edgelist()).T))
+    assert result.to_arrow().column_names == ["vertex", "community"]
+    assert result.supersteps <= 3
+    assert result.summary["modularity"] > peer.community_leiden("modularity", n_iterations=3).modularity
 
 
 def test_the_seed_and_the_resolution_matter_and_a_run_resumes(tmp_path):
