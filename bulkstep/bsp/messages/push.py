@@ -23,7 +23,8 @@ from bulkstep.memory.pages import give_back_pages, is_in_scratch
 
 NARROW_BYTES = 16  # A message up to this size has a row for each ghost. Wider ones take rows as they reach ghosts.
 WIDE_ROOM_BYTES = 64 << 20  # The wider ones may take no more than this.
-LOOK_AHEAD = 4  # senders
+SENDERS_AHEAD = 4
+EDGES_AHEAD = 32
 
 u64 = np.uint64
 
@@ -93,29 +94,31 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
     def fetch_ahead(senders: np.ndarray, messages: np.ndarray, edges: RowArrays, box: np.ndarray) -> None:
         """A sender's start, its edges and their targets each say where the next lies, so they are fetched in stages."""
         starts, targets, weights = edges
-        prefetch(starts, senders[3 * LOOK_AHEAD])
-        prefetch(messages, senders[3 * LOOK_AHEAD] * width)
-        prefetch(targets, starts[senders[2 * LOOK_AHEAD]])
+        prefetch(starts, senders[3 * SENDERS_AHEAD])
+        prefetch(messages, senders[3 * SENDERS_AHEAD] * width)
+        prefetch(targets, starts[senders[2 * SENDERS_AHEAD]])
         if weighted:
-            prefetch(weights, starts[senders[2 * LOOK_AHEAD]])
-        first = u64(starts[senders[LOOK_AHEAD]])
-        for edge in range(first, min(u64(starts[senders[LOOK_AHEAD] + 1]), first + u64(LOOK_AHEAD))):
+            prefetch(weights, starts[senders[2 * SENDERS_AHEAD]])
+        first = u64(starts[senders[SENDERS_AHEAD]])
+        for edge in range(first, min(u64(starts[senders[SENDERS_AHEAD] + 1]), first + u64(EDGES_AHEAD))):
             prefetch(box, targets[edge] * width)
 
     @inline
-    def along_edges(
-        outbox: Outbox, edges: RowArrays, box: np.ndarray, flags: Flags, ghost_rows: np.ndarray, first_row: int
-    ) -> int:
+    def along_edges(outbox: Outbox, arrays: _Arrays, first_row: int, marks: bool) -> int:
         """Wide partials take the rows of `box` from `first_row` on. Return the next that is free."""
         messages, senders, parameters = outbox
+        edges, box, flags, (ghost_rows, _, _), _ = arrays
         starts, targets, weights = edges
         own_count = len(starts) - 1
         free_row = first_row
         for i, sender in enumerate(senders):
-            if i + 3 * LOOK_AHEAD < len(senders):
+            if i + 3 * SENDERS_AHEAD < len(senders):
                 fetch_ahead(senders[i:], messages, edges, box)
             message = read(messages, sender)
-            for edge in range(u64(starts[sender]), u64(starts[sender + 1])):
+            stop = u64(starts[sender + 1])
+            for edge in range(u64(starts[sender]), stop):
+                if edge + u64(EDGES_AHEAD) < stop:
+                    prefetch(box, targets[edge + u64(EDGES_AHEAD)] * width)
                 row = target = targets[edge]
                 if is_wide and target >= own_count:
                     if not is_marked(flags, ARRIVED, target):
@@ -124,19 +127,9 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
                         free_row += 1
                     row = ghost_rows[target - own_count]
                 merge(box, row, message, (parameters, weights[edge] if weighted else 1.0))
-                mark(flags, ARRIVED, target)
+                if marks:
+                    mark(flags, ARRIVED, target)
         return free_row
-
-    @inline
-    def along_edges_unmarked(outbox: Outbox, edges: RowArrays, box: np.ndarray) -> None:
-        messages, senders, parameters = outbox
-        starts, targets, _ = edges
-        for i, sender in enumerate(senders):
-            if i + 3 * LOOK_AHEAD < len(senders):
-                fetch_ahead(senders[i:], messages, edges, box)
-            message = read(messages, sender)
-            for edge in range(u64(starts[sender]), u64(starts[sender + 1])):
-                merge(box, targets[edge], message, (parameters, 1.0))
 
     @inline
     def collect_ghosts(own_count: int, box: np.ndarray, flags: Flags, ghosts: _Ghosts, parcel: Parcel) -> None:
@@ -179,11 +172,10 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
         is_last: bool,
     ) -> int:
         outbox = borrow(Outbox(messages, senders, parameters))
-        edges, box, flags, ghosts, parcel = borrow(arrays)
-        if may_skip_marks and not marks:
-            along_edges_unmarked(outbox, edges, box)
-            return first_row
-        free_row = along_edges(outbox, edges, box, flags, ghosts[0], first_row)
+        edges, box, flags, ghosts, parcel = arrays = borrow(arrays)
+        if may_skip_marks and not marks:  # Each call is inlined with its constant, so no loop tests it.
+            return along_edges(outbox, arrays, first_row, False)
+        free_row = along_edges(outbox, arrays, first_row, True)
         if is_last:
             collect_ghosts(len(edges[0]) - 1, box, flags, ghosts, parcel)
         return free_row
