@@ -233,12 +233,13 @@ class Comm:
             return
         self.rounds += 1
         started = perf_counter()
-        while not type(requests[0]).Testall(requests):
-            if perf_counter() - started < _PATIENCE_SECONDS:
-                os.sched_yield()
-            else:
-                self._watch(perf_counter() - started)
-                sleep(1e-4)
+        for request in requests:  # A test of one makes progress on all, and takes half the time of `Testall`.
+            while not request.Test():
+                if perf_counter() - started < _PATIENCE_SECONDS:
+                    os.sched_yield()
+                else:
+                    self._watch(perf_counter() - started)
+                    sleep(1e-4)
         self.seconds_waiting += perf_counter() - started
 
 

@@ -17,8 +17,7 @@ class Interrupted:
         self.buffers = [weakref.ref(buffer) for buffer in buffers]
         return self
 
-    @staticmethod
-    def Testall(requests):
+    def Test(self):
         raise KeyboardInterrupt
 
 
