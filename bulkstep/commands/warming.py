@@ -63,16 +63,13 @@ def _graphs(prefix: str, folder: Path, comm: Comm) -> Iterator[Graph]:
     sources, targets = _ends(prefix)
     file = folder / "edges.csv"
     file.write_text("source,target,weight\n" + "".join(map("{},{},1\n".format, sources, targets)))
-    own = slice(comm.rank, None, comm.size)
     for weighted in (False, True):
         for undirected in (False, True):
             options: Keywords = {"weighted": weighted, "undirected": undirected}
             with monitor.silenced():
                 graphs = [bulkstep.read_graph(file, comm=Comm(), **options)]
                 if comm.size > 1:
-                    graphs.append(
-                        Graph.from_edges(sources[own], targets[own], np.ones(_EDGES)[own], comm=comm, **options)
-                    )
+                    graphs.append(Graph.from_edges(sources, targets, np.ones(_EDGES), comm=comm, **options))
             yield from graphs
 
 
