@@ -21,35 +21,37 @@ def dense_range(columns: Sequence[np.ndarray]) -> range | None:
     return range(low, high + 1) if high - low < 16 * sum(map(len, columns)) + (1 << 16) else None
 
 
-def encode(columns: Sequence[np.ndarray], span: range | None = None, keeps_compact: bool = False) -> np.ndarray:
-    """Overwrite each value with its position among the distinct values of all columns. Return those, sorted.
-
-    `span` is their `dense_range`, where the caller has it already. With `keeps_compact`, values that `are_compact`
-    stay as they are, which saves a pass.
-    """
-    span = span or dense_range(columns)
-    if span is None:
-        # Asked for counts, NumPy sorts, which is far quicker than its hash table.
-        distinct = np.unique(np.concatenate([np.empty(0, np.int64), *columns]), return_counts=True)[0]
-        for column in columns:
-            column[:] = distinct.searchsorted(column)
-        return distinct
-    bitmap = np.zeros(len(span) // 64 + 1, np.uint64)
-    for window in windows(*columns):
-        _mark(window, span.start, bitmap)
-    distinct = np.flatnonzero(np.unpackbits(bitmap.view(np.uint8), bitorder="little").view(bool))
-    distinct += span.start
-    if (span.start != 0 or len(distinct) < len(span)) and not (keeps_compact and are_compact(distinct)):
-        ones = np.bitwise_count(bitmap)
-        ones_before = ones.cumsum(dtype=np.uint64) - ones
-        for window in windows(*columns):
-            _count_marks_before(window, span.start, bitmap, ones_before)
+def encode(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """Overwrite each value with its position among the distinct values of all columns. Return those, sorted."""
+    if span := dense_range(columns):
+        bitmap = Bitmap(columns, span)
+        bitmap.encode(columns)
+        return bitmap.distinct
+    # Asked for counts, NumPy sorts, which is far quicker than its hash table.
+    distinct = np.unique(np.concatenate([np.empty(0, np.int64), *columns]), return_counts=True)[0]
+    for column in columns:
+        column[:] = distinct.searchsorted(column)
     return distinct
 
 
-def are_compact(distinct: np.ndarray) -> bool:
-    """Tell whether sorted numbers leave so few gaps that they can index an array themselves."""
-    return len(distinct) > 0 and distinct[0] >= 0 and distinct[-1] < min(1.25 * len(distinct), (1 << 32) - 1)
+class Bitmap:
+    """It has a bit for each number in the `dense_range` of some columns, which is set if they hold that number."""
+
+    def __init__(self, columns: Sequence[np.ndarray], span: range) -> None:
+        self._span = span
+        self._words = np.zeros(len(span) // 64 + 1, np.uint64)
+        for window in windows(*columns):
+            _mark(window, span.start, self._words)
+        self.distinct = np.flatnonzero(np.unpackbits(self._words.view(np.uint8), bitorder="little").view(bool))
+        self.distinct += span.start
+
+    def encode(self, columns: Sequence[np.ndarray]) -> None:
+        """Overwrite each value with its position in `distinct`."""
+        if self._span != range(len(self.distinct)):
+            ones = np.bitwise_count(self._words)
+            ones_before = ones.cumsum(dtype=np.uint64) - ones
+            for window in windows(*columns):
+                _count_marks_before(window, self._span.start, self._words, ones_before)
 
 
 @kernel

@@ -11,7 +11,7 @@ from bulkstep.buffers.arrays import to_arrow
 from bulkstep.buffers.dictionary import Dictionary
 from bulkstep.buffers.spans import Spans
 from bulkstep.errors import ResourceError
-from bulkstep.graph.distinct import are_compact, dense_range, encode
+from bulkstep.graph.distinct import Bitmap, dense_range, encode
 from bulkstep.graph.indexing import placed, translate_in_place
 from bulkstep.graph.placement import check_slot_count
 from bulkstep.graph.rows import EdgeList
@@ -113,16 +113,7 @@ class _Encoder:
         with self._budget.comm.agreed():
             if self._budget.spills:
                 spool.spill()
-            integers = [spool.arrays[place] for place in self._integers]
-            span = None if is_text else dense_range(integers)
-            fits = span is not None and not self._budget.exceeds_share(_BITMAP_BYTES * len(span))
-            if not is_text and (fits or sum(map(len, integers)) < 1 << 16):
-                names = encode(integers, span, keeps_compact=allows_codes)
-                if allows_codes and are_compact(names) and names[-1] >= len(names):
-                    self.codes = names.astype(np.uint32)
-                del integers
-            else:
-                del integers
+            if is_text or (names := self._without_dictionary(allows_codes)) is None:
                 names = self._by_dictionary(is_text)
             check_slot_count(len(names))
             for place in self._integers:
@@ -142,6 +133,19 @@ class _Encoder:
             needed = sizing.loading_bytes(names, names * self._name_bytes, budget.comm.size)
             needed += sizing.SPARE_BYTES + sizing.spilling_bytes(needed)
             budget.refuse(self._work, budget.held_at_first + needed, may_be_more=not fraction_read)
+
+    def _without_dictionary(self, allows_codes: bool) -> np.ndarray | None:
+        """Encode integers that are dense or few. Return None for any others."""
+        integers = [self.spool.arrays[place] for place in self._integers]
+        span = dense_range(integers)
+        if span is None or self._budget.exceeds_share(_BITMAP_BYTES * len(span)):
+            return encode(integers) if sum(map(len, integers)) < 1 << 16 else None
+        bitmap = Bitmap(integers, span)
+        if allows_codes and _has_few_gaps(bitmap.distinct):
+            self.codes = bitmap.distinct.astype(np.uint32)
+        else:
+            bitmap.encode(integers)
+        return bitmap.distinct
 
     def _by_dictionary(self, is_text: bool) -> "np.ndarray | pa.Array":
         for place in self._integers:
@@ -181,6 +185,11 @@ class _Encoder:
         is_full = len(self._dictionary) > 0 and self._budget.exceeds_share(needed)
         self._left_out += coming * is_full
         return is_full
+
+
+def _has_few_gaps(names: np.ndarray) -> bool:
+    """Tell whether sorted integers leave some gaps, but so few that they can index an array themselves."""
+    return names[0] >= 0 and len(names) <= names[-1] < min(1.25 * len(names), (1 << 32) - 1)
 
 
 def _sorted_integers(dictionary: Dictionary) -> tuple[np.ndarray, np.ndarray]:
