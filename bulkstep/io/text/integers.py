@@ -1,17 +1,28 @@
 """The fast path: blocks whose names are all small integers in their one spelling. It declines any other block."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from bulkstep.io.file_layout import FileLayout
 from bulkstep.io.text.syntax import LINE_FEED, PLAIN, QUOTE, RETURN, delimiter_byte, syntax_of
 from bulkstep.jit import inline, kernel
-from bulkstep.jit.intrinsics import load_word, trailing_zeros
+from bulkstep.jit.intrinsics import borrow, load_word, trailing_zeros
 
 _EACH_BYTE = 0x0101010101010101
 _ZEROS, _PAST_NINE, _HIGH_BITS = (np.uint64(byte * _EACH_BYTE) for byte in (0x30, 0x76, 0x80))
 _ZERO, _SPACE, _TAB = b"0 \t"
+_DECLINED = -1
+
+u64 = np.uint64
+
+
+class _RowForm(NamedTuple):
+    delimiter: int
+    other_delimiter: int
+    unused_starts: np.ndarray  # see `_starts_of_unused_fields`
+    places: np.ndarray  # for each field, the column that it goes to, or -1
 
 
 def integer_columns(data: bytearray, layout: FileLayout) -> list[np.ndarray] | None:
@@ -21,11 +32,14 @@ def integer_columns(data: bytearray, layout: FileLayout) -> list[np.ndarray] | N
         return None
     places = np.full(layout.width, -1)
     places[wanted] = range(len(wanted))
-    columns = np.empty((len(wanted), len(data) // (2 * len(wanted)) + 1), np.uint32)
     delimiters = (_SPACE, _TAB) if layout.delimiter == " " else (delimiter_byte(layout.delimiter),) * 2
-    starts = _starts_of_unused_fields(layout.delimiter, layout.marks, layout.tag)
-    rows = _scan(np.frombuffer(data, np.uint8), *delimiters, starts, places, columns)
-    return None if rows < 0 else [column[:rows].copy() for column in columns]
+    form = _RowForm(*delimiters, _starts_of_unused_fields(layout.delimiter, layout.marks, layout.tag), places)
+    middle = data.find(b"\n", len(data) // 2) + 1 or len(data)
+    shortest_row = 2 * len(wanted)
+    middle_row = middle // shortest_row + 1
+    columns = np.empty((len(wanted), len(data) // shortest_row + 2), np.uint32)
+    is_read, first_stop, second_stop = _scan(np.frombuffer(data, np.uint8), form, middle, columns, middle_row)
+    return [np.append(column[:first_stop], column[middle_row:second_stop]) for column in columns] if is_read else None
 
 
 @cache
@@ -42,60 +56,74 @@ def _starts_of_unused_fields(delimiter: str, marks: str | None, tag: str) -> np.
 def _leading_digits(word: np.uint64) -> tuple[int, int]:
     """The value of the digits that eight bytes start with, and their number. Three multiplications add them all."""
     digits = word ^ _ZEROS
-    count = trailing_zeros(((digits + _PAST_NINE) | digits) & _HIGH_BITS) >> np.uint64(3)
-    value = digits << ((np.uint64(64) - np.uint64(8) * count) & np.uint64(63))
-    value = ((value * np.uint64(10 << 8 | 1)) >> np.uint64(8)) & np.uint64(0x00FF00FF00FF00FF)
-    value = ((value * np.uint64(100 << 16 | 1)) >> np.uint64(16)) & np.uint64(0x0000FFFF0000FFFF)
-    value = (value * np.uint64(10000 << 32 | 1)) >> np.uint64(32)
+    count = trailing_zeros(((digits + _PAST_NINE) | digits) & _HIGH_BITS) >> u64(3)
+    value = digits << ((u64(64) - u64(8) * count) & u64(63))
+    value = ((value * u64(10 << 8 | 1)) >> u64(8)) & u64(0x00FF00FF00FF00FF)
+    value = ((value * u64(100 << 16 | 1)) >> u64(16)) & u64(0x0000FFFF0000FFFF)
+    value = (value * u64(10000 << 32 | 1)) >> u64(32)
     return np.int64(value), np.int64(count)  # type: ignore[return-value]
 
 
-@kernel
-def _scan(
-    data: np.ndarray, delimiter: int, other_delimiter: int, starts: np.ndarray, places: np.ndarray, columns: np.ndarray
-) -> int:
-    """Give the number of rows, or -1 to decline. Field f goes to `columns[places[f]]`, unless that is negative."""
-    at = rows = field = 0
-    while at < len(data):
-        start, place = at, places[np.uint64(field)]
-        if place >= 0:
-            value = count = 0
-            if at + 8 <= len(data):
-                value, count = _leading_digits(load_word(data, at))
-                at += count
-            if count & 7 == 0:  # there may be more than eight digits, or the block is at its end
-                while _ZERO <= data[at] <= _ZERO + 9 and value < 1 << 32:
-                    value = 10 * value + data[at] - _ZERO
-                    at += 1
-                if at == start and field == 0 and (data[at] == LINE_FEED or data[at] == RETURN):
-                    at += 1
-                    continue
-                if at == start or value >= 1 << 32:
-                    return -1
-            if data[np.uint64(start)] == _ZERO and at > start + 1:
-                return -1
-            columns[np.uint64(place), np.uint64(rows)] = value
-        elif starts[min(field, 1), data[at]]:
-            while _SPACE <= data[at] < 128 and data[at] != delimiter and data[at] != QUOTE:
+@inline
+def _integer(data: np.ndarray, start: int) -> tuple[int, int]:
+    """Return where the digits end, or _DECLINED, and their value."""
+    value = count = 0
+    if start + 8 <= len(data) and data[u64(start)] != _ZERO:
+        value, count = _leading_digits(load_word(data, start))
+        if count & 7:  # There are from one to seven.
+            return start + count, value
+    at = start + count
+    while _ZERO <= data[at] <= _ZERO + 9 and value < 1 << 32:
+        value = 10 * value + data[at] - _ZERO
+        at += 1
+    is_plain = at > start and value < 1 << 32 and (data[start] != _ZERO or at == start + 1)
+    return at if is_plain else _DECLINED, value
+
+
+@inline
+def _line(data: np.ndarray, at: int, form: _RowForm, columns: np.ndarray, row: int) -> tuple[int, int]:
+    """Read the line that starts `at` into a row. Return where the next line starts, or _DECLINED, and the next row."""
+    byte = data[u64(at)]
+    if byte in (LINE_FEED, RETURN):
+        return at + 1, row
+    for field in range(len(form.places)):
+        if field > 0 and byte != form.delimiter and byte != form.other_delimiter:
+            return _DECLINED, row
+        if form.places[field] >= 0:
+            at, columns[u64(form.places[field]), u64(row)] = _integer(data, at)
+            if at < 0:
+                return _DECLINED, row
+        elif form.unused_starts[min(field, 1), data[at]]:
+            while _SPACE <= data[at] < 128 and data[at] != form.delimiter and data[at] != QUOTE:
                 at += 1
         else:
-            return -1
-        byte = data[np.uint64(at)]
+            return _DECLINED, row
+        byte = data[u64(at)]
         at += 1
-        field += 1
-        delimited = (byte == delimiter) | (byte == other_delimiter)
-        if field < len(places):
-            if not delimited:
-                return -1
-            continue
-        if byte != LINE_FEED:
-            if delimited:  # a trailing one does not count
-                byte = data[at]
-                at += 1
-            if byte == RETURN and at < len(data) and data[at] == LINE_FEED:
-                at += 1
-            elif byte != RETURN and byte != LINE_FEED:
-                return -1
-        rows += 1
-        field = 0
-    return rows
+    if byte != LINE_FEED:
+        if byte == form.delimiter or byte == form.other_delimiter:  # A trailing one does not count.
+            byte = data[at]
+            at += 1
+        if byte == RETURN and at < len(data) and data[at] == LINE_FEED:
+            at += 1
+        elif byte not in (LINE_FEED, RETURN):
+            return _DECLINED, row
+    return at, row + 1
+
+
+@kernel
+def _scan(data: np.ndarray, form: _RowForm, middle: int, columns: np.ndarray, middle_row: int) -> tuple[bool, int, int]:
+    """Tell whether the block was read, and return the row after each half's last.
+
+    Each field has to wait for the end of the one before. So the two halves take turns, which the processor overlaps.
+    """
+    data, form, columns = borrow((data, form, columns))
+    first, first_row, second, second_row = 0, 0, middle, middle_row
+    while first < middle or second < len(data):
+        if first < middle:
+            first, first_row = _line(data, first, form, columns, first_row)
+        if second < len(data):
+            second, second_row = _line(data, second, form, columns, second_row)
+        if first < 0 or second < 0:
+            return False, 0, 0
+    return True, first_row, second_row
