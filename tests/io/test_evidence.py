@@ -76,6 +76,8 @@ READ = {
     "double colons around text": ('a:b::"c::d"\n', [["a:b", "c::d"]]),
     "double colons inside ids": ("std::a std::b\n", [["std::a", "std::b"]]),
     "an empty last field": ("p,q,\nq,r,x\n", PQR),
+    "R's round numbers": ("1e+05,2\n2,100000\n3,1.2e+07\n", [["100000", "2"], ["2", "100000"], ["3", "12000000"]]),
+    "a name with an exponent": ("p,1e+05\n1e5,e+1\nq,p\n", [["1e5", "e+1"], ["p", "1e+05"], ["q", "p"]]),
     "whole numbers": ("1,2.0\n2,3.00\n", NUMBERS),
     "NumPy's whole numbers": (f"{1:.18e} {2:.18e}\n{2:.18e} {3:.18e}\n", NUMBERS),
     "versions": ("1.0,1.1\n2.0,1.0\n", [["1.0", "1.1"], ["2.0", "1.0"]]),
@@ -147,6 +149,7 @@ ASKED = {
     "counts that are wrong": ("3\n9\n1 2\n2 3\n", "do not bear out", NUMBERS),
     "weights on some rows": ("1 2\n2 3 0.5\n2 3\n", "3 fields", [*NUMBERS, ["2", "3"]]),
     "a database's null": ("p\tq\nq\tr\nr\t\\N\n", "line 3", PQR),
+    "a failed formula": ("from,to\np,q\nq,r\nr,#REF!\n", "line 4: #REF! stands for a missing id", PQR),
     "NA among integers": ("1,2\nNA,3\n2,3\n", "line 2", NUMBERS),
     "an empty end": ("p,q\nq,r\n,r\n", "line 3", PQR),
     "a mixed graph": ("Source,Target,Type\np,q,Directed\nq,r,Undirected\n", "line 3", PQR),
@@ -213,6 +216,10 @@ def test_adjacency_is_not_suggested_where_it_would_be_wrong(read_file, content):
         ("the day user id friend id\n5 1 2\n", "6 words above 3 columns"),
         (",New.York,Rome,Oslo\nNew York,0,1,0\nRome,0,0,1\nOslo,0,0,0\n", "'New York' and 'New.York'"),
         ("1.0,2.0\n" * 200 + "2.5,3.0\n", "line 201: the id '2.5'"),
+        ("from,to\n1,2\n1.23457E+11,2\n", "line 3: the id 1.23457E+11 may have been rounded"),
+        ("from;to\nTP53;MDM2\nMDM2;2,31E+19\n", "line 3: the id 2,31E+19 may have been rounded"),
+        ("1 2\n" * 200 + "2 1.23457e+06\n", "line 201: the id 1.23457e+06 may have been rounded"),
+        ("1.0,2.0\n2.0,1.2345678901234568e+17\n", "line 2: the id 1.2345678901234568e+17 may have been rounded"),
         ("% asym unweighted\n% 3 3 3\n1 2\n2 3\n", "cut short"),
         (",p,q,r,note\np,0,1,0,x\nq,0,0,1,y\nr,0,0,0,z\n", "more than numbers"),
         (",p,q,r\np,0,1,0\nq,0,0,1\nr,0,0,0\nTotal,0,1,1\n", "sums"),
@@ -246,6 +253,13 @@ def test_a_missing_end_leaves_the_other_a_vertex(read_file):
     lists = read_file("1 NA 2\nNA 3\n4 NA\n", format="adjacency", missing="NA")
     assert (lists["edges"], lists["vertices"]) == ([["1", "2"]], ["1", "2", "3", "4"])
     assert "line 2: NA" in read_file("1 2\n2 NA\n", format="adjacency")["error"]
+
+
+def test_a_rounded_id_is_a_bad_row_and_a_late_exact_one_is_an_integer(read_file):
+    assert read_file("from,to\n1,2\n9.9E+11,2\n2,3\n", skip_bad_rows=True)["edges"] == NUMBERS
+    assert read_file("from,to\n1,2\n9.9E+11,2\n2,3\n", missing="9.9E+11")["edges"] == NUMBERS
+    assert "line 2: the id 9.9E+11 may have been" in read_file("1 2 3\n2 9.9E+11\n", format="adjacency")["error"]
+    assert read_file("1,100000\n" * 200 + "1e+05,1\n")["vertices"] == ["1", "100000"]
 
 
 def as_parquet(table):

@@ -132,6 +132,13 @@ def check_what_links_nothing_and_what_link_keeps(folder):
     assert components(on="mail,score") == [1, 2, 3, 4]
     assert components(on="mail", missing=["NA"]) == [1, 1, 3, 4]
     assert components(on="mail", missing=[""]) == components(on="mail")
+    table |= {"phone": ["4.47912E+11", "4.47912E+11", "#REF!", "#REF!", "7"], "amount": [1.23457e11] * 5}
+    with pytest.raises(bulkstep.InputError, match=r"column phone, 4\.47912E\+11 may have been rounded"):
+        components(on="phone")
+    assert components(on="phone", missing=["4.47912E+11", "#REF!"]) == [1, 2, 3, 4]
+    table["phone"][0] = "8"
+    assert components(on="phone") == [1, 2, 3, 4]
+    assert components(on="amount") == [1] * 4
     assert components(on="hashes") == [1, 2, 1, 4]
     assert components(on="key") == [1] * 4
     result = link(table, id="id", on="hashes", attributes="size", clusters=folder / "clusters.csv")

@@ -9,10 +9,12 @@ import pyarrow as pa
 
 from bulkstep import monitor
 from bulkstep.api.linking.matching import groups_in
-from bulkstep.buffers.arrays import among, compute, lengths, to_arrow, to_numpy
+from bulkstep.buffers.arrays import among, compute, is_text, lengths, to_arrow, to_numpy
 from bulkstep.comm.group import Comm
+from bulkstep.errors import InputError
 from bulkstep.graph.indexing import index_type
 from bulkstep.io.detection.cells import is_integer
+from bulkstep.io.values.exponents import SPREADSHEETS, are_rounded, rounding_fault
 from bulkstep.io.values.ids import NEVER_INTEGERS
 from bulkstep.loading.records import Records
 from bulkstep.memory.spool import Spool
@@ -47,6 +49,8 @@ def add_links(column: str, records: Records, max_shared: int | None, missing: Se
         is_blank = _are_blank(groups.values, missing)
         is_placeholder = ~is_blank & _are_among(groups.values, [] if any(missing) else NEVER_INTEGERS)
         is_common = ~is_blank & ~is_placeholder & (groups.sizes > (max_shared or np.inf))
+        with comm.agreed():
+            _refuse_rounded(column, groups.values, ~(is_blank | is_common))
         filled.add(groups, ~is_blank, comm)
         placeholders.add(groups, is_placeholder, comm)
         common.add(groups, is_common, comm)
@@ -63,6 +67,12 @@ def add_links(column: str, records: Records, max_shared: int | None, missing: Se
     placeholders.note_ignored("taken to mean no value (--missing lists those)")
     common.note_ignored(f"held by more than {max_shared} records")
     return Sharing(filled.most_shared, placeholders.count + common.count)
+
+
+def _refuse_rounded(column: str, values: pa.Array, links: np.ndarray) -> None:
+    """Only a spreadsheet's spelling counts, since a column of floats has become text with exponents too."""
+    if is_text(values.type) and (is_rounded := are_rounded(values, SPREADSHEETS) & links).any():
+        raise InputError(f"in the column {column}, {rounding_fault(values[int(is_rounded.argmax())].as_py())}")
 
 
 def _are_blank(values: pa.Array, missing: Sequence[str]) -> np.ndarray:

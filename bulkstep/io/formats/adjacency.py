@@ -25,7 +25,7 @@ from bulkstep.io.text.head import Head
 from bulkstep.io.text.rows import TextRows, split
 from bulkstep.io.text.sample import Sample, candidates, sample_of, separated
 from bulkstep.io.text.syntax import MARKED, count_lines, syntax_of, with_delimiter_byte
-from bulkstep.io.values.ids import NEVER_INTEGERS, absent_ids
+from bulkstep.io.values.ids import NEVER_INTEGERS, absent_ids, refuse_rounded_ids
 from bulkstep.io.values.names import counts_in, typed_names
 from bulkstep.wording import quoted
 
@@ -134,6 +134,8 @@ def _check_ids(rows: TextRows, layout: FileLayout, options: ReadOptions, faults:
         sizes = lengths(rows.fields)
         field_faults.add((sizes == 0) & ~absent, "an id is empty")
         field_faults.add(sizes > limits.ID_BYTES, limits.LONG_ID)
+        with field_faults.excusing(absent):
+            refuse_rounded_ids(rows.fields, field_faults)
     if field_faults.first:
         faults.add(rows_holding(rows, field_faults.bad), field_faults.first[1])
     return absent & is_id

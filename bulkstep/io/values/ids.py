@@ -15,7 +15,6 @@ from bulkstep.buffers.arrays import (
     lengths,
     matches,
     string_buffers,
-    to_arrow,
     to_numpy,
 )
 from bulkstep.io.detection import cells
@@ -24,18 +23,18 @@ from bulkstep.io.faults import Faults
 from bulkstep.io.file_layout import FileLayout, Spelling
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.request import Request
+from bulkstep.io.values.exponents import are_rounded, is_exactly_whole, rounding_fault, written_out
 from bulkstep.io.values.names import checked_names, plain_array
 from bulkstep.wording import quoted
 
-NEVER_IDS = ["\\N", "NULL", "#N/A"]
+_FAILED_FORMULAS = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"]
+NEVER_IDS = ["\\N", "NULL", *_FAILED_FORMULAS]
 NEVER_INTEGERS = [*NEVER_IDS, "NA", "N/A", "n/a", "<NA>", "nan", "NaN", "None", "null", "-", "?"]
 
 # What `--missing` does with a row that lacks an id: an edge has a second one, and a record does not.
 KEEP_OTHER_END = "To keep only the other end of such rows"
 LEAVE_OUT = "To leave out such rows"
 
-# NumPy and MATLAB write an exponent. It counts only with digits enough to be exact, unlike Excel's `1.23457E+11`.
-_WITH_EXPONENT = r"-?[0-9]\.(?:[0-9]{15,}e\+(?:0[0-9]|1[0-4])|[0-9]{6,}e\+0[0-6])"
 _WITH_ZEROS = r"(?:0|-?[1-9][0-9]*)\.0+"
 
 
@@ -65,7 +64,7 @@ def _spelling(texts: list[str]) -> Spelling | None:
 
 
 def _is_whole(text: str) -> bool:
-    return bool(re.fullmatch(_WITH_ZEROS, text) or (re.fullmatch(_WITH_EXPONENT, text) and float(text).is_integer()))
+    return bool(re.fullmatch(_WITH_ZEROS, text)) or is_exactly_whole(text)
 
 
 def absent_ids(
@@ -100,9 +99,16 @@ def checked_ids(
             faults.add(to_numpy(column.is_null()), f"an id is missing. {remedy}, say --missing ''")
         if is_text(column.type):
             faults.add(lengths(column) == 0, f"{empty_reason}. {remedy}, say --missing ''")
+            refuse_rounded_ids(column, faults)
+            if spelling in ("integer", "whole"):
+                column = written_out(column)
             if spelling == "whole":
                 column = _without_fractions(column, faults)
         return checked_names(column, faults), absent
+
+
+def refuse_rounded_ids(column: pa.Array, faults: Faults) -> None:
+    faults.add(are_rounded(column), lambda row: f"the id {rounding_fault(column[row].as_py())}")
 
 
 def _holding(column: pa.Array, words: Sequence[str], nulls: bool = True) -> np.ndarray:
@@ -131,15 +137,8 @@ def _without_fractions(column: pa.Array, faults: Faults) -> pa.Array:
     if column.null_count:
         column = column.fill_null("")
     plain = compute("replace_substring_regex", column, pattern=r"\.0+$", replacement="")
-    is_whole = matches(plain, INTEGER)
-    if not is_whole.all() and (has_exponent := matches(column, _WITH_EXPONENT)).any():
-        numbers = to_numpy(compute("filter", column, has_exponent).cast(pa.float64()))
-        is_whole = is_whole.copy()
-        is_whole[has_exponent] = numbers == np.trunc(numbers)
-        integers = to_arrow(numbers.astype(np.int64)).cast(plain.type)
-        plain = compute("replace_with_mask", plain, has_exponent, integers)
     faults.add(
-        ~is_whole,
+        ~matches(plain, INTEGER),
         lambda row: f"the id {quoted(column[row].as_py())} is not an exact whole number, unlike those above it",
     )
     return plain
