@@ -7,13 +7,14 @@ import pyarrow as pa
 
 from bulkstep.buffers.arrays import compute, matches, string_buffers, to_arrow, to_numpy
 
-ANY_PROGRAMS = r"-?[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2,3}"
+ANY_PROGRAMS = r"-?[0-9](?:[.,][0-9]{1,22})?[eE]\+[0-9]{2,3}"
 SPREADSHEETS = ANY_PROGRAMS.replace("[eE]", "E")
 
-_NUMPYS = r"\.[0-9]{15,}[eE]\+(?:0[0-9]|1[0-4])"
-_PRINTFS = r"\.[0-9]{6,}[eE]\+0[0-6]"
+_NUMPYS = r"\.[0-9]{15,22}[eE]\+(?:0[0-9]|1[0-4])"
+_PRINTFS = r"\.[0-9]{6,22}[eE]\+0[0-6]"
 _RS = r"(?:\.[0-9]{1,4})?e\+(?:0[5-9]|1[0-4])"  # R writes `1e+05` only because it is shorter than `100000`.
 _EXACT = f"-?[0-9](?:{_NUMPYS}|{_PRINTFS}|{_RS})"
+_LONGEST = 30  # bytes, which rules out UUIDs and hashes at a glance
 
 
 def is_exactly_whole(text: str) -> bool:
@@ -49,5 +50,7 @@ def rounding_fault(text: str) -> str:
 def _may_have_exponents(column: pa.Array) -> bool:
     """Looking for `e+` in all the bytes at once is far quicker than matching each text."""
     offsets, text = string_buffers(column)
+    if np.diff(offsets).min(initial=_LONGEST + 1) > _LONGEST:
+        return False
     text = text[offsets[0] : offsets[-1]]
     return bool(np.isin(text[np.flatnonzero(text[1:] == ord("+"))], list(b"eE")).any())
