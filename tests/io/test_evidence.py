@@ -76,8 +76,8 @@ READ = {
     "double colons around text": ('a:b::"c::d"\n', [["a:b", "c::d"]]),
     "double colons inside ids": ("std::a std::b\n", [["std::a", "std::b"]]),
     "an empty last field": ("p,q,\nq,r,x\n", PQR),
-    "R's round numbers": ("1e+05,2\n2,100000\n3,1.2e+07\n", [["100000", "2"], ["2", "100000"], ["3", "12000000"]]),
-    "a name with an exponent": ("p,1e+05\n1e5,e+1\nq,p\n", [["1e5", "e+1"], ["p", "1e+05"], ["q", "p"]]),
+    "exponents with all their digits": ("1E+00,2.00e+00\n2,1.2345678e+07\n", [["1", "2"], ["2", "12345678"]]),
+    "R's short numbers": ("1e+05,p\n2,1e+05\np,1e5\n", [["1e+05", "p"], ["2", "1e+05"], ["p", "1e5"]]),
     "whole numbers": ("1,2.0\n2,3.00\n", NUMBERS),
     "NumPy's whole numbers": (f"{1:.18e} {2:.18e}\n{2:.18e} {3:.18e}\n", NUMBERS),
     "versions": ("1.0,1.1\n2.0,1.0\n", [["1.0", "1.1"], ["2.0", "1.0"]]),
@@ -252,14 +252,15 @@ def test_a_missing_end_leaves_the_other_a_vertex(read_file):
     assert read_file("1,NULL\n", missing="")["edges"] == [["1", "NULL"]]
     lists = read_file("1 NA 2\nNA 3\n4 NA\n", format="adjacency", missing="NA")
     assert (lists["edges"], lists["vertices"]) == ([["1", "2"]], ["1", "2", "3", "4"])
+    assert "line 2" in read_file("1 2 3\n#REF! 4 5\n2 1\n", format="adjacency")["error"]
     assert "line 2: NA" in read_file("1 2\n2 NA\n", format="adjacency")["error"]
 
 
-def test_a_rounded_id_is_a_bad_row_and_a_late_exact_one_is_an_integer(read_file):
+def test_a_rounded_id_is_a_bad_row_in_every_kind_of_table(read_file):
     assert read_file("from,to\n1,2\n9.9E+11,2\n2,3\n", skip_bad_rows=True)["edges"] == NUMBERS
     assert read_file("from,to\n1,2\n9.9E+11,2\n2,3\n", missing="9.9E+11")["edges"] == NUMBERS
     assert "line 2: the id 9.9E+11 may have been" in read_file("1 2 3\n2 9.9E+11\n", format="adjacency")["error"]
-    assert read_file("1,100000\n" * 200 + "1e+05,1\n")["vertices"] == ["1", "100000"]
+    assert "line 3: the id 9.9E+11 may have been" in read_file(",a,b\np,1,0\n9.9E+11,0,1\n", format="matrix")["error"]
 
 
 def as_parquet(table):

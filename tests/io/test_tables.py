@@ -19,7 +19,7 @@ from bulkstep.io.detection.known_ids import KnownIds
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.reading import read_edges, read_vertices
 from bulkstep.io.table_files import open_table
-from bulkstep.io.values.names import names_of
+from bulkstep.io.values.ids import record_ids
 from bulkstep.io.vertex_files import open_vertices
 
 LINKS = "Type,from,to,Status Code,Follow\nlink,a,b,200,True\nimage,a,c,200,False\nlink,b,d,404,true\nlink,d,e,,\n"
@@ -128,7 +128,8 @@ def test_conditions_agree_with_python_in_text_and_parquet(tmp_path):
 def test_ids_of_several_columns_never_merge(read_file):
     parts = ["", ":", "\\", "a", "\\:", ":\\"]
     pairs = [(f"x{first}", f"{second}y") for first in parts for second in parts]
-    assert len(set(names_of(*zip(*pairs, strict=True)).to_pylist())) == len(pairs)
+    names, _ = record_ids(list(zip(*pairs, strict=True)), ReadOptions())
+    assert len(set(names.to_pylist())) == len(pairs)
     result = read_file("a,b,c,d\nx:y,z,k,1\nx,y:z,k,2\n", columns=("a+b", "3+4"))
     assert result["edges"] == [["x:y\\:z", "k:2"], ["x\\:y:z", "k:1"]]
     assert read_file("a+b,c\n1,2\n", columns=("a+b", "c"))["edges"] == [["1", "2"]]

@@ -139,6 +139,11 @@ def check_what_links_nothing_and_what_link_keeps(folder):
     table["phone"][0] = "8"
     assert components(on="phone") == [1, 2, 3, 4]
     assert components(on="amount") == [1] * 4
+    for word in ("NULL", "#REF!", "4.47912E+11"):
+        damaged = {"id": [word, word, "p", "q"], "mail": ["a", "b", "a", "b"]}
+        with pytest.raises(bulkstep.InputError, match="join strangers"):
+            link(damaged, id="id", on="mail")
+        assert frame_of(link(damaged, id="id", on="mail", missing=[word]))["component"].to_list() == ["p", "q"]
     assert components(on="hashes") == [1, 2, 1, 4]
     assert components(on="key") == [1] * 4
     result = link(table, id="id", on="hashes", attributes="size", clusters=folder / "clusters.csv")

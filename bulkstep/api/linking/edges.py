@@ -14,7 +14,7 @@ from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.indexing import index_type
 from bulkstep.io.detection.cells import is_integer
-from bulkstep.io.values.exponents import SPREADSHEETS, are_rounded, rounding_fault
+from bulkstep.io.values.exponents import AS_IN_SPREADSHEETS, are_rounded, rounding_fault
 from bulkstep.io.values.ids import NEVER_INTEGERS
 from bulkstep.loading.records import Records
 from bulkstep.memory.spool import Spool
@@ -71,7 +71,7 @@ def add_links(column: str, records: Records, max_shared: int | None, missing: Se
 
 def _refuse_rounded(column: str, values: pa.Array, links: np.ndarray) -> None:
     """Only a spreadsheet's spelling counts, since a column of floats has become text with exponents too."""
-    if is_text(values.type) and (is_rounded := are_rounded(values, SPREADSHEETS) & links).any():
+    if is_text(values.type) and (is_rounded := are_rounded(values, AS_IN_SPREADSHEETS) & links).any():
         raise InputError(f"in the column {column}, {rounding_fault(values[int(is_rounded.argmax())].as_py())}")
 
 

@@ -31,7 +31,7 @@ from bulkstep.io.detection.headings import is_position, parts_of
 from bulkstep.io.files.paths import Location, Locations
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.table_files import open_table
-from bulkstep.io.values.names import names_of
+from bulkstep.io.values.ids import record_ids
 from bulkstep.loading.assembly import assemble, plan_assembly
 from bulkstep.loading.attributes import choose_attributes, refuse_unknown_attributes
 from bulkstep.loading.cleaning import Cleaning
@@ -141,8 +141,8 @@ def _read_frame(
             raise InputError(f"{flag(given[0])} is for files, and this table is in memory")
         if unknown := [column for column in [*ids, *on] if column not in rows.column_names]:
             raise InputError(f"the table has no column {unknown[0]!r}, only {', '.join(rows.column_names)}")
-        names = names_of(*(rows[column] for column in ids))
-    records = Records.of_frame(rows, names, budget)
+        names, has_id = record_ids([rows[column] for column in ids], reading)
+    records = Records.of_frame(rows if has_id.all() else rows.filter(has_id), names, budget)
     return records, list(dict.fromkeys(on)), _kept(rows.column_names, attributes, ids, comm)
 
 

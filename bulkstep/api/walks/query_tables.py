@@ -20,7 +20,7 @@ from bulkstep.io.files.source import Source
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.parallel.file_set import find_files
 from bulkstep.io.table_files import open_table
-from bulkstep.io.values.names import names_of, plain_array
+from bulkstep.io.values.names import as_names, plain_array
 from bulkstep.io.values.weights import checked_weights
 from bulkstep.loading.records import number_rows
 from bulkstep.memory.budget import Budget
@@ -98,7 +98,7 @@ def _from_frame(rows: pa.Table, given: Sequence[str], weight: str | None, comm: 
         if chosen.weight:
             weights = checked_weights(plain_array(rows[chosen.weight]), ReadOptions(), faults := Faults(len(rows)))
             faults.raise_first_row()
-        queries, vertices = _query_names(rows[chosen.query]), names_of(rows[chosen.id])
+        queries, vertices = _query_names(rows[chosen.query]), as_names(rows[chosen.id])
     return _numbered(queries, vertices, weights, comm)
 
 
@@ -126,7 +126,7 @@ def _choose(names: list[str], has_header: bool, given: Sequence[str], weight: st
 
 def _query_names(column: pa.Array) -> Names:
     try:
-        return names_of(column)
+        return as_names(column)
     except InputError:
         raise InputError("each row of --queries needs the name of its query, as an integer or text") from None
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bulkstep.buffers.arrays import compute, lengths
+from bulkstep.buffers.arrays import compute, lengths, matches
 from bulkstep.errors import InputError
 from bulkstep.io import limits
 from bulkstep.io.batches import Batch, Edges, Parsed, Vertices
@@ -20,7 +20,7 @@ from bulkstep.io.formats.declared import refuse_table_options
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.request import Request
 from bulkstep.io.text.delimited import ambiguous_comment
-from bulkstep.io.text.dialect import start_of_rows
+from bulkstep.io.text.dialect import CELL_ERROR, start_of_rows
 from bulkstep.io.text.head import Head
 from bulkstep.io.text.rows import TextRows, split
 from bulkstep.io.text.sample import Sample, candidates, sample_of, separated
@@ -58,6 +58,8 @@ def judge_sif(head: Head, request: Request) -> FileLayout:
 def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOptions) -> Parsed:
     rows = split(with_delimiter_byte(data, layout.delimiter), syntax_of(layout.delimiter, layout.marks))
     comments = (rows.kinds == MARKED) & layout.integers
+    if comments.any():
+        comments &= ~matches(rows.column(0), CELL_ERROR)
     rows = rows.where((rows.counts > 0) & ~comments)
     faults = rows.faults()
     absent = _check_ids(rows, layout, options, faults)

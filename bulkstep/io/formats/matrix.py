@@ -18,6 +18,7 @@ from bulkstep.io.text.head import Head
 from bulkstep.io.text.rows import TextRows, split
 from bulkstep.io.text.sample import Sample, separated
 from bulkstep.io.text.syntax import syntax_of, with_delimiter_byte
+from bulkstep.io.values.ids import refuse_rounded_ids
 from bulkstep.io.values.names import as_names, checked_names, typed_names
 from bulkstep.io.values.weights import checked_weights, uses_decimal_comma
 
@@ -85,6 +86,7 @@ def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOp
     labels = strings(layout.header or [str(number + 1) for number in range(count)])
     if layout.skipped_fields:
         row_labels = checked_names(rows.column(0), faults)
+        refuse_rounded_ids(row_labels, faults)
     else:
         numbers = rows_before + np.arange(len(rows))
         if not layout.bipartite:

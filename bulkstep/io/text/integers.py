@@ -26,7 +26,10 @@ class _RowForm(NamedTuple):
 
 
 def integer_columns(data: bytearray, layout: FileLayout) -> list[np.ndarray] | None:
-    """Read the names, and then any weights, as uint32. Give None if the block needs another parser."""
+    """Read the names, and then any weights, as uint32. Give None if the block needs another parser.
+
+    The block must end with a line end, which is what keeps the scanner inside it.
+    """
     wanted = layout.name_columns if layout.weight is None else [*layout.name_columns, layout.weight]
     if max(wanted) >= layout.width or len(set(wanted)) < len(wanted) or any(map(str.isdigit, layout.marks or "")):
         return None
@@ -36,7 +39,7 @@ def integer_columns(data: bytearray, layout: FileLayout) -> list[np.ndarray] | N
     form = _RowForm(*delimiters, _starts_of_unused_fields(layout.delimiter, layout.marks, layout.tag), places)
     middle = data.find(b"\n", len(data) // 2) + 1 or len(data)
     shortest_row = 2 * len(wanted)
-    middle_row = middle // shortest_row + 1
+    middle_row = middle // shortest_row + 1  # Each half has room for one more row, which it may start and decline.
     columns = np.empty((len(wanted), len(data) // shortest_row + 2), np.uint32)
     is_read, first_stop, second_stop = _scan(np.frombuffer(data, np.uint8), form, middle, columns, middle_row)
     return [np.append(column[:first_stop], column[middle_row:second_stop]) for column in columns] if is_read else None

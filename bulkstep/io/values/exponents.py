@@ -7,14 +7,14 @@ import pyarrow as pa
 
 from bulkstep.buffers.arrays import compute, matches, string_buffers, to_arrow, to_numpy
 
-ANY_PROGRAMS = r"-?[0-9](?:[.,][0-9]{1,22})?[eE]\+[0-9]{2,3}"
-SPREADSHEETS = ANY_PROGRAMS.replace("[eE]", "E")
+WITH_EXPONENT = r"-?[0-9](?:[.,][0-9]{1,22})?[eE]\+[0-9]{2,3}"
+AS_IN_SPREADSHEETS = WITH_EXPONENT.replace("[eE]", "E")
+_LONGEST = 30  # bytes in such a number, which rules out UUIDs and hashes at a glance
 
-_NUMPYS = r"\.[0-9]{15,22}[eE]\+(?:0[0-9]|1[0-4])"
-_PRINTFS = r"\.[0-9]{6,22}[eE]\+0[0-6]"
-_RS = r"(?:\.[0-9]{1,4})?e\+(?:0[5-9]|1[0-4])"  # R writes `1e+05` only because it is shorter than `100000`.
-_EXACT = f"-?[0-9](?:{_NUMPYS}|{_PRINTFS}|{_RS})"
-_LONGEST = 30  # bytes, which rules out UUIDs and hashes at a glance
+# A number is exact if it shows every digit before the point, and there are no more than the 15 that a float holds.
+_ALL_DIGITS = "|".join(rf"\.[0-9]{{{power},22}}[eE]\+0?{power:02}" for power in range(15))
+_EXACT = rf"-?[0-9](?:[eE]\+0?00|{_ALL_DIGITS})"
+_AS_IN_R = r"-?[1-9](?:\.[0-9]{1,4})?e\+[0-9]{2}"  # R writes `1e+05` because it is shorter, and loses nothing.
 
 
 def is_exactly_whole(text: str) -> bool:
@@ -22,22 +22,23 @@ def is_exactly_whole(text: str) -> bool:
 
 
 def written_out(column: pa.Array) -> pa.Array:
-    """Spell `1e+05` as `100000`, and so every whole number that is exact."""
+    """Spell `1.23e+02` as `123`, and so every whole number that is exact. The column has no nulls."""
     if not _may_have_exponents(column):
         return column
-    column = column.fill_null("")
-    is_whole = matches(column, _EXACT).copy()
-    numbers = to_numpy(compute("filter", column, is_whole).cast(pa.float64()))
-    is_whole[is_whole.copy()] = kept = numbers == np.trunc(numbers)
-    return compute("replace_with_mask", column, is_whole, to_arrow(numbers[kept].astype(np.int64)).cast(column.type))
+    is_exact = matches(column, _EXACT)
+    numbers = np.full(len(column), np.nan)
+    numbers[is_exact] = to_numpy(compute("filter", column, is_exact).cast(pa.float64()))
+    is_whole = numbers == np.trunc(numbers)
+    integers = to_arrow(numbers[is_whole].astype(np.int64))
+    return compute("replace_with_mask", column, is_whole, integers.cast(column.type))
 
 
-def are_rounded(column: pa.Array, pattern: str = ANY_PROGRAMS) -> np.ndarray:
+def are_rounded(column: pa.Array, pattern: str = WITH_EXPONENT) -> np.ndarray:
     """Tell which texts have too few digits to be exact, as Excel's `1.23457E+11` has."""
     if not _may_have_exponents(column):
         return np.zeros(len(column), bool)
     column = column.fill_null("")
-    return matches(column, pattern) & ~matches(column, _EXACT)
+    return matches(column, pattern) & ~matches(column, f"{_EXACT}|{_AS_IN_R}")
 
 
 def rounding_fault(text: str) -> str:
@@ -53,4 +54,5 @@ def _may_have_exponents(column: pa.Array) -> bool:
     if np.diff(offsets).min(initial=_LONGEST + 1) > _LONGEST:
         return False
     text = text[offsets[0] : offsets[-1]]
-    return bool(np.isin(text[np.flatnonzero(text[1:] == ord("+"))], list(b"eE")).any())
+    before_pluses = text[np.flatnonzero(text[1:] == ord("+"))]
+    return bool(np.isin(before_pluses, list(b"eE")).any())

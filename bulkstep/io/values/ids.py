@@ -17,6 +17,7 @@ from bulkstep.buffers.arrays import (
     string_buffers,
     to_numpy,
 )
+from bulkstep.io.batches import Names
 from bulkstep.io.detection import cells
 from bulkstep.io.detection.preview import Preview
 from bulkstep.io.faults import Faults
@@ -24,7 +25,7 @@ from bulkstep.io.file_layout import FileLayout, Spelling
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.request import Request
 from bulkstep.io.values.exponents import are_rounded, is_exactly_whole, rounding_fault, written_out
-from bulkstep.io.values.names import checked_names, plain_array
+from bulkstep.io.values.names import Column, checked_names, joined_names, plain_array, typed_names
 from bulkstep.wording import quoted
 
 _FAILED_FORMULAS = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"]
@@ -100,11 +101,20 @@ def checked_ids(
         if is_text(column.type):
             faults.add(lengths(column) == 0, f"{empty_reason}. {remedy}, say --missing ''")
             refuse_rounded_ids(column, faults)
-            if spelling in ("integer", "whole"):
-                column = written_out(column)
             if spelling == "whole":
                 column = _without_fractions(column, faults)
         return checked_names(column, faults), absent
+
+
+def record_ids(columns: Sequence[Column], options: ReadOptions) -> tuple[Names, np.ndarray]:
+    """Make the ids of a table in memory, by the rules for a file's. Also tell which rows have one."""
+    faults = Faults(len(columns[0]))
+    checked = [checked_ids(column, "text", options, faults, "an id is empty", LEAVE_OUT) for column in columns]
+    has_id = ~np.logical_or.reduce([absent for _, absent in checked])
+    with faults.excusing(~has_id):
+        names = joined_names([part for part, _ in checked], faults)
+    faults.raise_first_row()
+    return typed_names(names if has_id.all() else compute("filter", names, has_id)), has_id
 
 
 def refuse_rounded_ids(column: pa.Array, faults: Faults) -> None:
@@ -136,7 +146,7 @@ def _without_fractions(column: pa.Array, faults: Faults) -> pa.Array:
     """Spell `2.0` as `2`."""
     if column.null_count:
         column = column.fill_null("")
-    plain = compute("replace_substring_regex", column, pattern=r"\.0+$", replacement="")
+    plain = written_out(compute("replace_substring_regex", column, pattern=r"\.0+$", replacement=""))
     faults.add(
         ~matches(plain, INTEGER),
         lambda row: f"the id {quoted(column[row].as_py())} is not an exact whole number, unlike those above it",

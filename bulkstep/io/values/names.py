@@ -28,14 +28,6 @@ def as_names(column: Column) -> Names:
     return typed_names(names)
 
 
-def names_of(*columns: Column) -> Names:
-    """Make one id from each row of one or more columns, by the rule for the ends of edges."""
-    faults = Faults(len(columns[0]))
-    names = joined_names([checked_names(column, faults) for column in columns], faults)
-    faults.raise_first_row()
-    return typed_names(names)
-
-
 def joined_names(parts: Sequence[pa.Array], faults: Faults) -> pa.Array:
     """Join the parts of each id as `a:b`. A `:` or `\\` inside a part is escaped, so that two ids never merge."""
     if len(parts) == 1:
