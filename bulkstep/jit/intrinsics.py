@@ -69,6 +69,19 @@ def prefetch(typing: TypingContext, array: types.Array, index: types.Type) -> Ty
     return types.void(array, types.intp), generate
 
 
+@intrinsic
+def touch(typing: TypingContext, array: types.Array, offset: types.Type) -> Typed:
+    """Read a byte of a contiguous array, only to have it in the cache. A busy processor may drop a mere `prefetch`."""
+
+    def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
+        builder.load_atomic(address, "monotonic", align=1)  # The optimiser would delete a plain load.
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate
+
+
 @intrinsic(prefer_literal=True)
 def stack_row(typing: TypingContext, array: types.Array, width: types.Type) -> Typed | None:
     """Make an array like `array[:1]`, not initialised, on the stack, where the optimiser can keep it in registers.

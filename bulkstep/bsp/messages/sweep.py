@@ -14,12 +14,17 @@ from bulkstep.bsp.combiners import Combiner
 from bulkstep.bsp.messages.inbox import merge_kernel
 from bulkstep.bsp.messages.operations import Operations, ParameterValues
 from bulkstep.graph.adjacency import Adjacency
-from bulkstep.graph.blocks import FULL_BUNDLE, Blocks
+from bulkstep.graph.blocks import FULL_BUNDLE, Blocks, cell_shape
 from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.rows import RowArrays, slot_batches
 from bulkstep.jit import inline
-from bulkstep.jit.intrinsics import borrow, call_with_constant, stack_row
+from bulkstep.jit.intrinsics import borrow, call_with_constant, prefetch, stack_row, touch
 from bulkstep.memory.pages import is_in_scratch
+
+LINE_BYTES = 64
+SCATTERED_RUNS = 64
+SHORT_BUNDLE = 3
+BUNDLES_AHEAD = 48
 
 u64 = np.uint64
 
@@ -52,7 +57,7 @@ class Sweep:
         self.rounds = _rounds(adjacency, piece, room)
         self.partials = combiner.kind.empty(room if self.comm.size > 1 else 0)
         self.arrivals = np.empty_like(self.partials)
-        self.gather = _gather_kernel(ops, weighted)
+        self.gather = _gather_kernel(ops, weighted, combiner.kind.size)
         self.merge_into = merge_kernel(ops)
 
     def deliver(
@@ -107,9 +112,24 @@ def _rounds(adjacency: Adjacency, piece: int, room: int) -> list[list[_Piece]]:
     return rounds
 
 
-def _gather_kernel(ops: Operations, weighted: bool) -> Callable[..., None]:
+@inline
+def _fetch_block(runs: np.ndarray, block: np.ndarray) -> None:
+    """Fetch the first run's block in order, if its edges would otherwise fetch most of it at random, which is slower.
+
+    A block with few runs has its targets near each other, as in a mesh, and its edges read it nearly in order.
+    """
+    last = 0
+    while last + 1 < len(runs) and runs[last + 1].block_start == runs[0].block_start:
+        last += 1
+    if last >= SCATTERED_RUNS and (runs[last].edge - runs[0].edge) * LINE_BYTES > block.nbytes:
+        for offset in range(0, block.nbytes, LINE_BYTES):
+            touch(block, offset)
+
+
+def _gather_kernel(ops: Operations, weighted: bool, message_bytes: int) -> Callable[..., None]:
     width, read, clear, write, merge, _, merge_along = ops
     unrolled = width == 1 and not weighted
+    block_size = cell_shape(message_bytes)[0]
 
     @inline
     def gather_bundles(length: int, work: tuple[RowArrays, _Broadcasts, np.ndarray]) -> None:
@@ -132,7 +152,9 @@ def _gather_kernel(ops: Operations, weighted: bool) -> Callable[..., None]:
     @ops.kernel
     def gather(blocks: Blocks, source: _Broadcasts, first_slot: int, partials: np.ndarray) -> None:
         (runs, targets, sources, weights), (outbox, sent, parameters), partials = borrow((blocks, source, partials))
-        for run in runs:
+        for i, run in enumerate(runs):
+            if i == 0 or run.block_start != runs[i - 1].block_start:
+                _fetch_block(runs[i:], outbox[run.block_start :][:block_size])
             bundles = targets[run.bundle : run.bundle + run.bundles], sources[run.edge :], weights[run.edge :]
             block = outbox[run.block_start :], sent[run.block_start :], parameters
             work = bundles, block, partials[run.tile_start - first_slot :]
