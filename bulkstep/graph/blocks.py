@@ -85,7 +85,7 @@ def build_blocks(adjacency: Adjacency, block_size: int, piece_size: int, weighte
         raise InputError(f"one vertex has {largest:,} edges, and the limit is 2^32 - 1")
     pairs = np.empty(largest, np.uint32)
     new_weights = np.empty(largest if len(weights) else 0)
-    places = np.zeros((tile_size, 2), np.uint32)
+    room = _Room.of(tile_size, largest)
     runs = np.empty(FULL_BUNDLE * len(tiles.starts), RUN)
     # There may be a bundle for each edge. The pages that stay unwritten take no memory.
     budget = adjacency.placement.budget
@@ -102,7 +102,7 @@ def build_blocks(adjacency: Adjacency, block_size: int, piece_size: int, weighte
                 bounds = slice(stretch.tiles.start + batch.start, stretch.tiles.start + batch.stop + 1)
                 cells = _Cells(cell_starts[bounds], tiles.starts[bounds], pairs, new_weights)
                 shift = stretch.edge - cells.starts[0]
-                run_count, stretch.bundle = _lay_out(cells, places, layout, shift, stretch.bundle)
+                run_count, stretch.bundle = _lay_out(cells, room, layout, shift, stretch.bundle)
                 stretch.edge = shift + cells.starts[-1]
                 runs["block_start"][:run_count] = block.start
                 all_runs.append(runs[:run_count].copy())
@@ -131,87 +131,119 @@ def _tile_size(slot_count: int, edges_per_block: int) -> int:
     return min(max(1 << (slot_count // tiles).bit_length(), 1 << 12), MAX_OFFSETS)
 
 
-# A place keeps, for one target of the cell in hand, how many of its edges are left and where the next one goes.
-# They fill its short bundle first, and then its full ones.
-_COUNT, _NEXT = range(2)
+class _Room(NamedTuple):
+    """This is where one cell after another is worked on."""
+
+    left: np.ndarray  # for each target, its edges that have no place yet: 0 between cells
+    places: np.ndarray  # for each target, where its next edge goes. They fill its short bundle, and then its full ones.
+    marks: np.ndarray  # a bit for each target: 0 between cells
+    targets: np.ndarray  # those that have edges
+    opened: np.ndarray  # the targets of the full bundles
+    next_bundle: np.ndarray  # by length
+    next_edge: np.ndarray
+
+    @classmethod
+    def of(cls, tile_size: int, most_edges: int) -> "_Room":
+        left, places, targets = np.zeros((3, tile_size), np.uint32)
+        marks, opened = np.zeros(tile_size // 64 + 1, u64), np.empty(most_edges // FULL_BUNDLE + 1, np.uint16)
+        return cls(left, places, marks, targets, opened, *np.zeros((2, FULL_BUNDLE + 1), np.int64))
 
 
 @kernel
-def _lay_out(cells: _Cells, places: np.ndarray, layout: Blocks, first_edge: int, bundle_count: int) -> tuple[int, int]:
+def _lay_out(cells: _Cells, room: _Room, layout: Blocks, first_edge: int, bundle_count: int) -> tuple[int, int]:
     """Write some of a block's cells as runs of bundles. Return the number of those runs, and the next free bundle."""
-    (cell_starts, tile_starts, pairs, weights), places, layout = borrow((cells, places, layout))
-    marks = np.zeros(len(places) // 64 + 1, np.uint64)
-    present = np.zeros(len(places), np.uint32)
-    next_bundle, next_edge = np.zeros(FULL_BUNDLE + 1, np.int64), np.zeros(FULL_BUNDLE + 1, np.int64)
-    bundle_counts = np.zeros(FULL_BUNDLE + 1, np.int64)
-    opened = np.empty(len(pairs) // FULL_BUNDLE + 1, np.uint16)  # the targets of a cell's full bundles
+    (cell_starts, tile_starts, all_pairs, weights), room, layout = borrow((cells, room, layout))
     run_count = 0
     for tile in range(len(tile_starts) - 1):
-        if cell_starts[tile] == cell_starts[tile + 1]:
+        start, stop = cell_starts[tile], cell_starts[tile + 1]
+        if start == stop:
             continue
-        targets = present[: _count_targets(pairs[cell_starts[tile] : cell_starts[tile + 1]], places, marks, present)]
-        for length in range(FULL_BUNDLE + 1):
-            bundle_counts[length] = 0
-        for target in targets:
-            bundle_counts[FULL_BUNDLE] += places[target, _COUNT] // FULL_BUNDLE
-            bundle_counts[places[target, _COUNT] % FULL_BUNDLE] += 1
-
-        edge = cell_starts[tile]
+        pairs = all_pairs[start:stop]
+        targets = _count_edges(pairs, room)
+        _count_bundles(targets, room.left, room.next_bundle)
+        edge = 0
         for length in range(1, FULL_BUNDLE + 1):
-            bundles = bundle_counts[length]
-            next_bundle[length], next_edge[length] = bundle_count, edge
+            bundles = room.next_bundle[length]
+            room.next_bundle[length], room.next_edge[length] = bundle_count, edge
             if bundles:
                 run = layout.runs[run_count]
                 run.tile_start, run.length, run.bundles = tile_starts[tile], length, bundles
-                run.bundle, run.edge = bundle_count, first_edge + edge
+                run.bundle, run.edge = bundle_count, first_edge + start + edge
                 run_count += 1
                 bundle_count += bundles
                 edge += bundles * length
-
-        for target in targets:
-            _reserve_short_bundle(target, places[target], next_bundle, next_edge, layout.targets)
-        open_count, full_edge = u64(0), next_edge[FULL_BUNDLE]
-        for i in range(u64(cell_starts[tile]), u64(cell_starts[tile + 1])):
-            place = places[u64(pairs[i] >> 16)]
-            # Full bundles lie in order of their first source, so that those which are swept together share sources.
-            opens = place[_COUNT] % FULL_BUNDLE == 0
-            opened[open_count] = pairs[i] >> 16
-            position = full_edge if opens else place[_NEXT]
-            open_count += u64(opens)
-            full_edge += opens * FULL_BUNDLE
-            place[_COUNT] -= 1
-            place[_NEXT] = position + 1
-            layout.sources[u64(first_edge + position)] = pairs[i] & 0xFFFF
-            if len(weights):
-                layout.weights[first_edge + position] = weights[i]
-        for i in range(open_count):
-            layout.targets[u64(next_bundle[FULL_BUNDLE]) + i] = opened[i]
+        _reserve_short_bundles(targets, room, layout.targets)
+        cell = layout.sources[first_edge + start :], layout.weights[first_edge + start :]
+        _fill_bundles(pairs, weights[start:stop], room, layout.targets, cell)
     return run_count, bundle_count
 
 
 @inline
-def _count_targets(pairs: np.ndarray, places: np.ndarray, marks: np.ndarray, present: np.ndarray) -> int:
-    """List a cell's targets in order. The bitmap spares a sparse cell a walk over its whole tile."""
+def _count_edges(pairs: np.ndarray, room: _Room) -> np.ndarray:
+    """Return a cell's targets in order. The bitmap spares a sparse cell a walk over its whole tile."""
+    left, marks, targets = room.left, room.marks, room.targets
+    count = u64(0)
+    if len(pairs) > len(left):
+        for i in range(len(pairs)):
+            left[pairs[i] >> 16] += 1
+        for target in range(len(left)):
+            targets[count] = target
+            count += u64(left[target] > 0)
+        return targets[:count]
     for i in range(len(pairs)):
         target = u64(pairs[i] >> 16)
-        places[target, _COUNT] += 1
+        left[target] += 1
         marks[target >> u64(6)] |= u64(1) << (target & u64(63))
-    count = 0
     for word in range(len(marks)):
-        while marks[word]:
-            present[count] = word * 64 + np.int64(trailing_zeros(marks[word]))
-            marks[word] &= marks[word] - u64(1)
-            count += 1
-    return count
+        bits, marks[word] = marks[word], 0
+        while bits:
+            targets[count] = word * 64 + np.int64(trailing_zeros(bits))
+            bits &= bits - u64(1)
+            count += u64(1)
+    return targets[:count]
 
 
 @inline
-def _reserve_short_bundle(
-    target: int, place: np.ndarray, next_bundle: np.ndarray, next_edge: np.ndarray, bundle_targets: np.ndarray
+def _count_bundles(targets: np.ndarray, edge_counts: np.ndarray, by_length: np.ndarray) -> None:
+    for length in range(FULL_BUNDLE):
+        by_length[length] = 0
+    full = 0
+    for i in range(len(targets)):
+        full += edge_counts[targets[i]] // FULL_BUNDLE
+        by_length[edge_counts[targets[i]] % FULL_BUNDLE] += 1
+    by_length[FULL_BUNDLE] = full
+
+
+@inline
+def _reserve_short_bundles(targets: np.ndarray, room: _Room, bundle_targets: np.ndarray) -> None:
+    for i in range(len(targets)):
+        target = targets[i]
+        length = room.left[target] % FULL_BUNDLE
+        if length:
+            bundle, edge = room.next_bundle[length], room.next_edge[length]
+            room.next_bundle[length], room.next_edge[length] = bundle + 1, edge + length
+            bundle_targets[u64(bundle)], room.places[target] = target, edge
+
+
+@inline
+def _fill_bundles(
+    pairs: np.ndarray, weights: np.ndarray, room: _Room, bundle_targets: np.ndarray, cell: tuple[np.ndarray, np.ndarray]
 ) -> None:
-    length = place[_COUNT] % FULL_BUNDLE
-    if length:
-        bundle_targets[next_bundle[length]] = target
-        place[_NEXT] = next_edge[length]
-        next_bundle[length] += 1
-        next_edge[length] += length
+    """Full bundles lie in order of their first source, so that those which are swept together share sources."""
+    sources, new_weights = cell
+    open_count, full_edge = u64(0), u64(room.next_edge[FULL_BUNDLE])
+    for i in range(len(pairs)):
+        pair = pairs[i]
+        target = room.opened[open_count] = pair >> 16
+        left, place = room.left[target], u64(room.places[target])
+        opens = u64(left % FULL_BUNDLE == 0)
+        place += opens * (full_edge - place)
+        open_count += opens
+        full_edge += opens * u64(FULL_BUNDLE)
+        room.left[target], room.places[target] = left - 1, place + u64(1)
+        sources[place] = pair & 0xFFFF
+        if len(weights):
+            new_weights[place] = weights[i]
+    first_full = u64(room.next_bundle[FULL_BUNDLE])
+    for i in range(open_count):
+        bundle_targets[first_full + i] = room.opened[i]
