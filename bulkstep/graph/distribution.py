@@ -5,12 +5,13 @@ Either way a row has its edges in the order in which they arrived.
 """
 
 from collections.abc import Iterable, Iterator
+from mmap import PAGESIZE
 
 import numpy as np
 
 from bulkstep.comm.group import Comm
 from bulkstep.graph.band_file import BandFile
-from bulkstep.graph.indexing import group_starts
+from bulkstep.graph.indexing import group_starts, index_type
 from bulkstep.graph.payload import NOTHING, empty_payload, or_nothing
 from bulkstep.graph.ranges import Ranges, find
 from bulkstep.graph.rows import EdgeList, Rows, empty_rows, slot_batches
@@ -39,7 +40,10 @@ def distribute(
     `types` are those of the ends and of the payload.
     """
     rows = empty_rows(group_starts(degrees), *types, budget)
-    cursors = rows.starts[:-1].copy()
+    if not budget.spills:  # A rank that stopped for fresh pages in the loop would hold up all the others each time.
+        for column in (rows.targets, or_nothing(rows.payload)):
+            column.view(np.uint8)[::PAGESIZE] = 0
+    cursors = rows.starts[:-1].astype(index_type(len(rows.targets) + 1))
     arrivals = _arrivals(batches, Ranges.of(starts), *types, budget.comm)
     for pairs, payload in _by_band(arrivals, rows, budget) if budget.spills else arrivals:
         _place(pairs, payload, cursors, rows.targets, or_nothing(rows.payload))
