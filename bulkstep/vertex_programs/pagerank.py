@@ -22,10 +22,8 @@ class PageRank(VertexProgram):
     aggregators = {"dangling": Sum(np.float64), "change": Sum(np.float64)}
 
     def compute(self, vertex: Vertex, inbox: float, step: Step) -> None:
-        rank = share = 1 / step.num_vertices
-        if step.number > 0:
-            received = inbox + step.previous.dangling * share
-            rank = (1 - self.damping) * share + self.damping * received
+        spread_evenly = 1 - self.damping + self.damping * step.previous.dangling if step.number else 1.0
+        rank = spread_evenly / step.num_vertices + self.damping * inbox
         step.totals.change += abs(rank - vertex.state.pagerank)
         vertex.state.pagerank = rank
         if vertex.out_weight:

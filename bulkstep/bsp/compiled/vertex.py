@@ -7,6 +7,7 @@ import numpy as np
 
 from bulkstep.bsp.blueprint import Blueprint
 from bulkstep.bsp.draws import uniform
+from bulkstep.bsp.frontier import bit_of
 from bulkstep.bsp.messages.arrays import add_array
 from bulkstep.bsp.messages.letters import add_letter
 from bulkstep.bsp.messages.one_way import ONE_WAY, Side, one_way_broadcaster
@@ -70,6 +71,7 @@ class _Fields(Protocol):
     inputs: Inputs
     outputs: Outputs
     marks: np.ndarray
+    senders: np.ndarray  # one word, with a bit for each slot near this one whose broadcast is in the outbox
 
 
 def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool, is_undirected: bool) -> type:
@@ -90,6 +92,7 @@ def vertex_class(blueprint: Blueprint, ops: Operations, weighted: bool, is_undir
         outputs: Outputs
         marks: np.ndarray
         new_priority: np.ndarray
+        senders: np.ndarray
 
         @inline
         def vote_to_halt(self) -> None:
@@ -219,6 +222,7 @@ def _broadcaster(ops: Operations, combined: bool, weighted: bool) -> Compiled:
     @inline
     def into_outbox(vertex: _Fields, message: object) -> None:
         vertex.marks[0] |= BROADCAST
+        vertex.senders[0] |= bit_of(vertex.slot)
         write_outbox(vertex.outputs.outbox, vertex.slot, message, (vertex.outputs.parameters, 1.0))
 
     @inline

@@ -10,14 +10,14 @@ import numpy as np
 
 from bulkstep.bsp.aggregators import CURRENT, PREVIOUS
 from bulkstep.bsp.blueprint import Blueprint
-from bulkstep.bsp.compiled.vertex import BROADCAST, DONE, HALTED, REQUESTED, Inputs, Outputs, vertex_class
+from bulkstep.bsp.compiled.vertex import DONE, HALTED, REQUESTED, Inputs, Outputs, vertex_class
 from bulkstep.bsp.frontier import ARRIVED, AWAKE, FINISHED, Flags, add_to_summary, bit_of, lowest_slot, take_words
 from bulkstep.bsp.messages.arrays import array_of
 from bulkstep.bsp.messages.operations import Compiled, Operations, ParameterValues
 from bulkstep.bsp.needs import Needs
 from bulkstep.bsp.priorities import NO_PRIORITY, Tree, set_priority
 from bulkstep.jit import inline
-from bulkstep.jit.intrinsics import borrow, copy_record, prefetch, stack_row
+from bulkstep.jit.intrinsics import borrow, copy_record, count_ones, prefetch, stack_row
 from bulkstep.jit.sequences import items_of, record_reader
 from bulkstep.jit.strict.state import close_state, open_state
 from bulkstep.jit.strict.totals import guard_for
@@ -49,6 +49,24 @@ class CompiledStep(NamedTuple):
     num_vertices: int
     previous: object
     totals: object
+
+
+@inline
+def _list_senders(slots: Slots, word: int, sent: np.uint64, count: int, edges: int) -> tuple[int, int]:
+    """Add a word's senders to the list. Return the new counts of senders and of their edges."""
+    if not ~sent:
+        first = lowest_slot(word, sent)
+        listed = slots.senders[count : count + 64]
+        for i in range(len(listed)):
+            listed[i] = first + i
+        return count + 64, edges + slots.starts[first + 64] - slots.starts[first]
+    while sent:
+        slot = slots.senders[u64(count)] = lowest_slot(word, sent)
+        sent &= sent - u64(1)
+        degree = slots.degrees[slot]
+        edges += degree if degree < MANY_EDGES else slots.starts[slot + 1] - slots.starts[slot]
+        count += 1
+    return count, edges
 
 
 def compile_vertex_loop(
@@ -101,6 +119,7 @@ def compile_vertex_loop(
         state, inputs, outputs, inboxes, slots = borrow((state, inputs, outputs, inboxes, slots))
         program = parameters_class(*outputs.parameters)
         marks = stack_row(slots.current, 1)
+        sent = stack_row(slots.flags.summary, 1)
         priority = stack_row(slots.priorities.nodes, 1)
         previous, running = stack_row(totals, 1), stack_row(totals, 1)
         copy_record(previous[0], totals[PREVIOUS])
@@ -112,17 +131,17 @@ def compile_vertex_loop(
             if i + LOOK_AHEAD < len(words):
                 fetch_first(words[i + LOOK_AHEAD], state, inboxes.messages, outputs.outbox, slots)
             flags = slots.flags.words[word]
-            arrived, finished, awake = flags[ARRIVED], flags[FINISHED], u64(0)
-            active = (flags[AWAKE] | arrived) & ~finished
-            while active:
-                slot = lowest_slot(word, active)
-                active &= active - u64(1)
+            arrived, finished, halted, sent[0] = flags[ARRIVED], flags[FINISHED], u64(0), 0
+            active = left = (flags[AWAKE] | arrived) & ~finished
+            while left:
+                slot = lowest_slot(word, left)
+                left &= left - u64(1)
                 slots.current[0] = slot
                 marks[0] = 0
                 priority[0] = NO_PRIORITY
                 has_messages = bool(arrived & bit_of(slot))
                 fields = open_state(state[slot])
-                vertex = Vertex(slot, fields, has_messages, inputs, outputs, marks, priority)
+                vertex = Vertex(slot, fields, has_messages, inputs, outputs, marks, priority, sent)
                 if combined:
                     compute(program, vertex, read(inboxes.messages, slot), step)
                     clear(inboxes.messages, slot)
@@ -134,19 +153,16 @@ def compile_vertex_loop(
                     else:
                         compute(program, vertex, items_of(rows, inboxes.elements, as_message), step)
                 close_state(fields)
-                computed += 1
                 if marks[0] & DONE:
                     finished |= bit_of(slot)
-                elif marks[0] & (HALTED | REQUESTED) != HALTED:
-                    awake |= bit_of(slot)
-                    awake_count += 1
+                elif marks[0] & (HALTED | REQUESTED) == HALTED:
+                    halted |= bit_of(slot)
                 if has_priorities:
                     set_priority(slots.priorities, slot, NO_PRIORITY if marks[0] & (DONE | REQUESTED) else priority[0])
-                if marks[0] & BROADCAST:
-                    slots.senders[u64(senders)] = slot
-                    senders += 1
-                    degree = slots.degrees[slot]
-                    edges += degree if degree < MANY_EDGES else slots.starts[slot + 1] - slots.starts[slot]
+            awake = active & ~(halted | finished)
+            computed += np.int64(count_ones(active))
+            awake_count += np.int64(count_ones(awake))
+            senders, edges = _list_senders(slots, word, sent[0], senders, edges)
             flags[AWAKE], flags[ARRIVED], flags[FINISHED] = awake, 0, finished
             if awake:
                 add_to_summary(slots.flags, word)
