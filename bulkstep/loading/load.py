@@ -14,6 +14,7 @@ from bulkstep.loading.build import build_partition
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.edge_columns import EdgeColumns
 from bulkstep.loading.encoding import encode_batches
+from bulkstep.loading.exponents import write_out_exponents
 from bulkstep.memory.budget import Budget
 from bulkstep.partitioners import Partitioner
 from bulkstep.wording import counted, direction, joined
@@ -39,6 +40,7 @@ def load_batches(
     """`report` need be complete only once the batches have been drained."""
     columns = EdgeColumns()
     encoded = encode_batches(columns.taken_from(batches), budget, allows_codes=True)
+    write_out_exponents(encoded, budget.comm)
     cleaning = replace(cleaning, undirected=cleaning.undirected or report.undirected)
     partition = build_partition(encoded, columns, cleaning, weighted, partitioner, budget)
     announce(partition, report)

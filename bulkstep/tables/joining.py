@@ -13,6 +13,7 @@ from bulkstep.buffers.arrays import compute, matches, to_arrow, to_numpy
 from bulkstep.errors import InputError
 from bulkstep.graph.directory import Directory
 from bulkstep.io.batches import Names
+from bulkstep.io.values.exponents import written_out
 from bulkstep.io.values.names import as_text
 from bulkstep.tables.moving import by_rank, everywhere, exchange_rows, send_rows, take_or_null
 
@@ -85,6 +86,7 @@ def _comparable(names: Names, directory: Directory) -> tuple[pa.Array, np.ndarra
         return as_text(names).cast(pa.large_string()), np.ones(len(names), bool)
     if isinstance(names, np.ndarray):
         return to_arrow(names.astype(np.int64, copy=False)), np.ones(len(names), bool)
+    names = written_out(names)
     possible = matches(names, "-?[0-9]{1,19}").copy()
     texts = compute("filter", names, possible)
     integers = texts.cast(pa.decimal128(19)).cast(pa.int64(), safe=False)

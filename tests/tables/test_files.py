@@ -160,6 +160,24 @@ def check_what_links_nothing_and_what_link_keeps(folder):
             components(**options)
 
 
+def check_that_an_exponent_among_integers_is_an_integer(folder):
+    def written(name, text):
+        if world().rank == 0:
+            (folder / name).write_text(text)
+        world().barrier()
+        return str(folder / name)
+
+    rows = "from,to\n100000,7\n-2500000,1e+05\n" + "7,8\n" * 50 + "9,-2.5e+06\n3,2e+05\n"
+    names = written("names.csv", "id,name\n1e+05,p\n200000,q\n1e5,r\n")
+    result = frame_of(bulkstep.components(bulkstep.read_graph(written("r.csv", rows))).join(names))
+    assert result["vertex"].to_list() == [-2500000, 3, 7, 8, 9, 100000, 200000]
+    assert result["component"].to_list() == [-2500000, 3, *[-2500000] * 4, 3]
+    assert result["name"].to_list() == [None] * 5 + ["p", "q"]
+    for number, text in enumerate(["p", "007", "1e+20"]):  # One such id, on any rank, keeps every spelling.
+        result = frame_of(bulkstep.components(bulkstep.read_graph(written(f"t{number}.csv", f"{rows}3,{text}\n"))))
+        assert {"1e+05", "100000", text} < set(result["vertex"])
+
+
 def everything(folder):
     for check in checks_in(globals()):
         globals()[check](Path(folder))

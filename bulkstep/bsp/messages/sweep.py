@@ -18,7 +18,7 @@ from bulkstep.graph.blocks import FULL_BUNDLE, Blocks, cell_shape
 from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.rows import RowArrays, slot_batches
 from bulkstep.jit import inline
-from bulkstep.jit.intrinsics import borrow, call_with_constant, prefetch, stack_row, touch
+from bulkstep.jit.intrinsics import borrow, call_with_constant, stack_row, touch
 from bulkstep.memory.pages import is_in_scratch
 
 LINE_BYTES = 64

@@ -15,6 +15,7 @@ _LONGEST = 30  # bytes in such a number, which rules out UUIDs and hashes at a g
 _ALL_DIGITS = "|".join(rf"\.[0-9]{{{power},22}}[eE]\+0?{power:02}" for power in range(15))
 _EXACT = rf"-?[0-9](?:[eE]\+0?00|{_ALL_DIGITS})"
 _AS_IN_R = r"-?[1-9](?:\.[0-9]{1,4})?e\+[0-9]{2}"  # R writes `1e+05` because it is shorter, and loses nothing.
+UNROUNDED = f"{_EXACT}|{_AS_IN_R}"
 
 
 def is_exactly_whole(text: str) -> bool:
@@ -22,13 +23,13 @@ def is_exactly_whole(text: str) -> bool:
 
 
 def written_out(column: pa.Array) -> pa.Array:
-    """Spell `1.23e+02` as `123`, and so every whole number that is exact. The column has no nulls."""
+    """Spell `1.23e+02` as `123`, and so every whole number of up to 15 digits. The column has no nulls."""
     if not _may_have_exponents(column):
         return column
-    is_exact = matches(column, _EXACT)
+    is_exact = matches(column, UNROUNDED)
     numbers = np.full(len(column), np.nan)
     numbers[is_exact] = to_numpy(compute("filter", column, is_exact).cast(pa.float64()))
-    is_whole = numbers == np.trunc(numbers)
+    is_whole = (numbers == np.trunc(numbers)) & (np.abs(numbers) < 1e15)
     integers = to_arrow(numbers[is_whole].astype(np.int64))
     return compute("replace_with_mask", column, is_whole, integers.cast(column.type))
 
@@ -38,7 +39,7 @@ def are_rounded(column: pa.Array, pattern: str = WITH_EXPONENT) -> np.ndarray:
     if not _may_have_exponents(column):
         return np.zeros(len(column), bool)
     column = column.fill_null("")
-    return matches(column, pattern) & ~matches(column, f"{_EXACT}|{_AS_IN_R}")
+    return matches(column, pattern) & ~matches(column, UNROUNDED)
 
 
 def rounding_fault(text: str) -> str:
