@@ -134,3 +134,8 @@ def test_help_loads_nothing_heavy():
 
 def test_version():
     assert command("--version").stdout == f"bulkstep {bulkstep.__version__}\n"
+
+
+def test_an_id_that_the_terminal_cannot_show_is_escaped(folder):
+    (folder / "accents.txt").write_text("Björn Ann\n", "utf-8")
+    assert "Bj\\xf6rn" in command("degree", "accents.txt", env={"PYTHONIOENCODING": "ascii"}).stdout

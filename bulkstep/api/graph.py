@@ -33,6 +33,7 @@ from bulkstep.io.reading import read_edges
 from bulkstep.loading.attributes import VertexTables
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.load import checked_cleaning, load_batches
+from bulkstep.loading.spellings import refuse_two_spellings
 from bulkstep.loading.store.opening import find_store, open_store
 from bulkstep.loading.store.saving import save_store
 from bulkstep.memory.budget import Budget
@@ -261,6 +262,7 @@ def _read(
             known = KnownIds()
             batches = chain(known.watching(batches), tables.batches(known))
         graph = Graph(*load_batches(batches, report, cleaning, weighted, partitioner, budget))
+        refuse_two_spellings(graph.partition.placement.directory)
         graph.attributes = tables.attributes(graph.partition.placement.directory)
         return graph
 

@@ -191,9 +191,9 @@ def _count_edges(pairs: np.ndarray, room: _Room) -> np.ndarray:
             count += u64(left[target] > 0)
         return targets[:count]
     for i in range(len(pairs)):
-        target = u64(pairs[i] >> 16)
-        left[target] += 1
-        marks[target >> u64(6)] |= u64(1) << (target & u64(63))
+        offset = u64(pairs[i] >> 16)
+        left[offset] += 1
+        marks[offset >> u64(6)] |= u64(1) << (offset & u64(63))
     for word in range(len(marks)):
         bits, marks[word] = marks[word], 0
         while bits:

@@ -19,7 +19,7 @@ def guard_standard_output() -> None:
     sys.stdout = io.TextIOWrapper(
         io.BufferedWriter(_StandardOutput(1, "w", closefd=False)),
         encoding=getattr(sys.stdout, "encoding", None),
-        errors=getattr(sys.stdout, "errors", None),
+        errors="backslashreplace",
         line_buffering=is_live,
     )
 

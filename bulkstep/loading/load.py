@@ -14,7 +14,7 @@ from bulkstep.loading.build import build_partition
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.edge_columns import EdgeColumns
 from bulkstep.loading.encoding import encode_batches
-from bulkstep.loading.exponents import write_out_exponents
+from bulkstep.loading.spellings import write_out_exponents
 from bulkstep.memory.budget import Budget
 from bulkstep.partitioners import Partitioner
 from bulkstep.wording import counted, direction, joined

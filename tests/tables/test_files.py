@@ -160,7 +160,7 @@ def check_what_links_nothing_and_what_link_keeps(folder):
             components(**options)
 
 
-def check_that_an_exponent_among_integers_is_an_integer(folder):
+def check_that_an_integer_in_two_spellings_is_never_two_vertices(folder):
     def written(name, text):
         if world().rank == 0:
             (folder / name).write_text(text)
@@ -176,6 +176,12 @@ def check_that_an_exponent_among_integers_is_an_integer(folder):
     for number, text in enumerate(["p", "007", "1e+20"]):  # One such id, on any rank, keeps every spelling.
         result = frame_of(bulkstep.components(bulkstep.read_graph(written(f"t{number}.csv", f"{rows}3,{text}\n"))))
         assert {"1e+05", "100000", text} < set(result["vertex"])
+    for number, separator in enumerate(",.' \u00a0"):
+        rows = f"from\tto\n12{separator}000\t7\n" + "7\t8\n" * 50
+        assert bulkstep.read_graph(written(f"one{number}.tsv", rows)).num_vertices == 3
+        assert bulkstep.read_graph(written(f"text{number}.tsv", f"{rows}p\t12000\n")).num_vertices == 5
+        with pytest.raises(InputError, match="and '12000' may be one number"):
+            bulkstep.read_graph(written(f"two{number}.tsv", f"{rows}8\t12000\n"))
 
 
 def everything(folder):

@@ -160,8 +160,8 @@ def compile_vertex_loop(
                 if has_priorities:
                     set_priority(slots.priorities, slot, NO_PRIORITY if marks[0] & (DONE | REQUESTED) else priority[0])
             awake = active & ~(halted | finished)
-            computed += np.int64(count_ones(active))
-            awake_count += np.int64(count_ones(awake))
+            computed += count_ones(np.int64(active))
+            awake_count += count_ones(np.int64(awake))
             senders, edges = _list_senders(slots, word, sent[0], senders, edges)
             flags[AWAKE], flags[ARRIVED], flags[FINISHED] = awake, 0, finished
             if awake:

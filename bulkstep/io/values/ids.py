@@ -37,6 +37,7 @@ KEEP_OTHER_END = "To keep only the other end of such rows"
 LEAVE_OUT = "To leave out such rows"
 
 _WITH_ZEROS = r"(?:0|-?[1-9][0-9]*)\.0+"
+_THOUSANDS = r"-?[1-9][0-9]{0,2}\.000"  # A program that wrote `1.000` for one would not write a bare `7`.
 
 
 def spellings(preview: Preview, layout: FileLayout, request: Request) -> dict[int, Spelling]:
@@ -57,9 +58,11 @@ def spellings(preview: Preview, layout: FileLayout, request: Request) -> dict[in
 def _spelling(texts: list[str]) -> Spelling | None:
     if not texts:
         return None
-    if all(map(cells.is_integer, texts)):
+    others = [text for text in texts if not cells.is_integer(text)]
+    if not others:
         return "integer"
-    if all(cells.is_integer(text) or _is_whole(text) for text in texts):
+    may_be_thousands = len(others) < len(texts) and all(re.fullmatch(_THOUSANDS, text) for text in others)
+    if all(map(_is_whole, others)) and not may_be_thousands:
         return "whole"
     return "decimal" if any("." in text and cells.is_number(text) for text in texts) else "text"
 
