@@ -14,7 +14,8 @@ from bulkstep.bsp.combiners import Combiner
 from bulkstep.bsp.messages.inbox import merge_kernel
 from bulkstep.bsp.messages.operations import Operations, ParameterValues
 from bulkstep.graph.adjacency import Adjacency
-from bulkstep.graph.blocks import FULL_BUNDLE, Blocks, cell_shape
+from bulkstep.graph.blocks import Blocks, cell_shape
+from bulkstep.graph.bundles import FULL_BUNDLE
 from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.rows import RowArrays, slot_batches
 from bulkstep.jit import inline
@@ -23,8 +24,6 @@ from bulkstep.memory.pages import is_in_scratch
 
 LINE_BYTES = 64
 SCATTERED_RUNS = 64
-SHORT_BUNDLE = 3
-BUNDLES_AHEAD = 48
 
 u64 = np.uint64
 
