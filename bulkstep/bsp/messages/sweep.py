@@ -19,11 +19,12 @@ from bulkstep.graph.bundles import FULL_BUNDLE
 from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.rows import RowArrays, slot_batches
 from bulkstep.jit import inline
-from bulkstep.jit.intrinsics import borrow, call_with_constant, stack_row, touch
+from bulkstep.jit.intrinsics import borrow, call_with_constant, load_word, prefetch, stack_row, touch
 from bulkstep.memory.pages import is_in_scratch
 
 LINE_BYTES = 64
 SCATTERED_RUNS = 64
+EDGES_AHEAD = 512
 
 u64 = np.uint64
 
@@ -131,9 +132,17 @@ def _gather_kernel(ops: Operations, weighted: bool, message_bytes: int) -> Calla
     block_size = cell_shape(message_bytes)[0]
 
     @inline
+    def gather_four(total: np.ndarray, window: np.ndarray, sources: np.ndarray, edge: np.uint64) -> None:
+        """One read brings all four 16-bit sources."""
+        packed = load_word(sources, np.int64(edge * u64(2)))
+        write(total, 0, read(window, np.uint16(packed)))
+        for i in range(1, 4):
+            merge(total, 0, read(window, np.uint16(packed >> u64(16 * i))))
+
+    @inline
     def gather_bundles(length: int, work: tuple[RowArrays, _Broadcasts, np.ndarray]) -> None:
         (targets, sources, weights), (window, sent, parameters), tile = work
-        total = stack_row(tile, width)
+        total, quarter = stack_row(tile, width), stack_row(tile, width)
         edge = u64(0)
         for bundle in range(len(targets)):
             if weighted:
@@ -141,6 +150,12 @@ def _gather_kernel(ops: Operations, weighted: bool, message_bytes: int) -> Calla
                 for i in range(edge, edge + u64(length)):
                     if sent[sources[i]]:  # `along_edge` need not leave the identity as it is.
                         merge_along(total, 0, read(window, sources[i]), (parameters, weights[i]))
+            elif unrolled and length == FULL_BUNDLE:  # Its quarters need not wait for each other.
+                prefetch(sources, edge + u64(EDGES_AHEAD))
+                gather_four(total, window, sources, edge)
+                for first in range(4, FULL_BUNDLE, 4):
+                    gather_four(quarter, window, sources, edge + u64(first))
+                    merge(total, 0, read(quarter, 0))
             else:
                 write(total, 0, read(window, sources[edge]))
                 for i in range(u64(1), u64(length)):
