@@ -86,6 +86,42 @@ def test_sweeping_and_pushing_deliver_the_same():
     on_ranks(3, deliver_every_way, env={"BULKSTEP_ROUND_BYTES": 2048})
 
 
+class Listen(bulkstep.VertexProgram):
+    """Below `silent_from`, whole words of vertices broadcast. From there on, every third one does not."""
+
+    silent_from: int
+    state = {"heard": np.int64}
+
+    def compute(self, vertex, inbox, step):
+        vertex.state.heard = inbox
+        if vertex.id < self.silent_from or vertex.id % 3:
+            vertex.broadcast(vertex.id)
+
+    def after_step(self, step):
+        if step.number == 1:
+            step.halt()
+
+
+def sweep_bundles_of_every_length():
+    count = 30_000
+    in_degrees = np.where(np.arange(count) < 24_000, np.arange(count) % 40, np.arange(count) % 50 == 0)
+    targets = np.arange(count).repeat(in_degrees)
+    sources = np.random.default_rng(0).integers(count, size=len(targets))
+    graph = bulkstep.Graph.from_edges(sources, targets, vertices=range(count))
+    used = (sources < count // 2) | (sources % 3 > 0)
+    for combiner, function in [(bulkstep.Sum(np.int64), np.add), (bulkstep.BitOr(np.uint16), np.bitwise_or)]:
+        program, heard = Listen(silent_from=count // 2), np.zeros(count, np.int64)
+        program.message = combiner
+        function.at(heard, targets[used], sources[used])
+        assert bulkstep.run(graph, program).to_arrow()["heard"].to_pylist() == heard.tolist()
+    assert set(graph.partition.blocks("out", 8, False).runs["length"]) == set(range(1, 17))
+
+
+def test_bundles_of_every_length_are_combined_exactly():
+    sweep_bundles_of_every_length()
+    on_ranks(2, sweep_bundles_of_every_length)
+
+
 class Greet(bulkstep.VertexProgram):
     state = {"count": np.int64}
     message = bulkstep.Sum(np.int64)
