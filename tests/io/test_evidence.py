@@ -79,7 +79,7 @@ READ = {
     "exponents with all their digits": ("1E+00,2.00e+00\n2,1.2345678e+07\n", [["1", "2"], ["2", "12345678"]]),
     "R's short numbers": ("1e+05,p\n2,1e+05\np,1e5\n", [["1e+05", "p"], ["2", "1e+05"], ["p", "1e5"]]),
     "three zeros on every id": ("1.000,2.000\n2.000,3.000\n", NUMBERS),
-    "a thousand with a point": ("1,2\n2,1.000\n", [["1", "2"], ["2", "1.000"]]),
+    "a thousand with a point": ("3,2\n2,1.000\n", [["2", "1.000"], ["3", "2"]]),
     "whole numbers": ("1,2.0\n2,3.00\n", NUMBERS),
     "NumPy's whole numbers": (f"{1:.18e} {2:.18e}\n{2:.18e} {3:.18e}\n", NUMBERS),
     "versions": ("1.0,1.1\n2.0,1.0\n", [["1.0", "1.1"], ["2.0", "1.0"]]),

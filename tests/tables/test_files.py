@@ -182,6 +182,9 @@ def check_that_an_integer_in_two_spellings_is_never_two_vertices(folder):
         assert bulkstep.read_graph(written(f"text{number}.tsv", f"{rows}p\t12000\n")).num_vertices == 5
         with pytest.raises(InputError, match="and '12000' may be one number"):
             bulkstep.read_graph(written(f"two{number}.tsv", f"{rows}8\t12000\n"))
+    for number, rows in enumerate(["1,2\n2.000,3.000\n", "1,2\n" * 100_000 + "2.0,3.0\n"]):
+        with pytest.raises(InputError, match="and '2' may be one number"):
+            bulkstep.read_graph(written(f"zeros{number}.csv", rows))
 
 
 def everything(folder):

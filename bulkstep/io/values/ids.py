@@ -36,7 +36,7 @@ NEVER_INTEGERS = [*NEVER_IDS, "NA", "N/A", "n/a", "<NA>", "nan", "NaN", "None", 
 KEEP_OTHER_END = "To keep only the other end of such rows"
 LEAVE_OUT = "To leave out such rows"
 
-_WITH_ZEROS = r"(?:0|-?[1-9][0-9]*)\.0+"
+WITH_ZEROS = r"(?:0|-?[1-9][0-9]*)\.0+"
 _THOUSANDS = r"-?[1-9][0-9]{0,2}\.000"  # A program that wrote `1.000` for one would not write a bare `7`.
 
 
@@ -68,7 +68,7 @@ def _spelling(texts: list[str]) -> Spelling | None:
 
 
 def _is_whole(text: str) -> bool:
-    return bool(re.fullmatch(_WITH_ZEROS, text)) or is_exactly_whole(text)
+    return bool(re.fullmatch(WITH_ZEROS, text)) or is_exactly_whole(text)
 
 
 def absent_ids(
