@@ -29,7 +29,7 @@ class Room(NamedTuple):
     marks: np.ndarray  # a bit for each target: 0 between cells
     targets: np.ndarray  # those that have edges
     opened: np.ndarray  # the targets of the full bundles
-    next_bundle: np.ndarray  # by length
+    next_bundle: np.ndarray  # by length. It first holds the number of bundles.
     next_edge: np.ndarray
 
     @classmethod
@@ -130,7 +130,7 @@ def _fill_bundles(
         target = room.opened[open_count] = pair >> 16
         left, place = room.left[target], u64(room.places[target])
         opens = u64(left % FULL_BUNDLE == 0)
-        place += opens * (full_edge - place)
+        place += opens * (full_edge - place)  # A branch here would often be mispredicted.
         open_count += opens
         full_edge += opens * u64(FULL_BUNDLE)
         room.left[target], room.places[target] = left - 1, place + u64(1)

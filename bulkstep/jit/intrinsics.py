@@ -28,13 +28,18 @@ def trailing_zeros(typing: TypingContext, word: types.Integer) -> Typed:
     return word(word), generate
 
 
+def _byte_address(context: BaseContext, builder: IRBuilder, array: types.Array, arguments: Values) -> Value:
+    """The first two arguments are a contiguous array, and an offset into it in bytes."""
+    data = context.make_array(array)(context, builder, arguments[0]).data
+    return builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
+
+
 @intrinsic
 def load_word(typing: TypingContext, array: types.Array, offset: types.Type) -> Typed:
     """Read the eight bytes that start `offset` bytes into a contiguous array, as a uint64."""
 
     def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
+        address = _byte_address(context, builder, array, arguments)
         return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
 
     return types.uint64(array, types.intp), generate
@@ -45,8 +50,7 @@ def store_word(typing: TypingContext, array: types.Array, offset: types.Type, wo
     """Write a uint64 as the eight bytes that start `offset` bytes into a contiguous array."""
 
     def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
+        address = _byte_address(context, builder, array, arguments)
         builder.store(arguments[2], builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
         return context.get_dummy_value()
 
@@ -74,8 +78,7 @@ def touch(typing: TypingContext, array: types.Array, offset: types.Type) -> Type
     """Read a byte of a contiguous array, only to have it in the cache. A busy processor may drop a mere `prefetch`."""
 
     def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
+        address = _byte_address(context, builder, array, arguments)
         builder.load_atomic(address, "monotonic", align=1)  # The optimiser would delete a plain load.
         return context.get_dummy_value()
 

@@ -36,9 +36,11 @@ def write_out_exponents(encoded: Encoded, comm: Comm) -> None:
 
 def refuse_two_spellings(directory: Directory) -> None:
     """Collective. `1.000` may mean one, a thousand or a version, so such an id cannot be written out."""
+    if not directory.holds_text:
+        return
     names, comm = directory.names, directory.comm
     for spelling, extras in _DOUBTFUL_SPELLINGS.items():
-        if not directory.holds_text or not _are_integers_or(spelling, names, comm):
+        if not _are_integers_or(spelling, names, comm):
             continue
         doubtful = compute("filter", names, matches(names, spelling))
         plain = compute("replace_substring_regex", doubtful, pattern=extras, replacement="")

@@ -58,13 +58,16 @@ def spellings(preview: Preview, layout: FileLayout, request: Request) -> dict[in
 def _spelling(texts: list[str]) -> Spelling | None:
     if not texts:
         return None
-    others = [text for text in texts if not cells.is_integer(text)]
-    if not others:
+    if all(map(cells.is_integer, texts)):
         return "integer"
-    may_be_thousands = len(others) < len(texts) and all(re.fullmatch(_THOUSANDS, text) for text in others)
-    if all(map(_is_whole, others)) and not may_be_thousands:
+    if all(cells.is_integer(text) or _is_whole(text) for text in texts) and not _may_be_thousands(texts):
         return "whole"
     return "decimal" if any("." in text and cells.is_number(text) for text in texts) else "text"
+
+
+def _may_be_thousands(texts: list[str]) -> bool:
+    others = [text for text in texts if not cells.is_integer(text)]
+    return len(others) < len(texts) and all(re.fullmatch(_THOUSANDS, text) for text in others)
 
 
 def _is_whole(text: str) -> bool:
