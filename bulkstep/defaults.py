@@ -4,6 +4,8 @@ from typing import Literal
 
 DAMPING = 0.85
 EPSILON = 1e-8
+SPECTRAL_EPSILON = 1e-10  # No damping bounds how far those iterations are from their goal when they stop.
+SAMPLES = 2048
 SEED = 0
 SKETCHES = 64
 SHOWN_ROWS = 10  # of `head` and `top`, and of a command that is not given --top

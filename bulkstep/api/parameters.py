@@ -65,12 +65,21 @@ Query = Name | Iterable[Name] | Mapping[Name, float] | Mapping[int, float] | Map
 
 EPSILON_OPTION = Option("Stop when one update changes the scores by less than this, in all.", POSITIVE)
 Epsilon = Annotated[float, EPSILON_OPTION]
+SpectralEpsilon = Annotated[
+    float,
+    Option(
+        "Stop when one update changes no score by this share of the largest.",
+        Rule(lambda value: 1e-13 <= value < 1, "below 1, and at least 1e-13 so that rounding lets it stop"),
+    ),
+]
 Start = Annotated[
     object, Option("Start from an earlier result's scores, to converge sooner.", metavar="FILE", typed=str, file="read")
 ]
 VALID_SEED = Rule(whole_number(0, 2**63 - 1).allows, "a whole number from 0 to 2^63 - 1")
 SEED_OPTION = Option("The same seed gives the same result.", VALID_SEED)
 Seed = Annotated[int, SEED_OPTION]
+SAMPLES_OPTION = Option("Search from this many vertices of each component. More are more precise.", whole_number(2))
+Samples = Annotated[int, SAMPLES_OPTION]
 Lengths = Annotated[
     bool,
     Option(

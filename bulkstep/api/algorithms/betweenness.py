@@ -1,9 +1,10 @@
 """Betweenness centrality."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 from bulkstep.api.catalog import algorithm
-from bulkstep.api.parameters import Lengths, Option, RunKeywords, Seed, whole_number
+from bulkstep.api.parameters import SAMPLES_OPTION, Lengths, RunKeywords, Seed
 from bulkstep.defaults import SEED
 from bulkstep.errors import InputError
 
@@ -14,11 +15,7 @@ if TYPE_CHECKING:
 
 _MOST_EXACT_VERTICES = 2048
 _USUAL_SAMPLES = 512
-_SAMPLES = Option(
-    "Search from this many vertices of each component. More are more precise.",
-    whole_number(2),
-    shown_default=f"all, up to {_MOST_EXACT_VERTICES} vertices; else {_USUAL_SAMPLES}",
-)
+_SAMPLES = replace(SAMPLES_OPTION, shown_default=f"all, up to {_MOST_EXACT_VERTICES} vertices; else {_USUAL_SAMPLES}")
 
 
 @algorithm(

@@ -1,16 +1,14 @@
 """Harmonic centrality."""
 
-from typing import TYPE_CHECKING, Annotated, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from bulkstep.api.catalog import algorithm
-from bulkstep.api.parameters import Lengths, Option, RunKeywords, Seed, whole_number
-from bulkstep.defaults import SEED
+from bulkstep.api.parameters import Lengths, RunKeywords, Samples, Seed
+from bulkstep.defaults import SAMPLES, SEED
 
 if TYPE_CHECKING:
     from bulkstep.api.graph import Graph
     from bulkstep.api.result import Result
-
-_SAMPLES = Option("Search from this many vertices of each component. More are more precise.", whole_number(2))
 
 
 @algorithm(
@@ -21,7 +19,7 @@ def harmonic(
     graph: "Graph",
     *,
     lengths: Lengths = False,
-    samples: Annotated[int, _SAMPLES] = 2048,
+    samples: Samples = SAMPLES,
     seed: Seed = SEED,
     **options: Unpack[RunKeywords],
 ) -> "Result":

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 _CONVERGING = Condition(lambda keywords: keywords["iterations"] is None, "a run without --iterations")
 
 
-def _prepare(keywords: Keywords, setting: Setting) -> Keywords:
+def read_start(keywords: Keywords, setting: Setting) -> Keywords:
+    """Read a command's `--start` before its graph, so that a mistake in it shows at once."""
     from bulkstep.api.inputs.start_values import read_start_values
 
     return keywords | {"start": read_start_values(keywords["start"], setting.comm)} if "start" in keywords else keywords
@@ -25,7 +26,7 @@ def _prepare(keywords: Keywords, setting: Setting) -> Keywords:
     example="links.csv --top 100 -o best.csv",
     plotted=["pagerank"],
     weighs=True,
-    prepare=_prepare,
+    prepare=read_start,
 )
 def pagerank(
     graph: "Graph",
