@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bulkstep.bsp import Part, Step, Sum, VertexProgram, kernel, prefetch
+from bulkstep.vertex_programs.neighbors import count_neighbors
 
 OUT, IN = 1, 2
 
@@ -36,7 +37,7 @@ class Clustering(VertexProgram):
     direction = "both"
 
     def compute_partition(self, part: Part, step: Step) -> None:
-        part.state.degree = count_neighbors(part.starts, part.targets, len(part.ids))
+        part.state.degree = count_neighbors(part)
         order = np.lexsort((part.ids, part.with_ghosts(part.state.degree)))
         unsorted = higher_neighbors(part.starts, part.targets, part.out_degrees, part.undirected, order)
         lower = turned_round(unsorted, np.arange(len(part)), len(part.ids))
@@ -64,23 +65,6 @@ class Clustering(VertexProgram):
 
     def summary(self) -> dict[str, object]:
         return {"triangles": self.triangles}
-
-
-@kernel
-def count_neighbors(starts: np.ndarray, targets: np.ndarray, slot_count: int) -> np.ndarray:
-    """Count the distinct others that each own vertex has edges with."""
-    counts = np.zeros(len(starts) - 1, np.int64)
-    seen = np.zeros(slot_count, np.bool_)
-    for slot in range(len(counts)):
-        edges = range(u64(starts[slot]), u64(starts[slot + 1]))
-        count = 0
-        for edge in edges:
-            count += not seen[targets[edge]]
-            seen[targets[edge]] = True
-        counts[slot] = count - seen[slot]
-        for edge in edges:
-            seen[targets[edge]] = False
-    return counts
 
 
 @kernel

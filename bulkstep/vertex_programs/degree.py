@@ -3,6 +3,7 @@
 import numpy as np
 
 from bulkstep.bsp import Part, Step, VertexProgram, kernel
+from bulkstep.vertex_programs.neighbors import count_neighbors
 
 
 class Degrees(VertexProgram):
@@ -14,10 +15,7 @@ class Degrees(VertexProgram):
     def compute_partition(self, part: Part, step: Step) -> None:
         part.state.out_degree = part.out_degrees
         part.state.in_degree = part.out_degrees if part.undirected else np.diff(part.starts) - part.out_degrees
-        seen = np.zeros(len(part.ids) // 8 + 1, np.uint8)
-        for slots in part.slot_batches():
-            counts = part.state.neighbors[slots.start : slots.stop]
-            count_distinct(part.starts[slots.start :], part.targets, seen, counts)
+        part.state.neighbors = count_neighbors(part, loops=True)
         part.vote_to_halt()
 
 
@@ -47,18 +45,3 @@ def sums_between(starts: np.ndarray, stops: np.ndarray, values: np.ndarray) -> n
     for i in range(len(sums)):
         sums[i] = np.sort(values[starts[i] : stops[i]]).sum()
     return sums
-
-
-@kernel
-def count_distinct(starts: np.ndarray, targets: np.ndarray, seen: np.ndarray, counts: np.ndarray) -> None:
-    """`seen` has a bit for each slot, so that it fits the cache. A row sets its targets' bits, then clears them."""
-    for slot in range(len(counts)):
-        edges = range(np.uint64(starts[slot]), np.uint64(starts[slot + 1]))
-        repeats = 0
-        for edge in edges:
-            byte, bit = np.uint64(targets[edge] >> 3), targets[edge] & 7
-            repeats += seen[byte] >> bit & 1
-            seen[byte] |= 1 << bit
-        for edge in edges:
-            seen[np.uint64(targets[edge] >> 3)] = 0
-        counts[slot] = starts[slot + 1] - starts[slot] - repeats
