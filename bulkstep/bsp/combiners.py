@@ -104,6 +104,10 @@ def _number_type(kind: object, allowed: str, combiner: str) -> np.dtype:
 def _extreme(kind: object, combiner: str, is_largest: bool) -> object:
     """Return the largest or the smallest value of a type. Records compare as tuples do, by their first field first."""
     declared = Kind.of(kind)
+    if declared.vector_fields:
+        raise ProgramError(
+            f"{combiner} cannot compare records that hold vectors; Combiner takes a function of your own"
+        )
     if declared.record:
         fields = (declared.dtype[name] for name in declared.record._fields)
         return declared.record(*(_extreme(field, combiner, is_largest) for field in fields))

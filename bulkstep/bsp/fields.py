@@ -118,8 +118,17 @@ def as_record(value: object, kind: Kind, what: str) -> np.ndarray:
         raise ProgramError(f"{what} must be a {kind.record.__name__}, not {type(value).__name__}")
     records = kind.empty(1)
     for name, field in zip(kind.record._fields, value, strict=True):
+        if name in kind.vector_fields:
+            _check_vector(field, kind.dtype[name].base, f"`{name}`")
         store(records[name], 0, field, f"`{name}`")
     return records
+
+
+def _check_vector(value: Any, element: np.dtype, what: str) -> None:
+    if np.ndim(value) != 1:
+        raise ProgramError(f"{what} must be a vector of {element}, not {type(value).__name__}")
+    if element.kind in "iub" and np.asarray(value).dtype.kind == "f" and len(value):
+        raise ProgramError(f"{what} is a vector of {element}, which would cut these floats short")
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

@@ -1,12 +1,13 @@
 """The types that a program may give to state, messages and aggregators, and how each lies in an array."""
 
-from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from bulkstep.errors import ProgramError
 
 MAX_VALUE_BYTES = 1 << 16  # Kernels keep a message on the stack.
+VECTOR_FIELD = "Annotated[np.ndarray, (type, length)]"
 
 
 class VertexId(np.int64):
@@ -39,16 +40,17 @@ class Kind(NamedTuple):
                 raise ProgramError(f"a vector of {dtype} has a length from 1 to {limit:,}, not {length!r}")
             return cls(dtype, int(length))
         if hasattr(declared, "_fields"):
-            hints = get_type_hints(declared, localns={"np": np})  # A class made by `exec` has no module to look in.
-            if untyped := [name for name in declared._fields if name not in hints]:
-                raise ProgramError(f"{declared.__name__}.{untyped[0]} has no type; declare it with typing.NamedTuple")
-            fields = [(name, _scalar_type(hints[name])) for name in declared._fields]
-            return cls(np.dtype(fields, align=True), record=declared)
+            return cls(_type_of_fields(declared), record=declared)
         return cls(_scalar_type(declared))
 
     @property
     def shape(self) -> tuple[int, ...]:
         return () if self.length is None else (self.length,)
+
+    @property
+    def vector_fields(self) -> list[str]:
+        """The fields of a record that hold vectors."""
+        return [name for name in self.dtype.names or () if self.dtype[name].shape]
 
     @property
     def size(self) -> int:
@@ -81,8 +83,9 @@ def holds_ids(declared: object) -> bool:
 def parts_of(declared: Any) -> tuple[object, ...]:
     """Return the types that a vector, a NamedTuple class or a type such as `dict[str, int]` is made of."""
     if hasattr(declared, "_fields"):
-        hints = get_type_hints(declared, localns={"np": np})
-        return tuple(map(hints.get, declared._fields))
+        # A class made by `exec` has no module to look in.
+        hints = get_type_hints(declared, localns={"np": np}, include_extras=True)
+        return tuple(_declared_by(hints.get(name)) for name in declared._fields)
     return declared[:1] if isinstance(declared, tuple) else get_args(declared)
 
 
@@ -92,6 +95,26 @@ def record_type(kinds: dict[str, Kind]) -> np.dtype:
         raise ProgramError(f"only a message can be a NamedTuple; give each part of `{records[0]}` a name of its own")
     fields = [(name, kind.dtype, kind.shape) for name, kind in kinds.items()]
     return np.dtype(fields or [("unused", np.dtype(np.uint8), ())], align=True)  # numba has no empty record.
+
+
+def _type_of_fields(record: Any) -> np.dtype:
+    fields = []
+    for name, declared in zip(record._fields, parts_of(record), strict=True):
+        if declared is None:
+            raise ProgramError(f"{record.__name__}.{name} has no type; declare it with typing.NamedTuple")
+        if (get_origin(declared) or declared) in (np.ndarray, tuple):
+            raise ProgramError(f"to hold a vector, declare {record.__name__}.{name} as {VECTOR_FIELD}")
+        kind = Kind.of(declared) if isinstance(declared, tuple) else Kind(_scalar_type(declared))
+        fields.append((name, kind.dtype, kind.shape))
+    return np.dtype(fields, align=True)
+
+
+def _declared_by(hint: object) -> object:
+    """Python refuses `(type, length)` as the type of a NamedTuple's field, so there it stands inside `Annotated`."""
+    if get_origin(hint) is not Annotated:
+        return hint
+    plain, *notes = get_args(hint)
+    return next((note for note in notes if type(note) is tuple and len(note) == 2 and plain is np.ndarray), plain)
 
 
 def _scalar_type(declared: Any) -> np.dtype:

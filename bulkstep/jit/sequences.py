@@ -136,13 +136,23 @@ def _advance(
         context.nrt.decref(builder, row_type, row)
 
 
+def tuple_type(record: types.Record, cls: type[NamedTuple]) -> types.BaseNamedTuple:
+    """Return the type that `record_reader` gives."""
+    fields = [record.typeof(name) for name in cls._fields]
+    plain = [types.Array(each.dtype, 1, "C") if isinstance(each, types.NestedArray) else each for each in fields]
+    return types.BaseTuple.from_types(plain, cls)
+
+
 @cache
 def record_reader(cls: type[NamedTuple]) -> Callable[..., object]:
-    """Return a `convert` that makes an instance of a NamedTuple class from a NumPy record with the same fields."""
+    """Return a `convert` that makes an instance of a NamedTuple class from a NumPy record with the same fields.
+
+    A vector becomes an ordinary array, which shares the record's memory.
+    """
 
     @intrinsic
     def as_tuple(typing: TypingContext, record: types.Record) -> Typed:
-        result = types.BaseTuple.from_types([record.typeof(name) for name in cls._fields], cls)
+        result = tuple_type(record, cls)
 
         def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
             getters = ((context.get_getattr(record, name), name) for name in cls._fields)

@@ -51,7 +51,7 @@ def compiled_operations(blueprint: Blueprint, translator: Translator, parameters
     """Make the message operations, with the program's own combiner and `along_edge` inside."""
     combiner = blueprint.combiner
     combine = translator.function(combiner.function) if combiner else None
-    identity = as_before(combiner.identities(1).item(0)) if combiner else None  # A NaN equals only itself.
+    identity = as_before(_hashable(combiner.identities(1).item(0))) if combiner else None  # A NaN equals only itself.
     carrier = parameters_class if blueprint.has_along_edge else None
     return _operations(blueprint.message, identity, combine, carrier)
 
@@ -71,14 +71,26 @@ def _parameters_class(program: str, fields: tuple[str, ...], methods: tuple[tupl
 def _operations(message: Kind, identity: object, combine: Compiled | None, parameters_class: Any) -> Operations:
     """`parameters_class` is None unless messages pass through its `along_edge`."""
     conform = conformer(message.dtype, None, message.record)  # A vector passes an element at a time.
+    has_vectors = bool(message.vector_fields)
+    own_combine: Any = combine
+
+    # The user's functions may change a record's vectors, or return them in other fields, so they get copies.
+    @inline
+    def combine_copies(a: object, b: object) -> object:
+        return conform(own_combine(conform(a), conform(b)))
 
     @inline
     def along_edge(message: object, edge: tuple[ParameterValues, float]) -> object:
         values, weight = edge
-        return conform(parameters_class(*values).along_edge(message, weight))
+        return conform(parameters_class(*values).along_edge(conform(message) if has_vectors else message, weight))
 
+    combine = combine_copies if combine and has_vectors else combine
     combiner = Combiner(message.record or message.dtype, combine, identity, message.length) if combine else None
     return message_operations(message, combiner, combine, along_edge if parameters_class else None)
+
+
+def _hashable(value: object) -> object:
+    return tuple(map(_hashable, value)) if isinstance(value, tuple | np.ndarray) else value
 
 
 def _attribute(program: VertexProgram, name: str) -> object:

@@ -12,6 +12,7 @@ from bulkstep.bsp.combiners import Combiner
 from bulkstep.bsp.kinds import Kind
 from bulkstep.jit import inline, kernel, vector_kernel
 from bulkstep.jit.intrinsics import stack_row
+from bulkstep.jit.sequences import record_reader
 from bulkstep.jit.strict.storing import store_message
 
 Compiled = Callable[..., Any]  # a function whose types numba works out anew for each program
@@ -98,9 +99,14 @@ def _read(array: np.ndarray, i: int) -> object:
 
 
 def _record_access(kind: Kind) -> tuple[Compiled, Compiled]:
-    """numba takes a field by a constant name only, so these two are spelled out for the record's fields."""
-    fields = kind.record._fields
-    scope: dict[str, Any] = {"Record": kind.record}
-    exec(f"def read(array, i): return Record({', '.join(f'array[i][{name!r}]' for name in fields)})", scope)
-    exec(f"def store(array, i, value): {'; '.join(f'array[i][{name!r}] = value.{name}' for name in fields)}", scope)
-    return inline(scope["read"]), inline(scope["store"])
+    """numba takes a field by a constant name only, so `store` is spelled out for the record's fields."""
+    as_tuple = record_reader(kind.record)
+    lines = ["def store(array, i, value):"]
+    for name in kind.record._fields:
+        if name in kind.vector_fields:
+            lines.append(f"for j in range(len(value.{name})): array[i][{name!r}][j] = value.{name}[j]")
+        else:
+            lines.append(f"array[i][{name!r}] = value.{name}")
+    scope: dict[str, Any] = {}
+    exec("\n    ".join(lines), scope)
+    return inline(lambda array, i: as_tuple(array[i], None)), inline(scope["store"])

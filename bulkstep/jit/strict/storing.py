@@ -11,8 +11,10 @@ from numba import from_dtype, types
 from numba.core import cgutils
 from numba.core.imputils import for_iter, impl_ret_borrowed
 from numba.extending import intrinsic, overload
+from numba.np.arrayobj import _empty_nd_impl
 
 from bulkstep.jit.codegen import BaseContext, IRBuilder, Signature, Typed, TypingContext, Value, Values
+from bulkstep.jit.sequences import tuple_type
 from bulkstep.jit.strict.checks import bare, fitted, refusal, require
 from bulkstep.jit.strict.mistakes import DOES_NOT_FIT, FLOAT_CUT_SHORT, WRONG_LENGTH
 
@@ -25,7 +27,10 @@ _VECTORS = types.Array | types.BaseTuple | types.List
 def conformer(
     dtype: np.dtype, length: int | EllipsisType | None, record: type[NamedTuple] | None, what: str = "a message"
 ) -> Callable[..., Any]:
-    """Make a compiled function that returns a value in the declared type. It only checks a vector."""
+    """Make a compiled function that returns a value in the declared type.
+
+    It only checks a vector, but copies one inside a record.
+    """
 
     @intrinsic
     def number(typing: TypingContext, message: types.Type) -> Typed:
@@ -61,15 +66,19 @@ def conformer(
         assert record
         if not isinstance(message, types.BaseNamedTuple) or tuple(message.fields) != record._fields:
             raise refusal(f"{what} must be a {record.__name__}, not {message}")
+        stored = from_dtype(dtype)
         for name, given in zip(record._fields, message, strict=True):
-            check_number(given, f"`{name}`")
-        declared = types.BaseTuple.from_types([from_dtype(dtype[name]) for name in record._fields], record)
+            if isinstance(field := stored.typeof(name), types.NestedArray):
+                check_vector(given, field.dtype, f"`{name}`")
+            else:
+                check_number(given, f"`{name}`")
+        declared = tuple_type(stored, record)
 
         def generate(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Values) -> Value:
-            items = zip(cgutils.unpack_tuple(builder, arguments[0]), message, declared, record._fields, strict=True)
+            items = zip(cgutils.unpack_tuple(builder, arguments[0]), message, record._fields, strict=True)
             values = [
-                fitted(context, builder, value, given, wanted, DOES_NOT_FIT.format(f"`{name}`", wanted))
-                for value, given, wanted, name in items
+                _as_field(context, builder, value, given, stored.typeof(name), f"`{name}`")
+                for value, given, name in items
             ]
             return context.make_tuple(builder, declared, values)
 
@@ -121,6 +130,16 @@ def fill_vector(
         get = context.get_function(operator.getitem, given.dtype(given, types.intp))
         with cgutils.for_range(builder, cgutils.intp_t(vector.shape[0])) as loop:
             put(loop.index, get(builder, [value, loop.index]), given.dtype)
+
+
+def _as_field(
+    context: BaseContext, builder: IRBuilder, value: Value, given: types.Type, field: types.Type, what: str
+) -> Value:
+    if not isinstance(field, types.NestedArray):
+        return fitted(context, builder, value, given, field, DOES_NOT_FIT.format(what, field))
+    copy = _empty_nd_impl(context, builder, types.Array(field.dtype, 1, "C"), [cgutils.intp_t(field.shape[0])])
+    fill_vector(context, builder, copy.data, field, value, given, what)
+    return copy._getvalue()
 
 
 def _element_type(typing: TypingContext, vector: types.Type) -> types.Type:
