@@ -1,13 +1,13 @@
-"""Fetching the rows that the ghosts have at their owners, a bounded batch at a time."""
+"""Fetching the rows that ghosts or other vertices have at their owners, a bounded batch at a time."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.indexing import group_starts
 from bulkstep.graph.moving import take_rows
+from bulkstep.graph.routes import Leg
 
 
 class RowBatch(NamedTuple):
@@ -25,11 +25,13 @@ class GhostRows:
     """
 
     def __init__(
-        self, adjacency: Adjacency, starts: np.ndarray, columns: Sequence[np.ndarray], wanted: np.ndarray
+        self, leg: Leg, labels: np.ndarray, starts: np.ndarray, columns: Sequence[np.ndarray], wanted: np.ndarray
     ) -> None:
-        """Collective. `starts` cuts `columns` into a row for each own slot, and `wanted` has a flag for each ghost."""
-        leg = adjacency.to_owners()
-        self._comm = adjacency.comm
+        """Collective. `starts` cuts `columns` into a row for each own slot.
+
+        `leg` leads from a list of vertices to their owners. Each has a flag in `wanted`, and a label for its batch.
+        """
+        self._comm = leg.comm
         self._starts = starts
         self._columns = columns
         item_bytes = sum(column.itemsize for column in columns)
@@ -38,8 +40,7 @@ class GhostRows:
         lengths = np.diff(starts)[leg.positions] * leg.push(wanted)
         self._leaving = _Queues(leg.positions, lengths, leg.held, most_items)
         lengths = self._comm.exchange(lengths, leg.held, leg.wanted)
-        ghosts = np.arange(adjacency.own_count, adjacency.slot_count, dtype=np.uint32)
-        self._arriving = _Queues(ghosts, lengths, leg.wanted, most_items)
+        self._arriving = _Queues(labels, lengths, leg.wanted, most_items)
         self.batch_count = int(self._comm.reduce(np.maximum, self._arriving.batch_count))
 
     def fetch(self, number: int) -> RowBatch:

@@ -74,6 +74,14 @@ def fetch_rows(part):
     assert rows == {ghost: sorted(TARGETS[ghost == SOURCES]) for ghost in ghosts}
 
 
+def fetch_any_rows(part):
+    asked = np.random.default_rng(world().rank).integers(VERTICES, size=9 * (world().rank != 1))
+    rows = {}
+    for places, starts, (ids,) in part.rows_of(asked, part.starts, part.ids[part.targets]):
+        rows |= {place: sorted(row) for place, row in zip(places, np.split(ids, starts[1:]), strict=False)}
+    assert rows == {place: sorted(TARGETS[id == SOURCES]) for place, id in enumerate(asked) if id in SOURCES}
+
+
 def contract(part):
     own = part.ids[: len(part)]
     coarse, ids = part.contract(LABELS[own] - 20, np.full(len(part.targets), 0.5))
@@ -98,7 +106,7 @@ def skip_an_exchange(part):
 
 
 def check_exchanges(ranks):
-    for function in (trade_values, move_between_groups, fetch_rows, contract):
+    for function in (trade_values, move_between_groups, fetch_rows, fetch_any_rows, contract):
         on_parts(function)
         on_parts(function, partitioner=lambda vertices: vertices.ids * 0)
     mistakes = {

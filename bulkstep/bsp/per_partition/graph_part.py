@@ -20,7 +20,7 @@ from bulkstep.graph.distinct import encode
 from bulkstep.graph.ghost_rows import GhostRows, RowBatch
 from bulkstep.graph.partition import Direction, Partition
 from bulkstep.graph.ranges import Positions
-from bulkstep.graph.routes import Routes, folded
+from bulkstep.graph.routes import Leg, Routes, folded
 from bulkstep.graph.rows import slot_batches
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.contraction import contracted
@@ -120,17 +120,22 @@ class GraphPart:
 
         `starts` cuts `columns` into a row for each own slot. `wanted` may say, by slot, which rows to fetch.
         """
-        starts = np.ascontiguousarray(starts, np.int64)
-        columns = tuple(map(np.ascontiguousarray, columns))
-        is_ordered = starts.shape == (len(self) + 1,) and starts[0] >= 0 and (starts[1:] >= starts[:-1]).all()
-        if not is_ordered or any(c.ndim != 1 or c.dtype.hasobject or len(c) < starts[-1] for c in columns):
-            raise ProgramError("ghost_rows takes len(part) + 1 rising starts, and then arrays of numbers that they cut")
+        starts, columns = self._checked_rows("ghost_rows", starts, columns)
         wanted = np.broadcast_to(True if wanted is None else wanted, len(self.ids)).astype(bool)
         self._lockstep.meet("ghost_rows", *columns)
-        plan = GhostRows(self._adjacency, starts, columns, wanted[len(self) :])
-        for number in range(plan.batch_count):
-            self._lockstep.meet(f"batch {number} of ghost_rows")
-            yield plan.fetch(number)
+        ghosts = np.arange(len(self), len(self.ids), dtype=np.uint32)
+        yield from self._fetched(GhostRows(self._adjacency.to_owners(), ghosts, starts, columns, wanted[len(self) :]))
+
+    def rows_of(self, ids: np.ndarray, starts: np.ndarray, *columns: np.ndarray) -> Iterator[RowBatch]:
+        """Do as `ghost_rows` does, for any vertices. A batch has positions in `ids` in the place of slots."""
+        starts, columns = self._checked_rows("rows_of", starts, columns)
+        ids = self._checked_ids(ids)
+        self._lockstep.meet("rows_of", *columns)
+        placement = self._partition.placement
+        addresses = placement.addresses_of(ids)
+        order = addresses.argsort()
+        leg = Leg.to(addresses[order], placement.starts, placement.comm)
+        yield from self._fetched(GhostRows(leg, order, starts, columns, np.ones(len(ids), bool)))
 
     def contract(self, labels: np.ndarray, weights: np.ndarray | None = None) -> tuple["GraphPart", np.ndarray]:
         """Return this rank's part of a graph with a vertex for each integer label, and each own vertex's id there.
@@ -166,6 +171,21 @@ class GraphPart:
         placement = self._partition.placement
         places = placement.addresses_of(ids)
         return Routes.to(encode([places]), placement.starts, placement.comm), places
+
+    def _fetched(self, plan: GhostRows) -> Iterator[RowBatch]:
+        for number in range(plan.batch_count):
+            self._lockstep.meet(f"batch {number} of rows")
+            yield plan.fetch(number)
+
+    def _checked_rows(
+        self, method: str, starts: np.ndarray, columns: tuple[np.ndarray, ...]
+    ) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+        starts = np.ascontiguousarray(starts, np.int64)
+        columns = tuple(map(np.ascontiguousarray, columns))
+        is_ordered = starts.shape == (len(self) + 1,) and starts[0] >= 0 and (starts[1:] >= starts[:-1]).all()
+        if not is_ordered or any(c.ndim != 1 or c.dtype.hasobject or len(c) < starts[-1] for c in columns):
+            raise ProgramError(f"{method} takes len(part) + 1 rising starts, and then arrays of numbers that they cut")
+        return starts, columns
 
     def _by_own_slot(self, values: np.ndarray) -> np.ndarray:
         if not isinstance(values, np.ndarray) or values.shape[:1] != (len(self),) or values.dtype.hasobject:
