@@ -8,13 +8,13 @@ import functools
 import inspect
 import pkgutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, ParamSpec, get_args, get_origin
 
 from bulkstep import monitor
 from bulkstep.api import algorithms
-from bulkstep.api.parameters import Option, Rule
+from bulkstep.api.parameters import ROWS_OF_ITS_OWN, Keywords, Option, Rule
 from bulkstep.defaults import Best
 from bulkstep.errors import InputError
 from bulkstep.wording import flag
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from bulkstep.comm.group import Comm
 
 
-Keywords = dict[str, Any]  # They are passed on with `**`, and each has the type that its parameter declares.
 Signature = ParamSpec("Signature")
 
 
@@ -70,6 +69,7 @@ class Algorithm:
     columns: Mapping[str, str]
     example: str
     best: Mapping[str, Best]
+    own_rows: bool
     plotted: Sequence[str]
     reading: Mapping[str, object]
     weighs: bool | Callable[[Keywords], bool]
@@ -133,6 +133,7 @@ def algorithm(
     columns: Mapping[str, str],
     example: str,
     best: Mapping[str, Best] | None = None,
+    own_rows: bool = False,
     plotted: Sequence[str] = (),
     reading: Mapping[str, object] | None = None,
     weighs: bool | Callable[[Keywords], bool] = False,
@@ -144,6 +145,7 @@ def algorithm(
     columns   Each column that the result may have, and its meaning.
     example   What follows the command's name in the example of its help.
     best      Which end of a column is its best, if not the largest. `--top` goes by the first, else the first column.
+    own_rows  Whether its rows are `listed` ones, and not one for each vertex. `columns` then names them all.
     plotted   The columns that `plot` can show, the usual one first.
     reading   What the command passes to `read_graph`, whatever the user said.
     weighs    Whether it uses a graph's weights, or a test of all the keywords for that. Else a command refuses them.
@@ -158,10 +160,11 @@ def algorithm(
             with monitor.serving(described.name):
                 result = function(*arguments, **keywords)
             usual = {name: end for name, end in described.best.items() if name in result.columns}
-            result.best = {**result.best, **usual}
-            return result
+            return replace(result, best={**result.best, **usual})
 
-        described = Algorithm(checked, columns, example, best or {}, plotted, reading or {}, weighs, check, prepare)
+        described = Algorithm(
+            checked, columns, example, best or {}, own_rows, plotted, reading or {}, weighs, check, prepare
+        )
         _described[described.name] = described
         return checked
 
@@ -185,6 +188,8 @@ def share_out(names: Iterable[str], keywords: Keywords) -> dict[str, Keywords]:
     for name in names:
         if name not in catalog():
             raise InputError(f"there is no algorithm {name!r}; there are {', '.join(catalog())}")
+        if catalog()[name].own_rows:
+            raise InputError(ROWS_OF_ITS_OWN.format(name))
         shares[name] = {keyword: keywords[keyword] for keyword in keywords.keys() & catalog()[name].keywords}
     if not shares:
         raise InputError(f"name one or more of the algorithms {', '.join(catalog())}")

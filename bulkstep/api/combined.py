@@ -15,6 +15,6 @@ def table(graph: Graph, of: Sequence[str] | str, **keywords: object) -> Result:
     """
     options = take_run_keywords(keywords)
     shares = share_out(items_of(of), keywords)
-    in_order = sorted(shares, key=lambda name: name != "components")  # `radius` starts from its result.
-    results = {name: catalog()[name].function(graph, **shares[name], **for_stage(options, name)) for name in in_order}
-    return combined({name: results[name] for name in shares})
+    return combined(
+        {name: catalog()[name].function(graph, **share, **for_stage(options, name)) for name, share in shares.items()}
+    )

@@ -11,16 +11,21 @@ from numpy.typing import ArrayLike
 
 from bulkstep import monitor
 from bulkstep.api.calls.dispatch import checked_call
-from bulkstep.api.catalog import Keywords
+from bulkstep.api.derived.choices import Condition, edge_flags, vertex_flags
+from bulkstep.api.derived.contraction import contracted_by
+from bulkstep.api.derived.reach import in_largest_component
+from bulkstep.api.derived.views import turned_round
 from bulkstep.api.distributed import Distributed
 from bulkstep.api.inputs.conversion import Column, SparseMatrix, column_batches, matrix_batches, networkx_batches
 from bulkstep.api.inputs.in_memory import Shape, load_from_memory, negatives_cannot_count
 from bulkstep.api.inputs.keywords import MemoryKeywords, ReadKeywords
+from bulkstep.api.inputs.names import ids_of_names
 from bulkstep.api.inputs.streams import table_batches
-from bulkstep.api.parameters import items_of
+from bulkstep.api.parameters import Keywords, items_of
 from bulkstep.api.results.edge_tables import edge_table
-from bulkstep.api.results.queries import within
+from bulkstep.api.rows.queries import within
 from bulkstep.api.table import Table
+from bulkstep.buffers.arrays import to_arrow
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
 from bulkstep.defaults import PARTITIONER
@@ -37,14 +42,13 @@ from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.load import checked_cleaning, load_batches
 from bulkstep.loading.store.opening import find_store, open_store
 from bulkstep.loading.store.saving import save_store
+from bulkstep.loading.subgraphs import subgraph_of
 from bulkstep.memory.budget import Budget
 from bulkstep.partitioners import Partitioner
 from bulkstep.wording import counted, direction, joined
 
 if TYPE_CHECKING:
     import networkx
-
-    from bulkstep.api.derived.graphs import Condition
 
 
 class Graph(Distributed):
@@ -84,12 +88,7 @@ class Graph(Distributed):
 
     def ids_of(self, names: Sequence[object]) -> np.ndarray:
         """Return the vertex ids that programs use for a short list of names."""
-        ids = self.partition.placement.directory.ids_of(names)
-        with self.comm.agreed():
-            if unknown := [str(name) for name, found in zip(names, ids, strict=True) if found < 0]:
-                others = f" (nor {len(unknown) - 1:,} more)" if len(unknown) > 1 else ""
-                raise InputError(f"the graph has no vertex {unknown[0]!r}{others}")
-        return ids
+        return ids_of_names(names, self.partition.placement.directory)
 
     def edges(self) -> Table:
         """Return a table of `source`, `target`, and any `weight` and edge columns. An undirected edge has one row."""
@@ -101,33 +100,41 @@ class Graph(Distributed):
         `vertices` is a list of names, or a result or frame. `column` then names its column of booleans, or is an Arrow
         expression. `edges` is a list of pairs, a table of edges, `(table, column)`, or a column of `self.edges()`.
         """
-        from bulkstep.api.derived.graphs import subgraph
+        with self.comm.agreed():
+            if vertices is None and (edges is None or column is not None):
+                raise InputError(
+                    'subgraph takes a table and its column, a list of vertices, or edges=(table, "column")'
+                )
+        with monitor.phase("load"):
+            is_kept = vertex_flags(self.partition, vertices, column)
+            return self._restricted(is_kept, None if edges is None else edge_flags(self.partition, edges))
 
-        return subgraph(self, vertices, column, edges)
-
-    def largest_component(self) -> "Graph":
-        """Return the largest component, ignoring direction.
+    def largest_component(self, *, strong: bool = False) -> "Graph":
+        """Return the largest component, ignoring direction unless it is to be `strong`.
 
         Of several with one size, that with the smallest id wins.
         """
-        from bulkstep.api.derived.graphs import largest_component
-
-        return largest_component(self)
+        is_kept = in_largest_component(self.partition, strong)
+        return self._restricted(is_kept) if self.comm.any(not is_kept.all()) else self
 
     def reverse(self) -> "Graph":
         """Return the graph with every edge turned round."""
-        from bulkstep.api.derived.reversal import reverse
-
-        return reverse(self)
+        if self.undirected:
+            return self
+        report = replace(
+            self.report, source_columns=self.report.target_columns, target_columns=self.report.source_columns
+        )
+        with monitor.phase("load"):
+            return Graph(turned_round(self.partition), self.cleaning, report, self.attributes)
 
     def contract(self, labels: object, column: str) -> "Graph":
         """Merge the vertices that have the same value in a column of a result or frame.
 
         Weights add up, and inner edges become loops.
         """
-        from bulkstep.api.derived.graphs import contract
-
-        return contract(self, labels, column)
+        with monitor.phase("load"):
+            smaller = contracted_by(self.partition, labels, column)
+        return Graph(smaller, Cleaning(undirected=self.undirected), ReadReport([f"a graph contracted by {column}"]))
 
     def save(self, path: Location) -> None:
         """Write a stored graph, `NAME.bulk`, which `read_graph` opens on any number of ranks."""
@@ -142,6 +149,12 @@ class Graph(Distributed):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _restricted(self, is_kept: np.ndarray, is_edge_kept: np.ndarray | None = None) -> "Graph":
+        report = replace(self.report, descriptions=[*self.report.descriptions, "a subgraph of that"])
+        attributes = None if self.attributes is None else self.attributes.filter(to_arrow(is_kept))
+        with monitor.phase("load"):
+            return Graph(subgraph_of(self.partition, is_kept, is_edge_kept), self.cleaning, report, attributes)
 
     @classmethod
     @checked_call

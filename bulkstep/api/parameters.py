@@ -9,6 +9,10 @@ from bulkstep.errors import InputError
 from bulkstep.io.files.paths import Location, refuse_url
 from bulkstep.wording import flag
 
+Keywords = dict[str, Any]  # They are passed on with `**`, and each has the type that its parameter declares.
+
+ROWS_OF_ITS_OWN = "{} gives rows of its own, not one for each vertex: run it as its own command"
+
 
 class Rule(NamedTuple):
     """The valid values of an option."""
@@ -29,7 +33,7 @@ class Rule(NamedTuple):
 class Condition(NamedTuple):
     """What an algorithm's keywords must be for one of its options to do something."""
 
-    holds: Callable[[dict[str, Any]], bool]
+    holds: Callable[[Keywords], bool]
     wording: str  # It completes "--option is only for".
 
 
@@ -141,7 +145,7 @@ def items_of(given: Iterable[object] | str) -> list[str]:
     return list(map(str, given))
 
 
-def check_sources(search: str, keywords: dict[str, Any]) -> None:
+def check_sources(search: str, keywords: Keywords) -> None:
     if keywords["source"] is None and keywords["sources"] is None:
         raise InputError(f"{search} needs --source ID, or --sources FILE")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bulkstep import monitor
-from bulkstep.api.algorithms.components import weak_components
+from bulkstep.api.connectivity import weak_components
 from bulkstep.api.graph import Graph
 from bulkstep.api.parameters import RunKeywords, for_stage
 from bulkstep.api.result import Result, after

@@ -75,7 +75,7 @@ def _listed_ids(table: object, column: str | None, graph: Graph) -> np.ndarray:
         if isinstance(table, list | tuple | set | np.ndarray) and not is_location(table):
             raise InputError("sources takes a table, or the path of one. Give a list of names as source")
     with monitor.phase("load"):
-        names, source = sources_in(table, column, graph)
+        names, source = sources_in(table, column, graph.partition, graph.report)
         ids = ids_of(names, graph.partition.placement.directory)
     known = np.unique(np.concatenate(comm.allgather_bytes(np.unique(ids[ids >= 0]))).view(np.int64))
     unknown = np.flatnonzero(ids < 0)

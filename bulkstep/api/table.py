@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from bulkstep import monitor
 from bulkstep.api.distributed import Distributed
-from bulkstep.api.results.exports import Exports
-from bulkstep.api.results.filters import column_named, rows_passing
-from bulkstep.api.results.queries import answer
+from bulkstep.api.rows.exports import Exports
+from bulkstep.api.rows.filters import column_named, rows_passing
+from bulkstep.api.rows.queries import answer
+from bulkstep.api.rows.spread import SpreadRows
 from bulkstep.buffers.arrays import to_arrow
 from bulkstep.comm.group import Comm
 from bulkstep.defaults import SHOWN_ROWS, Best
@@ -36,33 +37,34 @@ class Table(Distributed, Exports):
     _fields_for_users: ClassVar[tuple[str, ...]] = ("comm", "estimates")
 
     def __init__(
-        self, rows: pa.Table, comm: Comm, best: Mapping[str, Best] | None = None, budget: Budget | None = None
+        self,
+        rows: "pa.Table | SpreadRows",
+        comm: Comm,
+        best: Mapping[str, Best] | None = None,
+        budget: Budget | None = None,
+        estimates: Mapping[str, str] | None = None,
     ) -> None:
-        """`rows` are this rank's, with the same schema on every rank. `best` says which end of a column is its best.
-
-        `budget` is that of the graph which the rows come from.
-        """
+        """An Arrow table holds this rank's rows. `budget` is that of the graph which they come from."""
+        self._rows = rows if isinstance(rows, SpreadRows) else SpreadRows.of(rows, comm)
         self._budget = budget
         self.comm = comm
-        self.best = best or {}
-        self.estimates: Mapping[str, str] = {}  # what each inexact column is, such as "a lower bound"
-        self._rows = rows
-        self._num_rows = comm.sum(len(rows))
+        self.best = best or {}  # which end of a column is its best
+        self.estimates = estimates or {}  # what each inexact column is, such as "a lower bound"
 
     def __repr__(self) -> str:
         return f"<Table: {self.num_rows:,} rows of {', '.join(self.columns)}{remark(caveat(self.estimates))}>"
 
     @property
     def num_rows(self) -> int:
-        return self._num_rows
+        return self._rows.count
 
     @property
     def columns(self) -> list[str]:
-        return self._rows.column_names
+        return list(self._rows.columns)
 
     def local(self) -> pa.Table:
         """Return this rank's rows, which follow those of the rank before."""
-        return self._rows
+        return self._rows.here()
 
     def to_arrow(self) -> pa.Table:
         """Gather the whole table on every rank."""
@@ -91,9 +93,7 @@ class Table(Distributed, Exports):
         self._make_room(
             f"sorting by {by}", key_bytes + copying_bytes(rows.nbytes + key_bytes, len(rows), self.comm.size)
         )
-        table = Table(sorted_rows(rows, [self._sort_key(by)], self.comm), self.comm, self._known_best, self._budget)
-        table.estimates = self.estimates
-        return table
+        return self._with_rows(sorted_rows(rows, [self._sort_key(by)], self.comm))
 
     def filter(self, *conditions: str) -> "Table":
         """Keep the rows that pass every condition, such as `"size > 1"`. They stay spread over the ranks."""
@@ -135,9 +135,10 @@ class Table(Distributed, Exports):
     def _only(self, is_kept: np.ndarray) -> "Table":
         rows = self.local()
         self._make_room("keeping those rows", rows.nbytes * is_kept.sum() / max(len(rows), 1))
-        table = Table(rows.filter(to_arrow(is_kept)), self.comm, self._known_best, self._budget)
-        table.estimates = self.estimates
-        return table
+        return self._with_rows(rows.filter(to_arrow(is_kept)))
+
+    def _with_rows(self, rows: pa.Table) -> "Table":
+        return Table(rows, self.comm, self._known_best, self._budget, self.estimates)
 
     def _make_room(self, work: str, size: float) -> None:
         """Refuse work for which each rank would take `size` more bytes than it may."""

@@ -77,8 +77,8 @@ class Blueprint:
         self.edge_id_fields = [name for name, declared in edge_state.items() if holds_ids(declared)]
         self.output = _output_kind(program)
         self.best = _best(program, state)
-        if self.per_partition and (self.element or self.edge_type is not None or self.output):
-            raise ProgramError(f"{self.name} must define compute to use edge_state, output or arrays of any length")
+        if self.per_partition and (self.element or self.edge_type is not None):
+            raise ProgramError(f"{self.name} must define compute to use edge_state or arrays of any length")
 
         self.has_along_edge = hasattr(program, "along_edge")
         if self.has_along_edge and self.element:

@@ -54,7 +54,7 @@ def _add_command(app: typer.Typer, algorithm: Algorithm) -> None:
         job.run(task)
 
     summary = inspect.cleandoc(algorithm.function.__doc__ or "").partition("\n\n")[0]
-    columns = {"vertex": "your own id", **algorithm.columns}
+    columns = algorithm.columns if algorithm.own_rows else {"vertex": "your own id", **algorithm.columns}
     text = command_help(summary, f"{algorithm.name} {algorithm.example}", columns)
     parameters = [as_command_parameter(name, parameter) for name, parameter in algorithm.parameters.items()]
     app.command(algorithm.name, help=text, rich_help_panel=PANEL)(with_parameters(command, parameters))

@@ -18,6 +18,7 @@ from bulkstep.errors import InputError
 
 app = typer.Typer()
 
+_JOINING = {name: algorithm for name, algorithm in catalog().items() if not algorithm.own_rows}
 _HELP = command_help(
     "The columns of several algorithms, from one load. An option goes to each algorithm that takes it.",
     "table links.csv --of pagerank,degree,bfs --source /home --by pagerank -o pages.xlsx",
@@ -26,7 +27,7 @@ _HELP = command_help(
 
 
 def table(
-    job: Job, of: Annotated[str, option(metavar="A,B,C", help=f"Of {', '.join(catalog())}.")], **keywords: object
+    job: Job, of: Annotated[str, option(metavar="A,B,C", help=f"Of {', '.join(_JOINING)}.")], **keywords: object
 ) -> None:
     shares = share_out(items_of(of), given(keywords))
     tasks = {name: Task.of(catalog()[name], share) for name, share in shares.items()}
@@ -70,7 +71,7 @@ def _refuse_unasked_weights(tasks: dict[str, Task], job: Job) -> None:
 def _all_options() -> list[inspect.Parameter]:
     """Return each option once, with no default, so that every algorithm keeps its own."""
     takers: dict[str, dict[str, Parameter]] = {}
-    for algorithm in catalog().values():
+    for algorithm in _JOINING.values():
         for name, parameter in algorithm.parameters.items():
             takers.setdefault(name, {})[algorithm.name] = parameter
     return [as_command_parameter(name, _merged(takers[name]), "Of the algorithms") for name in sorted(takers)]

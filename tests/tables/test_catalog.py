@@ -1,7 +1,6 @@
 """What the description of an algorithm promises, for every algorithm that has one."""
 
 import shlex
-from unittest.mock import patch
 
 import pytest
 from harness import command, failure
@@ -9,7 +8,6 @@ from typer.main import get_command
 
 import bulkstep
 from bulkstep import monitor
-from bulkstep.api.algorithms.components import _labelled, weak_components
 from bulkstep.api.catalog import catalog
 from bulkstep.cli import command_line
 
@@ -88,19 +86,3 @@ def test_table_takes_the_choices_of_every_algorithm(tmp_path):
 
 def test_a_search_takes_its_sources_from_any_iterable(graph):
     assert bulkstep.bfs(graph, iter("pq")).to_arrow()["hops"].to_pylist() == [0, 0, 1, 1]
-
-
-def test_components_are_found_once_while_their_result_is_held():
-    graph = bulkstep.Graph.from_edges([1, 2, 4], [2, 3, 5])
-    strong = bulkstep.components(graph, strong=True)
-    assert weak_components(graph).summary["components"] == 2 and strong.summary["components"] == 5
-    weak = bulkstep.components(graph)
-    assert weak_components(graph) is weak
-    assert weak_components(bulkstep.Graph.from_edges([1], [2])).summary["components"] == 1
-
-
-def test_a_table_finds_the_components_once():
-    star = bulkstep.Graph.from_edges([0] * 99, list(range(1, 100)), undirected=True)
-    with patch("bulkstep.api.algorithms.components._labelled", wraps=_labelled) as labelled:
-        columns = bulkstep.table(star, "radius,components", sketches=1).columns
-    assert labelled.call_count == 1 and columns[1] == "radius"

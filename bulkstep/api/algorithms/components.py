@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal, Unpack
-from weakref import WeakValueDictionary
 
 from bulkstep.api.catalog import Keywords, algorithm
 from bulkstep.api.parameters import (
@@ -25,12 +24,8 @@ from bulkstep.errors import InputError
 if TYPE_CHECKING:
     from bulkstep.api.graph import Graph
     from bulkstep.api.result import Result
-    from bulkstep.bsp import VertexProgram
 
 Method = Literal["fast", "propagate"]
-
-# The results that somebody still holds, by the `id` of their graph, which each of them keeps alive.
-_weak_components: "WeakValueDictionary[int, Result]" = WeakValueDictionary()
 
 
 def _are_thresholds(given: Sequence[float] | str) -> bool:
@@ -84,21 +79,19 @@ def components(
     `clusters` names a file for a second table, with a row for each component. `previous` is an earlier result, as a
     path or a table, whose labels are to last.
     """
-    from bulkstep.api.derived.thresholds import at_threshold
+    from bulkstep.api.clusters import cluster_table, cluster_table_by_threshold
+    from bulkstep.api.connectivity import labelled, labelling_program
     from bulkstep.api.result import combined
-    from bulkstep.api.results.clusters import cluster_table, cluster_table_by_threshold
+    from bulkstep.api.thresholds import at_threshold
 
-    follows_direction = strong and not graph.undirected
-    program = _program(method, follows_direction)
+    program = labelling_program(method, strong and not graph.undirected)
     if previous is not None:
         from bulkstep.api.lasting.clusterings import lasting_components
 
-        search = partial(_labelled, program=program, options=options)
+        search = partial(labelled, program=program, options=options)
         return lasting_components(graph, search, previous, extend, clusters, changes)[0]
     if thresholds is None:
-        result = _labelled(graph, program, options)
-        if not follows_direction:
-            _weak_components[id(graph)] = result
+        result = labelled(graph, program, options)
         if clusters is not None:
             cluster_table(result).write(clusters)
         return result
@@ -107,38 +100,12 @@ def components(
         if not graph.weighted:
             raise InputError("thresholds need weights: read the graph with weighted=True or weight=COLUMN")
     results = {
-        threshold: _labelled(at_threshold(graph, float(threshold)), program, for_stage(options, f"at-{threshold}"))
+        threshold: labelled(at_threshold(graph, float(threshold)), program, for_stage(options, f"at-{threshold}"))
         for threshold in items_of(thresholds)
     }
     if clusters is not None:
         cluster_table_by_threshold({float(threshold): each for threshold, each in results.items()}).write(clusters)
     return replace(combined({name: _suffixed(result, name) for name, result in results.items()}), graph=graph)
-
-
-def weak_components(graph: "Graph") -> "Result":
-    """Collective. Return the result of `components`: an earlier one if every rank still holds it, as in a report."""
-    earlier = _weak_components.get(id(graph))
-    if graph.comm.any(earlier is None) or earlier is None:
-        return components(graph)
-    return earlier
-
-
-def _program(method: Method, strong: bool) -> "VertexProgram":
-    from bulkstep.vertex_programs.components import HookAndJump, PropagateLabels
-    from bulkstep.vertex_programs.strong_components import StrongComponents
-
-    if strong:
-        return StrongComponents()
-    return HookAndJump() if method == "fast" else PropagateLabels()
-
-
-def _labelled(graph: "Graph", program: "VertexProgram", options: RunKeywords) -> "Result":
-    from bulkstep.api.result import after
-    from bulkstep.api.running import run
-    from bulkstep.vertex_programs.components import ComponentSizes
-
-    labels = run(graph, program, **options)
-    return after([labels], run(graph, ComponentSizes(), start=labels))
 
 
 def _suffixed(result: "Result", threshold: str) -> "Result":

@@ -16,7 +16,7 @@ def diameter(graph: "Graph", **options: Unpack[RunKeywords]) -> "Result":
     """The exact diameter, ignoring direction, and a path that long."""
     import numpy as np
 
-    from bulkstep.api.algorithms.components import weak_components
+    from bulkstep.api.connectivity import weak_components
     from bulkstep.api.result import after, only_rows_of
     from bulkstep.api.running import run
     from bulkstep.api.searches import path_to

@@ -30,7 +30,7 @@ def radius(
 
     The summary also has the number of pairs within each number of hops.
     """
-    from bulkstep.api.algorithms.components import weak_components
+    from bulkstep.api.connectivity import weak_components
     from bulkstep.api.far_searches import with_far_searches
     from bulkstep.api.running import run
     from bulkstep.tables.histograms import value_counts

@@ -1,1 +1,1 @@
-"""What stands round every public function: checks of its arguments, progress, and the way to the workers."""
+"""What stands round every public function: checks of its arguments, and the way to the workers."""

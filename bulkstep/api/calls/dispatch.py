@@ -9,9 +9,9 @@ from itertools import chain
 from numbers import Integral
 from typing import Any, Literal, ParamSpec, TypeVar, Unpack, get_args, get_origin
 
-from bulkstep.api.calls.progress import showing_progress
 from bulkstep.api.calls.wrong_arguments import check_kinds
 from bulkstep.api.distributed import Distributed
+from bulkstep.api.progress import showing_progress
 from bulkstep.api.workers.handles import Handle, TableHandle
 from bulkstep.comm import launch
 from bulkstep.comm.resources import core_count

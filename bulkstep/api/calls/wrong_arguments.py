@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from bulkstep.api.distributed import Distributed
-from bulkstep.api.results.exports import Exports
+from bulkstep.api.rows.exports import Exports
 from bulkstep.errors import InputError
 
 # Each kind of thing that can become a graph, and the call that makes one of it.

@@ -1,1 +1,1 @@
-"""Graphs that are made from other graphs: subgraphs, contractions, and the edges above a threshold."""
+"""Partitions that are made from others: subgraphs, contractions, and the same vertices with other edges."""

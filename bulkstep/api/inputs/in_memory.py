@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from bulkstep import monitor
 from bulkstep.api.calls.dispatch import call_where_the_data_is, count_workers
-from bulkstep.api.catalog import Keywords
 from bulkstep.api.inputs.conversion import refuse_bad_weights, vertex_batches
+from bulkstep.api.parameters import Keywords
 from bulkstep.api.workers.messages import Streamed
 from bulkstep.buffers.arrays import to_arrow
 from bulkstep.comm.group import Comm

@@ -3,20 +3,20 @@
 import json
 from contextlib import suppress
 from copy import deepcopy
-from typing import get_origin
+from typing import NamedTuple, get_origin
 
 import numpy as np
 import pyarrow as pa
 
-from bulkstep.api.graph import Graph
 from bulkstep.api.inputs.table_sources import is_location, named_rows, own_rows
-from bulkstep.api.result import Result, without_attributes
-from bulkstep.api.results.nested_ids import ids_inside, with_ids_replaced
+from bulkstep.api.nested_ids import ids_inside, with_ids_replaced
+from bulkstep.api.table import Table
 from bulkstep.bsp.worker import Worker
 from bulkstep.buffers.arrays import compute, to_numpy
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.directory import Directory
+from bulkstep.graph.placement import Placement
 from bulkstep.io.batches import Names
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.table_files import open_table
@@ -25,6 +25,15 @@ from bulkstep.tables.joining import align, ids_of
 from bulkstep.tables.named_rows import NamedRows, read_named_rows
 
 _SOURCE = "the table of start values"
+
+
+class Earlier(NamedTuple):
+    """An earlier result. If the next run has the same slots, its values need not go by way of their names."""
+
+    table: Table
+    placement: Placement | None  # by whose slots its values lie, if they are all that it holds
+    by_slot: dict[str, np.ndarray]
+    id_columns: list[str]
 
 
 def read_start_values(start: object, comm: Comm) -> NamedRows:
@@ -38,28 +47,29 @@ def read_start_values(start: object, comm: Comm) -> NamedRows:
         return read_named_rows(table, [name for name in table.schema.names if name != vertex], vertex)
 
 
-def set_start_values(worker: Worker, start: object, graph: Graph) -> None:
+def set_start_values(worker: Worker, start: object) -> None:
     """Columns that are not state fields are passed over. What the table lacks stays 0; an empty VertexId is -1."""
-    if not isinstance(start, Result):
-        _set_by_name(worker, read_start_values(start, graph.comm), may_have_others=False)
+    comm = worker.partition.comm
+    if not isinstance(start, Earlier):
+        _set_by_name(worker, read_start_values(start, comm), may_have_others=False)
     elif _lines_up(start, worker):
         _set_by_slot(worker, start)
     else:  # It may be the result of a larger graph, of which this one is a part.
-        _set_by_name(worker, read_start_values(without_attributes(start), graph.comm), may_have_others=True)
+        _set_by_name(worker, read_start_values(start.table, comm), may_have_others=True)
 
 
-def _lines_up(start: Result, worker: Worker) -> bool:
+def _lines_up(start: Earlier, worker: Worker) -> bool:
     """Tell whether it has the same slots, and each column holds ids just where its field does."""
-    if start.graph.partition.placement is not worker.partition.placement or start.rows is not None:
+    if start.placement is not worker.partition.placement:
         return False
     fields = worker.program.state.keys() & start.by_slot.keys()
     return fields & {*start.id_columns} == fields & {*worker.blueprint.id_fields}
 
 
-def _set_by_slot(worker: Worker, start: Result) -> None:
+def _set_by_slot(worker: Worker, start: Earlier) -> None:
     for name in _fields(worker, list(start.by_slot)):
         values = np.ma.filled(start.by_slot[name], -1 if name in start.id_columns else 0)
-        with start.comm.agreed():
+        with worker.partition.comm.agreed():
             _assign(worker.state[name], slice(None), deepcopy(values) if values.dtype == object else values, name)
 
 

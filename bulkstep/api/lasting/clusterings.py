@@ -1,13 +1,13 @@
 """Components and communities that keep the labels of an earlier result."""
 
 from bulkstep import monitor
+from bulkstep.api.clusters import cluster_table
 from bulkstep.api.graph import Graph
 from bulkstep.api.lasting.extension import Search, extended_components, smallest_with_label
 from bulkstep.api.lasting.labels import Lasting, lasting_labels
 from bulkstep.api.lasting.previous import read_previous
 from bulkstep.api.parameters import RunKeywords
 from bulkstep.api.result import Result
-from bulkstep.api.results.clusters import cluster_table
 from bulkstep.api.running import run
 from bulkstep.bsp import VertexProgram
 from bulkstep.io.files.paths import Location

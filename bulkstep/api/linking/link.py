@@ -12,6 +12,7 @@ from bulkstep import monitor
 from bulkstep.api.algorithms.components import components
 from bulkstep.api.calls.dispatch import Ranks
 from bulkstep.api.catalog import Keywords
+from bulkstep.api.clusters import cluster_table
 from bulkstep.api.graph import Graph
 from bulkstep.api.inputs.keywords import TableKeywords
 from bulkstep.api.inputs.table_sources import is_location, own_rows
@@ -20,8 +21,7 @@ from bulkstep.api.linking.edges import NAMED_VALUES, Sharing, add_links
 from bulkstep.api.linking.matching import Parts
 from bulkstep.api.parameters import MAX_SHARED, RunKeywords, items_of, take_run_keywords
 from bulkstep.api.result import Result
-from bulkstep.api.results.clusters import cluster_table
-from bulkstep.api.results.queries import within
+from bulkstep.api.rows.queries import within
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
 from bulkstep.defaults import PARTITIONER

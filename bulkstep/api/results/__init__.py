@@ -1,1 +1,1 @@
-"""How a run's values become tables: typed columns, emitted rows, edges, clusters, joins and exports."""
+"""How the values of a run become rows: typed columns, emitted rows, edges and joins."""

@@ -3,13 +3,12 @@
 import pyarrow as pa
 
 from bulkstep import monitor
-from bulkstep.api.graph import Graph
 from bulkstep.api.inputs.conversion import arrow_table
 from bulkstep.api.inputs.table_sources import is_location, own_rows
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
-from bulkstep.io.batches import Names
+from bulkstep.io.batches import Names, ReadReport
 from bulkstep.io.detection.headings import names_index
 from bulkstep.io.files.paths import Locations
 from bulkstep.io.frames import vertex_ids
@@ -20,10 +19,12 @@ from bulkstep.tables.named_rows import NamedRows, joined_end_to_end, source_of
 from bulkstep.tables.spooled_rows import at_homes, read_joined
 
 
-def columns_at_homes(other: object, on: str | None, encoding: str | None, graph: Graph) -> pa.Table:
+def columns_at_homes(
+    other: object, on: str | None, encoding: str | None, partition: Partition, report: ReadReport, side: int | None
+) -> pa.Table:
     """Return a row for each vertex at home here, from files, a frame or a Table. `on` is its column of ids."""
-    partition, comm = graph.partition, graph.comm
-    known = KnownIds(partition.placement.directory.names, report=graph.report)
+    comm = partition.comm
+    known = KnownIds(partition.placement.directory.names, report=report, side=side)
     if is_location(other):
         table = _read_files(other, for_looking_up(encoding, on), known, partition)
     else:
@@ -36,13 +37,13 @@ def columns_at_homes(other: object, on: str | None, encoding: str | None, graph:
     return columns
 
 
-def sources_in(table: object, column: str | None, graph: Graph) -> tuple[Names, str]:
+def sources_in(table: object, column: str | None, partition: Partition, report: ReadReport) -> tuple[Names, str]:
     """Return this rank's share of the ids that files, a frame or a Table list, and what a message calls that."""
-    known = KnownIds(graph.partition.placement.directory.names, report=graph.report)
+    known, comm = KnownIds(partition.placement.directory.names, report=report), partition.comm
     if not is_location(table):
-        return _read_frame(table, column, known, graph.comm, "the table").names, "the table"
+        return _read_frame(table, column, known, comm, "the table").names, "the table"
     with open_vertices(
-        table, for_looking_up(None, column), graph.comm, known, (), "--source-column", reports_unknown_ids=True
+        table, for_looking_up(None, column), comm, known, (), "--source-column", reports_unknown_ids=True
     ) as files:
         return joined_end_to_end([batch.names for batch in files.vertices()]), source_of(files)
 

@@ -1,16 +1,20 @@
-"""What a program gives at the end of its run: its columns, checked, and its summary."""
+"""What a program gives at the end of its run: its columns, checked, its summary and its other tables."""
 
 import json
 from typing import Any, NamedTuple, get_args, get_origin
 
 import numpy as np
+import pyarrow as pa
 
+from bulkstep.api.nested_ids import ids_inside, with_ids_replaced
 from bulkstep.api.results.id_columns import MarkedFields, id_field_of, without_mark
-from bulkstep.api.results.nested_ids import ids_inside, with_ids_replaced
+from bulkstep.api.results.program_tables import EmittedTable, records_as_arrow
 from bulkstep.bsp.diagnosis import explain_exception
-from bulkstep.bsp.kinds import VertexId
+from bulkstep.bsp.kinds import VertexId, id_fields_of
+from bulkstep.bsp.supersteps import Cost
 from bulkstep.bsp.worker import Worker
 from bulkstep.comm.packing import pack, unpack
+from bulkstep.defaults import Best
 from bulkstep.errors import ProgramError
 
 
@@ -18,9 +22,13 @@ class Outcome(NamedTuple):
     columns: dict[str, np.ndarray]  # by slot
     id_columns: list[str]  # those that still hold ids; the ids inside objects have become names
     summary: dict[str, Any]
+    history: list[Cost]
+    best: dict[str, Best]
+    emitted: EmittedTable | None
+    edge_fields: pa.Table | None
 
 
-def outcome_of(worker: Worker) -> Outcome:
+def outcome_of(worker: Worker, history: list[Cost]) -> Outcome:
     """Collective."""
     comm, blueprint = worker.partition.comm, worker.blueprint
     with comm.agreed():
@@ -44,7 +52,12 @@ def outcome_of(worker: Worker) -> Outcome:
             with comm.agreed():
                 _check_ids(columns[column], column, worker)
             id_columns.append(column)
-    return Outcome(columns, id_columns, summary)
+    emitted = edge_fields = None
+    if worker.emitted and blueprint.output:
+        emitted = EmittedTable(worker.emitted, id_fields_of(blueprint.output.record), worker.partition)
+    if worker.edge_fields is not None:
+        edge_fields = records_as_arrow(worker.edge_fields, blueprint.edge_id_fields, worker.partition)
+    return Outcome(columns, id_columns, summary, history, blueprint.best, emitted, edge_fields)
 
 
 def _check_shapes(columns: dict[str, np.ndarray], worker: Worker) -> None:

@@ -11,6 +11,7 @@ from bulkstep import monitor
 from bulkstep.api.graph import Graph
 from bulkstep.api.parameters import RunKeywords, for_stage
 from bulkstep.api.result import Result, after, only_rows_where
+from bulkstep.api.results.vertex_rows import VertexRows
 from bulkstep.api.running import run
 from bulkstep.api.walks.seeds import Seeds
 from bulkstep.buffers.arrays import to_arrow, to_numpy
@@ -69,7 +70,8 @@ class Walks:
         summary = {"queries": len(self.seeds.query_names)} | _worst(runs)
         history = [cost for each in runs for cost in each.history]
         best: dict[str, Best] = {"score": "largest", "query": "smallest"}
-        return Result(self.graph, {}, [], summary, history, best, pa.table(columns), ids, is_ordered=True)
+        listed = VertexRows.about(ids, pa.table(columns), self.graph.partition)
+        return Result(self.graph, {}, [], summary, history, best, listed, is_ordered=True)
 
     def _make_room_for_rows(self, top: int | None, held: int = 0) -> None:
         """Without `top`, the rows are as many as the queries times the vertices, and far outweigh the walks."""

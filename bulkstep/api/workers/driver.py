@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from bulkstep.api.distributed import Distributed
-from bulkstep.api.results.exports import Exports
+from bulkstep.api.rows.exports import Exports
 from bulkstep.api.workers import pickling
 from bulkstep.api.workers.conversation import Conversation
 from bulkstep.api.workers.handles import Handle, handle_for

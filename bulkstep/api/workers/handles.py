@@ -2,27 +2,41 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn, Protocol, Self, TypeVar
 
 import pyarrow as pa
 
-from bulkstep.api.calls.progress import showing_progress
 from bulkstep.api.distributed import Distributed
-from bulkstep.api.results.exports import Exports
+from bulkstep.api.progress import showing_progress
+from bulkstep.api.rows.exports import Exports
+from bulkstep.api.workers.messages import Kept
 from bulkstep.comm.group import Comm
 
-if TYPE_CHECKING:
-    from bulkstep.api.workers.driver import Workers
-    from bulkstep.api.workers.messages import Kept
-
 Value = TypeVar("Value")
+
+
+class Keeper(Protocol):
+    """The workers, as a handle sees them."""
+
+    def call(
+        self,
+        function: Callable[..., object],
+        arguments: Sequence[object],
+        keywords: Mapping[str, object],
+        lineage: frozenset[int] = ...,
+        all_answer: bool = ...,
+    ) -> Any: ...
+
+    def close(self, graph: "Handle") -> None: ...
+
+    def holds(self, handle: "Handle") -> bool: ...
 
 
 class Handle:
     """It has the public members of the class that it stands for, and passes for an instance of that class."""
 
-    def __init__(self, workers: "Workers", kept: "Kept", lineage: frozenset[int]) -> None:
+    def __init__(self, workers: Keeper, kept: Kept, lineage: frozenset[int]) -> None:
         self._workers = workers
         self._key = kept.key
         self._kind: type[Distributed] = kept.kind
@@ -79,5 +93,5 @@ class TableHandle(Handle, Exports):
     local = to_arrow
 
 
-def handle_for(workers: "Workers", kept: "Kept", lineage: frozenset[int]) -> Handle:
+def handle_for(workers: Keeper, kept: Kept, lineage: frozenset[int]) -> Handle:
     return (TableHandle if issubclass(kept.kind, Exports) else GraphHandle)(workers, kept, lineage)

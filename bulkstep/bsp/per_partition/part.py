@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from bulkstep.bsp.fields import StateFields
 from bulkstep.bsp.frontier import ARRIVED
-from bulkstep.bsp.mistakes import NOTHING_IS_SHARED
+from bulkstep.bsp.mistakes import NO_OUTPUT, NOTHING_IS_SHARED
 from bulkstep.bsp.per_partition.graph_part import GraphPart
 from bulkstep.errors import ProgramError
 
@@ -48,6 +48,23 @@ class Part(GraphPart):
             raise ProgramError(NOTHING_IS_SHARED)
         self._worker.requests[slots] = self._checked_ids(targets)
         self._worker.has_requests |= len(targets) > 0
+
+    def emit(self, slots: np.ndarray, **fields: ArrayLike) -> None:
+        """Add a row of the program's `output` type for each of some own slots, which may repeat."""
+        kind, emitted = self._worker.blueprint.output, self._worker.emitted
+        if kind is None or emitted is None:
+            raise ProgramError(NO_OUTPUT)
+        if fields.keys() != set(kind.record._fields):
+            raise ProgramError(f"emit takes own slots, and then an array for each of {', '.join(kind.record._fields)}")
+        slots = np.asarray(slots)
+        if slots.size and (
+            slots.ndim != 1 or slots.dtype.kind not in "iu" or slots.astype(np.uint64).max() >= len(self)
+        ):
+            raise ProgramError("emit takes an array of own slots, with one for each row")
+        rows = np.zeros(len(slots), kind.dtype)
+        for name, values in fields.items():
+            np.copyto(rows[name], values)
+        emitted.add(slots, rows)
 
     def vote_to_halt(self) -> None:
         """The run ends when every rank has voted in one superstep, and nothing is under way."""

@@ -21,12 +21,15 @@ class IdSample(NamedTuple):
     is_whole: bool  # The graph has no others.
     ends: tuple[str, ...] = ()  # the names of the columns that they came from
     sides: tuple[list[str], ...] = ()  # the same for each side, if the graph is bipartite
+    side: int | None = None  # the one that every table is about, where that is known
 
     def first_parts(self) -> set[str]:
         return {_unescaped(pair[1]) for pair in map(_TWO_PARTS.fullmatch, self.ids) if pair}
 
     def side_named_in(self, header: Sequence[str]) -> str | None:
         """Tell which side of a bipartite graph a table is about, if it has a column for just one."""
+        if self.side:
+            return str(self.side)
         named = [any(name_alike(name, end) for name in header for end in ends) for ends in self.sides]
         return str(named.index(True) + 1) if named.count(True) == 1 else None
 
@@ -42,9 +45,12 @@ def _unescaped(part: str) -> str:
 
 
 class KnownIds:
-    def __init__(self, *names: "Names | pa.ChunkedArray", report: ReadReport | None = None) -> None:
+    def __init__(
+        self, *names: "Names | pa.ChunkedArray", report: ReadReport | None = None, side: int | None = None
+    ) -> None:
         """Start with any of this rank's names. The report of the graph's files need be complete only later."""
         self._report = report or ReadReport()
+        self._side = side
         self._own: list[str] = []
         self._count = 0
         for column in names:
@@ -64,7 +70,7 @@ class KnownIds:
         step = 1 if is_whole else max(len(own) * comm.size // _MOST_IDS, 1)
         ids = frozenset(name for names in comm.allgather(own[::step]) for name in names)
         sides = self._report.source_columns, self._report.target_columns
-        return IdSample(ids, is_whole, (*sides[0], *sides[1]), sides if self._report.bipartite else ())
+        return IdSample(ids, is_whole, (*sides[0], *sides[1]), sides if self._report.bipartite else (), self._side)
 
     def _add(self, names: "Names | pa.ChunkedArray") -> None:
         self._count += len(names)

@@ -1,0 +1,49 @@
+"""Choosing vertices by what they are joined to. Each choice is a flag for every vertex that this rank is home to."""
+
+import numpy as np
+
+from bulkstep import monitor
+from bulkstep.api.execution import execute
+from bulkstep.graph.distinct import encode
+from bulkstep.graph.partition import Direction, Partition
+from bulkstep.graph.routes import Routes
+from bulkstep.graph.rows import slot_batches
+from bulkstep.vertex_programs.components import HookAndJump
+from bulkstep.vertex_programs.strong_components import StrongComponents
+
+
+def in_largest_component(partition: Partition, strong: bool) -> np.ndarray:
+    """Collective. Of several components with one size, that with the smallest id wins."""
+    directory, comm = partition.placement.directory, partition.comm
+    with monitor.serving("components"):
+        program = StrongComponents() if strong and not partition.undirected else HookAndJump()
+        labels = partition.placement.to_homes(execute(partition, program).columns["component"])
+    places = labels.astype(np.int64)
+    homes = Routes.to(encode([places]), directory.starts, comm)
+    sizes = homes.add_up(np.bincount(places), len(labels))
+    is_largest = sizes == comm.reduce(np.maximum, sizes.max(initial=0))
+    return labels == comm.reduce(np.minimum, directory.ids.min(where=is_largest, initial=partition.num_vertices))
+
+
+def within_hops(partition: Partition, ids: np.ndarray, hops: int, direction: Direction) -> np.ndarray:
+    """Collective. It takes no vertex program, so that a first look at a graph need not wait for the compiler."""
+    is_reached = is_new = np.isin(partition.placement.ids, ids)
+    while hops > 0 and partition.comm.any(is_new.any()):
+        is_new = next_to(partition, is_new, direction) & ~is_reached
+        is_reached = is_reached | is_new
+        hops -= 1
+    return partition.placement.to_homes(is_reached)
+
+
+def next_to(partition: Partition, is_chosen: np.ndarray, direction: Direction) -> np.ndarray:
+    """Collective. Tell which own slots an edge leads to from a vertex that is chosen, by slot, on any rank."""
+    if not partition.has_adjacency(direction):
+        partition.make_room_for_all_edges("following edges backwards", 3 * partition.size.edge_bytes)
+    adjacency = partition.adjacency(direction)
+    starts, targets, own = adjacency.rows.starts, adjacency.rows.targets, adjacency.own_count
+    is_next = np.zeros(adjacency.slot_count, bool)
+    for batch in slot_batches(starts):
+        slots = batch.start + np.flatnonzero(is_chosen[batch.start : batch.stop])
+        degrees = starts[slots + 1] - starts[slots]
+        is_next[targets[(starts[slots + 1] - degrees.cumsum()).repeat(degrees) + np.arange(degrees.sum())]] = True
+    return is_next[:own] | (adjacency.ghosts.add_up(is_next[own:].astype(np.int64), own) > 0)
