@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
-from itertools import chain
+from os import PathLike
 from typing import TYPE_CHECKING, Self, Unpack
 
 import numpy as np
@@ -10,34 +10,35 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from bulkstep import monitor
-from bulkstep.api.calls.dispatch import checked_call
+from bulkstep.api.calls.dispatch import checked_call, library_call
 from bulkstep.api.derived.choices import Condition, edge_flags, vertex_flags
 from bulkstep.api.derived.contraction import contracted_by
-from bulkstep.api.derived.reach import in_largest_component
-from bulkstep.api.derived.views import turned_round
+from bulkstep.api.derived.reach import in_largest_component, neighbors_of, within_hops
+from bulkstep.api.derived.views import mirrored, turned_round, without_weights
 from bulkstep.api.distributed import Distributed
 from bulkstep.api.inputs.conversion import Column, SparseMatrix, column_batches, matrix_batches, networkx_batches
 from bulkstep.api.inputs.in_memory import Shape, load_from_memory, negatives_cannot_count
 from bulkstep.api.inputs.keywords import MemoryKeywords, ReadKeywords
 from bulkstep.api.inputs.names import ids_of_names
 from bulkstep.api.inputs.streams import table_batches
-from bulkstep.api.parameters import Keywords, items_of
+from bulkstep.api.inputs.table_sources import vertex_table
+from bulkstep.api.parameters import Keywords, Name, items_of, names_in, whole_number
 from bulkstep.api.results.edge_tables import edge_table
+from bulkstep.api.rows.foreign import is_location, is_table
 from bulkstep.api.rows.queries import within
 from bulkstep.api.table import Table
 from bulkstep.buffers.arrays import to_arrow
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator
-from bulkstep.defaults import PARTITIONER
+from bulkstep.defaults import PARTITIONER, Mirror
 from bulkstep.errors import InputError
-from bulkstep.graph.partition import Partition
-from bulkstep.io.batches import Batch, ReadReport
-from bulkstep.io.detection.known_ids import KnownIds
+from bulkstep.graph.partition import Direction, Partition
+from bulkstep.io.batches import ReadReport
 from bulkstep.io.files.paths import Location, Locations
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.query import Query
 from bulkstep.io.reading import read_edges
-from bulkstep.loading.attributes import VertexTables
+from bulkstep.loading.attributes import Frame, VertexTables
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.load import checked_cleaning, load_batches
 from bulkstep.loading.store.opening import find_store, open_store
@@ -45,6 +46,7 @@ from bulkstep.loading.store.saving import save_store
 from bulkstep.loading.subgraphs import subgraph_of
 from bulkstep.memory.budget import Budget
 from bulkstep.partitioners import Partitioner
+from bulkstep.tables.joining import side_by_side
 from bulkstep.wording import counted, direction, joined
 
 if TYPE_CHECKING:
@@ -52,7 +54,14 @@ if TYPE_CHECKING:
 
 
 class Graph(Distributed):
-    """A graph spread over the ranks. It never changes, and any number of programs can run on it."""
+    """A graph spread over the ranks. It never changes, and any number of programs can run on it.
+
+    Make one with `bulkstep.read_graph`, or with any of `Graph.from_*`.
+
+    >>> graph = bulkstep.Graph.from_edges(["a", "a", "b"], ["b", "c", "c"])
+    >>> graph.neighbors("a"), "z" in graph
+    (['b', 'c'], False)
+    """
 
     def __init__(
         self, partition: Partition, cleaning: Cleaning, report: ReadReport, attributes: pa.Table | None = None
@@ -65,6 +74,9 @@ class Graph(Distributed):
     def __repr__(self) -> str:
         kind = joined(direction(self.undirected), self.weighted and "weighted")
         return f"<Graph: {counted(self.num_vertices, 'vertex')}, {counted(self.num_edges, 'edge')}, {kind}>"
+
+    def __contains__(self, name: object) -> bool:
+        return bool(self.partition.placement.directory.ids_of([name])[0] >= 0)
 
     @property
     def num_vertices(self) -> int:
@@ -90,6 +102,17 @@ class Graph(Distributed):
         """Return the vertex ids that programs use for a short list of names."""
         return ids_of_names(names, self.partition.placement.directory)
 
+    def vertices(self) -> Table:
+        """Return a table of `vertex` and any attributes, in id order."""
+        placement = self.partition.placement
+        rows = pa.Table.from_arrays([placement.directory.names], ["vertex"])
+        rows = rows if self.attributes is None else side_by_side(rows, self.attributes)
+        return Table(rows, self.comm, {"vertex": "smallest"}, placement.budget)
+
+    def neighbors(self, name: Name, direction: Direction = "out") -> list[Name]:
+        """Return the vertices that one has an edge to, each once and in order. `direction` may be "in" or "both"."""
+        return neighbors_of(self.partition, int(self.ids_of([name])[0]), direction)
+
     def edges(self) -> Table:
         """Return a table of `source`, `target`, and any `weight` and edge columns. An undirected edge has one row."""
         return edge_table(self.partition)
@@ -97,7 +120,7 @@ class Graph(Distributed):
     def subgraph(self, vertices: object = None, column: "Condition | None" = None, *, edges: object = None) -> "Graph":
         """Return the graph of some vertices and the edges among them, or of some edges, or both.
 
-        `vertices` is a list of names, or a result or frame. `column` then names its column of booleans, or is an Arrow
+        `vertices` is a list of names, or any table. `column` then names its column of booleans, or is an Arrow
         expression. `edges` is a list of pairs, a table of edges, `(table, column)`, or a column of `self.edges()`.
         """
         with self.comm.agreed():
@@ -117,6 +140,19 @@ class Graph(Distributed):
         is_kept = in_largest_component(self.partition, strong)
         return self._restricted(is_kept) if self.comm.any(not is_kept.all()) else self
 
+    @checked_call
+    def neighborhood(self, names: Name | Iterable[Name], hops: int = 1, *, direction: Direction = "out") -> "Graph":
+        """Return the subgraph of one or more vertices, and of those within so many hops of any of them.
+
+        Edges are followed forwards, or with "in" backwards, or with "both" either way.
+
+        >>> bulkstep.Graph.from_edges([1, 2, 3], [2, 3, 4]).neighborhood(1, hops=2)
+        <Graph: 3 vertices, 2 edges, directed>
+        """
+        with self.comm.agreed():
+            whole_number(0).check("hops", hops)
+        return self._restricted(within_hops(self.partition, self.ids_of(names_in(names)), hops, direction))
+
     def reverse(self) -> "Graph":
         """Return the graph with every edge turned round."""
         if self.undirected:
@@ -127,8 +163,27 @@ class Graph(Distributed):
         with monitor.phase("load"):
             return Graph(turned_round(self.partition), self.cleaning, report, self.attributes)
 
+    def to_undirected(self, *, mirror: Mirror | None = None) -> "Graph":
+        """Return the graph with every edge counting both ways, as loading it with `undirected=True` does.
+
+        Two edges that mirror each other become one. If their weights differ, `mirror` is "sum", "max" or "min".
+        """
+        if self.undirected:
+            return self
+        with monitor.phase("load"):
+            partition = mirrored(self.partition, mirror)
+        return Graph(partition, replace(self.cleaning, undirected=True, mirror=mirror), self.report, self.attributes)
+
+    def unweighted(self) -> "Graph":
+        """Return the graph without its weights. The two share their edges, so this copies nothing."""
+        return (
+            Graph(without_weights(self.partition), self.cleaning, self.report, self.attributes)
+            if self.weighted
+            else self
+        )
+
     def contract(self, labels: object, column: str) -> "Graph":
-        """Merge the vertices that have the same value in a column of a result or frame.
+        """Merge the vertices that have the same value in a column of any table.
 
         Weights add up, and inner edges become loops.
         """
@@ -142,7 +197,7 @@ class Graph(Distributed):
             save_store(path, self.partition, self.cleaning, self.report, self.attributes)
 
     def close(self) -> None:
-        """Free this graph on its workers, with all that came of it. Without workers, there is nothing to close."""
+        """Let the workers free this graph, once no result of it is held. Without workers, there is nothing to close."""
 
     def __enter__(self) -> Self:
         return self
@@ -168,9 +223,12 @@ class Graph(Distributed):
         weighted: bool | None = None,
         **options: Unpack[MemoryKeywords],
     ) -> "Graph":
-        """Make a graph from two columns of names. `edge_columns` is a dict or a frame of more columns.
+        """Make a graph from two columns of names. `edge_columns` is a table of more columns.
 
         With `weighted=False` the weights serve only `min_weight`.
+
+        >>> bulkstep.Graph.from_edges(["a", "b"], ["b", "c"], [0.5, 2], vertices=["d"], undirected=True)
+        <Graph: 4 vertices, 2 edges, undirected, weighted>
         """
         batches = column_batches(sources, targets, weights, edge_columns)
         shape = Shape(has_weights=weights is not None or bool(weighted), weighted=weighted is None or weighted)
@@ -193,24 +251,31 @@ class Graph(Distributed):
         directed: bool = False,
         **options: Unpack[MemoryKeywords],
     ) -> "Graph":
-        """Make a graph from a frame, or from any Arrow stream a batch at a time.
+        """Make a graph from any table: a frame, a dict of columns, a result, a path, or an Arrow stream.
 
-        Columns are chosen as in a file with a header.
+        Columns are chosen as in a file with a header. `vertices` adds a list of names, or those in another table, whose
+        `attributes` then come out beside every result.
+
+        >>> people = {"id": ["a", "b", "c"], "city": ["Oslo", "Lima", "Pune"]}
+        >>> graph = bulkstep.Graph.from_table({"source": ["a"], "target": ["b"]}, vertices=people, attributes=["city"])
+        >>> graph.vertices().to_dict("city")
+        {'a': 'Oslo', 'b': 'Lima', 'c': 'Pune'}
         """
+        choices: Keywords = {
+            "columns": columns,
+            "weight": weight,
+            "bipartite": bipartite,
+            "edge_columns": edge_columns,
+            "where": where,
+            "missing": missing,
+            "keep_word": keep_word,
+            "directed": directed,
+        }
         weighted = weighted or weight is not None
-        reading = ReadOptions(
-            columns=columns,
-            weight=weight,
-            weighted=weighted or options.get("min_weight") is not None,
-            bipartite=bipartite,
-            edge_columns=edge_columns,
-            where=where,
-            missing=missing,
-            keep_word=keep_word,
-            directed=directed,
-            undirected=options.get("undirected", False),
-            negative_weights=True,
-        )
+        if is_location(table):
+            return _from_files(table, choices | {"weighted": weighted} | dict(options))
+        reads_weights, undirected = weighted or options.get("min_weight") is not None, options.get("undirected", False)
+        reading = ReadOptions(**choices, weighted=reads_weights, undirected=undirected, negative_weights=True)
         if isinstance(table, Table):  # Its rows are spread over the ranks already.
             table = table.local()
             options["sharded"] = True
@@ -254,7 +319,7 @@ def read_graph(
     sql: str | None = None,
     db: Location | None = None,
     reverse: bool = False,
-    vertices: Locations = (),
+    vertices: object = (),
     attributes: Sequence[str] | str | None = None,
     partitioner: str | Partitioner = PARTITIONER,
     largest_component: bool = False,
@@ -265,12 +330,17 @@ def read_graph(
 
     `ranks` starts so many workers, or one for each core with "auto", and the graph stays on them.
     `attributes` are columns of the `vertices` table, or "all", which then come out beside every result.
+
+    >>> import pathlib
+    >>> _ = pathlib.Path("roads.csv").write_text("from,to,km\\nOslo,Bergen,463\\n")
+    >>> bulkstep.read_graph("roads.csv", weight="km", undirected=True)
+    <Graph: 2 vertices, 1 edge, undirected, weighted>
     """
     wanted = None if attributes is None else items_of(attributes)
     comm = communicator(comm)
     with comm.agreed():
         query = Query.of(sql, db, has_files=graphs is not None)
-    graph = _read(query or graphs or (), vertices, wanted, partitioner, comm, dict(options))
+    graph = _read(query or graphs or (), vertex_table(vertices, comm), wanted, partitioner, comm, dict(options))
     if reverse:
         with comm.agreed():
             if graph.undirected:
@@ -278,14 +348,21 @@ def read_graph(
         graph = graph.reverse()
     if largest_component:
         graph = graph.largest_component()
-        vertices = counted(graph.num_vertices, "vertex")
-        monitor.note(f"The largest component: {vertices}, {counted(graph.num_edges, 'edge')}")
+        kept = counted(graph.num_vertices, "vertex")
+        monitor.note(f"The largest component: {kept}, {counted(graph.num_edges, 'edge')}")
     return graph
+
+
+def _from_files(locations: Locations, options: Keywords) -> Graph:
+    """`read_graph` would take a list of names for the paths of files."""
+    if not is_table(vertices := options.get("vertices", "")) and not isinstance(vertices, str | PathLike):
+        options["vertices"] = {"vertex": vertices}
+    return library_call(read_graph)(locations, **options)
 
 
 def _read(
     graphs: Locations | Query,
-    vertices: Locations,
+    vertices: Locations | Frame,
     attributes: list[str] | None,
     partitioner: str | Partitioner,
     comm: Comm,
@@ -301,10 +378,7 @@ def _read(
         elif store := find_store(graphs, comm):
             return Graph(*open_store(store, vertices, attributes, reading, cleaning, weighted, partitioner, budget))
         tables = VertexTables.of(vertices, attributes or (), reading, budget)
-        batches: Iterable[Batch] = read_edges(graphs, reading, comm, report)
-        if vertices:
-            known = KnownIds(report=report)
-            batches = chain(known.watching(batches), tables.batches(known))
+        batches = tables.after(read_edges(graphs, reading, comm, report), report)
         graph = Graph(*load_batches(batches, report, cleaning, weighted, partitioner, budget))
         graph.attributes = tables.attributes(graph.partition)
         return graph

@@ -145,6 +145,13 @@ def items_of(given: Iterable[object] | str) -> list[str]:
     return list(map(str, given))
 
 
+def names_in(given: Name | Iterable[Name] | None) -> list[Name]:
+    """Return as a list what may be one name, several or none."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
+
+
 def check_sources(search: str, keywords: Keywords) -> None:
     if keywords["source"] is None and keywords["sources"] is None:
         raise InputError(f"{search} needs --source ID, or --sources FILE")

@@ -16,6 +16,7 @@ from bulkstep.api.results.program_tables import EmittedTable
 from bulkstep.api.results.vertex_rows import VertexRows
 from bulkstep.api.rows.filters import places_in_runs, rows_passing
 from bulkstep.api.table import Table
+from bulkstep.api.workers.handles import TableHandle
 from bulkstep.bsp.supersteps import Cost
 from bulkstep.defaults import Best
 from bulkstep.errors import InputError
@@ -30,6 +31,10 @@ class Result(Table):
     """A row for each vertex, in id order; or rows in an order of their own, such as the vertices along a path.
 
     Under mpirun, every rank must make each call.
+
+    >>> result = bulkstep.degree(bulkstep.Graph.from_edges(["a", "a", "b"], ["b", "c", "c"]))
+    >>> result["out_degree"].tolist(), result.filter("in_degree > 0").to_dict("in_degree")
+    ([2, 1, 0], {'b': 1, 'c': 2})
     """
 
     _fields_for_users = ("comm", "emitted", "estimates", "graph", "summary")
@@ -74,10 +79,11 @@ class Result(Table):
     def join(self, other: object, on: str | None = None, *, encoding: str | None = None) -> "Result":
         """Put another table's columns beside this result's. They are empty where that table lacks the vertex.
 
-        `other` is a result of any graph, a frame, or a path. `on` names its column of ids, where that is not evident.
+        `other` is any table, such as a path or a result. `on` names its column of ids, where that is not evident.
         A column whose name is taken gets `_2` after it.
         """
         inexact = other.estimates if isinstance(other, Table) else {}
+        other = other.to_arrow() if isinstance(other, TableHandle) else other
         if isinstance(other, Result) and other._attribute_names == self._attribute_names:
             other = without_attributes(other)
         with monitor.phase("load"):

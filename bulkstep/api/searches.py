@@ -9,10 +9,10 @@ import numpy as np
 
 from bulkstep import monitor
 from bulkstep.api.graph import Graph
-from bulkstep.api.inputs.table_sources import is_location
-from bulkstep.api.parameters import Name, RunKeywords
+from bulkstep.api.parameters import Name, RunKeywords, names_in
 from bulkstep.api.result import Result, only_rows_of
 from bulkstep.api.results.joins import sources_in
+from bulkstep.api.rows.foreign import is_location
 from bulkstep.api.running import run
 from bulkstep.errors import InputError
 from bulkstep.io.values.names import as_text
@@ -53,13 +53,7 @@ def search(
 
 def _parameters(extent: Extent, graph: Graph) -> dict[str, Any]:
     source, table, column, limit = extent
-    names = (
-        []
-        if source is None
-        else list(source)
-        if isinstance(source, Iterable) and not isinstance(source, str)
-        else [source]
-    )
+    names = names_in(source)
     with graph.comm.agreed():
         if not names and table is None:
             raise InputError("a search needs at least one source")

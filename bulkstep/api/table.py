@@ -86,6 +86,15 @@ class Table(Distributed, Exports):
             return self.head(count)
         return best_rows(self.local(), [self._sort_key(by)], count, self.comm)
 
+    def select(self, *columns: str) -> "Table":
+        """Keep these columns, in this order. The rows stay spread over the ranks."""
+        with self.comm.agreed():
+            for name in columns or [None]:
+                if not isinstance(name, str) or name not in self.columns:
+                    raise InputError(f"the table has no column {name!r}, only {', '.join(self.columns)}")
+        estimates = {name: kind for name, kind in self.estimates.items() if name in columns}
+        return Table(self.local().select(list(columns)), self.comm, self._known_best, self._budget, estimates)
+
     def sort(self, by: str) -> "Table":
         """Return the same rows, best first and still spread over the ranks. Ties keep their order."""
         rows = self.local()

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from bulkstep import monitor
-from bulkstep.commands.display import show_estimates, show_summary, show_table
+from bulkstep.api.rows.text import aligned
+from bulkstep.commands.display import show_estimates, show_summary
 from bulkstep.commands.options import OutputOptions, RunOptions
 from bulkstep.commands.safeguards import refuse_checkpoints_inside, refuse_to_overwrite
 from bulkstep.defaults import SHOWN_ROWS
@@ -130,7 +131,7 @@ def _show(delivery: Delivery, writing: OutputOptions) -> None:
     if result.comm.rank == 0:
         show_summary({"vertices": result.graph.num_vertices, "edges": result.graph.num_edges} | result.summary)
         print()
-        show_table(best)
+        print(aligned(best))
         show_estimates(result.estimates)
         if is_ordered and writing.top is None and rows.num_rows > usual:
             print(f"... and {counted(rows.num_rows - usual, 'more row')}; -o writes them all")

@@ -47,9 +47,11 @@ def batches_of_table(table: pa.Table, layout: FileLayout, options: ReadOptions, 
     return [on_sides(batch) if layout.declared.bipartite else batch for batch in parsed.batches]
 
 
-def vertex_ids(rows: pa.Table, options: ReadOptions, known: KnownIds, source: str, comm: Comm) -> VertexIds:
+def vertex_ids(
+    rows: pa.Table, options: ReadOptions, known: KnownIds, source: str, comm: Comm, option: str
+) -> VertexIds:
     """Find and make the ids of a table about a graph's vertices, as for a file. This is collective."""
-    request = Request(options, "table", id_option="on=")
+    request = Request(options, "table", id_option=option)
     with comm.agreed():
         columns = table_layout("table", "table", Preview.of_typed(rows.schema, rows.column), request).columns
 

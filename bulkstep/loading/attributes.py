@@ -1,7 +1,8 @@
 """The `--vertices` tables: their ids join the graph, and the columns that the user asked for stay beside them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ from bulkstep import monitor
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
-from bulkstep.io.batches import Vertices
+from bulkstep.io.batches import Batch, Names, ReadReport, Vertices
 from bulkstep.io.detection.headings import headed, is_position
 from bulkstep.io.detection.known_ids import KnownIds
 from bulkstep.io.files.paths import Locations
@@ -19,10 +20,16 @@ from bulkstep.io.reading import read_vertices
 from bulkstep.io.table_files import TableFiles
 from bulkstep.io.vertex_files import vertex_tables
 from bulkstep.memory.budget import Budget
-from bulkstep.tables.named_rows import stacked
+from bulkstep.tables.named_rows import NamedRows, named_frame, stacked
 from bulkstep.tables.spooled_rows import SpooledRows, at_homes
 
 ALL = ["all"]
+
+
+class Frame(NamedTuple):
+    """A table of vertices that is in memory."""
+
+    rows: pa.Table  # this rank's
 
 
 def choose_attributes(columns: Sequence[str], wanted: Sequence[str], ids: Sequence[str] = ()) -> dict[str, str]:
@@ -43,14 +50,17 @@ def refuse_unknown_attributes(wanted: Sequence[str], columns: Sequence[str], fou
 class VertexTables:
     """Each file is read once, so that it may be a pipe. Every method is collective."""
 
-    locations: Locations
+    locations: Locations | Frame
     wanted: Sequence[str]  # the attributes
     options: ReadOptions
     budget: Budget
     _read: list[SpooledRows] = field(default_factory=list)
+    _of_frame: NamedRows | None = None
 
     @classmethod
-    def of(cls, locations: Locations, wanted: Sequence[str], options: ReadOptions, budget: Budget) -> "VertexTables":
+    def of(
+        cls, locations: Locations | Frame, wanted: Sequence[str], options: ReadOptions, budget: Budget
+    ) -> "VertexTables":
         with budget.comm.agreed():
             if wanted and not locations:
                 raise InputError(
@@ -63,7 +73,19 @@ class VertexTables:
     def comm(self) -> Comm:
         return self.budget.comm
 
+    def after(self, edges: Iterable[Batch], report: ReadReport) -> Iterator[Batch]:
+        """Yield the graph's own batches, by whose ids the tables' are recognised, and then the tables'."""
+        if not self.locations:
+            yield from edges
+            return
+        known = KnownIds(report=report)
+        yield from known.watching(edges)
+        yield from self.batches(known)
+
     def batches(self, known: KnownIds) -> Iterator[Vertices]:
+        if isinstance(self.locations, Frame):
+            yield from self._in_memory(self.locations.rows, known)
+            return
         if not self.wanted:
             yield from read_vertices(self.locations, self.options, self.comm, known)
             return
@@ -81,16 +103,30 @@ class VertexTables:
 
     def attributes(self, partition: Partition) -> pa.Table | None:
         """Return a row for each vertex that this rank is home to, once the batches have been drained."""
-        if not self._read:
+        if not self._read and not self._of_frame:
             return None
         monitor.progress("Joining attributes")
-        table = stacked([rows.drain(partition) for rows in self._read], self.comm)
-        self._read = []
+        table = self._of_frame or stacked([rows.drain(partition) for rows in self._read], self.comm)
+        self._read, self._of_frame = [], None
         return at_homes(table, partition)[0]
 
     @property
     def _headings(self) -> list[str]:
         return [] if list(self.wanted) == ALL else [given for given in self.wanted if not is_position(given)]
+
+    def _in_memory(self, rows: pa.Table, known: KnownIds) -> Iterator[Vertices]:
+        source = "the table of vertices"
+        table = named_frame(rows, self.options.for_other_tables(), known, source, self.comm, "--vertex-column")
+        others = table.rows.column_names
+        chosen = choose_attributes(others if list(self.wanted) == ALL else rows.column_names, self.wanted)
+        with self.comm.agreed():
+            refuse_unknown_attributes(
+                self.wanted, others, [given for given in chosen if chosen[given] in others], source
+            )
+        if chosen:
+            self._of_frame = table._replace(rows=table.rows.select(list(dict.fromkeys(chosen.values()))))
+        if len(table.names):
+            yield _for_loading(table.names)
 
     def _keeping(self, table: TableFiles, headings: list[str]) -> Iterator[Vertices]:
         if not headings:
@@ -99,5 +135,9 @@ class VertexTables:
         self._read.append(kept := SpooledRows(table, headings, self.budget))
         for batch in table.vertices(headings):
             kept.add(batch)
-            # Loading overwrites the integers that it is given.
-            yield Vertices(batch.names.copy() if isinstance(batch.names, np.ndarray) else batch.names)
+            yield _for_loading(batch.names)
+
+
+def _for_loading(names: Names) -> Vertices:
+    """Loading overwrites the integers that it is given."""
+    return Vertices(names.copy() if isinstance(names, np.ndarray) else names)

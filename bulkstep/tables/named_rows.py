@@ -1,6 +1,7 @@
-"""A table about vertices, as it comes from files: rows on any rank, each with its vertex's name."""
+"""A table about vertices, as it comes from files or a frame: rows on any rank, each with its vertex's name."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,10 @@ import pyarrow as pa
 from bulkstep.buffers.arrays import compute, lengths, to_arrow
 from bulkstep.comm.group import Comm
 from bulkstep.io.batches import Names, Vertices
+from bulkstep.io.detection.headings import names_index
+from bulkstep.io.detection.known_ids import KnownIds
+from bulkstep.io.frames import vertex_ids
+from bulkstep.io.options import ReadOptions
 from bulkstep.io.table_files import TableFiles, common_field
 from bulkstep.io.values.names import as_text
 from bulkstep.tables.column_types import movable
@@ -27,6 +32,17 @@ class NamedRows(NamedTuple):
 def read_named_rows(table: TableFiles, headings: Sequence[str], id: str | None = None) -> NamedRows:
     """Read some columns of an open table, collectively. `id` names the column of the ids, if it is not the usual."""
     return gathered(list(table.vertices(headings, id)), table, headings)
+
+
+def named_frame(
+    rows: pa.Table, options: ReadOptions, known: KnownIds, source: str, comm: Comm, option: str
+) -> NamedRows:
+    """Collective. Find the ids in this rank's rows of a frame. `option` is what messages call their column."""
+    if options.vertex_column is None and "vertex" in rows.column_names:  # That is a result's.
+        options = replace(options, vertex_column="vertex")
+    names, has_id, ids = vertex_ids(rows, options, known, source, comm, option)
+    others = rows.select([n for n, name in enumerate(rows.column_names) if n not in ids and not names_index(name)])
+    return NamedRows(names, others if has_id.all() else others.filter(has_id), source)
 
 
 def gathered(batches: Sequence[Vertices], table: TableFiles, headings: Sequence[str]) -> NamedRows:

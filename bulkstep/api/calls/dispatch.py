@@ -52,13 +52,13 @@ def checked_call(function: Callable[Signature, Value]) -> Callable[Signature, Va
 def call_where_the_data_is(
     function: Callable[..., Value], arguments: tuple[object, ...], keywords: dict[str, object], worker_count: int
 ) -> Value:
-    """The first graph or table among the arguments decides. Without one, `worker_count` does, and 0 means here."""
-    home = next(_distributed_among(*arguments, *keywords.values()), None)
+    """A `worker_count` above 0 decides, and otherwise the first graph or table among the arguments does."""
+    home = None if worker_count else next(_distributed_among(*arguments, *keywords.values()), None)
     if isinstance(home, Handle):
         return home._call(function, *arguments, **keywords)
     if home is None and keywords.get("comm") is None and (idle_nodes := launch.idle_nodes()):
         warnings.warn(idle_nodes, stacklevel=4)
-    if home is None and worker_count:
+    if worker_count:
         from bulkstep.api.workers.driver import workers_of_size
 
         return workers_of_size(worker_count).call(function, arguments, keywords)

@@ -7,6 +7,7 @@ import numpy as np
 
 from bulkstep.api.distributed import Distributed
 from bulkstep.api.rows.exports import Exports
+from bulkstep.api.rows.foreign import is_table
 from bulkstep.errors import InputError
 
 # Each kind of thing that can become a graph, and the call that makes one of it.
@@ -27,7 +28,7 @@ def check_kinds(call: str, arguments: Mapping[str, object]) -> None:
     elif call == "from_scipy":
         _require(call, "a sparse matrix", arguments.get("matrix"), unless="an array")
     elif call == "from_table":
-        _require(call, "a table", arguments.get("table"))
+        _require(call, "a table", arguments.get("table"), unless="a path")
     elif call == "read_graph":
         _require(call, "a path", arguments.get("graphs"))
         _check_vertex_files(arguments.get("vertices", ()))
@@ -48,10 +49,10 @@ def _require(call: str, wanted: str, value: object, unless: str = "") -> None:
 
 
 def _check_vertex_files(vertices: object) -> None:
-    if vertices is not None and _kind_of(vertices) != "a path":
+    if vertices is not None and _kind_of(vertices) not in ("a path", "a table", "a result"):
         raise InputError(
-            f"read_graph's vertices are the paths of files that list them, not {_kind_of(vertices)}. "
-            "For names in memory, use bulkstep.Graph.from_edges(sources, targets, vertices=names)"
+            f"read_graph's vertices are a table, or the paths of files that list them, not {_kind_of(vertices)}. "
+            'For a list of names, say vertices={"vertex": names}'
         )
 
 
@@ -70,8 +71,7 @@ def _kind_of(value: object) -> str:
         return "a sparse matrix"
     if isinstance(value, np.ndarray):
         return "an array"
-    marks_of_tables = ("__arrow_c_stream__", "__arrow_c_array__", "iloc", "collect_batches", "to_batches", "to_reader")
-    if isinstance(value, Mapping) or any(hasattr(type(value), mark) for mark in marks_of_tables):
+    if is_table(value):
         return "a table"
     if isinstance(value, Iterator):  # as `Path.glob` gives
         return "a path"

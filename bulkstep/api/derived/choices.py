@@ -1,7 +1,8 @@
 """What `Graph.subgraph` makes of its arguments: a flag for each vertex, and one for each edge."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
+from os import PathLike
 from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
@@ -9,8 +10,8 @@ import pyarrow as pa
 
 from bulkstep.api.inputs.table_sources import named_rows, own_rows
 from bulkstep.api.results.edge_tables import EdgeTable, edge_table, match_edges, own_values
-from bulkstep.api.table import Table
-from bulkstep.buffers.arrays import compute, to_arrow, to_numpy
+from bulkstep.api.rows.foreign import is_table
+from bulkstep.buffers.arrays import compute, is_text, to_arrow, to_numpy
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.distinct import encode
@@ -40,7 +41,7 @@ def vertex_flags(partition: Partition, vertices: object, column: "Condition | No
 def edge_flags(partition: Partition, edges: object) -> np.ndarray:
     """Tell whether each of this rank's edges is kept."""
     comm = partition.comm
-    if isinstance(edges, str) or _is_expression(edges):
+    if (isinstance(edges, str) and not _names_a_file(edges, partition)) or _is_expression(edges):
         if (values := own_values(partition)).num_columns:
             with suppress(InputError):  # It may name `source` or `target`, which only the whole table has.
                 return _flags(values, edges, comm)
@@ -74,6 +75,9 @@ def _flags(rows: pa.Table, column: "Condition | None", comm: Comm) -> np.ndarray
             flags[to_numpy(plain_array(passed["(row)"]))] = True
             return flags
         cells = column_of(rows, column)
+        if is_text(cells.type):  # as a file of text gives every column
+            with suppress(pa.ArrowInvalid):
+                cells = cells.cast(pa.bool_())
         if len(given := cells.drop_null()):
             is_number = pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type)
             if not is_number or not np.isin(to_numpy(given), (0, 1)).all():
@@ -108,15 +112,21 @@ def _listed_edges(pairs: Collection[Any], comm: Comm) -> pa.Table:
 
 def _is_list(value: object, comm: Comm) -> TypeGuard[Collection[object]]:
     with comm.agreed():
-        if isinstance(value, str) or not (
-            _is_table(value) or isinstance(value, Collection | pa.Array | pa.ChunkedArray)
+        if not (
+            _is_table(value) or isinstance(value, Collection | pa.Array | pa.ChunkedArray) or hasattr(value, "dtype")
         ):
             raise InputError(f"subgraph takes a table or a list, not {value!r}")
     return not _is_table(value)
 
 
+def _names_a_file(word: str, partition: Partition) -> bool:
+    """Tell whether the word that chooses edges is a path, and no column of theirs."""
+    return word not in partition.edge_column_types and ("." in word or "/" in word)
+
+
 def _is_table(value: object) -> bool:
-    return isinstance(value, Table | Mapping) or hasattr(value, "columns")
+    """A list of strings holds names, and is no list of paths."""
+    return is_table(value) or isinstance(value, str | PathLike)
 
 
 def _is_expression(value: object) -> bool:

@@ -1,15 +1,22 @@
-"""Choosing vertices by what they are joined to. Each choice is a flag for every vertex that this rank is home to."""
+"""Choosing vertices by what they are joined to. A choice is a flag for each vertex that this rank is home to."""
+
+from typing import get_args
 
 import numpy as np
+import pyarrow as pa
 
 from bulkstep import monitor
 from bulkstep.api.execution import execute
+from bulkstep.api.parameters import Name, Rule
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.partition import Direction, Partition
 from bulkstep.graph.routes import Routes
 from bulkstep.graph.rows import slot_batches
+from bulkstep.tables.moving import everywhere
 from bulkstep.vertex_programs.components import HookAndJump
 from bulkstep.vertex_programs.strong_components import StrongComponents
+
+_DIRECTION = Rule(get_args(Direction).__contains__, '"out", "in" or "both"')
 
 
 def in_largest_component(partition: Partition, strong: bool) -> np.ndarray:
@@ -29,14 +36,24 @@ def within_hops(partition: Partition, ids: np.ndarray, hops: int, direction: Dir
     """Collective. It takes no vertex program, so that a first look at a graph need not wait for the compiler."""
     is_reached = is_new = np.isin(partition.placement.ids, ids)
     while hops > 0 and partition.comm.any(is_new.any()):
-        is_new = next_to(partition, is_new, direction) & ~is_reached
+        is_new = _next_to(partition, is_new, direction) & ~is_reached
         is_reached = is_reached | is_new
         hops -= 1
     return partition.placement.to_homes(is_reached)
 
 
-def next_to(partition: Partition, is_chosen: np.ndarray, direction: Direction) -> np.ndarray:
+def neighbors_of(partition: Partition, vertex: int, direction: Direction) -> list[Name]:
+    """Collective. Return their names on every rank."""
+    placement = partition.placement
+    ids = placement.ids[_next_to(partition, placement.ids == vertex, direction)]
+    names = pa.Table.from_arrays([placement.directory.names_of(ids)], ["name"])
+    return sorted(everywhere(names, partition.comm).column(0).to_pylist())
+
+
+def _next_to(partition: Partition, is_chosen: np.ndarray, direction: Direction) -> np.ndarray:
     """Collective. Tell which own slots an edge leads to from a vertex that is chosen, by slot, on any rank."""
+    with partition.comm.agreed():
+        _DIRECTION.check("direction", direction or "")
     if not partition.has_adjacency(direction):
         partition.make_room_for_all_edges("following edges backwards", 3 * partition.size.edge_bytes)
     adjacency = partition.adjacency(direction)

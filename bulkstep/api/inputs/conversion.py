@@ -1,12 +1,13 @@
 """Other libraries' graphs and tables as columns of edges. None of those libraries is imported."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence, Sized
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
+from bulkstep.api.rows.foreign import whole
 from bulkstep.errors import InputError
 from bulkstep.graph.rows import BATCH_EDGES
 from bulkstep.io.batches import Batch, Edges, Names, Vertices
@@ -26,17 +27,6 @@ class SparseMatrix(Protocol):
     def ndim(self) -> int: ...
 
     def tocoo(self, copy: bool) -> "scipy.sparse.coo_array": ...
-
-
-def arrow_table(table: Any, with_index: bool = False) -> pa.Table:
-    """`with_index` makes a column of pandas' index, unless that is an unnamed range."""
-    try:
-        if not hasattr(table, "iloc"):
-            return pa.table(table)
-        with_index = with_index and (table.index.name is not None or type(table.index).__name__ != "RangeIndex")
-        return pa.Table.from_pandas(table, preserve_index=with_index)
-    except (pa.ArrowException, TypeError, ValueError) as error:
-        raise InputError(f"that is not a table with one type in each column: {error}") from None
 
 
 def matrix_batches(matrix: SparseMatrix, weighted: bool) -> Iterator[Batch]:
@@ -70,7 +60,7 @@ def networkx_batches(graph: "networkx.Graph", weight: str | None) -> Iterator[Ba
 def column_batches(
     sources: Column, targets: Column, weights: ArrayLike | None, columns: object = None
 ) -> Iterator[Batch]:
-    records = None if columns is None else arrow_table(columns)
+    records = None if columns is None else whole(columns)
     records = records if records is not None and records.num_columns else None
     edges = Edges(_names(sources), _names(targets), _numbers(weights), records)
     if len({len(column) for column in edges if column is not None}) > 1:

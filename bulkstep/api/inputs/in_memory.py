@@ -1,7 +1,9 @@
 """Loading edges that the user holds in memory, or streams, on whichever ranks are to have the graph."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice, takewhile
+from os import PathLike
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -10,7 +12,10 @@ import pyarrow as pa
 from bulkstep import monitor
 from bulkstep.api.calls.dispatch import call_where_the_data_is, count_workers
 from bulkstep.api.inputs.conversion import refuse_bad_weights, vertex_batches
-from bulkstep.api.parameters import Keywords
+from bulkstep.api.inputs.table_sources import vertex_table
+from bulkstep.api.parameters import Keywords, items_of
+from bulkstep.api.rows.foreign import is_table
+from bulkstep.api.workers.handles import TableHandle
 from bulkstep.api.workers.messages import Streamed
 from bulkstep.buffers.arrays import to_arrow
 from bulkstep.comm.group import Comm
@@ -19,11 +24,13 @@ from bulkstep.defaults import PARTITIONER
 from bulkstep.errors import InputError
 from bulkstep.io.batches import Batch, Edges, ReadReport, Vertices
 from bulkstep.io.files.paths import Location
+from bulkstep.io.options import ReadOptions
+from bulkstep.loading.attributes import VertexTables
 from bulkstep.loading.load import checked_cleaning, load_batches
 from bulkstep.memory.budget import Budget
 from bulkstep.partitioners import Partitioner
 
-Loaded = TypeVar("Loaded")  # Graph, which imports this module, or a subclass
+Loaded = TypeVar("Loaded")  # Graph, or a subclass
 
 _EDGE_COLUMN = "column "  # starts the name of a user's column in a batch that is on its way to another rank
 
@@ -34,7 +41,6 @@ class Shape(NamedTuple):
     has_weights: bool
     weighted: bool  # If there are weights, they count, and do not only serve a threshold.
     bipartite: bool = False
-    undirected: bool = False  # The table says so.
 
 
 def load_from_memory(
@@ -52,10 +58,18 @@ def load_from_memory(
     # A query may read one of our own tables as it starts, which takes every rank, and workers that are not yet busy.
     with monitor.phase("load"), communicator(options.get("comm")).agreed():
         first = list(islice(batches, 1))
-    if declared:
-        shape = shape._replace(bipartite=declared.bipartite, undirected=declared.undirected)
-    batches = chain(first, batches, vertex_batches(options.pop("vertices", ())))
-    arguments = (kind, Streamed(batches) if worker_count else batches, shape)
+    vertices = options.get("vertices", ())
+    if isinstance(vertices, TableHandle):  # Its workers may not be those that are to have this graph.
+        options["vertices"] = vertices.to_arrow()
+    elif not is_table(vertices) and not isinstance(vertices, str | PathLike):
+        batches = chain(batches, vertex_batches(options.pop("vertices", ())))
+    batches = chain(first, batches)
+    arguments = (
+        kind,
+        Streamed(batches) if worker_count else batches,
+        shape,
+        declared or ReadReport(bipartite=shape.bipartite),
+    )
     return call_where_the_data_is(_load, arguments, options, worker_count)
 
 
@@ -67,7 +81,11 @@ def _load(
     kind: Callable[..., Loaded],
     batches: Iterable[Batch],
     shape: Shape,
+    declared: ReadReport,
     *,
+    vertices: object = (),
+    vertex_column: str | None = None,
+    attributes: Sequence[str] | str | None = None,
     negative_weights: bool = False,
     sharded: bool = False,
     partitioner: str | Partitioner = PARTITIONER,
@@ -81,7 +99,12 @@ def _load(
     budget = Budget(comm, memory, scratch)
     has_weights = comm.any(shape.has_weights)
     may_be_negative = negative_weights or negatives_cannot_count(cleaning.min_weight, shape.weighted)
-    report = ReadReport(bipartite=shape.bipartite, undirected=comm.any(shape.undirected))
+    report = replace(declared, undirected=comm.any(declared.undirected))
+    listing = ReadOptions(vertex_column=vertex_column)
+    tables = VertexTables.of(vertex_table(vertices, comm, sharded), items_of(attributes or ()), listing, budget)
+    with comm.agreed():
+        if vertex_column is not None and not tables.locations:
+            raise InputError("--vertex-column is only for a table of --vertices")
 
     def checked() -> Iterator[Batch]:
         for batch in batches:
@@ -103,7 +126,11 @@ def _load(
 
     with monitor.phase("load"):
         monitor.progress("Reading")
-        return kind(*load_batches(own(), report, cleaning, has_weights and shape.weighted, partitioner, budget))
+        weighted = has_weights and shape.weighted
+        partition, cleaning, report = load_batches(
+            tables.after(own(), report), report, cleaning, weighted, partitioner, budget
+        )
+        return kind(partition, cleaning, report, tables.attributes(partition))
 
 
 def _shared_out(batches: Iterator[Batch], comm: Comm) -> Iterator[Batch]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from bulkstep.api.calls.dispatch import Ranks
-from bulkstep.api.inputs.conversion import Column
 from bulkstep.defaults import Duplicates, Mirror, SelfLoops
 from bulkstep.io.files.paths import Location
 from bulkstep.io.options import Format
@@ -57,7 +56,9 @@ class ReadKeywords(TableKeywords, LoadKeywords, total=False):
 class MemoryKeywords(LoadKeywords, total=False):
     """The keywords of every `Graph.from_*`."""
 
-    vertices: Column  # more names, which need no edge
+    vertices: object  # more names, which need no edge, or a table of them
+    vertex_column: str | None
+    attributes: Sequence[str] | str | None  # columns of that table
     sharded: bool  # Under mpirun, each rank gives a part of its own, and not the whole graph.
     partitioner: str | Partitioner
     comm: object  # an mpi4py communicator

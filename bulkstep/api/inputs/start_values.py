@@ -8,8 +8,9 @@ from typing import NamedTuple, get_origin
 import numpy as np
 import pyarrow as pa
 
-from bulkstep.api.inputs.table_sources import is_location, named_rows, own_rows
+from bulkstep.api.inputs.table_sources import named_rows, own_rows
 from bulkstep.api.nested_ids import ids_inside, with_ids_replaced
+from bulkstep.api.rows.foreign import is_location
 from bulkstep.api.table import Table
 from bulkstep.bsp.worker import Worker
 from bulkstep.buffers.arrays import compute, to_numpy

@@ -14,8 +14,9 @@ import pyarrow as pa
 
 from bulkstep import monitor
 from bulkstep.api.graph import Graph
-from bulkstep.api.inputs.table_sources import is_location, own_rows
+from bulkstep.api.inputs.table_sources import own_rows
 from bulkstep.api.lasting.grouped import NONE, Grouped
+from bulkstep.api.rows.foreign import is_location
 from bulkstep.buffers.arrays import to_numpy
 from bulkstep.buffers.batching import in_batches
 from bulkstep.comm.group import Comm

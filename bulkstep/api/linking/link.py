@@ -15,12 +15,13 @@ from bulkstep.api.catalog import Keywords
 from bulkstep.api.clusters import cluster_table
 from bulkstep.api.graph import Graph
 from bulkstep.api.inputs.keywords import TableKeywords
-from bulkstep.api.inputs.table_sources import is_location, own_rows
+from bulkstep.api.inputs.table_sources import own_rows
 from bulkstep.api.lasting.clusterings import lasting_components
 from bulkstep.api.linking.edges import NAMED_VALUES, Sharing, add_links
 from bulkstep.api.linking.matching import Parts
 from bulkstep.api.parameters import MAX_SHARED, RunKeywords, items_of, take_run_keywords
 from bulkstep.api.result import Result
+from bulkstep.api.rows.foreign import is_location
 from bulkstep.api.rows.queries import within
 from bulkstep.comm.group import Comm
 from bulkstep.comm.world import communicator

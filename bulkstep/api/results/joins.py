@@ -3,32 +3,38 @@
 import pyarrow as pa
 
 from bulkstep import monitor
-from bulkstep.api.inputs.conversion import arrow_table
-from bulkstep.api.inputs.table_sources import is_location, own_rows
+from bulkstep.api.inputs.table_sources import own_rows
+from bulkstep.api.rows.foreign import is_location, with_index
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
 from bulkstep.io.batches import Names, ReadReport
-from bulkstep.io.detection.headings import names_index
 from bulkstep.io.files.paths import Locations
-from bulkstep.io.frames import vertex_ids
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.values.ids import for_looking_up
 from bulkstep.io.vertex_files import KnownIds, open_vertices
-from bulkstep.tables.named_rows import NamedRows, joined_end_to_end, source_of
+from bulkstep.tables.named_rows import NamedRows, joined_end_to_end, named_frame, source_of
 from bulkstep.tables.spooled_rows import at_homes, read_joined
 
 
 def columns_at_homes(
-    other: object, on: str | None, encoding: str | None, partition: Partition, report: ReadReport, side: int | None
+    other: object,
+    on: str | None,
+    encoding: str | None,
+    partition: Partition,
+    report: ReadReport,
+    side: int | None = None,
+    option: str = "--join-column",
 ) -> pa.Table:
-    """Return a row for each vertex at home here, from files, a frame or a Table. `on` is its column of ids."""
+    """Return a row for each vertex at home here, from files, a frame or a Table. `on` is its column of ids,
+    which messages call `option`.
+    """
     comm = partition.comm
     known = KnownIds(partition.placement.directory.names, report=report, side=side)
     if is_location(other):
-        table = _read_files(other, for_looking_up(encoding, on), known, partition)
+        table = _read_files(other, for_looking_up(encoding, on), known, partition, option)
     else:
-        table = _read_frame(other, on, known, comm, "the joined table")
+        table = _read_frame(other, on, known, comm, "the joined table", option)
         _refuse_only_ids(table.rows.column_names, table.source, comm)
     columns, is_listed = at_homes(table, partition)
     if is_location(other):
@@ -41,16 +47,18 @@ def sources_in(table: object, column: str | None, partition: Partition, report: 
     """Return this rank's share of the ids that files, a frame or a Table list, and what a message calls that."""
     known, comm = KnownIds(partition.placement.directory.names, report=report), partition.comm
     if not is_location(table):
-        return _read_frame(table, column, known, comm, "the table").names, "the table"
+        return _read_frame(table, column, known, comm, "the table", "--source-column").names, "the table"
     with open_vertices(
         table, for_looking_up(None, column), comm, known, (), "--source-column", reports_unknown_ids=True
     ) as files:
         return joined_end_to_end([batch.names for batch in files.vertices()]), source_of(files)
 
 
-def _read_files(locations: Locations, options: ReadOptions, known: KnownIds, partition: Partition) -> NamedRows:
+def _read_files(
+    locations: Locations, options: ReadOptions, known: KnownIds, partition: Partition, option: str
+) -> NamedRows:
     monitor.progress("Joining")
-    with open_vertices(locations, options, partition.comm, known, option="--join-column") as table:
+    with open_vertices(locations, options, partition.comm, known, option=option) as table:
         ids = table.id_headings
         headings = [name for name in table.schema.names if name not in ids]
         _refuse_only_ids(headings, source_of(table), partition.comm)
@@ -60,15 +68,10 @@ def _read_files(locations: Locations, options: ReadOptions, known: KnownIds, par
     return named
 
 
-def _read_frame(frame: object, on: str | None, known: KnownIds, comm: Comm, source: str) -> NamedRows:
-    if hasattr(frame, "iloc"):
-        with comm.agreed():
-            frame = arrow_table(frame, with_index=True)
-    rows = own_rows(frame, comm)
-    on = on or ("vertex" if "vertex" in rows.column_names else None)  # That is a result's.
-    names, has_id, ids = vertex_ids(rows, for_looking_up(vertex_column=on), known, source, comm)
-    others = rows.select([n for n, name in enumerate(rows.column_names) if n not in ids and not names_index(name)])
-    return NamedRows(names, others if has_id.all() else others.filter(has_id), source)
+def _read_frame(frame: object, on: str | None, known: KnownIds, comm: Comm, source: str, option: str) -> NamedRows:
+    with comm.agreed():
+        frame = with_index(frame, if_unnamed=True)
+    return named_frame(own_rows(frame, comm), for_looking_up(vertex_column=on), known, source, comm, option)
 
 
 def _refuse_only_ids(others: list[str], source: str, comm: Comm) -> None:

@@ -15,9 +15,10 @@ from typing import Any, NoReturn
 
 from bulkstep.api.distributed import Distributed
 from bulkstep.api.rows.exports import Exports
+from bulkstep.api.rows.foreign import is_frame, is_table, whole
 from bulkstep.api.workers import pickling
 from bulkstep.api.workers.conversation import Conversation
-from bulkstep.api.workers.handles import Handle, handle_for
+from bulkstep.api.workers.handles import CLOSED, Handle, handle_for
 from bulkstep.api.workers.messages import Call, Invocation, Kept, Kind, Streamed, encoded, send
 from bulkstep.comm import launch
 from bulkstep.comm.local_job import LocalJob
@@ -25,7 +26,6 @@ from bulkstep.comm.relaunch import lendable
 from bulkstep.errors import InputError, LaunchError
 
 _GRACE_SECONDS = 3  # for the workers to end by themselves
-_CLOSED = "the graph has been closed"
 _AGAIN = "Read the graph again"
 
 _running: "weakref.WeakValueDictionary[int, Workers]" = weakref.WeakValueDictionary()  # by their number of ranks
@@ -64,16 +64,14 @@ class Workers:
         function: Callable[..., object],
         arguments: Sequence[object],
         keywords: Mapping[str, object],
-        lineage: frozenset[int] = frozenset(),
         all_answer: bool = False,
     ) -> Any:
-        """Make a call on every rank. Return rank 0's value or, with `all_answer`, a list of every rank's.
-
-        `lineage` holds the keys of all that the value derives from, and with which it is closed.
-        """
+        """Make a call on every rank. Return rank 0's value or, with `all_answer`, a list of every rank's."""
+        # A query may read one of our own tables, so it runs before the workers are busy.
+        arguments, keywords = _sendable(tuple(arguments)), {name: _sendable(each) for name, each in keywords.items()}
         with self._lock:
-            if self._why_ended == _CLOSED:
-                raise InputError(f"{_CLOSED}. {_AGAIN}")
+            if self._why_ended == CLOSED:
+                raise InputError(f"{CLOSED}. {_AGAIN}")
             if self._why_ended:
                 raise LaunchError(f"the workers that held this graph have ended: {self._why_ended}. {_AGAIN}")
             if self._is_busy:
@@ -83,19 +81,16 @@ class Workers:
                 key = next(self._keys)
                 values = self._converse(key, Invocation(function, arguments, keywords), all_answer)
                 if isinstance(kept := values[0], Kept):
-                    new = handle_for(self, kept, lineage | {kept.key})
-                    values[0] = self._handles.setdefault(kept.key, new)
+                    values[0] = self._handles.setdefault(kept.key, handle_for(self, kept))
                 return values if all_answer else values[0]
             finally:
                 self._is_busy = False
                 self._tidy()
 
     def close(self, graph: Handle) -> None:
-        """Drop a graph, and all that was derived from it."""
+        """Drop a graph. On the workers it lasts for as long as one of its results does."""
         with self._lock:
-            for key, handle in list(self._handles.items()):
-                if graph._key in handle._lineage:
-                    del self._handles[key]
+            self._handles.pop(graph._key, None)
             self._tidy()
 
     def holds(self, handle: Handle) -> bool:
@@ -144,8 +139,6 @@ class Workers:
             if isinstance(value, Exports):  # A result that is kept elsewhere travels as a plain table.
                 return value.to_arrow()
             raise InputError(f"{value!r} is not on the same workers as the graph: read both with the same `ranks`")
-        if not self.holds(value):
-            raise InputError(f"{_CLOSED}. {_AGAIN}")
         return value._key
 
     def _changed_variables(self) -> dict[str, str | None]:
@@ -157,7 +150,7 @@ class Workers:
         if self._why_ended:
             return
         if not self._handles and not is_needed:
-            self._why_ended = _CLOSED
+            self._why_ended = CLOSED
             self._shut_down()
         elif dropped := self._kept - set(self._handles):
             self._kept -= dropped
@@ -181,6 +174,14 @@ class Workers:
         self._job.let_go()
         for connection in self._connections:
             connection.close()
+
+
+def _sendable(argument: Any) -> Any:
+    """A stream or a query cannot be pickled, so it is read here."""
+    if type(argument) is tuple:
+        return tuple(map(_sendable, argument))
+    is_stream = is_table(argument) and not is_frame(argument) and not isinstance(argument, Distributed)
+    return whole(argument) if is_stream else argument
 
 
 def _shut_down(job: LocalJob, connections: list[Connection]) -> None:

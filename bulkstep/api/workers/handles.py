@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn, Protocol, Self, TypeVar
 
@@ -12,6 +13,9 @@ from bulkstep.api.progress import showing_progress
 from bulkstep.api.rows.exports import Exports
 from bulkstep.api.workers.messages import Kept
 from bulkstep.comm.group import Comm
+from bulkstep.errors import InputError
+
+CLOSED = "the graph has been closed"
 
 Value = TypeVar("Value")
 
@@ -24,7 +28,6 @@ class Keeper(Protocol):
         function: Callable[..., object],
         arguments: Sequence[object],
         keywords: Mapping[str, object],
-        lineage: frozenset[int] = ...,
         all_answer: bool = ...,
     ) -> Any: ...
 
@@ -36,27 +39,33 @@ class Keeper(Protocol):
 class Handle:
     """It has the public members of the class that it stands for, and passes for an instance of that class."""
 
-    def __init__(self, workers: Keeper, kept: Kept, lineage: frozenset[int]) -> None:
-        self._workers = workers
+    def __init__(self, workers: Keeper, kept: Kept) -> None:
+        self._keeper: Keeper | None = workers  # None once it is closed
         self._key = kept.key
         self._kind: type[Distributed] = kept.kind
-        self._lineage = lineage  # its own key, and those of all that it was derived from
         self.comm = Comm()  # The driver is one process, as a script without workers is.
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         return self._kind
 
+    @property
+    def _workers(self) -> Keeper:
+        if self._keeper is None:
+            raise InputError(f"{CLOSED}. Read the graph again")
+        return self._keeper
+
     def __dir__(self) -> list[str]:
         return self._kind._members_for_users()
 
     def __repr__(self) -> str:
-        return self._call(repr, self) if self._workers.holds(self) else f"<{self._kind.__name__}: closed>"
+        return (
+            self._call(repr, self) if self._keeper and self._keeper.holds(self) else f"<{self._kind.__name__}: closed>"
+        )
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._kind._members_for_users():
-            advice = ". To use it with a graph that is not on them, pass its to_arrow()" * isinstance(self, Exports)
-            raise AttributeError(f"a {self._kind.__name__} on workers has no attribute {name!r}{advice}")
+            raise AttributeError(f"a {self._kind.__name__} on workers has no attribute {name!r}")
         member = getattr(self._kind, name, None)
         if inspect.isfunction(member):
             return functools.wraps(member)(functools.partial(self._call_method, member, self))
@@ -66,7 +75,7 @@ class Handle:
         raise TypeError(f"a {self._kind.__name__} on workers cannot be copied or pickled")
 
     def _call(self, function: Callable[..., Value], /, *arguments: object, **keywords: object) -> Value:
-        return self._workers.call(function, arguments, keywords, self._lineage)
+        return self._workers.call(function, arguments, keywords)
 
     def _call_method(self, method: Callable[..., Value], /, *arguments: object, **keywords: object) -> Value:
         with showing_progress(None):
@@ -75,7 +84,13 @@ class Handle:
 
 class GraphHandle(Handle):
     def close(self) -> None:
-        self._workers.close(self)
+        """A closed graph no longer keeps its workers alive, so they end with the last of its results."""
+        workers, self._keeper = self._keeper, None
+        if workers:
+            workers.close(self)
+
+    def __contains__(self, name: object) -> bool:
+        return self._call(operator.contains, self, name)
 
     def __enter__(self) -> Self:
         return self
@@ -93,5 +108,5 @@ class TableHandle(Handle, Exports):
     local = to_arrow
 
 
-def handle_for(workers: Keeper, kept: Kept, lineage: frozenset[int]) -> Handle:
-    return (TableHandle if issubclass(kept.kind, Exports) else GraphHandle)(workers, kept, lineage)
+def handle_for(workers: Keeper, kept: Kept) -> Handle:
+    return (TableHandle if issubclass(kept.kind, Exports) else GraphHandle)(workers, kept)

@@ -17,7 +17,7 @@ from bulkstep.io.options import ReadOptions
 from bulkstep.io.remote.urls import is_url
 from bulkstep.io.values.names import as_names
 from bulkstep.loading.assembly import plan_assembly
-from bulkstep.loading.attributes import ALL, VertexTables, choose_attributes, refuse_unknown_attributes
+from bulkstep.loading.attributes import ALL, Frame, VertexTables, choose_attributes, refuse_unknown_attributes
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.encoding import LOADING
 from bulkstep.loading.load import announce
@@ -60,7 +60,7 @@ def _store_among(graphs: Locations) -> str | None:
 
 def open_store(
     store: Path,
-    vertices: Locations,
+    vertices: Locations | Frame,
     attributes: Sequence[str] | None,
     reading: ReadOptions,
     asked: Cleaning,
