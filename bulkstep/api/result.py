@@ -153,7 +153,10 @@ def combined(results: Mapping[str, Result]) -> Result:
     """
     graph = next(iter(results.values())).graph
     by_slot: dict[str, np.ndarray] = {}
-    id_columns, history, summary, best, estimates, named_by = [], [], {}, {}, {}, {}
+    best: dict[str, Best] = {}
+    estimates: dict[str, str] = {}
+    named_by: dict[str, Directory] = {}
+    id_columns, history, summary = [], [], {}
     for name, result in results.items():
         with graph.comm.agreed():
             if result.rows is not None:

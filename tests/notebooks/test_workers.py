@@ -55,11 +55,9 @@ def test_a_handle_passes_for_what_it_stands_for(ring):
     assert dir(result) == dir(here) and result._repr_html_() == here._repr_html_()
     assert result.sort("vertex").to_polars().equals(here.to_polars())
     assert bulkstep.plot("degree", [result])._repr_png_() == bulkstep.plot("degree", [here])._repr_png_()
-    assert result.join(here).to_arrow() == here.join(here).to_arrow()
+    assert result.join(here).to_arrow() == here.join(here).to_arrow() == here.join(result).to_arrow()
     for graph, start in ((ring, here), (here.graph, result)):
         assert bulkstep.run(graph, Doubling(), start=start, interpreted=True).top(1)["in_degree"].to_pylist() == [2]
-    with pytest.raises(AttributeError, match=r"pass its to_arrow\(\)"):
-        here.join(result)
 
 
 def test_the_workers_follow_the_drivers_folder_and_variables(ring, tmp_path, monkeypatch, capsys):
@@ -161,12 +159,13 @@ def test_idle_workers_sleep_and_open_no_port(ring):
     assert not [row for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets]
 
 
-def test_closing_a_graph_closes_what_came_of_it_and_no_other(ring):
+def test_a_result_outlives_its_graph_and_is_freed_in_its_turn(ring):
     held_before = set(ring._workers._kept)  # Other tests may still hold graphs on the same workers.
     with Graph.from_edges([1], [2], ranks=2) as graph:
-        graph.subgraph([1]).close()
-        result = bulkstep.degree(graph.subgraph([2]))
-    assert repr(result) == "<Result: closed>" and ring.num_edges == 40
-    with pytest.raises(InputError, match="has been closed"):
-        result.top()
-    assert {ring._key} <= ring._workers._kept <= held_before
+        result = bulkstep.degree(graph)
+    assert repr(graph) == "<Graph: closed>" and result.to_dict() == {1: 0, 2: 1}
+    for call in lambda: bulkstep.degree(graph), lambda: 1 in graph, lambda: ring.subgraph(graph):
+        with pytest.raises(InputError, match="has been closed"):
+            call()
+    del result
+    assert ring.num_edges == 40 and {ring._key} <= ring._workers._kept <= held_before

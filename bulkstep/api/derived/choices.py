@@ -15,9 +15,9 @@ from bulkstep.buffers.arrays import compute, is_text, to_arrow, to_numpy
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.graph.distinct import encode
+from bulkstep.graph.partition import Partition
 from bulkstep.graph.routes import Routes
 from bulkstep.io.values.names import as_names, as_text, plain_array
-from bulkstep.partition import Partition
 from bulkstep.tables.joining import ids_of
 
 Condition: TypeAlias = "str | pa.compute.Expression"  # A string names a column of booleans.

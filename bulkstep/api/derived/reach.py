@@ -35,7 +35,7 @@ def in_largest_component(partition: Partition, strong: bool) -> np.ndarray:
 def within_hops(partition: Partition, ids: np.ndarray, hops: int, direction: Direction) -> np.ndarray:
     """Collective. It takes no vertex program, so that a first look at a graph need not wait for the compiler."""
     is_reached = is_new = np.isin(partition.placement.ids, ids)
-    while hops > 0 and partition.comm.any(is_new.any()):
+    while hops > 0 and partition.comm.any(bool(is_new.any())):
         is_new = _next_to(partition, is_new, direction) & ~is_reached
         is_reached = is_reached | is_new
         hops -= 1
