@@ -14,37 +14,54 @@ import bulkstep
 from bulkstep import monitor
 from bulkstep.vertex_programs.pagerank import PageRank
 
-RELEASED = Path(__file__).with_name("0.1.0")
-PRODUCT_START = {"vertex": ["v00", "x"], "value": [1.0, 2.0]}
+HERE = Path(__file__).parent
+EDGES = {"0.1.0": "links", "0.2.0": "ring"}  # The ring has chords, and a path of three lies beside it.
 
-# Each was stopped part of the way, on 2 ranks; `degree` has only one superstep.
+
+def product(*vertices):
+    start = {"vertex": vertices, "value": [1.0, 2.0]}
+    return lambda graph, **options: bulkstep.run(
+        graph, bulkstep.MatrixVectorProduct(iterations=3), start=start, **options
+    )
+
+
+# Each was stopped part of the way, unless it has only one superstep.
 BUILT_INS = {
-    "pagerank": bulkstep.pagerank,
-    "rwr": lambda graph, **options: bulkstep.rwr(graph, "v03", **options),
-    "components": bulkstep.components,
-    "components-propagate": lambda graph, **options: bulkstep.components(graph, method="propagate", **options),
-    "radius": bulkstep.radius,
-    "degree": bulkstep.degree,
-    "bfs": lambda graph, **options: bulkstep.bfs(graph, "v03", **options),
-    "sssp": lambda graph, **options: bulkstep.sssp(graph, "v03", **options),
-    "communities": lambda graph, **options: bulkstep.communities(graph, iterations=10, **options),
-    "clustering": bulkstep.clustering,
-    "product": lambda graph, **options: bulkstep.run(
-        graph, bulkstep.MatrixVectorProduct(iterations=3), start=PRODUCT_START, **options
-    ),
+    "0.1.0": {
+        "bfs": partial(bulkstep.bfs, source="v03"),
+        "clustering": bulkstep.clustering,
+        "communities": partial(bulkstep.communities, iterations=10),
+        "components": bulkstep.components,
+        "components-propagate": partial(bulkstep.components, method="propagate"),
+        "degree": bulkstep.degree,
+        "pagerank": bulkstep.pagerank,
+        "product": product("v00", "x"),
+        "radius": bulkstep.radius,
+        "rwr": partial(bulkstep.rwr, query="v03"),
+        "sssp": partial(bulkstep.sssp, source="v03"),
+    },
+    "0.2.0": {
+        "betweenness": partial(bulkstep.betweenness, samples=20),
+        "bfs": partial(bulkstep.bfs, source=3),
+        "clustering": bulkstep.clustering,
+        "communities": bulkstep.communities,
+        "communities-propagate": partial(bulkstep.communities, iterations=10),
+        "components": bulkstep.components,
+        "components-propagate": partial(bulkstep.components, method="propagate"),
+        "components-strong": partial(bulkstep.components, strong=True),
+        "cores": bulkstep.cores,
+        "degree": bulkstep.degree,
+        "diameter": bulkstep.diameter,
+        "harmonic": partial(bulkstep.harmonic, samples=20),
+        "pagerank": bulkstep.pagerank,
+        "product": product(0, 7),
+        "radius": partial(bulkstep.radius, sketches=1),
+        "rwr": partial(bulkstep.rwr, query=3),
+        "sssp": partial(bulkstep.sssp, source=3),
+    },
 }
-# Release 0.2.0 stopped these on `ring.csv`: a ring with chords, and a path of three.
-ON_THE_RING = {
-    "betweenness": {"samples": 20},
-    "communities": {},
-    "cores": {},
-    "degree": {},
-    "diameter": {},
-    "harmonic": {"samples": 20},
-    "radius": {"sketches": 1},
-    "sssp": {"source": 3},
-}
-REWRITTEN = {"bfs", "sssp", "clustering", "radius"}  # Add a built-in here when you raise its revision.
+# Add a built-in here when you raise its revision.
+REWRITTEN = {"0.1.0": {"bfs", "sssp", "clustering", "radius"}, "0.2.0": set()}
 
 
 class Notes(list):
@@ -55,12 +72,13 @@ class Notes(list):
 
 
 @pytest.fixture
-def released(tmp_path):
-    return Path(shutil.copytree(RELEASED, tmp_path / "released"))
+def stored(release, tmp_path):
+    """A copy of all that the release stored."""
+    return Path(shutil.copytree(HERE / release, tmp_path / release))
 
 
-def links():
-    return bulkstep.read_graph(RELEASED / "links.csv", weighted=True)
+def graph_of(release):
+    return bulkstep.read_graph(HERE / release / f"{EDGES[release]}.csv", weighted=True)
 
 
 def assert_same_table(found, expected):
@@ -70,72 +88,74 @@ def assert_same_table(found, expected):
         assert found[name].to_pylist() == (pytest.approx(values, abs=1e-8) if is_rounded else values)
 
 
-def resume(algorithm, folder, graph=None):
+def resume(algorithm, stored, name):
     """Returns what the run said about its checkpoint."""
-    graph, notes = graph or links(), Notes()
+    graph, notes = graph_of(stored.name), Notes()
     with monitor.listening(notes):
-        resumed = algorithm(graph, checkpoint=folder, resume=True)
+        resumed = algorithm(graph, checkpoint=stored / "checkpoints" / name, resume=True)
     assert_same_table(resumed.to_arrow(), algorithm(graph).to_arrow())
     return " ".join(notes)
 
 
-@pytest.mark.parametrize("name", BUILT_INS)
-def test_a_checkpoint_goes_on_unless_its_method_has_changed(name, released):
-    said = resume(BUILT_INS[name], released / "checkpoints" / name)
-    assert ("earlier method" in said) == (name in REWRITTEN)
-    assert name in REWRITTEN or "Resuming after superstep" in said
-    assert "earlier method" not in resume(BUILT_INS[name], released / "checkpoints" / name)
+@pytest.mark.parametrize(("release", "name"), [(release, name) for release in BUILT_INS for name in BUILT_INS[release]])
+def test_a_checkpoint_goes_on_where_it_stood_unless_its_method_has_changed(release, name, stored):
+    newest = max((stored / "checkpoints" / name).glob("superstep-*"))
+    said = resume(BUILT_INS[release][name], stored, name)
+    assert ("earlier method" in said) == (name in REWRITTEN[release])
+    assert name in REWRITTEN[release] or f", from {newest}." in said
+    assert "earlier method" not in resume(BUILT_INS[release][name], stored, name)
 
 
-@pytest.mark.parametrize("name", ON_THE_RING)
-def test_a_checkpoint_of_the_last_release_goes_on_where_it_stood(name, tmp_path):
-    release = RELEASED.with_name("0.2.0")
-    folder = shutil.copytree(release / "checkpoints" / name, tmp_path / name)
-    (saved,) = folder.iterdir()
-    graph = bulkstep.read_graph(release / "ring.csv", weighted=True)
-    said = resume(partial(getattr(bulkstep, name), **ON_THE_RING[name]), folder, graph)
-    assert f", from {saved}." in said and "earlier method" not in said
-
-
-def test_a_new_revision_starts_again_and_an_older_one_refuses(released, monkeypatch):
-    folder = released / "checkpoints" / "pagerank"
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_a_new_revision_starts_again_and_an_older_one_refuses(stored, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(PageRank, "revision", PageRank.revision + 1)
-        said = resume(bulkstep.pagerank, folder)
+        said = resume(bulkstep.pagerank, stored, "pagerank")
         assert "earlier method" in said and "Resuming" not in said
-        assert "Resuming" in resume(bulkstep.pagerank, folder)
+        assert "Resuming" in resume(bulkstep.pagerank, stored, "pagerank")
     with pytest.raises(bulkstep.InputError, match="revision"):
-        resume(bulkstep.pagerank, folder)
+        resume(bulkstep.pagerank, stored, "pagerank")
 
 
-def test_a_new_revision_leaves_the_checkpoint_of_another_graph_alone(released, monkeypatch):
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_a_new_revision_leaves_the_checkpoint_of_another_graph_alone(stored, monkeypatch):
     monkeypatch.setattr(PageRank, "revision", PageRank.revision + 1)
     with pytest.raises(bulkstep.InputError, match="another graph"):
-        bulkstep.pagerank(
-            bulkstep.Graph.from_edges([1], [2]), checkpoint=released / "checkpoints/pagerank", resume=True
-        )
+        bulkstep.pagerank(bulkstep.Graph.from_edges([1], [2]), checkpoint=stored / "checkpoints/pagerank", resume=True)
 
 
 def open_the_store(folder):
-    stored = bulkstep.read_graph(Path(folder, "links.bulk"), weighted=True)
-    assert (stored.num_vertices, stored.num_edges) == (27, 32)
-    assert_same_table(bulkstep.pagerank(stored).to_arrow(), bulkstep.pagerank(links()).to_arrow())
+    release = Path(folder).name
+    graph, expected = bulkstep.read_graph(Path(folder, f"{EDGES[release]}.bulk"), weighted=True), graph_of(release)
+    assert graph.edges().to_arrow() == expected.edges().to_arrow()
+    assert_same_table(bulkstep.pagerank(graph).to_arrow(), bulkstep.pagerank(expected).to_arrow())
 
 
-def test_a_stored_graph_opens_on_the_ranks_of_its_cache_and_on_others(released):
-    assert list(released.glob("links.bulk/cache/2-ranks-*/partition.1"))
-    on_ranks(2, open_the_store, released)
-    open_the_store(released)
+@pytest.mark.parametrize("release", EDGES)
+def test_a_store_of_format_1_opens_on_the_ranks_of_its_cache_and_on_others(stored):
+    assert list(stored.glob("*.bulk/cache/2-ranks-*/partition.1"))
+    on_ranks(2, open_the_store, stored)
+    open_the_store(stored)
 
 
-def test_a_workspace_keeps_its_graph_and_results(released):
-    results = released / "workspace" / "results" / "web"
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_a_store_of_format_2_keeps_its_edge_columns_and_attributes(stored):
+    graph = bulkstep.read_graph(stored / "calls.bulk", weighted=True)
+    edges = [("ann", "bo", 2, 2001), ("bo", "cy", 0.5, 2002), ("cy", "ann", 1, 2003)]
+    assert [tuple(row.values()) for row in graph.edges().to_arrow().to_pylist()] == edges
+    cities = bulkstep.degree(graph).to_arrow().select(["vertex", "city"]).to_pydict()
+    assert cities == {"vertex": ["ann", "bo", "cy", "di"], "city": ["Oslo", "Lima", None, "Pune"]}
+
+
+@pytest.mark.parametrize("release", EDGES)
+def test_a_workspace_keeps_its_graph_and_results(stored):
+    results = stored / "workspace" / "results" / "web"
     before = {path.name: path.read_bytes() for path in results.iterdir()}
     plots = "plot corr web -o corr.png\nplot hops web --output=hops.png\nplot rwr web -orwr.png --title Walk\n"
     script = f"list\n{plots}compute cc web\n"
-    listing = command("shell", "--workspace", "workspace", input=script, cwd=released).stdout
+    listing = command("shell", "--workspace", "workspace", input=script, cwd=stored).stdout
     assert all(word in listing for word in ("web", "degree", "pagerank", "rwr", "radius", "components"))
-    assert all((released / f"{plot}.png").read_bytes().startswith(b"\x89PNG") for plot in ("corr", "hops", "rwr"))
+    assert all((stored / f"{plot}.png").read_bytes().startswith(b"\x89PNG") for plot in ("corr", "hops", "rwr"))
     assert all((results / name).read_bytes() == data for name, data in before.items() if "components" not in name)
     old_components = pq.read_table(pa.BufferReader(before["components.parquet"]))
     assert_same_table(pq.read_table(results / "components.parquet"), old_components)
