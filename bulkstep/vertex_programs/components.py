@@ -1,17 +1,19 @@
 """Connected components, ignoring direction. Each vertex is labelled with the smallest id in its component.
 
 `PropagateLabels` is PEGASUS's HCC (Kang, Tsourakakis and Faloutsos 2009), and takes a superstep for each hop.
-`HookAndJump` joins what it can inside each rank by union-find, and then passes labels between those groups. That
-settles small components cheaply. Groups that go on changing also hook and jump (after FastSV: Zhang, Azad and Hu
-2020), so that it takes about log n supersteps.
+`HookAndJump` is FastSV (Zhang, Azad and Hu 2020), and takes about log n. In each superstep a vertex takes the lowest
+label among its neighbours, hooks its old parent to that, and jumps to its grandparent. examples/components.py does just
+so. Here, all the vertices that one rank's edges connect act as one.
 """
 
 import numpy as np
 
-from bulkstep.bsp import Max, Min, Part, Step, Sum, Vertex, VertexId, VertexProgram, kernel
+from bulkstep.bsp import Max, Min, Part, Step, Sum, Vertex, VertexId, VertexProgram
+from bulkstep.vertex_programs.hooking import hook_and_jump
+from bulkstep.vertex_programs.local_components import LocalComponents
 
-FEW_GROUPS = 1 / 32  # While fewer groups change than this share of a rank's vertices, jumping costs next to nothing.
-LAST_PLAIN_SUPERSTEP = 3  # After it, every group that changes hooks and jumps.
+FEW_GROUPS = 1 / 32  # of the vertices
+LAST_PLAIN_SUPERSTEP = 3
 
 
 class PropagateLabels(VertexProgram):
@@ -39,59 +41,33 @@ class HookAndJump(VertexProgram):
     shared = "component"
 
     def compute_partition(self, part: Part, step: Step) -> None:
-        labels = part.shared if step.number else part.ids
-        if groups := part.memory.get("groups"):
-            before = groups.labels.copy()
-            groups.listen(part, labels)
-            has_changed = groups.labels < before
-        else:
-            groups = part.memory["groups"] = LocalComponents(part, labels, is_resumed=step.number > 0)
-            before = groups.labels
-            has_changed = np.ones(len(before), bool)
-        changes = np.count_nonzero(has_changed)
-        step.totals.unsettled += changes
+        if not part.memory:
+            part.memory["groups"] = LocalComponents(part)
+        groups = part.memory["groups"]
 
-        ghosts, news = relabel(groups.numbers, has_changed, groups.labels, labels, part.state.component)
-        part.send(part.ids[ghosts], news)
-        if step.number > LAST_PLAIN_SUPERSTEP or changes + len(ghosts) < FEW_GROUPS * len(part):
-            part.send(labels[ghosts], news)  # hook
-            part.send(before[has_changed], groups.labels[has_changed])
-            groups.is_jumping |= has_changed
-        groups.ask(part)  # jump
+        groups.take_lowest(labels_heard(part) if step.number else part.ids)
+        ghosts, news = groups.hand_out(part.state.component)
+        part.send(part.ids[ghosts], news)  # An edge is known only at its source, so its target has to be told.
+        step.totals.unsettled += np.count_nonzero(groups.has_fallen)
+
+        if is_worth_jumping(step):
+            hook_and_jump(part, part.state.component, *groups.jumpers())
 
     def after_step(self, step: Step) -> None:
         if step.totals.unsettled == 0:  # Both ends of every edge had one label.
             step.halt()
 
 
-class LocalComponents:
-    """These are one rank's slots, grouped by its own edges. All the slots of a group have one label."""
+def labels_heard(part: Part) -> np.ndarray:
+    """Return each slot's label, ghosts included, or the lower one that it was sent."""
+    own = part.shared[: len(part)]
+    np.minimum(own, part.inbox, out=own)
+    return part.shared
 
-    def __init__(self, part: Part, labels: np.ndarray, is_resumed: bool) -> None:
-        self.numbers = join_locally(part)
-        self.first_slots = number_groups(self.numbers)  # an own slot, since every ghost has an edge from one
-        self.labels = labels[self.first_slots].astype(np.uint32 if part.num_vertices <= 1 << 32 else np.int64)
-        lower(self.labels, self.numbers, labels)
-        self.ghost_labels = labels[len(part) :]  # as they were last heard
-        self.is_jumping = np.full(len(self.labels), is_resumed)
-        self.asking = np.empty(0, np.int64)
-        self.read_inbox(part)
 
-    def listen(self, part: Part, labels: np.ndarray) -> None:
-        """Take any lower label that a ghost has, that the group's label points to, or that a member was sent."""
-        ghosts = len(part) + np.flatnonzero(labels[len(part) :] < self.ghost_labels)
-        self.ghost_labels = labels[len(part) :]
-        lower(self.labels, self.numbers[ghosts], labels[ghosts])
-        lower(self.labels, self.asking.astype(np.uint32), part.responses[self.first_slots[self.asking]])
-        self.read_inbox(part)
-
-    def read_inbox(self, part: Part) -> None:
-        receivers = np.flatnonzero(part.has_messages)
-        lower(self.labels, self.numbers[receivers], part.inbox[receivers])
-
-    def ask(self, part: Part) -> None:
-        self.asking = np.flatnonzero(self.is_jumping)
-        part.request(self.labels[self.asking], self.first_slots[self.asking])
+def is_worth_jumping(step: Step) -> bool:
+    """Small components settle within a few supersteps anyway. While they are many, their jumps would only cost."""
+    return step.number > LAST_PLAIN_SUPERSTEP or 0 < step.previous.unsettled < FEW_GROUPS * step.num_vertices
 
 
 class ComponentSizes(VertexProgram):
@@ -114,84 +90,3 @@ class ComponentSizes(VertexProgram):
 
     def summary(self) -> dict[str, object]:
         return self.figures
-
-
-def join_locally(part: Part) -> np.ndarray:
-    """Run union-find over one rank's edges. Return each slot's parent, which is a smaller slot or itself.
-
-    Slot 0 is a hub, so its group is usually the giant one. An edge that touches that group only marks its ends in
-    a small array, and the marked slots are joined at the end (after Afforest: Sutton, Ben-Nun and Barak 2018).
-    """
-    parents = np.arange(len(part.ids), dtype=np.uint32)
-    in_giant = np.zeros(len(parents) + 1, np.bool_)
-    in_giant[0] = True
-    for slots in part.slot_batches():
-        join_rows(part.starts, part.targets, slots.start, slots.stop, parents, in_giant)
-    return parents
-
-
-@kernel
-def join_rows(
-    starts: np.ndarray, targets: np.ndarray, first: int, stop: int, parents: np.ndarray, in_giant: np.ndarray
-) -> None:
-    def root(slot: np.uint32) -> np.uint32:
-        while parents[slot] != slot:
-            parents[slot] = parents[parents[slot]]  # The path is halved on the way.
-            slot = parents[slot]
-        return slot
-
-    def join(a: np.uint32, b: np.uint32) -> None:
-        a, b = root(a), root(b)
-        parents[max(a, b)] = min(a, b)
-
-    for source in range(np.uint64(first), np.uint64(stop)):
-        edges = range(np.uint64(starts[source]), np.uint64(starts[source + np.uint64(1)]))
-        for edge in edges:
-            if in_giant[source] or in_giant[targets[edge]]:
-                in_giant[source] = True
-                break
-            join(np.uint32(source), targets[edge])
-        if in_giant[source]:
-            for edge in edges:
-                in_giant[targets[edge]] = True
-    if stop == len(starts) - 1:
-        for slot in range(len(parents)):
-            if in_giant[slot]:
-                join(np.uint32(slot), np.uint32(0))
-
-
-@kernel
-def number_groups(parents: np.ndarray) -> np.ndarray:
-    """Replace each slot's parent by the number of its group. Return the first slot of each group."""
-    first_slots = np.empty(len(parents), np.uint32)
-    count = 0
-    for slot in range(len(parents)):
-        is_first = parents[slot] == slot
-        first_slots[count] = slot
-        parents[slot] = count if is_first else parents[parents[slot]]
-        count += is_first
-    return first_slots[:count]
-
-
-@kernel
-def lower(lowest: np.ndarray, groups: np.ndarray, labels: np.ndarray) -> None:
-    for i in range(len(groups)):
-        lowest[groups[i]] = min(lowest[groups[i]], labels[i])
-
-
-@kernel
-def relabel(
-    groups: np.ndarray, has_changed: np.ndarray, lowest: np.ndarray, labels: np.ndarray, own: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Give `own` the new labels of the groups that have changed. Return the ghosts that need theirs, and those."""
-    for slot in range(len(own)):
-        if has_changed[groups[slot]]:
-            own[slot] = lowest[groups[slot]]
-    ghosts = np.empty(len(labels) - len(own), np.uint32)
-    news = np.empty(len(ghosts), np.int64)
-    count = 0
-    for slot in range(len(own), len(labels)):
-        if has_changed[groups[slot]]:
-            ghosts[count], news[count] = slot, lowest[groups[slot]]
-            count += news[count] < labels[slot]
-    return ghosts[:count], news[:count]

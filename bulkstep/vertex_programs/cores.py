@@ -12,6 +12,7 @@ found by pointer jumping, and a group that loses a neighbour falls whole.
 import numpy as np
 
 from bulkstep.bsp import Min, Part, Step, VertexProgram, kernel, prefetch
+from bulkstep.vertex_programs.hooking import connected_groups
 
 STANDING = -1
 NO_DEGREE = np.iinfo(np.int64).max
@@ -93,24 +94,6 @@ class Peeling:
         falling = np.flatnonzero(part.gather(is_falling, groups)).astype(np.uint32)
         self.degrees[falling] = level
         return falling
-
-
-def connected_groups(part: Part, is_member: np.ndarray) -> np.ndarray:
-    """Label each member with the smallest id that it can reach through members, and each other vertex with its own."""
-    lengths = np.diff(part.starts)
-    sources = np.flatnonzero(is_member).repeat(lengths[is_member])
-    targets = part.targets[is_member.repeat(lengths)]
-    is_inside = part.with_ghosts(is_member)[targets]
-    sources, targets = sources[is_inside], targets[is_inside]
-    labels = part.ids[: len(part)]
-    while True:
-        lowest = labels.copy()
-        np.minimum.at(lowest, sources, part.with_ghosts(labels)[targets])
-        lowered = lowest < labels
-        if part.total(lowered.sum()) == 0:
-            return labels
-        part.scatter(np.minimum, lowest, labels[lowered], lowest[lowered])  # hook
-        labels = part.gather(lowest, lowest)  # jump
 
 
 @kernel

@@ -17,9 +17,8 @@ import numpy as np
 
 from bulkstep.bsp import Part, Step, Sum, VertexId, VertexProgram, hash64, kernel
 from bulkstep.vertex_programs.condensation import Condensation
+from bulkstep.vertex_programs.hooking import ID_BITS, ID_MASK, hook_and_jump
 
-ID_BITS = 43  # A ticket ends in the id of a vertex in the component that drew it.
-ID_MASK = (1 << ID_BITS) - 1
 UNDECIDED = -1
 NO_TICKET = np.iinfo(np.int64).max
 PASSES_BEFORE_JUMPING = 6  # On most graphs a round is over before jumping would repay its exchanges.
@@ -85,20 +84,13 @@ def spread(part: Part, graph: Condensation, jump: bool) -> int:
     part.scatter(np.minimum, state.upstream, part.ids[len(part) + ghosts], upstream[own + ghosts])
     if jump:
         leaders = graph.leaders[state.component[graph.leaders] == UNDECIDED]
-        hook_and_jump(part, leaders, state.upstream, old_upstream[graph.nodes[leaders]])
-        hook_and_jump(part, leaders, state.downstream, old_downstream[graph.nodes[leaders]])
+        anchors = state.anchor[leaders]
+        for tickets, old_tickets in (state.upstream, old_upstream), (state.downstream, old_downstream):
+            hook_and_jump(part, tickets, leaders, old_tickets[graph.nodes[leaders]], parents=anchors)
+            tickets[leaders] = np.minimum(tickets[leaders], part.gather(tickets, anchors))
         joined = leaders[state.upstream[leaders] == state.downstream[leaders]]
         state.anchor[joined] = state.upstream[joined] & ID_MASK
     return moved + len(ghosts)
-
-
-def hook_and_jump(part: Part, slots: np.ndarray, tickets: np.ndarray, old: np.ndarray) -> None:
-    """Tell the anchors of lower tickets. Then take the anchor's ticket, and the one that the ticket's vertex holds."""
-    anchors = part.state.anchor[slots]
-    is_lower = tickets[slots] < old
-    part.scatter(np.minimum, tickets, anchors[is_lower], tickets[slots[is_lower]])
-    tickets[slots] = np.minimum(tickets[slots], part.gather(tickets, anchors))
-    tickets[slots] = np.minimum(tickets[slots], part.gather(tickets, tickets[slots] & ID_MASK))
 
 
 def with_smallest_ids(part: Part, labels: np.ndarray) -> np.ndarray:
@@ -114,7 +106,7 @@ def with_smallest_ids(part: Part, labels: np.ndarray) -> np.ndarray:
 
 @kernel
 def draw(anchors: np.ndarray, degrees: np.ndarray, superstep: int, components: np.ndarray, tickets: np.ndarray) -> int:
-    """Give each undecided vertex its anchor's ticket, and count them."""
+    """Give each undecided vertex its anchor's ticket, which is also a pointer to that anchor. Count them."""
     undecided = 0
     for slot in range(len(tickets)):
         tickets[slot] = NO_TICKET

@@ -100,6 +100,13 @@ def origins(sample, graph):
     assert both_ways(graph, example("origins"))["origin"] == expected
 
 
+def components(sample, graph):
+    _, groups = csgraph.connected_components(sample.matrix(), connection="weak")
+    smallest = np.unique(groups, return_index=True)[1][groups].tolist()
+    assert both_ways(graph, example("components"))["component"] == smallest
+    assert bulkstep.components(graph).to_arrow()["component"].to_pylist() == smallest
+
+
 def neighbor_degree(sample, graph):
     degrees = sample.matrix().sum(axis=1)
     expected = sample.matrix() @ degrees / np.maximum(degrees, 1)

@@ -60,6 +60,11 @@ class PartitionWorker(Worker):
         is_awake = self.has_requests or not self.has_voted
         return Activity(len(self.state), is_awake, 0, sum(len(targets) for targets, _ in self.letters))
 
+    def answer_requests(self) -> None:
+        """A program may only read `part.shared`, and is then spared the search for requests."""
+        if self.blueprint.shared and self.partition.comm.any(self.has_requests):
+            super().answer_requests()
+
     def deliver(self, activity: Activity) -> None:
         if activity.letters:
             self.letters.append((np.empty(0, np.int64), self.blueprint.message.empty(0)))
