@@ -10,7 +10,7 @@ class LocalComponents:
         self.ids = part.ids
         self.numbers = join_locally(part)  # each slot's group
         self.first_slots = number_groups(self.numbers)  # an own slot, since every ghost has an edge from one
-        label_type = np.uint32 if part.num_vertices < 1 << 32 else np.int64  # Narrow labels fit the cache better.
+        label_type: type[np.integer] = np.uint32 if part.num_vertices < 1 << 32 else np.int64  # to fit the cache
         self.labels = np.full(len(self.first_slots), part.num_vertices, label_type)  # above all ids, so each will fall
         self.heard = np.full(len(part.ids), part.num_vertices, label_type)  # each slot's label, as it was last known
         self.is_jumping = np.zeros(len(self.labels), bool)
