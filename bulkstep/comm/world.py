@@ -30,11 +30,13 @@ _duplicates: dict[str, tuple["MPI.Intracomm", weakref.ref[Comm]]] = {}
 
 
 def communicator(comm: Any = None) -> Comm:
-    """What the library's `comm=` means: the world by default, or an mpi4py communicator."""
+    """What the library's `comm=` means: the world by default, "self" for this process, or an mpi4py communicator."""
     if isinstance(comm, Comm):
         return comm
     if comm is None:
         return world()
+    if comm == "self":
+        return Comm()
     _abort_on_uncaught_errors()
     # MPI has only about 2,000 communicators. So one private duplicate is kept with the user's, for as long as that
     # lives or a graph uses it.
