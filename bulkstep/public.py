@@ -4,13 +4,17 @@ from inspect import isfunction
 
 from bulkstep.api.algorithms.betweenness import betweenness
 from bulkstep.api.algorithms.bfs import bfs
+from bulkstep.api.algorithms.closeness import closeness
 from bulkstep.api.algorithms.clustering import clustering
 from bulkstep.api.algorithms.communities import communities
 from bulkstep.api.algorithms.components import components
 from bulkstep.api.algorithms.cores import cores
 from bulkstep.api.algorithms.degree import degree
 from bulkstep.api.algorithms.diameter import diameter
+from bulkstep.api.algorithms.eigenvector import eigenvector
 from bulkstep.api.algorithms.harmonic import harmonic
+from bulkstep.api.algorithms.hits import hits
+from bulkstep.api.algorithms.katz import katz
 from bulkstep.api.algorithms.pagerank import pagerank
 from bulkstep.api.algorithms.radius import radius
 from bulkstep.api.algorithms.rwr import rwr
@@ -82,6 +86,7 @@ __all__ = [
     "VertexRange",
     "betweenness",
     "bfs",
+    "closeness",
     "clustering",
     "communities",
     "components",
@@ -89,8 +94,11 @@ __all__ = [
     "count_bits",
     "degree",
     "diameter",
+    "eigenvector",
     "harmonic",
     "hash64",
+    "hits",
+    "katz",
     "kernel",
     "link",
     "pagerank",

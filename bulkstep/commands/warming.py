@@ -80,6 +80,7 @@ def _runs(graph: Graph, source: str, target: str) -> Iterator[tuple[str, Keyword
     variants: dict[str, list[Keywords]] = {
         "betweenness": samples,
         "bfs": searches,
+        "closeness": samples,
         "communities": [{}, {"iterations": 1}],
         "components": [{}, {"strong": True}, {"method": "propagate"}],
         "harmonic": samples,

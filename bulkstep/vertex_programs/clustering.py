@@ -5,8 +5,8 @@ is short. A triangle is then found once, at the rank of its lowest corner, where
 corner both hold the highest (the forward algorithm: Schank and Wagner 2005). The rows of other ranks' vertices come in
 bounded batches, and each is used once.
 
-Two neighbours have one *link* if their edges go one way, and two if they go both ways. In a triangle, each corner is
-credited with the links between the other two.
+Two neighbours have one *link* if their edges go one way, and two if they go both ways. Each corner of a triangle
+counts it by the links between the other two, which gives both its triangles and the edges among its neighbours.
 """
 
 from typing import Any, NamedTuple
@@ -30,9 +30,9 @@ class Neighbors(NamedTuple):
 
 
 class Clustering(VertexProgram):
-    revision = 2
+    revision = 3
 
-    state = {"degree": np.int64, "links": np.int64}
+    state = {"degree": np.int64, "links": np.int64, "triangles": np.int64}
     aggregators = {"triangles": Sum(np.int64)}
     direction = "both"
 
@@ -44,7 +44,7 @@ class Clustering(VertexProgram):
         del unsorted
         higher = turned_round(lower, order, len(part))  # Turning twice leaves each row in order.
 
-        credits = np.zeros(len(part.ids), np.int64)
+        credits = np.zeros((2, len(part.ids)), np.int64)  # of the triangles that face one link, and two
         step.totals.triangles += close_triangles(np.arange(len(part), dtype=np.uint32), higher, lower, higher, credits)
         ids = part.ids.astype(np.min_scalar_type(max(part.num_vertices, 1 << 16)))[higher.slots]
         for ghosts, starts, (their_ids, links) in part.ghost_rows(
@@ -54,14 +54,16 @@ class Clustering(VertexProgram):
             slots[slots < 0] = len(part.ids)  # a spare slot, for the vertices that no row of this rank holds
             theirs = Neighbors(starts, slots.astype(np.uint32), links)
             step.totals.triangles += close_triangles(ghosts, theirs, lower, higher, credits)
-        part.scatter(np.add, part.state.links, part.ids, credits)
+        part.scatter(np.add, part.state.triangles, part.ids, credits[0] + credits[1])
+        part.scatter(np.add, part.state.links, part.ids, credits[0] + 2 * credits[1])
 
     def after_step(self, step: Step) -> None:
         self.triangles = step.totals.triangles
         step.halt()
 
     def columns(self, state: Any) -> dict[str, np.ndarray]:
-        return {"clustering": state.links / np.maximum(state.degree * (state.degree - 1.0), 1)}
+        possible_links = np.maximum(state.degree * (state.degree - 1.0), 1)
+        return {"clustering": state.links / possible_links, "triangles": state.triangles}
 
     def summary(self) -> dict[str, object]:
         return {"triangles": self.triangles}
@@ -116,37 +118,47 @@ def close_triangles(
     middles: np.ndarray, their_higher: Neighbors, lower: Neighbors, higher: Neighbors, credits: np.ndarray
 ) -> int:
     """Count and credit the triangles whose lowest corner is an own vertex, and whose middle one is in `middles`."""
-    links_to_middle = np.zeros(len(credits) + 1, np.uint8)
+    links_to_middle = np.zeros(credits.shape[1] + 1, np.uint8)
     triangles = 0
     for row, middle in enumerate(middles):
         above = range(u64(their_higher.starts[row]), u64(their_higher.starts[row + 1]))
         for i in above:
             links_to_middle[their_higher.slots[i]] = their_higher.links[i]
-        middle_credit = 0
+        middle_triangles = middle_links = 0
         for i in range(u64(lower.starts[middle]), u64(lower.starts[middle + u64(1)])):
             if i + u64(8) < len(lower.slots):  # The rows lie far apart, so each is fetched well before its time.
                 prefetch(higher.starts, lower.slots[i + u64(8)] + 1)
-                prefetch(credits, lower.slots[i + u64(8)])
+                prefetch(credits[1], lower.slots[i + u64(8)])
                 row_end = higher.starts[lower.slots[i + u64(4)] + u64(1)] - 1
                 prefetch(higher.slots, row_end)
                 prefetch(higher.slots, row_end - 16)
                 prefetch(higher.links, row_end)
             lowest = lower.slots[i]
-            lower_links = lower.links[i]
-            lowest_credit = 0
+            highest_credits = credits[lower.links[i] - 1]
+            lowest_triangles = lowest_links = 0
             edge = u64(higher.starts[lowest + u64(1)] - 1)
             # The row is in order, so only its end can be above the middle. The loop has no branch to mispredict.
             while higher.slots[edge] != middle:
                 highest = higher.slots[edge]
                 closing_links = links_to_middle[highest]
                 is_closed = closing_links != 0
-                triangles += is_closed
-                lowest_credit += closing_links
-                middle_credit += is_closed * higher.links[edge]
-                credits[highest] += is_closed * lower_links
+                lowest_triangles += is_closed
+                lowest_links += closing_links
+                middle_links += is_closed * higher.links[edge]
+                highest_credits[highest] += is_closed
                 edge -= u64(1)
-            credits[lowest] += lowest_credit
-        credits[middle] += middle_credit
+            credit(credits, lowest, lowest_triangles, lowest_links)
+            middle_triangles += lowest_triangles
+        credit(credits, middle, middle_triangles, middle_links)
+        triangles += middle_triangles
         for i in above:
             links_to_middle[their_higher.slots[i]] = 0
     return triangles
+
+
+@kernel
+def credit(credits: np.ndarray, slot: int, triangles: int, links: int) -> None:
+    facing_two = links - triangles
+    credits[1, slot] += facing_two
+    if facing_two != triangles:  # In an undirected graph it never is, and the other row stays out of the cache.
+        credits[0, slot] += triangles - facing_two

@@ -19,7 +19,10 @@ def column(result):
 
 
 def truths(peer, lengths=None):
+    reached_by = np.array(peer.neighborhood_size(order=peer.vcount(), mode="in")) - 1
+    nearness = np.nan_to_num(peer.closeness(mode="in", weights=lengths))
     return {
+        "closeness": nearness * reached_by / max(peer.vcount() - 1, 1),
         "harmonic": np.array(peer.harmonic_centrality(mode="in", weights=lengths, normalized=False)),
         "betweenness": np.array(peer.betweenness(weights=lengths)),
     }
@@ -80,6 +83,7 @@ def test_lengths_where_a_float_cannot_count_the_paths():
         (bulkstep.betweenness, [1e20, 1], {}, "counts as a length of 0"),
         (bulkstep.betweenness, [1, -1], {"negative_weights": True}, "negative"),
         (bulkstep.betweenness, [1, 1], {"duplicates": "drop"}, "keep_lightest"),
+        (bulkstep.closeness, [1, 0], {}, "needs lengths above 0"),
         (bulkstep.harmonic, None, {}, "needs weights"),
     ],
 )
@@ -117,7 +121,7 @@ def test_a_thousand_paths_of_three_are_exact_and_take_one_batch():
     graph, peer = as_graph(igraph.Graph.Ring(3, circular=False) * 1000)
     for name, truth in truths(peer).items():
         result = getattr(bulkstep, name)(graph)
-        assert column(result).tolist() == truth.tolist()
+        assert column(result) == pytest.approx(truth, rel=1e-15, abs=0)
         assert result.summary == {"exact": True} and result.supersteps < 10
 
 

@@ -118,6 +118,7 @@ def check_neighborhoods(case):
     ]
     result, joined = bulkstep.clustering(graph), (simple | simple.T).astype(int)
     assert columns(result, names)["clustering"] == pytest.approx(shares)
+    assert columns(result, names)["triangles"] == (np.diag(joined @ joined @ joined) // 2).tolist()
     assert result.summary == {"triangles": np.trace(joined @ joined @ joined) // 6}
 
     labels = np.arange(len(names))

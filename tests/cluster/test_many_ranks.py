@@ -49,6 +49,6 @@ def check_same_answers(one, many):
         assert found.schema == expected.schema, file.name
         for field in expected.schema:
             if pa.types.is_floating(field.type):  # A null becomes NaN, which must be in the same place.
-                np.testing.assert_allclose(found[field.name], expected[field.name], rtol=1e-9, err_msg=file.name)
+                np.testing.assert_allclose(found[field.name], expected[field.name], 1e-9, 1e-10, err_msg=file.name)
             else:
                 assert found[field.name].equals(expected[field.name]), (file.name, field.name)

@@ -15,6 +15,7 @@ NEEDED = {"bfs": {"source": 0}, "sssp": {"source": 0}, "rwr": {"query": 0}}
 
 # Another value than the default for each keyword, and the company in which it should matter.
 OTHER = {
+    "alpha": (0.01, {}),
     "changes": ("changes.csv", {"previous": "previous.csv"}),
     "checkpoint": ("saved", {}),
     "checkpoint_every": (1, {"checkpoint": "saved"}),
@@ -48,7 +49,7 @@ OTHER = {
     "source": (1, {}),
     "source_column": ("other", {"sources": {"id": [7], "other": [1]}}),
     "sources": ({"id": [7]}, {}),
-    "start": ({"vertex": [0], "pagerank": [1.0]}, {}),
+    "start": ({"vertex": [0], "pagerank": [1.0], "eigenvector": [1.0], "katz": [1.0]}, {}),
     "strong": (True, {}),
     "target": (7, {}),
     "thresholds": ("2,4", {}),
@@ -138,7 +139,7 @@ def test_a_command_uses_the_weights_or_refuses_them(words):
     third, fourth = command(f"{words} two.txt --weighted"), command(f"{words} two.txt --weight 4")
     if third.startswith("refused"):
         assert "would ignore the weights. Leave out --weighted" in third and "ignore the weights" in fourth
-        assert ("--lengths" in third) == (words in ("betweenness", "harmonic"))
+        assert ("--lengths" in third) == (words in ("betweenness", "closeness", "harmonic"))
     else:
         assert third != fourth and fourth.startswith("vertex,")
 

@@ -11,11 +11,14 @@ if TYPE_CHECKING:
 
 
 @algorithm(
-    columns={"clustering": "the share of the possible edges among the vertex's neighbours that exist"},
+    columns={
+        "clustering": "the share of the possible edges among the vertex's neighbours that exist",
+        "triangles": "the pairs of its neighbours that are neighbours too",
+    },
     example="friends.txt --undirected -o clustering.csv",
 )
 def clustering(graph: "Graph", **options: Unpack[RunKeywords]) -> "Result":
-    """The local clustering coefficient."""
+    """The local clustering coefficient, and the triangles at each vertex."""
     from bulkstep.api.running import run
     from bulkstep.vertex_programs.clustering import Clustering
 

@@ -1,0 +1,231 @@
+"""Eigenvector and Katz centrality, and hubs and authorities, against dense linear algebra and closed forms."""
+
+import itertools
+from contextlib import suppress
+
+import networkx
+import numpy as np
+import pytest
+from harness import on_ranks
+from random_graphs import arcs, holds_on_any_ranks, load
+from scipy.sparse.csgraph import connected_components
+
+import bulkstep
+from bulkstep import Graph, InputError, UnfinishedError
+
+
+def column(result, name=1):
+    return result.to_arrow().column(name).to_numpy()
+
+
+def unit(vector):
+    return np.asarray(vector) / np.linalg.norm(vector)
+
+
+def close_to(expected):
+    return pytest.approx(expected, abs=1e-7)
+
+
+def matrix_of(graph, names):
+    matrix = np.zeros((len(names), len(names)))
+    for source, target, weight in arcs(graph).elements():
+        matrix[names.index(source), names.index(target)] += weight
+    return matrix
+
+
+def largest_eigenvalue(matrix):
+    """Each strong component's is found by itself, since LAPACK loses digits where several share one."""
+    count, labels = connected_components(matrix, connection="strong")
+    return max(abs(np.linalg.eigvals(matrix[labels == each][:, labels == each])).max() for each in range(count))
+
+
+def leading_part(start, symmetric):
+    """The limit of power iteration, which is defined even where the largest eigenvalue is shared."""
+    eigenvalues, vectors = np.linalg.eigh(symmetric)
+    leading = vectors[:, eigenvalues >= eigenvalues[-1] * (1 - 1e-12)]
+    return leading @ (start @ leading)
+
+
+def check_eigenvector(graph, matrix, eigenvalue):
+    if not graph.undirected and not eigenvalue:
+        with pytest.raises(InputError, match="has no cycle"):
+            bulkstep.eigenvector(graph)
+        return
+    result = bulkstep.eigenvector(graph)
+    scores = column(result)
+    assert result.summary["eigenvalue"] == pytest.approx(eigenvalue, rel=1e-7)
+    assert scores.min() >= 0 and scores @ scores == pytest.approx(1)
+    assert scores @ matrix == pytest.approx(eigenvalue * scores, abs=1e-8 * matrix.max())
+    if graph.undirected:
+        assert scores == pytest.approx(unit(leading_part(np.ones(len(matrix)), matrix)), abs=1e-5)
+
+
+def check_katz(graph, matrix, eigenvalue):
+    limit = 1 / eigenvalue if eigenvalue else np.inf
+    for given, alpha in [(None, min(0.1, limit / 2)), (min(3, 0.8 * limit),) * 2]:
+        result = bulkstep.katz(graph, alpha=given)
+        assert result.summary["alpha"] == pytest.approx(alpha)
+        solved = np.linalg.solve(np.eye(len(matrix)) - result.summary["alpha"] * matrix.T, np.ones(len(matrix)))
+        assert column(result) == close_to(unit(solved))
+    if eigenvalue:
+        with pytest.raises(InputError, match="alpha must be below"):
+            bulkstep.katz(graph, alpha=1.001 * limit)
+
+
+def check_hits(graph, matrix):
+    result, ones = bulkstep.hits(graph), np.ones(len(matrix))
+    hubs = leading_part(ones, matrix if graph.undirected else matrix @ matrix.T)
+    authorities = hubs @ matrix if matrix.any() else ones
+    assert column(result, "hub") == pytest.approx(hubs / hubs.sum(), abs=1e-5)
+    assert column(result, "authority") == pytest.approx(authorities / authorities.sum(), abs=1e-5)
+
+
+def check_all(case):
+    # Heavy loops would differ by so little that power iteration took thousands of updates to tell them apart.
+    graph = load(case | {"edges": [(source, target, min(weight, 7)) for source, target, weight in case["edges"]]})
+    matrix = matrix_of(graph, case["names"])
+    eigenvalue = largest_eigenvalue(matrix)
+    check_eigenvector(graph, matrix, eigenvalue)
+    check_katz(graph, matrix, eigenvalue)
+    check_hits(graph, matrix)
+
+
+def test_random_graphs_agree_with_dense_linear_algebra(tmp_path):
+    holds_on_any_ranks(check_all, tmp_path, examples=25)
+
+
+def graph_of(text, weights=None, **options):
+    return Graph.from_edges(*zip(*text.split(), strict=True), weights, **options)
+
+
+def test_the_definitions_are_those_of_networkx():
+    peer = networkx.karate_club_graph().to_directed()
+    peer.remove_edges_from(list(peer.edges)[::5])
+    graph = Graph.from_networkx(peer, weighted=True)
+    hubs, authorities = networkx.hits(peer, tol=1e-12)
+    eigenvector = networkx.eigenvector_centrality(peer, 1000, 1e-13, weight="weight")
+    for found, expected in [
+        (column(bulkstep.eigenvector(graph)), eigenvector),
+        (column(bulkstep.katz(graph, alpha=0.03)), networkx.katz_centrality_numpy(peer, 0.03, weight="weight")),
+        (column(bulkstep.hits(graph), "hub"), hubs),
+        (column(bulkstep.hits(graph), "authority"), authorities),
+    ]:
+        assert found == close_to([expected[vertex] for vertex in sorted(peer)])
+
+
+@pytest.mark.parametrize(
+    ("edges", "weights", "expected"),
+    [
+        ("ab ba ac ca ad da", None, [3**0.5, 1, 1, 1]),  # bipartite
+        ("ab bc ca da", None, [1, 1, 1, 0]),  # The scores go round.
+        ("ab ba bc cd dc de", None, [0, 0, 1, 1, 1]),  # One cycle outgrows another, but only just.
+        ("aa ab bb bc cc", None, [0, 0, 1]),
+        ("aa ab bb ac cc", None, [0, 1, 1]),
+        ("ab ba", [1e12, 1e-12], [1e-12, 1]),
+        ("ab ba bc cb", [0, 5, 1, 1], [5, 1, 1]),
+    ],
+)
+def test_directed_graphs_on_which_plain_power_iteration_never_settles(edges, weights, expected):
+    result = bulkstep.eigenvector(graph_of(edges, weights))
+    assert column(result) == close_to(unit(expected)) and result.supersteps < 600
+    assert result.summary["eigenvalue"] == pytest.approx(3**0.5 if "ad" in edges else 1)
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        lambda: graph_of("ab ba", [1, 0]),
+        lambda: Graph.from_edges(range(1000), range(1, 1001)),
+        lambda: Graph.from_edges(range(20), range(1, 21), [1] * 19 + [1e15]),  # Its end looks steady for a while.
+    ],
+)
+def test_a_graph_without_a_cycle_has_no_eigenvector_and_no_limit_to_alpha(graph):
+    with pytest.raises(InputError, match=r"no cycle.*katz"):
+        bulkstep.eigenvector(graph())
+    assert bulkstep.katz(graph(), alpha=1.5).summary["alpha"] == 1.5
+
+
+def test_a_long_path_takes_about_as_many_updates_as_it_has_vertices():
+    result = bulkstep.eigenvector(Graph.from_edges(range(499), range(1, 500), undirected=True))
+    assert column(result) == pytest.approx(unit(np.sin(np.arange(1, 501) * np.pi / 501)), abs=1e-6)
+    assert result.summary["iterations"] < 5000  # Power iteration takes over 100,000.
+
+
+@pytest.mark.parametrize("undirected", [False, True])
+@pytest.mark.parametrize("scale", [1e-270, 1e270])
+def test_the_scale_of_the_weights_does_not_matter(scale, undirected):
+    weights = np.array([1.0, 2, 3, 4, 5])
+    plain, scaled = (graph_of("ab bc ca cd db", each, undirected=undirected) for each in (weights, scale * weights))
+    for algorithm in (bulkstep.eigenvector, bulkstep.hits):
+        assert column(algorithm(scaled)) == close_to(column(algorithm(plain)))
+    assert column(bulkstep.katz(scaled, alpha=0.1 / scale)) == close_to(column(bulkstep.katz(plain, alpha=0.1)))
+
+
+def test_katz_waits_for_a_small_score_that_still_grows():
+    graph = Graph.from_edges([100, *range(60)], [101, *range(1, 61)], [1e12, *[2] * 60])
+    assert column(bulkstep.katz(graph, alpha=1)) == close_to(unit([*2.0 ** np.arange(1, 62) - 1, 1, 1e12 + 1]))
+
+
+def test_katz_refuses_what_has_no_sum():
+    with pytest.raises(InputError, match="below 1, which"):
+        bulkstep.katz(graph_of("aa " * 10, [0.1] * 10), alpha=1)
+    with pytest.raises(InputError, match="more than a float can hold"):
+        bulkstep.katz(Graph.from_edges(range(50), range(1, 51), [1e9] * 50))
+
+
+def test_katz_needs_no_eigenvalue_where_the_walks_fade_at_once():
+    assert bulkstep.katz(Graph.from_edges(range(499), range(1, 500), undirected=True)).supersteps < 25
+
+
+def tangle(**options):
+    return Graph.from_edges(*np.random.default_rng(0).integers(0, 200, (2, 700)), **options)
+
+
+@pytest.mark.parametrize(("name", "undirected"), list(itertools.product(["eigenvector", "katz"], [False, True])))
+def test_a_warm_start_reaches_the_same_scores_sooner(name, undirected):
+    algorithm, graph = getattr(bulkstep, name), tangle(undirected=undirected)
+    cold = algorithm(graph)
+    for start in (cold, {"vertex": [3, 999], name: [1e9, 1]}):
+        warm = algorithm(graph, start=start)
+        assert column(warm) == close_to(column(cold))
+        assert start is not cold or warm.summary["iterations"] < cold.summary["iterations"]
+
+
+@pytest.mark.parametrize("undirected", [False, True])
+def test_a_warm_start_finds_a_component_that_has_since_taken_the_lead(undirected):
+    earlier = bulkstep.eigenvector(graph_of("ab bc ca", undirected=undirected))
+    later = graph_of("ab bc ca xx xx xx", undirected=undirected)
+    assert column(bulkstep.eigenvector(later, start=earlier)) == close_to([0, 0, 0, 1])
+
+
+def stop_and_resume(folder, most_supersteps):
+    """Each call goes on from where the last one stopped, whatever its ranks."""
+    graphs = [tangle(), tangle(undirected=True), graph_of("ab ba bc cd dc de")]
+    for number, (graph, name) in enumerate(itertools.product(graphs, ["eigenvector", "katz", "hits"])):
+        algorithm, options = getattr(bulkstep, name), {"checkpoint": f"{folder}/{number}", "resume": True}
+        with suppress(UnfinishedError):
+            resumed = algorithm(graph, max_supersteps=most_supersteps, **options)
+        if most_supersteps is None:
+            assert column(resumed) == close_to(column(algorithm(graph))) and resumed.history[0].seconds == 0
+
+
+def test_a_run_goes_on_from_a_checkpoint_on_other_ranks(tmp_path):
+    on_ranks(2, stop_and_resume, tmp_path, 7)
+    stop_and_resume(tmp_path, 8)
+    stop_and_resume(tmp_path, None)
+    on_ranks(2, stop_and_resume, tmp_path, None)
+
+
+@pytest.mark.parametrize("name", ["eigenvector", "katz", "hits"])
+def test_an_unfinished_run_gives_its_change_and_an_empty_graph_no_rows(name):
+    algorithm = getattr(bulkstep, name)
+    with pytest.raises(UnfinishedError, match=r"the change is \d"):
+        algorithm(tangle(undirected=True), max_supersteps=12)
+    assert algorithm(Graph.from_edges([], [])).num_rows == 0
+
+
+@pytest.mark.parametrize("undirected", [False, True])
+def test_interpreted_runs_agree(undirected):
+    graph = graph_of("ab ba bc cd dc de", undirected=undirected)
+    for algorithm in (bulkstep.eigenvector, bulkstep.katz, bulkstep.hits):
+        assert column(algorithm(graph, interpreted=True)) == close_to(column(algorithm(graph)))
