@@ -20,6 +20,7 @@ from bulkstep.commands.help import SectionedGroup
 from bulkstep.commands.repeats import refuse_repeated_options
 from bulkstep.errors import BulkstepError
 from bulkstep.io.standard_output import guard_standard_output
+from bulkstep.spoken_options import keep_flags
 from bulkstep.wording import printable
 
 
@@ -57,6 +58,7 @@ def _bulkstep(
 
 
 def main() -> NoReturn:
+    keep_flags()
     for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(pool, "1")  # one rank a core
     # Importing numba makes a few hundred thousand objects that never die. Each look at them costs 50 ms.

@@ -1,11 +1,16 @@
 """The failures that bulkstep expects. Each is one message in the user's terms, shown without a traceback."""
 
+from bulkstep.spoken_options import as_typed
+
 
 class BulkstepError(Exception):
     """Something that the user can put right."""
 
     agreed = False  # True once every rank is known to raise it, so that none is left waiting
     exit_status = 1  # of the command
+
+    def __str__(self) -> str:
+        return as_typed(super().__str__())
 
 
 class InputError(BulkstepError, ValueError):
@@ -34,3 +39,5 @@ class ResourceError(BulkstepError):
 
 class LaunchError(BulkstepError):
     """MPI is missing, or does not match its launcher."""
+
+    __str__ = Exception.__str__  # Its flags are those of a launcher's command line.

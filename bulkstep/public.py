@@ -20,9 +20,11 @@ from bulkstep.api.algorithms.radius import radius
 from bulkstep.api.algorithms.rwr import rwr
 from bulkstep.api.algorithms.sssp import sssp
 from bulkstep.api.calls.dispatch import library_call
+from bulkstep.api.catalog import catalog
 from bulkstep.api.combined import table
 from bulkstep.api.graph import Graph, read_graph
 from bulkstep.api.linking.link import link
+from bulkstep.api.manual import manual
 from bulkstep.api.result import Result
 from bulkstep.api.running import run
 from bulkstep.api.table import Table
@@ -119,3 +121,5 @@ for _name in __all__:
         ("bulkstep.api", "bulkstep.reports")
     ):
         globals()[_name] = library_call(_function)
+for _name, _algorithm in catalog().items():
+    globals()[_name].__doc__ = manual(_algorithm)

@@ -12,6 +12,10 @@ def table(graph: Graph, of: Sequence[str] | str, **keywords: object) -> Result:
     """Run several algorithms, given by name, and put their columns side by side.
 
     Each keyword goes to every algorithm that takes it. `top` goes by the first algorithm's column.
+
+    >>> graph = bulkstep.Graph.from_edges(["a", "a", "b"], ["b", "c", "c"])
+    >>> bulkstep.table(graph, ["pagerank", "bfs"], source="b").columns
+    ['vertex', 'pagerank', 'hops']
     """
     options = take_run_keywords(keywords)
     shares = share_out(items_of(of), keywords)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
-from os import PathLike
 from typing import TYPE_CHECKING, Self, Unpack
 
 import numpy as np
@@ -17,14 +16,14 @@ from bulkstep.api.derived.reach import in_largest_component, neighbors_of, withi
 from bulkstep.api.derived.views import mirrored, turned_round, without_weights
 from bulkstep.api.distributed import Distributed
 from bulkstep.api.inputs.conversion import Column, SparseMatrix, column_batches, matrix_batches, networkx_batches
-from bulkstep.api.inputs.in_memory import Shape, load_from_memory, negatives_cannot_count
+from bulkstep.api.inputs.in_memory import Shape, is_list_of_names, load_from_memory, negatives_cannot_count
 from bulkstep.api.inputs.keywords import MemoryKeywords, ReadKeywords
 from bulkstep.api.inputs.names import ids_of_names
 from bulkstep.api.inputs.streams import table_batches
 from bulkstep.api.inputs.table_sources import vertex_table
 from bulkstep.api.parameters import Keywords, Name, items_of, names_in, whole_number
 from bulkstep.api.results.edge_tables import edge_table
-from bulkstep.api.rows.foreign import is_location, is_table
+from bulkstep.api.rows.foreign import is_location
 from bulkstep.api.rows.queries import within
 from bulkstep.api.table import Table
 from bulkstep.buffers.arrays import to_arrow
@@ -319,7 +318,7 @@ def read_graph(
     sql: str | None = None,
     db: Location | None = None,
     reverse: bool = False,
-    vertices: object = (),
+    vertices: object = None,
     attributes: Sequence[str] | str | None = None,
     partitioner: str | Partitioner = PARTITIONER,
     largest_component: bool = False,
@@ -355,8 +354,8 @@ def read_graph(
 
 def _from_files(locations: Locations, options: Keywords) -> Graph:
     """`read_graph` would take a list of names for the paths of files."""
-    if not is_table(vertices := options.get("vertices", "")) and not isinstance(vertices, str | PathLike):
-        options["vertices"] = {"vertex": vertices}
+    if is_list_of_names(options.get("vertices")):
+        options["vertices"] = {"vertex": options["vertices"]}
     return library_call(read_graph)(locations, **options)
 
 

@@ -51,6 +51,7 @@ class Option:
     names_columns: bool = False  # With it, the columns are not the algorithm's usual ones.
     only_for: Condition | None = None  # Elsewhere it would do nothing, and so is refused.
     weighs: str | None = None  # what it does with the weights, which it turns on; it completes "add --option to"
+    example: object = None  # for an option that must be given: its value in the example of the library's help
 
 
 def whole_number(least: int, most: int | None = None) -> Rule:
@@ -94,7 +95,12 @@ Lengths = Annotated[
 ]
 Sources = Annotated[
     Name | Iterable[Name] | None,
-    Option("A vertex to start from. Repeat it to measure from the nearest of several.", metavar="ID", typed=list[str]),
+    Option(
+        "A vertex to start from. Repeat it to measure from the nearest of several.",
+        metavar="ID",
+        typed=list[str],
+        example="a",
+    ),
 ]
 SourceTable = Annotated[
     object, Option("A table of vertices to start from.", metavar="FILE", typed=str, file="read later")

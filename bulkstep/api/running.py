@@ -26,10 +26,19 @@ def run(
 
     `start` gives state fields their first values: an earlier Result, or a table (Arrow, pandas, Polars, a dict of
     columns) with a `vertex` column. `seed` is that of `vertex.random()`. A run that is unfinished after
-    `max_supersteps` raises UnfinishedError.
+    `max_supersteps` raises UnfinishedError. `interpreted` runs it as ordinary Python, and `progress` shows its work.
 
     `checkpoint` is a folder in which the run is saved: every `checkpoint_every` supersteps (by default every five
     minutes), on SIGTERM, and at its end. With `resume` it goes on from the newest checkpoint there, if there is one.
+
+    >>> class Degree(bulkstep.VertexProgram):
+    ...     state = {"degree": int}
+    ...
+    ...     def compute(self, vertex, inbox, step):
+    ...         vertex.state.degree = vertex.out_degree
+    ...         vertex.vote_to_halt()
+    >>> bulkstep.run(bulkstep.Graph.from_edges(["a", "a"], ["b", "c"]), Degree(), interpreted=True).to_dict()
+    {'a': 2, 'b': 0, 'c': 0}
     """
     if isinstance(start, Result):
         placement = start.graph.partition.placement if start.rows is None else None

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from bulkstep.api.walks.queries import Queries
     from bulkstep.comm.group import Comm
 
-_QUERY = Option("A vertex to restart from; repeatable.", metavar="ID", typed=list[str])
+_QUERY = Option("A vertex to restart from; repeatable.", metavar="ID", typed=list[str], example="a")
 _QUERIES = Option(
     "Many queries: rows of a query, an id and perhaps a weight, or a folder with a file for each.",
     metavar="TABLE|FOLDER",

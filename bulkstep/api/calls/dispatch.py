@@ -3,12 +3,13 @@
 import functools
 import inspect
 import warnings
-from collections.abc import Callable, Iterator
-from difflib import get_close_matches
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from numbers import Integral
 from typing import Any, Literal, ParamSpec, TypeVar, Unpack, get_args, get_origin
 
+from bulkstep import defaults
+from bulkstep.api.calls.unknown_keywords import unknown_keyword
 from bulkstep.api.calls.wrong_arguments import check_kinds
 from bulkstep.api.distributed import Distributed
 from bulkstep.api.progress import showing_progress
@@ -82,10 +83,13 @@ def count_workers(ranks: Ranks, comm: object) -> int:
 
 
 def spelled_out(function: Callable[..., object]) -> inspect.Signature:
-    """Return a signature that names each keyword of `**options: Unpack[...]`, for a notebook to show and complete."""
-    signature = inspect.signature(function)
-    named = {name: each for name, each in signature.parameters.items() if each.kind is not each.VAR_KEYWORD}
-    others = [each for each in signature.parameters.values() if each.kind is each.VAR_KEYWORD]
+    """Return a signature for `help` to show and a notebook to complete.
+
+    It names each keyword of `**options: Unpack[...]`, and leaves out the types, which would bury the names.
+    """
+    parameters = inspect.signature(function).parameters
+    named = {name: each for name, each in parameters.items() if each.kind is not each.VAR_KEYWORD}
+    others = [each for each in parameters.values() if each.kind is each.VAR_KEYWORD]
     added: dict[str, object] = {}
     if others and get_origin(others[0].annotation) is Unpack:
         added |= get_args(others.pop().annotation)[0].__annotations__
@@ -93,20 +97,20 @@ def spelled_out(function: Callable[..., object]) -> inspect.Signature:
         added["ranks"] = Ranks
     added["progress"] = bool | None
     for name, hint in added.items():
-        named.setdefault(name, inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=..., annotation=hint))
-    return signature.replace(parameters=[*named.values(), *others])
+        named.setdefault(name, inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=_default(name, hint)))
+    return inspect.Signature([each.replace(annotation=each.empty) for each in [*named.values(), *others]])
 
 
 def check_keywords(call: str, signature: inspect.Signature, keywords: dict[str, object]) -> None:
     takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
-    for name in keywords.keys() - signature.parameters.keys():
-        if name == "ranks":
-            raise InputError(f"{call} runs where its graph is: give ranks to read_graph or to Graph.from_*")
-        if name == "start" and not takes_any:
-            raise InputError(f"{call} cannot use start, since earlier values would not shorten its work: leave it out")
-        if not takes_any:
-            meant = "".join(f"; did you mean {near!r}?" for near in get_close_matches(name, signature.parameters, 1))
-            raise InputError(f"there is no option {name!r} for {call}{meant}")
+    for name in sorted(keywords.keys() - signature.parameters.keys()):
+        if name == "ranks" or not takes_any:
+            raise InputError(unknown_keyword(call, name, signature.parameters))
+
+
+def _default(name: str, hint: object) -> object:
+    """A TypedDict has no defaults, so a keyword's is the constant of that name, or else its type's blank."""
+    return getattr(defaults, name.upper(), False if hint is bool else () if get_origin(hint) is Sequence else None)
 
 
 def _distributed_among(*values: object) -> Iterator[Distributed]:

@@ -58,11 +58,11 @@ def load_from_memory(
     # A query may read one of our own tables as it starts, which takes every rank, and workers that are not yet busy.
     with monitor.phase("load"), communicator(options.get("comm")).agreed():
         first = list(islice(batches, 1))
-    vertices = options.get("vertices", ())
-    if isinstance(vertices, TableHandle):  # Its workers may not be those that are to have this graph.
-        options["vertices"] = vertices.to_arrow()
-    elif not is_table(vertices) and not isinstance(vertices, str | PathLike):
-        batches = chain(batches, vertex_batches(options.pop("vertices", ())))
+    vertices = options.pop("vertices", None)
+    if is_list_of_names(vertices):
+        batches = chain(batches, vertex_batches(vertices))
+    else:  # A result's workers may not be those that are to have this graph.
+        options["vertices"] = vertices.to_arrow() if isinstance(vertices, TableHandle) else vertices
     batches = chain(first, batches)
     arguments = (
         kind,
@@ -71,6 +71,11 @@ def load_from_memory(
         declared or ReadReport(bipartite=shape.bipartite),
     )
     return call_where_the_data_is(_load, arguments, options, worker_count)
+
+
+def is_list_of_names(vertices: object) -> bool:
+    """Tell whether the `vertices` of `Graph.from_*` are names. A list of strings is, and one string is a path."""
+    return not (vertices is None or is_table(vertices) or isinstance(vertices, str | PathLike))
 
 
 def negatives_cannot_count(threshold: float | None, weighted: bool) -> bool:
@@ -83,7 +88,7 @@ def _load(
     shape: Shape,
     declared: ReadReport,
     *,
-    vertices: object = (),
+    vertices: object = None,
     vertex_column: str | None = None,
     attributes: Sequence[str] | str | None = None,
     negative_weights: bool = False,

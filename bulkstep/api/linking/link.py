@@ -82,6 +82,10 @@ def link(
     true for that one record. A value that more than `max_shared` records hold links nothing. `attributes` are columns
     of the table to keep beside the result, and `clusters` names a file for a second table, with a row for each cluster.
     `previous` is an earlier result, whose labels are to last.
+
+    >>> records = {"id": [1, 2, 3], "email": ["a@x", "b@x", "a@x"]}
+    >>> bulkstep.link(records, id="id", on=["email"]).to_dict("component")
+    {1: 1, 2: 2, 3: 1}
     """
     comm = communicator(comm)
     given: Keywords = dict(options)

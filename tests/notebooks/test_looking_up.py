@@ -1,0 +1,139 @@
+"""What one types first: columns, neighbours, views, and tables in every form. NetworkX gives the answers."""
+
+import random
+from pathlib import Path
+
+import duckdb
+import networkx as nx
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from harness import on_ranks
+
+import bulkstep
+from bulkstep import Graph, InputError, Table
+from bulkstep.comm.world import world
+
+PEOPLE = {"id": list("abcd"), "city": ["Oslo", "Lima", "Pune", "Lima"]}
+CHOICE = {"vertex": list("abc"), "keep": [True, False, True], "group": list("xyx")}
+EDGES = {"source": list("aab"), "target": list("bcc")}
+
+
+def edges_of(graph):
+    return [tuple(row.values()) for row in graph.edges().to_arrow().to_pylist()]
+
+
+def names_of(graph):
+    return graph.vertices()["vertex"].tolist()
+
+
+def check_views(_, **options):
+    for seed in range(4):
+        rng = random.Random(seed)
+        theirs = nx.gnm_random_graph(25, 40, seed, directed=True)
+        theirs.add_edges_from([(3, 3), (4, 5), (5, 4)])
+        theirs = nx.relabel_nodes(theirs, str if seed % 2 else lambda node: 7 * node)
+        theirs = nx.relabel_nodes(theirs, {"0": "zero"})
+        weighted = sorted((*edge, rng.randint(1, 9)) for edge in theirs.edges)
+        graph = Graph.from_edges(*zip(*weighted, strict=True), vertices=list(theirs), **options)
+        assert names_of(graph) == sorted(theirs) and all(node in graph for node in theirs) and "nobody" not in graph
+
+        reversed_edges = sorted((target, source, weight) for source, target, weight in weighted)
+        assert edges_of(graph.reverse()) == reversed_edges
+        for direction, seen in {"out": theirs, "in": theirs.reverse(), "both": theirs.to_undirected()}.items():
+            first, second = rng.sample(sorted(theirs), 2)
+            assert graph.neighbors(first, direction) == sorted(seen[first])
+            near = nx.multi_source_dijkstra_path_length(seen, {first, second}, cutoff=seed)
+            assert names_of(graph.neighborhood([first, second], seed, direction=direction)) == sorted(near)
+        assert edges_of(graph.reverse()) == reversed_edges  # It now shares the rows that "in" has built.
+        assert edges_of(graph.unweighted()) == sorted(theirs.edges) and edges_of(graph) == weighted
+
+        totals = {}
+        for *ends, weight in weighted:
+            totals[min(ends), max(ends)] = totals.get((min(ends), max(ends)), 0) + weight
+        assert graph.to_undirected(mirror="sum").edges().to_dict() == totals
+        assert edges_of(graph.unweighted().to_undirected()) == sorted(totals)
+        for strong, components in (False, nx.weakly_connected_components), (True, nx.strongly_connected_components):
+            largest = max(sorted(map(sorted, components(theirs))), key=len)
+            assert names_of(graph.largest_component(strong=strong)) == largest
+    with pytest.raises(InputError, match="mirror=.sum."):
+        Graph.from_edges([1, 2], [2, 1], [1, 2], **options).to_undirected()
+    with pytest.raises(InputError, match='direction must be "out"'):
+        graph.neighbors(first, "up")
+    with pytest.raises(InputError, match="no vertex 'nobody'"):
+        graph.neighborhood("nobody")
+
+
+def forms_of(columns, folder):
+    path = Path(folder, "-".join(columns) + ".csv")
+    if world().rank == 0:
+        pd.DataFrame(columns).to_csv(path, index=False)
+    world().barrier()
+    table = pa.table(columns)
+    shuffled = duckdb.connect().from_arrow(table).order("random()")  # Under mpirun, each rank gets another order.
+    spread = Table(table if world().rank == 0 else table[:0], world())
+    return [columns, pd.DataFrame(columns), pl.LazyFrame(columns), shuffled, spread, str(path)]
+
+
+def check_every_call_takes_every_table(folder, **options):
+    graph, cities = Graph.from_table(EDGES, **options), dict(zip(*PEOPLE.values(), strict=True))
+    *_, edge_file = edge_tables = forms_of(EDGES, folder)
+    for edges in edge_tables:
+        assert Graph.from_table(edges, vertices=["z"], **options).num_vertices == 4
+        assert edges_of(graph.subgraph(edges=edges)) == edges_of(graph)
+    for people in [*forms_of(PEOPLE, folder), pd.DataFrame(PEOPLE).set_index("id")]:
+        assert Graph.from_table(EDGES, vertices=people, attributes="all", **options).vertices().to_dict() == cities
+        read = bulkstep.read_graph(edge_file, vertices=people, attributes=["city"], **options)
+        assert read.reverse().vertices().to_dict("city") == cities
+        assert bulkstep.degree(graph).join(people)["city"].tolist() == PEOPLE["city"][:3]
+    for choice in forms_of(CHOICE, folder):
+        assert names_of(graph.subgraph(choice, "keep")) == ["a", "c"]
+        assert names_of(graph.contract(choice, "group")) == ["x", "y"]
+    assert names_of(Graph.from_edges(["z"], ["a"], vertices=graph.vertices(), **options)) == list("abcz")
+    with pytest.raises(InputError, match="attributes: the table of vertices has no column 'age', only city"):
+        Graph.from_table(EDGES, vertices=PEOPLE, attributes=["age"], **options)
+
+
+def check_columns(_, **options):
+    more = {"vertex": ["a", "c"], "pair": np.array([[1, 2], [3, 4]], "f4"), "age": [7, 8], "code": [2**60 + 1, 0]}
+    result = bulkstep.degree(Graph.from_table(EDGES, **options)).join(more)
+    result["in_degree"][:] = 9
+    assert result["in_degree"].tolist() == [0, 1, 2] and "age" in result and "a" not in result
+    np.testing.assert_equal(result["pair"], [[1, 2], [np.nan, np.nan], [3, 4]])
+    np.testing.assert_equal(result["age"], [7, np.nan, 8])
+    assert result["code"].tolist() == [2**60 + 1, None, 0] and result.filter("age > 9")["pair"].shape == (0, 2)
+    assert result.to_dict("age") == {"a": 7, "b": None, "c": 8}
+    with pytest.raises(InputError, match="no column 'a', only vertex, in_degree"):
+        result["a"]
+    with pytest.raises(InputError, match="would lose rows"):
+        Graph.from_edges([1, 1], [2, 2], [3, 4], **options).edges().to_dict()
+    if result.comm.rank == 0:  # Under mpirun, one rank may print alone.
+        shown = str(result.select("vertex", "age")) if result.comm.size == 1 else str(result)
+        assert shown == ("vertex  age\na       7\nb\nc       8\n3 rows" if result.comm.size == 1 else repr(result))
+
+
+CHECKS = [check_views, check_every_call_takes_every_table, check_columns]
+
+
+@pytest.mark.parametrize("check", CHECKS)
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_here_and_on_workers(check, ranks, ring, tmp_path):
+    check(tmp_path, ranks=ranks)
+
+
+def everything(folder):
+    for check in CHECKS:
+        check(folder)
+
+
+def test_under_mpirun(tmp_path):
+    on_ranks(3, everything, tmp_path)
+
+
+def test_a_view_shares_its_edges():
+    graph = Graph.from_edges([1, 2], [2, 3], [4, 5])
+    assert graph.unweighted().partition.out.rows.targets is graph.partition.out.rows.targets
+    graph.neighbors(2, "in")
+    assert graph.reverse().partition.out is graph.partition.adjacency("in")
