@@ -16,6 +16,7 @@ _TAKE_WORDS = {
 }
 _SENTENCE_WORDS = {"and", "or", "to", "is", "must", "takes", "names", "found", "has", "does"}
 _SPELLED_OTHERWISE = {"no_header": "header=False", "having": "filter", "join_column": "on"}
+_LITTLE_WORDS = {"by", "id", "on", "where", "missing"}  # Standing bare, they would pass for part of the sentence.
 _METHODS = {"join", "then"}  # of a result
 
 _QUOTED = r"(?<!\w)'[^'\n]*'|`[^`\n]*`"  # a user's own text, or a whole command
@@ -44,14 +45,15 @@ def _as_keyword(option: re.Match[str]) -> str:
         return option[0]
     name, value = option["flag"].replace("-", "_"), option["value"]
     keyword = f"{name}=True" if name in _SWITCHES else _SPELLED_OTHERWISE.get(name, name)
-    if value is None:
-        return keyword
-    is_prose = value.isalpha() and value.islower() and (name not in _TAKE_WORDS or value in _SENTENCE_WORDS)
-    if is_prose or "=" in keyword:
-        return f"{keyword} {value}"
+    if value is None or "=" in keyword or _is_prose(value, name):
+        return keyword + ("=" if keyword in _LITTLE_WORDS else "") + (f" {value}" if value else "")
     value = value.removeprefix("'").removesuffix("'")
     if name in _METHODS:
         return f"result.{name}({value})"
     if name == "columns":
         return f"columns={tuple(value.split(','))}"
     return f"{keyword}={value if re.fullmatch(r'-?[0-9.]+', value) else repr(value)}"
+
+
+def _is_prose(word: str, option: str) -> bool:
+    return word.isalpha() and word.islower() and (option not in _TAKE_WORDS or word in _SENTENCE_WORDS)

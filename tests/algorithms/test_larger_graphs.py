@@ -124,7 +124,7 @@ def test_published_graphs():
     [
         (lambda graph: bulkstep.pagerank(graph, damping=1), "damping"),
         (lambda graph: bulkstep.pagerank(graph, epsilon=float("nan")), "epsilon"),
-        (lambda graph: bulkstep.rwr(graph), "--query"),
+        (lambda graph: bulkstep.rwr(graph), "give query="),
         (lambda graph: bulkstep.rwr(graph, "zz"), "'zz'"),
         (lambda graph: bulkstep.rwr(graph, "01"), "'01'"),
         (lambda graph: bulkstep.rwr(graph, {1: -1}), "negative"),
@@ -133,7 +133,7 @@ def test_published_graphs():
         (lambda graph: bulkstep.rwr(graph, 1, damping=0.5, restart=0.5), "not both"),
         (lambda graph: bulkstep.rwr(graph, pandas.Series({1: 3})), "Series"),
         (lambda graph: bulkstep.radius(graph, sketches=2.5), "whole number"),
-        (lambda graph: bulkstep.bfs(graph, None), "needs --source"),
+        (lambda graph: bulkstep.bfs(graph, None), "needs source="),
         (lambda graph: bulkstep.bfs(graph, 9), "'9'"),
         (lambda graph: bulkstep.sssp(graph, 1), "weights"),
         (lambda graph: bulkstep.components(graph, method="propagate", max_supersteps=2), "supersteps"),

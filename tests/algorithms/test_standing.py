@@ -54,7 +54,7 @@ class Terminated(bulkstep.VertexProgram):
 
 
 def test_a_run_that_is_terminated_says_so_too(tmp_path):
-    with pytest.raises(bulkstep.UnfinishedError, match=r"SIGTERM.* \(half way\): add --resume"):
+    with pytest.raises(bulkstep.UnfinishedError, match=r"SIGTERM.* \(half way\): add resume=True"):
         bulkstep.run(ring(3), Terminated(), checkpoint=tmp_path)
 
 

@@ -235,9 +235,9 @@ def test_by_default_time_decides(tmp_path, monkeypatch):
 def test_starting_and_not_starting(tmp_path, notes):
     pagerank(tmp_path / "new" / "folder")
     assert any("starting from the beginning" in note for note in notes)
-    with pytest.raises(OutputError, match="Add --resume"):
+    with pytest.raises(OutputError, match="Add resume=True"):
         pagerank(tmp_path / "new" / "folder", resume=False)
-    with pytest.raises(InputError, match="need --checkpoint"):
+    with pytest.raises(InputError, match="need checkpoint"):
         pagerank(None)
     with pytest.raises(InputError, match="at least 1"):
         pagerank(tmp_path, checkpoint_every=0)
@@ -245,7 +245,7 @@ def test_starting_and_not_starting(tmp_path, notes):
 
 def test_the_command_checks_the_folder_before_it_reads(tmp_path):
     pagerank(tmp_path)
-    assert "Add --resume" in failure("pagerank", "absent.tsv", "--checkpoint", tmp_path)
+    assert "Add resume=True" in failure("pagerank", "absent.tsv", "--checkpoint", tmp_path)
     assert "name a folder outside" in failure("pagerank", tmp_path, "--checkpoint", tmp_path / "inside")
 
 

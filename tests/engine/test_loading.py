@@ -102,7 +102,7 @@ def balance_edges():
     sources = np.repeat(np.arange(1000), np.arange(1000) // 10)
     graph = bulkstep.Graph.from_edges(sources, sources[::-1], partitioner="range")
     assert len(graph.partition.out.rows.targets) == pytest.approx(len(sources) / 3, rel=0.05)
-    with pytest.raises(bulkstep.InputError, match=r"'a' to 'b' has weight 1.0, but the other way 2.0.*--mirror"):
+    with pytest.raises(bulkstep.InputError, match=r"'a' to 'b' has weight 1.0, but the other way 2.0.*mirror="):
         bulkstep.Graph.from_edges(["a", "b"], ["b", "a"], [1, 2], undirected=True, partitioner="range")
 
 

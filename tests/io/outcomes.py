@@ -14,6 +14,7 @@ from bulkstep.errors import InputError
 from bulkstep.io.batches import Edges, ReadReport
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.reading import read_edges
+from bulkstep.spoken_options import keep_flags
 
 
 def outcome(paths, block=1 << 22, comm=None, **options):
@@ -42,6 +43,7 @@ def outcome(paths, block=1 << 22, comm=None, **options):
 
 
 if __name__ == "__main__":
+    keep_flags()
     cases = json.loads(Path(sys.argv[1]).read_text())
     outcomes = [outcome(comm=world(), **case) for case in cases]
     if world().rank == 0:

@@ -107,13 +107,13 @@ def refuse_what_cannot_apply(folder):
     file, store = Path(folder, "integers.txt"), Path(folder, "g.bulk")
     bulkstep.read_graph(file).save(store)
     for options, message in [
-        ({"weighted": True}, "holds no weights: import the graph again with --weighted"),
+        ({"weighted": True}, "holds no weights: import the graph again with weighted=True"),
         ({"min_weight": 1}, "holds no weights"),
-        ({"weight": "3"}, "--weight does not apply"),
-        ({"delimiter": ","}, "--delimiter does not apply"),
-        ({"header": False}, "--no-header does not apply"),
-        ({"bipartite": True}, "--bipartite does not apply"),
-        ({"encoding": "cp1252"}, "--encoding does not apply"),
+        ({"weight": "3"}, "weight does not apply"),
+        ({"delimiter": ","}, "delimiter does not apply"),
+        ({"header": False}, "header=False does not apply"),
+        ({"bipartite": True}, "bipartite=True does not apply"),
+        ({"encoding": "cp1252"}, "encoding does not apply"),
     ]:
         with pytest.raises(bulkstep.InputError, match=message):
             bulkstep.read_graph(store, **options)

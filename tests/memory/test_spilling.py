@@ -184,8 +184,8 @@ def test_a_refusal_comes_first_and_names_a_budget_that_is_enough(files):
         for work, reason in works:
             with pytest.raises(bulkstep.ResourceError, match=reason) as refusal:
                 work(bulkstep.read_graph(files / "dense.csv", memory=TINY))
-            assert "--memory allows 600K" in str(refusal.value) and "such hosts" in str(refusal.value)
-            enough = str(refusal.value).partition("Give --memory ")[2].partition(",")[0]
+            assert "memory allows 600K" in str(refusal.value) and "such hosts" in str(refusal.value)
+            enough = str(refusal.value).partition("Give memory='")[2].partition("'")[0]
             assert len(work(bulkstep.read_graph(files / "dense.csv", memory=enough))) >= VERTICES
 
 
@@ -200,7 +200,7 @@ def refuse_text_ids_early(folder):
     with in_miniature(), patch("bulkstep.io.faults.POLL_SECONDS", 0):
         with pytest.raises(bulkstep.ResourceError, match="loading this graph needs about") as refusal:
             bulkstep.read_graph(folder, memory="200K")
-        enough = str(refusal.value).partition("Give --memory ")[2].partition(",")[0]
+        enough = str(refusal.value).partition("Give memory='")[2].partition("'")[0]
         with pytest.raises(bulkstep.InputError, match="part-19"):
             bulkstep.read_graph(folder, memory=enough)
         assert bulkstep.read_graph(folder, memory=enough, skip_bad_rows=True).num_vertices == 20_000
@@ -303,7 +303,7 @@ def fill_the_disk_on_one_rank(path, scratch):
                 )
                 break
             except bulkstep.ResourceError as error:
-                assert error.agreed and f"cannot go to {scratch}" in str(error) and "--scratch" in str(error)
+                assert error.agreed and f"cannot go to {scratch}" in str(error) and "Give scratch" in str(error)
                 failures += 1
     assert failures >= 10
 
@@ -391,4 +391,4 @@ def test_the_first_figure_of_a_refusal_is_enough(tmp_path, work):
         for memory in ("300K", "2M", "3M"):
             with pytest.raises(bulkstep.ResourceError) as refusal:
                 run(memory)
-            assert run(str(refusal.value).partition("Give --memory ")[2].partition(",")[0]).num_rows == 50_000
+            assert run(str(refusal.value).partition("Give memory='")[2].partition("'")[0]).num_rows == 50_000

@@ -34,7 +34,7 @@ def wide(rows):
 
 
 def enough_for(refusal):
-    return str(refusal.value).partition("Give --memory ")[2].partition(",")[0]
+    return str(refusal.value).partition("Give memory='")[2].partition("'")[0]
 
 
 def compare_joins(folder):
@@ -69,7 +69,7 @@ WORKS = {
     "joining .*long.parquet": lambda folder, memory: bulkstep.degree(ring(memory)).join(folder / "long.parquet"),
     "joining .*long": lambda folder, memory: bulkstep.degree(with_attributes(folder, memory)),
     "joining the joined table": lambda _, memory: bulkstep.degree(ring(memory)).join(WIDE),
-    "rwr, with 300 rows .* no --top,": lambda _, memory: bulkstep.rwr(ring(memory), queries=QUERIES, epsilon=0.1),
+    "rwr, with 300 rows .* no top,": lambda _, memory: bulkstep.rwr(ring(memory), queries=QUERIES, epsilon=0.1),
 }
 
 

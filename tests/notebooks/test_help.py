@@ -65,7 +65,7 @@ def test_an_error_names_our_keyword(call, said):
             "say missing=-1, or keep_word='null'; format must be",
         ),
         ("Give --memory 1.5G (or --comments '')", "Give memory='1.5G' (or comments='')"),
-        ("it's for --by, and that's --join FILE", "it's for by, and that's result.join(FILE)"),
+        ("it's for --by, and that's --join FILE", "it's for by=, and that's result.join(FILE)"),
         (
             "--a.csv, x/--b, 1--c and `bulkstep radius --stats F`",
             "--a.csv, x/--b, 1--c and `bulkstep radius --stats F`",

@@ -58,7 +58,7 @@ def check_views(_, **options):
         for strong, components in (False, nx.weakly_connected_components), (True, nx.strongly_connected_components):
             largest = max(sorted(map(sorted, components(theirs))), key=len)
             assert names_of(graph.largest_component(strong=strong)) == largest
-    with pytest.raises(InputError, match="mirror=.sum."):
+    with pytest.raises(InputError, match="mirror='sum'"):
         Graph.from_edges([1, 2], [2, 1], [1, 2], **options).to_undirected()
     with pytest.raises(InputError, match='direction must be "out"'):
         graph.neighbors(first, "up")

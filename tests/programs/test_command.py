@@ -63,8 +63,8 @@ def test_settings_take_their_declared_types(folder):
         ("mine.py:Talker", {"rat": "1"}, "no parameter 'rat'"),
         ("mine.py:Talker", {"count": "1.5"}, "not a value of type int"),
         ("mine.py:Talker", {"mode": "quick"}, "'fast', 'slow'"),
-        ("mine.py:Talker", {"pair": "1"}, "--set pair"),
-        ("mine.py:Talker", {"table": "gone.npy"}, "--set table"),
+        ("mine.py:Talker", {"pair": "1"}, "set pair"),
+        ("mine.py:Talker", {"table": "gone.npy"}, "set table"),
     ],
 )
 def test_a_wrong_reference_or_setting(folder, reference, settings, said):

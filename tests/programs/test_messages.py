@@ -162,7 +162,7 @@ def check_interpreted_programs_hold_any_msgpack_value():
             assert json.loads(row["seen"]) == {f"é{sender:02}": [sender, vertex] for sender in senders}
             assert row["word"] == "".join(f"é{sender:02}" for sender in senders)
             assert (row["path"], row["asked"], row["lengths"]) == ([vertex, -1], [0], "x" * len({*senders}))
-    with pytest.raises(bulkstep.ProgramError, match="needs --interpreted"):
+    with pytest.raises(bulkstep.ProgramError, match="needs interpreted=True"):
         bulkstep.run(SAMPLES[1].graph(), Gossip())
 
 

@@ -116,7 +116,7 @@ def assert_quotes(text, path, code):
 def test_what_cannot_compile(body, tmp_path):
     path = written(tmp_path, body)
     text = refusal(runpy.run_path(path)["Mine"]())
-    assert UNCOMPILABLE[body] in text and "--interpreted" in text
+    assert UNCOMPILABLE[body] in text and "interpreted=True" in text
     assert_quotes(text, path, body.splitlines()[-1])
 
 

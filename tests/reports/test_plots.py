@@ -166,7 +166,7 @@ def test_a_result_that_another_program_saved_again(tmp_path, text):
         ("degree", "r.json", "{}", "serves only `plot hops`"),
         ("pagerank", "r.csv", "vertex,pagerank\n1,0.5\n2,high\n", "line 3"),
         ("degree", "r.csv", "vertex,neighbors\n1,1e300\n", "too large"),
-        ("components", "r.csv", "vertex,component,size\n1,1,3\n2,1,3\n", "--top"),
+        ("components", "r.csv", "vertex,component,size\n1,1,3\n2,1,3\n", "without top"),
         ("degree", "g.csv", "source,target\n1,2\n", "no saved result"),
     ],
 )

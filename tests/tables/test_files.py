@@ -160,8 +160,8 @@ def check_what_links_nothing_and_what_link_keeps(folder):
         ({"on": "mial"}, "no column 'mial'"),
         ({"on": "key", "attributes": "mail"}, "id 4 twice.*'mail'"),
         ({"on": "key", "attributes": "city"}, "no column 'city'"),
-        ({"on": "key", "max_shared": 0}, "--max-shared"),
-        ({"on": "key", "where": ["id>1"]}, "--where is for files"),
+        ({"on": "key", "max_shared": 0}, "max_shared"),
+        ({"on": "key", "where": ["id>1"]}, "where= is for files"),
     ]:
         with pytest.raises(InputError, match=words):
             components(**options)

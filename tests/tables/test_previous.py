@@ -130,8 +130,8 @@ def test_a_command_extends_a_file_of_text_ids_and_keeps_the_attributes(tmp_path)
         ("vertex,component\n1,1\n2,\n", {}, "is no clustering"),
         ("vertex,component\n7,7\n", {}, "none of this graph's ids"),
         ("vertex,component\nann,ann\n", {"extend": True}, "none of this graph's ids"),
-        ("vertex,component\n1,1\n", {"extend": True, "strong": True}, "--extend cannot find --strong"),
-        ("vertex,component\n1,1\n", {"thresholds": "1"}, "--previous is only for one threshold"),
+        ("vertex,component\n1,1\n", {"extend": True, "strong": True}, "extend=True cannot find strong"),
+        ("vertex,component\n1,1\n", {"thresholds": "1"}, "previous is only for one threshold"),
     ],
 )
 def test_a_table_that_is_no_earlier_clustering_of_these_ids_is_refused(text, options, words, tmp_path):
