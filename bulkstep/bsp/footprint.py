@@ -80,7 +80,7 @@ def _bytes_for_each_edge(blueprint: Blueprint, needs: Needs, interpreted: bool, 
     if blueprint.per_partition:
         reads_edges = not mentions.isdisjoint({"targets", "weights"})
         is_whole = (reads_edges and "slot_batches" not in mentions) or not mentions.isdisjoint(
-            {"ghost_rows", "contract"}
+            {"ghost_rows", "sorted_rows", "contract"}
         )
         return _PART_ROW_COPIES * size.edge_bytes if is_whole else None
     if interpreted:

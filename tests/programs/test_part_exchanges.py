@@ -39,6 +39,15 @@ def trade_values(part):
         part.scatter(operation, into, LABELS[own], VALUES[own])
         assert into.tolist() == expected[own].tolist()
 
+    def answer(slots, factors):
+        return np.outer(VALUES[own[slots]] * factors, [1, part.total(len(slots))])
+
+    answers = part.ask(LABELS[own], answer, own)
+    assert answers.tolist() == np.outer(VALUES[LABELS[own]] * own, [1, VERTICES]).tolist()
+    starts, ids, weights = part.sorted_rows()
+    assert ids.tolist() == [target for vertex in own for target in sorted(TARGETS[vertex == SOURCES])]
+    assert starts.tolist() == part.starts.tolist() and weights is None
+
     odd = np.flatnonzero(own % 2)
     slots, values = part.to_ghosts(odd, VALUES[own[odd]])
     expected = [(ghost, VALUES[ghost]) for ghost in sorted(part.ids[len(part) :]) if ghost % 2]
@@ -117,6 +126,8 @@ def check_exchanges(ranks):
         "group's number": lambda part: part.group(part.ids[: len(part)], np.ones(len(part))).move(
             np.zeros(1, int), np.full(1, VERTICES)
         ),
+        "item for each id": lambda part: part.ask([0], np.add, np.ones(2)),
+        "one for each slot": lambda part: part.ask([0], lambda slots: slots[1:]),
         "rising starts": lambda part: list(part.ghost_rows(part.starts + 1, part.targets)),
     }
     for message, function in (mistakes | ({"the same exchanges": skip_an_exchange} if ranks > 1 else {})).items():

@@ -15,6 +15,8 @@ from bulkstep.jit.intrinsics import borrow, call_with_constant, load_word, prefe
 LINE_BYTES = 64
 SCATTERED_RUNS = 64
 EDGES_AHEAD = 512
+BUNDLES_AHEAD = 4
+WIDE = 64  # A bundle of vectors this long takes so many instructions that the processor cannot see the next one.
 
 u64 = np.uint64
 
@@ -72,6 +74,9 @@ def gather_kernel(ops: Operations, weighted: bool, block_size: int) -> Callable[
         total = stack_row(tile, width)
         edge = u64(0)
         for bundle in range(len(targets)):
+            if width >= WIDE and bundle + BUNDLES_AHEAD < len(targets):
+                for element in range(0, width, LINE_BYTES // tile.itemsize):
+                    prefetch(tile, targets[bundle + BUNDLES_AHEAD] * width + element)
             if weighted:
                 clear(total, 0)
                 for i in range(edge, edge + u64(length)):

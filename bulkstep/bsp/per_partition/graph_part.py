@@ -1,6 +1,6 @@
 """One rank's vertices and edges as arrays, and the ways to trade values with the other ranks within a superstep."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -18,9 +18,10 @@ from bulkstep.errors import ProgramError
 from bulkstep.graph.copies import Copies
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.ghost_rows import GhostRows, RowBatch
+from bulkstep.graph.indexing import placed
 from bulkstep.graph.partition import Direction, Partition
 from bulkstep.graph.ranges import Positions
-from bulkstep.graph.routes import Leg, Routes, folded
+from bulkstep.graph.routes import ByHolder, Leg, Routes, folded
 from bulkstep.graph.rows import slot_batches
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.contraction import contracted
@@ -37,6 +38,7 @@ class GraphPart:
 
     def __init__(self, partition: Partition, direction: Direction, lockstep: Lockstep) -> None:
         self._partition = partition
+        self._direction = direction
         self._adjacency = partition.adjacency(direction)
         self._lockstep = lockstep
         self._exchanges: dict[np.dtype, Exchange] = {}  # for `to_ghosts`, by the type of the numbers
@@ -56,6 +58,13 @@ class GraphPart:
     def slot_batches(self) -> Iterator[range]:
         """Yield the own slots in consecutive batches. A program that reads its edges by these can have them on disk."""
         return slot_batches(self.starts)
+
+    def sorted_rows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Return the edges as starts, ids and weights. Each row is in order, and so the same on any ranks."""
+        self._lockstep.meet("sorted_rows")
+        with monitor.phase("load"):
+            starts, ids, weights = self._partition.neighbors(self._direction)
+        return read_only(starts), read_only(ids), None if weights is None else read_only(weights)
 
     def slots_of(self, ids: np.ndarray) -> np.ndarray:
         """Return the slot of each of these vertices, or -1 where it is neither own nor a ghost."""
@@ -95,6 +104,25 @@ class GraphPart:
         self._lockstep.meet("scatter", into)
         routes, places = self._routes_to(ids)
         routes.fold(operation, into, folded(operation, places, given, routes.wanted.sum(), into.dtype))
+
+    def ask(self, ids: np.ndarray, answer: Callable[..., np.ndarray], *questions: np.ndarray) -> np.ndarray:
+        """Take each item of the `questions` to the owner of the vertex beside it, and return the answers, in order.
+
+        Every rank calls `answer(slots, *questions)` once, with all that has come for its own vertices.
+        """
+        ids = self._checked_ids(ids)
+        if not all(_has_numbers(column, len(ids)) for column in questions):
+            raise ProgramError("ask takes ids, a function, and then arrays of numbers with an item for each id")
+        self._lockstep.meet("ask", *questions)
+        placement, comm = self._partition.placement, self._partition.comm
+        order, counts, slots = ByHolder.of(placement.addresses_of(ids), placement.starts)
+        expected = comm.exchange_counts(counts)
+        leaving = slots, *(column.take(order, axis=0) for column in questions)
+        answers = answer(*[comm.exchange(column, counts, expected) for column in leaving])
+        if not _has_numbers(answers, expected.sum()):
+            raise ProgramError("the function that ask calls must return an array of numbers, with one for each slot")
+        self._lockstep.meet("the answers of ask", answers)
+        return placed(comm.exchange(answers, expected, counts), order)
 
     def to_ghosts(self, slots: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Do as `with_ghosts` does, for a few own slots. Return the ghosts that got a number, and those numbers."""
@@ -188,7 +216,7 @@ class GraphPart:
         return starts, columns
 
     def _by_own_slot(self, values: np.ndarray) -> np.ndarray:
-        if not isinstance(values, np.ndarray) or values.shape[:1] != (len(self),) or values.dtype.hasobject:
+        if not _has_numbers(values, len(self)):
             raise ProgramError("this takes an array of numbers, with one for each of the len(part) own vertices")
         return values
 
@@ -202,3 +230,7 @@ class GraphPart:
             if not 0 <= extreme < self.num_vertices:
                 raise NoSuchVertexError(extreme)
         return ids
+
+
+def _has_numbers(values: object, count: int) -> bool:
+    return isinstance(values, np.ndarray) and values.shape[:1] == (count,) and not values.dtype.hasobject
