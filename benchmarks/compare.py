@@ -154,6 +154,12 @@ def agree(method: str, ours: np.ndarray, theirs: np.ndarray) -> bool:
         return np.array_equal(firsts[groups], ours)
     if method in ("pagerank", "twenty_updates", "rwr"):
         return np.abs(ours - theirs).sum() < 1e-6
+    if method in ("eigenvector", "katz", "hits"):  # Each tool scales them in its own way.
+        error = np.linalg.norm(ours / np.linalg.norm(ours) - theirs / np.linalg.norm(theirs))
+        return error < (1e-3 if method == "eigenvector" else 1e-6)  # NetworKit stops once its eigenvalue is steady.
+    if method == "closeness":
+        is_given = ~np.isnan(theirs)
+        return is_given.mean() > 0.5 and np.allclose(ours[is_given], theirs[is_given], rtol=1e-12)
     if method == "diameter":
         return ours[-1] == theirs[0]
     return np.allclose(ours, np.where(theirs > 1e300, np.inf, theirs), rtol=1e-12)

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from rows import ROWS, Form
+from rows import ROWS, SAMPLES, Form
 
 Steps = Iterator[Any]
 
@@ -57,11 +57,24 @@ class Peer:
     def restart(self, at_source: bool) -> np.ndarray:
         return (np.arange(self.n) == self.source) * 1.0 if at_source else np.full(self.n, 1 / self.n)
 
+    def closeness_from(self, distances_from: Callable[[list[int]], np.ndarray]) -> np.ndarray:
+        """From the sources that bulkstep draws for a giant component. Outside that one, it gives NaN."""
+        sources = np.random.default_rng(0).choice(self.n, SAMPLES, replace=False)
+        reached_by, total = np.zeros(self.n), np.zeros(self.n)
+        for batch in sources.reshape(-1, 16):
+            for hops in distances_from(batch.tolist()):
+                is_reached = (hops > 0) & (hops < self.n)
+                reached_by += is_reached
+                total += np.where(is_reached, hops, 0)
+        others = SAMPLES - np.isin(np.arange(self.n), sources)
+        return reached_by**2 / others / np.where(reached_by > SAMPLES / 2, total, np.nan)
+
 
 class SciPy(Peer):
     def build(self) -> None:
         import scipy.sparse
         import scipy.sparse.csgraph
+        import scipy.sparse.linalg
 
         self.sparse, self.csgraph = scipy.sparse, scipy.sparse.csgraph
         values = np.ones(len(self.sources), float if self.directed else bool) if self.weights is None else self.weights
@@ -78,6 +91,27 @@ class SciPy(Peer):
 
     def rwr(self) -> Steps:
         return self.pagerank(at_source=True)
+
+    def eigenvector(self) -> Steps:
+        yield
+        yield abs(self.leading_pair()[1])
+
+    def leading_pair(self) -> tuple[float, np.ndarray]:
+        solve, largest = (self.sparse.linalg.eigs, "LR") if self.directed else (self.sparse.linalg.eigsh, "LA")
+        values, vectors = solve(self.matrix.T, 1, which=largest, v0=np.ones(self.n), tol=1e-10)
+        return values[0].real, vectors[:, 0]
+
+    def katz(self) -> Steps:
+        yield
+        alpha = min(0.1, 0.5 / self.leading_pair()[0])
+        system = self.sparse.linalg.LinearOperator(
+            self.matrix.shape, lambda x: x - alpha * (self.matrix @ x), dtype=float
+        )
+        yield self.sparse.linalg.cg(system, np.ones(self.n), rtol=1e-10)[0]
+
+    def hits(self) -> Steps:
+        yield
+        yield abs(self.sparse.linalg.svds(self.matrix, 1, v0=np.ones(self.n), tol=1e-5)[0][:, 0])  # It squares `tol`.
 
     def components(self) -> Steps:
         yield
@@ -184,6 +218,14 @@ class Igraph(Peer):
         yield
         yield self.graph.personalized_pagerank(reset_vertices=self.source)
 
+    def eigenvector(self) -> Steps:
+        yield
+        yield self.graph.eigenvector_centrality()
+
+    def hits(self) -> Steps:
+        yield
+        yield self.graph.hub_score()
+
     def components(self) -> Steps:
         yield
         yield self.graph.connected_components("weak").membership
@@ -239,6 +281,14 @@ class NetworKit(Peer):
         algorithm = self.nk.centrality.PageRank(self.graph, tol=1e-8, distributeSinks=sinks)
         algorithm.norm = self.nk.centrality.Norm.L1_NORM
         yield algorithm.run().scores()
+
+    def eigenvector(self) -> Steps:
+        yield
+        yield self.nk.centrality.EigenvectorCentrality(self.graph, tol=1e-10).run().scores()
+
+    def closeness(self) -> Steps:
+        yield
+        yield self.closeness_from(lambda sources: self.nk.distance.SPSP(self.graph, sources).run().getDistances(True))
 
     def components(self) -> Steps:
         yield

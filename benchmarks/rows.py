@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 Form = Literal["directed", "undirected", "weighted"]
 
+SAMPLES = 256  # The usual number would take the peers minutes.
+
 
 class Row(NamedTuple):
     command: list[str]  # SOURCE stands for the vertex with the most out-edges
@@ -20,6 +22,11 @@ ROWS = {
         ["pagerank", "--iterations", "20"], "pagerank", "twenty_updates", "undirected", "pr_spmv"
     ),
     "rwr": Row(["rwr", "--query", "SOURCE"], "score", "rwr"),
+    "eigenvector": Row(["eigenvector"], "eigenvector", "eigenvector", "undirected"),
+    "eigenvector-directed": Row(["eigenvector"], "eigenvector", "eigenvector"),
+    "katz": Row(["katz"], "katz", "katz", "undirected"),
+    "hits": Row(["hits"], "hub", "hits"),
+    "closeness": Row(["closeness", "--samples", str(SAMPLES)], "closeness", "closeness", "undirected"),
     "components": Row(["components"], "component", "components", gap="cc"),
     "strong": Row(["components", "--strong"], "component", "strong"),
     "bfs": Row(["bfs", "--source", "SOURCE"], "hops", "bfs", gap="bfs"),
