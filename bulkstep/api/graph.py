@@ -15,15 +15,17 @@ from bulkstep.api.derived.contraction import contracted_by
 from bulkstep.api.derived.reach import in_largest_component, neighbors_of, within_hops
 from bulkstep.api.derived.views import mirrored, turned_round, without_weights
 from bulkstep.api.distributed import Distributed
-from bulkstep.api.inputs.conversion import Column, SparseMatrix, column_batches, matrix_batches, networkx_batches
+from bulkstep.api.inputs.conversion import Column, SparseMatrix, column_batches, matrix_batches
 from bulkstep.api.inputs.in_memory import Shape, is_list_of_names, load_from_memory, negatives_cannot_count
 from bulkstep.api.inputs.keywords import MemoryKeywords, ReadKeywords
 from bulkstep.api.inputs.names import ids_of_names
+from bulkstep.api.inputs.networkx_graphs import load_networkx
 from bulkstep.api.inputs.streams import table_batches
 from bulkstep.api.inputs.table_sources import vertex_table
 from bulkstep.api.parameters import Keywords, Name, items_of, names_in, whole_number
 from bulkstep.api.results.edge_tables import edge_table
 from bulkstep.api.rows.foreign import is_location
+from bulkstep.api.rows.graph_exports import GraphExports
 from bulkstep.api.rows.queries import within
 from bulkstep.api.table import Table
 from bulkstep.buffers.arrays import to_arrow
@@ -52,7 +54,7 @@ if TYPE_CHECKING:
     import networkx
 
 
-class Graph(Distributed):
+class Graph(Distributed, GraphExports):
     """A graph spread over the ranks. It never changes, and any number of programs can run on it.
 
     Make one with `bulkstep.read_graph`, or with any of `Graph.from_*`.
@@ -298,18 +300,19 @@ class Graph(Distributed):
         *,
         weight: str | None = None,
         weighted: bool | None = None,
+        edge_columns: Sequence[str] | str = (),
         **options: Unpack[MemoryKeywords],
     ) -> "Graph":
         """Make a graph from a NetworkX graph, of which `weight` names an edge attribute.
 
-        `weighted=True` and `min_weight` take the attribute "weight", unless another is named.
-        Nodes that are neither integers nor text are known by their `str`.
+        `weighted=True` and `min_weight` take the attribute "weight", unless another is named. `attributes` names
+        attributes of the nodes to keep, or is "all", and `edge_columns` those of the edges. Nodes that are neither
+        integers nor text are known by their `str`.
         """
-        options.setdefault("undirected", not graph.is_directed())
         weighted = bool(weight) if weighted is None else weighted
         if weighted or options.get("min_weight") is not None:
             weight = weight or "weight"
-        return load_from_memory(cls, networkx_batches(graph, weight), Shape(bool(weight), weighted), dict(options))
+        return load_networkx(cls, graph, weight, weighted, edge_columns, dict(options))
 
 
 def read_graph(

@@ -14,7 +14,6 @@ from bulkstep.io.batches import Batch, Edges, Names, Vertices
 from bulkstep.io.values.names import as_names, on_side
 
 if TYPE_CHECKING:
-    import networkx
     import scipy.sparse
 
 Column: TypeAlias = "Collection[object] | pa.Array | pa.ChunkedArray"
@@ -43,18 +42,6 @@ def matrix_batches(matrix: SparseMatrix, weighted: bool) -> Iterator[Batch]:
     else:
         yield from column_batches(on_side(1, entries.row), on_side(2, entries.col), weights)
         yield from vertex_batches(pa.concat_arrays([on_side(1, np.arange(rows)), on_side(2, np.arange(columns))]))
-
-
-def networkx_batches(graph: "networkx.Graph", weight: str | None) -> Iterator[Batch]:
-    names = {node: str(node) for node in graph}  # An edge may hold an equal node that prints otherwise, as 2.0 for 2.
-    if len(set(names.values())) < len(names):
-        raise InputError("two nodes have the same text, such as 1 and '1', and would be merged")
-    edges = np.array(list(graph.edges(data=weight or "weight")), "O,O,O")
-    if weight and len(bare := edges[np.equal(edges["f2"], None)]):  # type: ignore[call-overload]
-        raise InputError(f"the edge from {bare[0][0]!r} to {bare[0][1]!r} has no attribute {weight!r}")
-    sources, targets = (pa.array(map(names.get, edges[end]), pa.large_string()) for end in ("f0", "f1"))
-    yield from column_batches(sources, targets, edges["f2"] if weight else None)
-    yield from vertex_batches(list(names.values()))
 
 
 def column_batches(

@@ -11,6 +11,7 @@ import pyarrow as pa
 from bulkstep.api.distributed import Distributed
 from bulkstep.api.progress import showing_progress
 from bulkstep.api.rows.exports import Exports
+from bulkstep.api.rows.graph_exports import GraphExports
 from bulkstep.api.workers.messages import Kept
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
@@ -82,7 +83,7 @@ class Handle:
             return self._call(method, *arguments, **keywords)
 
 
-class GraphHandle(Handle):
+class GraphHandle(Handle, GraphExports):
     def close(self) -> None:
         """A closed graph no longer keeps its workers alive, so they end with the last of its results."""
         workers, self._keeper = self._keeper, None
