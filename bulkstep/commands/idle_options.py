@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 def check_mirror(reading: Keywords) -> None:
     """`reading` has the keywords of `read_graph`, after the command has turned on the weights that it needs."""
-    if reading["mirror"] and not (reading["weighted"] or reading["weight"] is not None):
+    reads_weights = reading["weighted"] or reading["weight"] is not None or reading.get("weights_if_any")
+    if reading["mirror"] and not reads_weights:
         raise InputError("--mirror is only for weights: add --weighted or --weight COLUMN, or leave it out")
 
 

@@ -54,5 +54,6 @@ class ReadReport:
     comments: int = 0
     skipped_rows: int = 0
     dropped_rows: int = 0  # by --where
+    found_weights: bool = False  # They were wanted if there were any, and there were.
     undirected: bool = False  # the format says so
     bipartite: bool = False  # the names are `1:ID` and `2:ID`

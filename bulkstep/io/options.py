@@ -56,6 +56,7 @@ class ReadOptions(SharedOptions):
     bipartite: bool = False
     weighted: bool = False  # read weights: from `weight`, or else the format's own
     weight: str | None = None  # a column, by name or 1-based position
+    weights_if_any: bool = False  # read them as `weighted` does, but let a file have none
     negative_weights: bool = False  # allow them
     skip_bad_rows: bool = False
     directed: bool = False  # a symmetry that the file declares is overruled
@@ -67,6 +68,10 @@ class ReadOptions(SharedOptions):
             object.__setattr__(self, name, tuple(map(str, [given] if isinstance(given, str | int) else given or ())))
 
     @property
+    def reads_weights(self) -> bool:
+        return self.weighted or self.weights_if_any
+
+    @property
     def concern_cells(self) -> bool:
         """Tell whether a row of plain integers might mean something else under these options."""
         return any(value for name, value in vars(self).items() if name not in _HARMLESS_TO_INTEGERS)
@@ -75,5 +80,6 @@ class ReadOptions(SharedOptions):
 # A new option is not among these, so it takes the general path until someone has shown that the scanner can obey it.
 _HARMLESS_TO_INTEGERS = {
     *("encoding", "comments", "vertex_column", "format", "columns", "sheet", "header", "delimiter", "bipartite"),
-    *("keep_word", "weighted", "weight", "negative_weights", "skip_bad_rows", "directed", "undirected"),
+    *("keep_word", "weighted", "weight", "weights_if_any", "negative_weights", "skip_bad_rows"),
+    *("directed", "undirected"),
 }

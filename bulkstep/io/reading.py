@@ -54,17 +54,21 @@ def read_edges(graphs: Locations | Query, options: ReadOptions, comm: Comm, repo
         end_marks = EndMarks(files)
         doubted = [file for file in files if file.layout.declared.two_kinds and not file.layout.declared.bipartite]
         integers = IntegersAtEnds()
+        by_weights: dict[bool, str] = {}  # a file whose edges have weights, and one whose edges have none
         ranges = {number: IdRange() for number, layout in enumerate(layouts) if layout.declared.counts}
         for number, parsed in file_set.read():
             tallies.add(number, parsed)
             for batch in (batch for batch in parsed.batches if len(batch[0])):
                 end_marks.include(number, batch)
+                if isinstance(batch, Edges):
+                    by_weights.setdefault(batch.weights is not None, str(files[number].source))
                 if doubted:
                     integers.include(batch)
                 if number in ranges:
                     ranges[number].include(batch)
                 yield _as_declared(batch, layouts[number])
     tallies.settle(report, comm)
+    report.found_weights = options.weights_if_any and _have_weights(by_weights, comm)
     if "-1" not in options.keep_word:
         end_marks.refuse(report.rows, comm)
     if doubted and integers.are_shared(comm):
@@ -121,6 +125,15 @@ def _check_together(files: list[Input], options: ReadOptions, ranks: int) -> Non
         examples = {getattr(file.layout.declared, kind): str(file.source) for file in reversed(files)}
         if len(examples) > 1:
             raise InputError(f"{examples[True]} is {kind} and {examples[False]} is not: say --{kind} to read both so")
+
+
+def _have_weights(by_weights: dict[bool, str], comm: Comm) -> bool:
+    """Collective. Tell whether all the edges have weights. It is an error if only some do."""
+    files = dict(pair for own in reversed(comm.allgather(list(by_weights.items()))) for pair in own)
+    with comm.agreed():
+        if len(files) > 1:
+            raise InputError(f"{files[True]} has weights and {files[False]} has none: read only files of one kind")
+    return True in files
 
 
 def _as_declared(batch: Batch, layout: FileLayout) -> Batch:

@@ -42,7 +42,7 @@ def load_batches(
     encoded = encode_batches(columns.taken_from(batches), budget, allows_codes=True)
     write_out_exponents(encoded, budget.comm)
     cleaning = replace(cleaning, undirected=cleaning.undirected or report.undirected)
-    partition = build_partition(encoded, columns, cleaning, weighted, partitioner, budget)
+    partition = build_partition(encoded, columns, cleaning, weighted or report.found_weights, partitioner, budget)
     refuse_two_spellings(partition.placement.directory)
     announce(partition, report)
     return partition, cleaning, report

@@ -49,6 +49,7 @@ class ReadKeywords(TableKeywords, LoadKeywords, total=False):
     edge_columns: Sequence[str]
     bipartite: bool
     weighted: bool
+    weights_if_any: bool
     weight: str | None
     directed: bool
 

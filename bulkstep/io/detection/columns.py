@@ -53,8 +53,8 @@ def _choose_columns(preview: Preview, request: Request) -> Columns:
     weight_option = "--query-weight" if request.kind == "query" else "--weight"
     named = find(options.weight, weight_option) if options.weight else headed(table.headings, "weight")
     table = replace(table, ids=_given_ids(table, preview, request) or _ids_by_evidence(table, preview, request, named))
-    weight = named if options.weighted or options.weight or request.kind == "query" else None
-    if options.weighted and named is None:
+    weight = named if options.reads_weights or options.weight or request.kind == "query" else None
+    if named is None and (options.weighted or (options.weights_if_any and _has_other_numbers(table, preview))):
         weight = _default_weight(table, preview, request)
     tested = [find(parse_condition(condition).heading, "--where") for condition in options.where]
     carried = {name: find(heading, "--edge-columns") for name, heading in _edge_columns(options).items()}
@@ -167,6 +167,13 @@ def _with_datasets(names: list[str], ends: list[int]) -> list[list[int]]:
     if sides == ["_l", "_r"] and len(datasets) == 2:
         return [list(parts) for parts in zip(datasets, ends, strict=True)]
     return [[end] for end in ends]
+
+
+def _has_other_numbers(table: Columns, preview: Preview) -> bool:
+    """Tell whether a column might hold weights. One number is enough, so that a bad cell is still reported as such."""
+    indexes = {number for number, name in enumerate(table.header) if headings.names_index(name)}
+    others = set(range(table.width)) - {*table.of_ids, *indexes, *preview.index}
+    return any(cells.is_number(cell) for column in others for cell in cells.values(preview.column(column)))
 
 
 def _default_weight(table: Columns, preview: Preview, request: Request) -> int:

@@ -211,7 +211,7 @@ def _is_marked_header(names: list[str], sample: Sample, is_glued: bool, request:
         return is_glued
     # A comment that only confirms the first two columns stays a comment, unless it could be taken for an edge.
     are_integers = all(cells.is_integer(cell) for row in sample.texts for cell in row[:2])
-    names_weight = request.options.weighted and headings.headed(names, "weight") not in (None, 2)
+    names_weight = request.options.reads_weights and headings.headed(names, "weight") not in (None, 2)
     return ends != [0, 1] or names_weight or (is_glued and not are_integers)
 
 

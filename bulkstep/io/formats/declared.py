@@ -32,4 +32,6 @@ def weights_note(has_weights: bool, options: ReadOptions) -> str:
     """Say whether the weights are used, to end a description. Raise if they are wanted and there are none."""
     if options.weighted and not has_weights:
         raise InputError("weights were asked for, and it has none")
-    return ", weighted" if options.weighted else ", unweighted (its weights are not used)" if has_weights else ""
+    if not has_weights:
+        return ""
+    return ", weighted" if options.reads_weights else ", unweighted (its weights are not used)"

@@ -51,10 +51,11 @@ def judge(head: Head, request: Request) -> FileLayout:
     source = len(tag)
     weight = source + problem.weight
     width = max(len(first), source + 2)
+    is_weighted = options.reads_weights and width > weight
     return FileLayout(
         format="dimacs",
         title=f"{title}{weights_note(width > weight, options)}",
         dialect=Dialect(marks=_MARKS, start=start, tag=tag),
-        columns=Columns(width=width, ids=[[source], [source + 1]], weight=weight if options.weighted else None),
+        columns=Columns(width=width, ids=[[source], [source + 1]], weight=weight if is_weighted else None),
         declared=replace(declared, undirected=tag == "e" or problem.undirected),
     )

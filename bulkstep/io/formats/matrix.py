@@ -102,7 +102,7 @@ def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOp
     kept = (weights != 0) & ~faults.bad[owners]
     sources = typed_names(compute("take", row_labels, owners[kept]))
     targets = typed_names(compute("take", labels, columns[kept]))
-    batches: list[Batch] = [Edges(sources, targets, weights[kept] if options.weighted else None)]
+    batches: list[Batch] = [Edges(sources, targets, weights[kept] if options.reads_weights else None)]
     batches.append(Vertices(typed_names(compute("filter", row_labels, ~faults.bad))))
     if not rows_before:
         batches.append(Vertices(as_names(labels), side=2))
@@ -131,7 +131,7 @@ def _entries(
     inside = (columns >= 0) & (columns < np.minimum(rows.counts[owners], layout.columns.width) - skipped)
     places, owners, columns = places[inside], owners[inside], columns[inside]
     cell_faults = Faults(len(places))
-    checks = options if options.weighted else replace(options, negative_weights=True)
+    checks = options if options.reads_weights else replace(options, negative_weights=True)
     weights = checked_weights(compute("take", rows.fields, places), checks, cell_faults, layout.columns.decimal_comma)
     faults.add_cells(cell_faults, owners)
     return owners, columns, weights

@@ -40,16 +40,17 @@ def judge(head: Head, request: Request) -> FileLayout:
         raise rows.error(0, f"a {symmetry} matrix must be square")
     if entries >= 1 << 62:
         raise rows.error(0, f"no file can hold {entries:,} entries")
-    signed = options.weighted and symmetry == "skew-symmetric"
+    is_weighted = options.reads_weights and field != "pattern"
+    signed = is_weighted and symmetry == "skew-symmetric"
     if signed and not options.negative_weights:
         raise InputError("half the weights of a skew-symmetric matrix are negative")
-    if options.weighted and field == "complex":
+    if is_weighted and field == "complex":
         raise InputError("complex numbers cannot be weights")
     return FileLayout(
         format="matrix-market" if storage == "coordinate" else "matrix-market-array",
         title=f"MatrixMarket {storage} {field} {symmetry}{weights_note(field != 'pattern', options)}",
         dialect=Dialect(marks="%", start=int(rows.table["stop"][0])),
-        columns=Columns(width=_VALUES[field] + 2 * (storage == "coordinate"), weight=2 if options.weighted else None),
+        columns=Columns(width=_VALUES[field] + 2 * (storage == "coordinate"), weight=2 if is_weighted else None),
         declared=Declared(
             shape=shape,
             entries=entries,
@@ -75,12 +76,12 @@ def parse_array(data: bytearray, rows_before: int, layout: FileLayout, options: 
         numbers >= (entries or 0),
         f"there are more entries than the {entries:,} declared",
     )
-    checks = options if options.weighted else replace(options, negative_weights=True)
+    checks = options if options.reads_weights else replace(options, negative_weights=True)
     parts = [checked_weights(rows.column(part), checks, faults) for part in range(width)]
     rows.settle(faults, options.skip_bad_rows)
     kept = np.any(parts, axis=0) & ~faults.bad
     sources, targets = _places(numbers[kept], layout)
-    edges = Edges(as_names(sources + 1), as_names(targets + 1), parts[0][kept] if options.weighted else None)
+    edges = Edges(as_names(sources + 1), as_names(targets + 1), parts[0][kept] if options.reads_weights else None)
     skipped = int(faults.bad.sum())
     return _completed(Parsed([edges], len(rows) - skipped, rows.comments, skipped, len(rows)), layout, options)
 

@@ -55,7 +55,7 @@ def parse(data: bytearray, rows_before: int, layout: FileLayout, options: ReadOp
     edge_faults = Faults(len(owners))
     targets = numbered(compute("take", rows.fields, places), last, edge_faults)
     weights = None
-    if options.weighted:
+    if options.reads_weights and layout.dialect.fields_per_neighbor > 1:
         weights = checked_weights(compute("take", rows.fields, places + 1), options, edge_faults)
     faults.add_cells(edge_faults, owners)
     if faults.first:  # other formats use the extension `.graph` too

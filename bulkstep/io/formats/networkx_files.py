@@ -182,7 +182,7 @@ def _restore_gexf_titles(graph: "DiGraph") -> None:
 
 def _refuse_changing_weights(edges: list["Element"], request: Request) -> None:
     """Refuse weights that change over time, of which NetworkX would keep the last. Gephi gives them the id `weight`."""
-    for edge in edges if request.options.weighted and request.options.weight in (None, "weight") else ():
+    for edge in edges if request.options.reads_weights and request.options.weight in (None, "weight") else ():
         if len({value.get("value") for value in edge.iterfind("attvalues/attvalue[@for='weight']")}) > 1:
             ends = f"{quoted(edge.get('source', ''))} to {quoted(edge.get('target', ''))}"
             raise InputError(f"the weight of the edge from {ends} changes over time: export the graph at one time")

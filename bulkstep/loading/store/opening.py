@@ -71,6 +71,8 @@ def open_store(
     """`attributes` are columns of the store or else of `vertices`. None stands for all those of the store."""
     comm = budget.comm
     manifest = read_manifest(store, comm)
+    weighted = weighted or (reading.weights_if_any and manifest.weighted)
+    reading = replace(reading, weights_if_any=False)
     with comm.agreed():
         less_vertex_options = replace(reading, encoding=None, comments=None, vertex_column=None)
         check_reading(store, manifest, less_vertex_options if vertices else reading)
