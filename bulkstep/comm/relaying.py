@@ -88,9 +88,7 @@ def _tell_relays(comm: "Comm", counts: np.ndarray) -> np.ndarray:
 
 def _to_relays(comm: "Comm", loads: Loads, lengths: np.ndarray) -> np.ndarray:
     """Return what this rank is to pass on, by mate and then by receiver, as `lengths` has it."""
-    by_relay: dict[int, list[np.ndarray]] = {}
-    for rank in sorted(loads):
-        by_relay.setdefault(int(comm.hosts.relays[rank]), []).append(loads[rank])
+    by_relay = _by_go_between(loads, comm.hosts.relays)
     held = np.empty(lengths.sum(), np.uint8)
     by_mate = zip(comm.hosts.mates, np.split(held, lengths.sum(axis=1).cumsum()[:-1]), strict=True)
     comm.transfer([(relay, np.concatenate(pieces)) for relay, pieces in by_relay.items()], by_mate)
@@ -102,15 +100,21 @@ def _from_relays(comm: "Comm", held: np.ndarray, lengths: np.ndarray, loads: Loa
     hosts = comm.hosts
     onward = regrouped(held, lengths.ravel(), np.arange(lengths.size).reshape(lengths.shape).T.ravel())
     by_receiver = zip(hosts.served.tolist(), np.split(onward, lengths.sum(axis=0).cumsum()[:-1]), strict=True)
-    by_inlet: dict[int, list[np.ndarray]] = {}
-    for rank in sorted(loads):
-        by_inlet.setdefault(int(hosts.inlets[hosts.of_rank[rank]]), []).append(loads[rank])
+    by_inlet = _by_go_between(loads, np.take(hosts.inlets, hosts.of_rank))
     arrived = {inlet: np.empty(sum(map(len, pieces)), np.uint8) for inlet, pieces in by_inlet.items()}
     comm.transfer(by_receiver, arrived.items())
     for inlet, pieces in by_inlet.items():
         rest = arrived[inlet]
         for piece in pieces:
             piece[:], rest = rest[: len(piece)], rest[len(piece) :]
+
+
+def _by_go_between(loads: Loads, go_betweens: np.ndarray) -> dict[int, list[np.ndarray]]:
+    """Group the loads, in rank order, by the rank that each passes through."""
+    grouped: dict[int, list[np.ndarray]] = {}
+    for rank in sorted(loads):
+        grouped.setdefault(int(go_betweens[rank]), []).append(loads[rank])
+    return grouped
 
 
 def _sizes(comm: "Comm", loads: Loads) -> np.ndarray:

@@ -61,7 +61,7 @@ BUILT_INS = {
     },
 }
 # Add a built-in here when you raise its revision.
-REWRITTEN = {"0.1.0": {"bfs", "sssp", "clustering", "radius"}, "0.2.0": set()}
+REWRITTEN = {"0.1.0": {"bfs", "sssp", "clustering", "radius"}, "0.2.0": {"clustering"}}
 
 
 class Notes(list):
