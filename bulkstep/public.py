@@ -17,7 +17,9 @@ from bulkstep.api.algorithms.hits import hits
 from bulkstep.api.algorithms.katz import katz
 from bulkstep.api.algorithms.pagerank import pagerank
 from bulkstep.api.algorithms.radius import radius
+from bulkstep.api.algorithms.recommend import recommend
 from bulkstep.api.algorithms.rwr import rwr
+from bulkstep.api.algorithms.similar import similar
 from bulkstep.api.algorithms.sssp import sssp
 from bulkstep.api.calls.dispatch import library_call
 from bulkstep.api.catalog import catalog
@@ -108,9 +110,11 @@ __all__ = [
     "prefetch",
     "radius",
     "read_graph",
+    "recommend",
     "report",
     "run",
     "rwr",
+    "similar",
     "sssp",
     "table",
 ]

@@ -35,6 +35,8 @@ class Setting(NamedTuple):
     top: int | None = None
     by: str | None = None
     is_shown: bool = False  # The result goes to the screen, not to a file.
+    having: Sequence[str] = ()
+    joined: Callable[["Result"], "Result"] | None = None  # It makes the joins of `--join`.
 
 
 class Parameter(NamedTuple):

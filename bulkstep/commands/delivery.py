@@ -72,6 +72,12 @@ def check_destinations(
         find_files(unnamed, comm)
 
 
+def joined(result: "Result", writing: OutputOptions, encoding: str | None) -> "Result":
+    for file in writing.join or ():
+        result = result.join(file, writing.join_column, encoding=encoding)
+    return result
+
+
 def finish(result: "Result", writing: OutputOptions, encoding: str | None, top_of_each: int | None = None) -> Delivery:
     """Do the part of the delivery that can go on under the progress line: all but printing.
 
@@ -79,8 +85,7 @@ def finish(result: "Result", writing: OutputOptions, encoding: str | None, top_o
     """
     from bulkstep.api.result import first_rows_of_each
 
-    for file in writing.join or ():
-        result = result.join(file, writing.join_column, encoding=encoding)
+    result = joined(result, writing, encoding)
     with monitor.phase("write"):
         if writing.having:
             result = result.filter(*writing.having)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bulkstep.api.catalog import Algorithm, Keywords, Setting
 from bulkstep.api.parameters import check_run_options
-from bulkstep.commands.delivery import check_columns, check_destinations, deliver, finish
+from bulkstep.commands.delivery import check_columns, check_destinations, deliver, finish, joined
 from bulkstep.commands.idle_options import check_mirror
 from bulkstep.commands.options import GraphOptions, Graphs, OutputOptions, Quiet, Ranks, RunOptions
 from bulkstep.commands.session import is_large, session
@@ -69,11 +70,12 @@ class Job:
         with session(self.ranks, self.quiet, is_large([*files, *task.later]), self.reading.memory) as comm:
             from bulkstep.api.graph import read_graph
 
-            writing = self.writing
+            writing, encoding = self.writing, self.reading.encoding
             inputs = [*files, *reading["vertices"], *task.reads]
             check_destinations(inputs, task.writes, self.running, writing, comm, task.later)
             is_shown = not writing.output and writing.then is None
-            setting = Setting(comm, self.reading.encoding, writing.top, writing.by, is_shown)
+            joins = partial(joined, writing=writing, encoding=encoding)
+            setting = Setting(comm, encoding, writing.top, writing.by, is_shown, writing.having or (), joins)
             keywords = task.prepare(task.keywords, setting) if task.prepare else task.keywords
             graph = read_graph(self.graphs or None, comm=comm, **reading)
             with comm.agreed():
@@ -82,8 +84,8 @@ class Job:
             top_of_each = None
             if "top" in keywords:  # It is the algorithm's own business, unless other rows are to go first.
                 writing = replace(writing, top=None)
-                if writing.having:
+                if writing.having and "having" not in keywords:
                     top_of_each, keywords = keywords["top"], keywords | {"top": None}
             result = task.compute(graph, **keywords, **asdict(self.running))
-            delivery = finish(result, writing, self.reading.encoding, top_of_each)
+            delivery = finish(result, writing, encoding, top_of_each)
         deliver(delivery, writing, self.quiet)

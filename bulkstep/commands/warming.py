@@ -84,7 +84,9 @@ def _runs(graph: Graph, source: str, target: str) -> Iterator[tuple[str, Keyword
         "communities": [{}, {"iterations": 1}],
         "components": [{}, {"strong": True}, {"method": "propagate"}],
         "harmonic": samples,
+        "recommend": [] if graph.undirected else [{}],
         "rwr": [{"query": source}],
+        "similar": [{}, {"metric": "adamic-adar"}, {"pairs": {"source": [source], "target": [target]}}],
         "sssp": searches if graph.weighted else [],
     }
     for name in catalog():

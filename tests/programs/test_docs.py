@@ -21,7 +21,9 @@ def script_of(pages):
     return "\n".join(text for page in pages for _, language, text in blocks(page) if language == "python")
 
 
-@pytest.mark.parametrize(("page", "count"), [("tutorial.md", 9), ("queries.md", 4), ("batches.md", 5)])
+@pytest.mark.parametrize(
+    ("page", "count"), [("tutorial.md", 9), ("queries.md", 4), ("batches.md", 5), ("similarity.md", 9)]
+)
 def test_the_commands_of_a_page(page, count, tmp_path):
     (tmp_path / "examples").symlink_to(PROJECT / "examples")
     functions = f'bulkstep() {{ python -m bulkstep "$@"; }}; mpiexec() {{ command "{mpiexec()}" "$@"; }}; '
@@ -41,7 +43,9 @@ def test_the_commands_of_a_page(page, count, tmp_path):
     assert commands == count
 
 
-@pytest.mark.parametrize(("pages", "ranks"), [(REFERENCE, None), (REFERENCE, 2), (["subgraphs.md"], None)])
+@pytest.mark.parametrize(
+    ("pages", "ranks"), [(REFERENCE, None), (REFERENCE, 2), (["subgraphs.md", "similarity.md"], None)]
+)
 def test_the_reference(pages, ranks):
     script = script_of(pages)
     shown = re.findall(r"^print\(.*\)  # (.*)", script, re.MULTILINE)

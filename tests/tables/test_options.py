@@ -22,16 +22,22 @@ OTHER = {
     "clusters": ("clusters.csv", {}),
     "damping": (0.5, {}),
     "dangling": ("leak", {}),
-    "encoding": ("cp500", {"query_file": "ebcdic.txt"}),
+    "encoding": ("cp500", {"query_file": "ebcdic.txt", "pairs": "ebcdic-pairs.txt"}),
     "epsilon": (0.01, {}),
     "exclude_query": (True, {}),
     "extend": (True, {"previous": "previous.csv"}),
+    "having": ("other > 30", {}),
     "iterations": (1, {}),
     "lengths": (True, {}),
     "max_distance": (3, {}),
     "max_hops": (1, {}),
+    "max_shared": (2, {}),
     "max_supersteps": (1, {}),
     "method": ("propagate", {}),
+    "metric": ("common", {}),
+    "neighbors": (1, {}),
+    "pair_columns": ("other,source", {"pairs": {"source": [0], "target": [1], "other": [7]}}),
+    "pairs": ({"source": [0], "target": [7]}, {}),
     "paths": (True, {}),
     "previous": ("previous.csv", {}),
     "queries": ("queries.csv", {"query": None}),
@@ -44,6 +50,7 @@ OTHER = {
     "resume": (True, {"checkpoint": "used"}),
     "samples": (5, {}),
     "seed": (1, {"samples": 5, "sketches": 1}),
+    "side": ("target", {}),
     "sketches": (1, {}),
     "skip_missing": (True, {"query": [0, 999]}),
     "source": (1, {}),
@@ -74,6 +81,7 @@ def files(tmp_path, monkeypatch):
     Path("previous.csv").write_text("vertex,component,community\n1,7,7\n7,7,7\n99,7,7\n")
     Path("query.csv").write_text("id,share\n0,1\n1,9\n")
     Path("ebcdic.txt").write_bytes("0\n1\n".encode("cp500"))
+    Path("ebcdic-pairs.txt").write_bytes("0 7\n".encode("cp500"))
 
 
 def outcome(name, keywords, monkeypatch):

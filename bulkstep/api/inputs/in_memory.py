@@ -126,7 +126,7 @@ def _load(
             with comm.agreed():
                 yield from map(_copied, takewhile(lambda _: not comm.deferred_error, checked()))
         else:
-            yield from _shared_out(checked(), comm)
+            yield from shared_out(checked(), comm)
         report.rows = comm.sum(report.rows)
 
     with monitor.phase("load"):
@@ -138,7 +138,7 @@ def _load(
         return kind(partition, cleaning, report, tables.attributes(partition))
 
 
-def _shared_out(batches: Iterator[Batch], comm: Comm) -> Iterator[Batch]:
+def shared_out(batches: Iterator[Batch], comm: Comm) -> Iterator[Batch]:
     """Deal out rank 0's batches. The other ranks' own might differ, as a query's order of rows may."""
     while True:
         with comm.agreed():

@@ -16,8 +16,9 @@ def check_reading(store: Path, manifest: Manifest, reading: ReadOptions) -> None
     asked = [reading.edge_columns] if isinstance(reading.edge_columns, str) else reading.edge_columns
     if missing := [name for name in asked if name.partition("=")[0] not in manifest.edge_columns]:
         raise InputError(f"{store} holds no edge column {missing[0]!r}: import the graph again with --edge-columns")
+    allowed = (*_ABOUT_EDGES, "bipartite") if manifest.bipartite else _ABOUT_EDGES
     for field in fields(reading):
-        if field.name not in _ABOUT_EDGES and (value := getattr(reading, field.name)) != field.default:
+        if field.name not in allowed and (value := getattr(reading, field.name)) != field.default:
             cure = "say --weighted for the weights that it holds" if field.name == "weight" else "give it to import"
             given = "--no-header" if field.name == "header" and not value else flag(field.name)
             raise InputError(f"{store} is a stored graph, already parsed, so {given} does not apply: {cure}")

@@ -1,0 +1,1 @@
+"""What `similar` and `recommend` do around their programs."""
