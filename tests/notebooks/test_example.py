@@ -1,10 +1,11 @@
-"""The example notebook, in a real Jupyter kernel."""
+"""The example notebooks, in a real Jupyter kernel."""
 
 import base64
 import html
 import re
 
 import nbformat
+import networkx as nx
 from harness import PROJECT, environment
 from nbclient import NotebookClient
 from traitlets.config import Config
@@ -30,6 +31,26 @@ bulkstep.run(bulkstep.Graph.from_edges([0], [1], ranks={}), Misspelt())
 """
 
 
+def outputs_of(notebook, tmp_path):
+    variables = environment(JUPYTER_RUNTIME_DIR=tmp_path, IPYTHONDIR=tmp_path)
+    settings = Config({"KernelManager": {"transport": "ipc", "ip": str(tmp_path / "kernel")}})
+    client = NotebookClient(notebook, config=settings, timeout=300, resources={"metadata": {"path": tmp_path}})
+    client.execute(env=variables)
+    return [output for cell in notebook.cells for output in cell.get("outputs", [])]
+
+
+def test_the_analysis_agrees_with_networkx_and_draws_a_neighbourhood(tmp_path):
+    notebook = nbformat.read(PROJECT / "examples" / "characters.ipynb", as_version=4)
+    outputs = outputs_of(notebook, tmp_path)
+    printed = "".join(output.get("text", "") for output in outputs)
+    assert "agrees with NetworkX: True" in printed and "around Valjean" in printed
+    without = nx.les_miserables_graph()
+    without.remove_node("Valjean")
+    cut_off = set(without) - max(nx.connected_components(without), key=len)
+    assert f"Cut off: {', '.join(sorted(cut_off))}\n" in printed
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 1
+
+
 def test_the_example_shows_its_picture_and_tables_and_ids_stay_text(tmp_path):
     notebook = nbformat.read(PROJECT / "examples" / "communities.ipynb", as_version=4)
     nbformat.validate(notebook)
@@ -37,12 +58,7 @@ def test_the_example_shows_its_picture_and_tables_and_ids_stay_text(tmp_path):
         notebook.cells.insert(-1, nbformat.v4.new_code_cell(source, metadata={"tags": ["raises-exception"]}))
     for cell in notebook.cells:  # The workers are to be tested on a machine of one core too.
         cell.source = cell.source.replace('ranks="auto"', "ranks=2")
-    variables = environment(JUPYTER_RUNTIME_DIR=tmp_path, IPYTHONDIR=tmp_path)
-    settings = Config({"KernelManager": {"transport": "ipc", "ip": str(tmp_path / "kernel")}})
-    client = NotebookClient(notebook, config=settings, timeout=300, resources={"metadata": {"path": tmp_path}})
-    client.execute(env=variables)
-
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    outputs = outputs_of(notebook, tmp_path)
     shown = [output.data for output in outputs if "data" in output]
     (picture,) = (data["image/png"] for data in shown if "image/png" in data)
     assert base64.b64decode(picture).startswith(b"\x89PNG")
