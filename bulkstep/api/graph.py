@@ -171,9 +171,11 @@ class Graph(Distributed, GraphExports):
         """
         if self.undirected:
             return self
-        with monitor.phase("load"):
-            partition = mirrored(self.partition, mirror)
-        return Graph(partition, replace(self.cleaning, undirected=True, mirror=mirror), self.report, self.attributes)
+        with self.comm.agreed():
+            cleaning = replace(self.cleaning, undirected=True, mirror=mirror)
+        with monitor.phase("load"):  # The loops have been seen to, and one that a subgraph has dropped stays dropped.
+            partition = mirrored(self.partition, replace(cleaning, self_loops="keep"))
+        return Graph(partition, cleaning, self.report, self.attributes)
 
     def unweighted(self) -> "Graph":
         """Return the graph without its weights. The two share their edges, so this copies nothing."""

@@ -90,7 +90,7 @@ def add_options_to_the_imports(folder):
             try:
                 opened = bulkstep.read_graph(store, weighted=weighted, **later)
             except bulkstep.InputError as error:
-                assert "g.bulk was imported with --" in str(error) and later not in ({}, first)
+                assert "g.bulk was imported with " in str(error) and later not in ({}, first)
                 refused += 1
                 continue
             options = first | {"keep_lightest": False} | later if "duplicates" in later else first | later

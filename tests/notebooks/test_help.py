@@ -13,7 +13,7 @@ from bulkstep.api.inputs.in_memory import _load
 from bulkstep.io.options import ReadOptions
 from bulkstep.loading.cleaning import Cleaning
 
-METHODS = ["Graph.from_edges", "Graph.from_table", "Graph.neighborhood"]
+METHODS = [f"Graph.{name}" for name in dir(Graph) if name[0] != "_" and ">>>" in (getattr(Graph, name).__doc__ or "")]
 
 
 @pytest.mark.parametrize("name", [*catalog(), "read_graph", "run", "table", "link", "Graph", "Result", *METHODS])

@@ -132,6 +132,15 @@ def test_under_mpirun(tmp_path):
     on_ranks(3, everything, tmp_path)
 
 
+@pytest.mark.parametrize("options", [{}, {"duplicates": "drop"}, {"self_loops": "add"}])
+def test_an_undirected_view_is_the_graph_loaded_so(options):
+    rng = np.random.default_rng(0)
+    given = {"sources": rng.integers(0, 6, 40), "targets": rng.integers(0, 6, 40), **options}
+    for columns in None, {"time": rng.integers(0, 2, 40)}:
+        view = Graph.from_edges(**given, edge_columns=columns).to_undirected()
+        assert edges_of(view) == edges_of(Graph.from_edges(**given, edge_columns=columns, undirected=True))
+
+
 def test_a_view_shares_its_edges():
     graph = Graph.from_edges([1, 2], [2, 3], [4, 5])
     assert graph.unweighted().partition.out.rows.targets is graph.partition.out.rows.targets

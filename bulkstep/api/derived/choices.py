@@ -1,6 +1,6 @@
 """What `Graph.subgraph` makes of its arguments: a flag for each vertex, and one for each edge."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sized
 from contextlib import suppress
 from os import PathLike
 from typing import Any, TypeAlias, TypeGuard
@@ -41,7 +41,9 @@ def vertex_flags(partition: Partition, vertices: object, column: "Condition | No
 def edge_flags(partition: Partition, edges: object) -> np.ndarray:
     """Tell whether each of this rank's edges is kept."""
     comm = partition.comm
-    if (isinstance(edges, str) and not _names_a_file(edges, partition)) or _is_expression(edges):
+    if (isinstance(edges, str) and (edges in partition.edge_column_types or not _is_table(edges))) or _is_expression(
+        edges
+    ):
         if (values := own_values(partition)).num_columns:
             with suppress(InputError):  # It may name `source` or `target`, which only the whole table has.
                 return _flags(values, edges, comm)
@@ -112,21 +114,14 @@ def _listed_edges(pairs: Collection[Any], comm: Comm) -> pa.Table:
 
 def _is_list(value: object, comm: Comm) -> TypeGuard[Collection[object]]:
     with comm.agreed():
-        if not (
-            _is_table(value) or isinstance(value, Collection | pa.Array | pa.ChunkedArray) or hasattr(value, "dtype")
-        ):
+        if not _is_table(value) and (isinstance(value, str) or not isinstance(value, Sized)):
             raise InputError(f"subgraph takes a table or a list, not {value!r}")
     return not _is_table(value)
 
 
-def _names_a_file(word: str, partition: Partition) -> bool:
-    """Tell whether the word that chooses edges is a path, and no column of theirs."""
-    return word not in partition.edge_column_types and ("." in word or "/" in word)
-
-
 def _is_table(value: object) -> bool:
-    """A list of strings holds names, and is no list of paths."""
-    return is_table(value) or isinstance(value, str | PathLike)
+    """A list of strings holds names, and one plain word is more likely a name or a column than a path."""
+    return is_table(value) or isinstance(value, PathLike) or (isinstance(value, str) and bool({".", "/"} & set(value)))
 
 
 def _is_expression(value: object) -> bool:

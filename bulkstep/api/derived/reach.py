@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep import monitor
+from bulkstep.api.derived.views import make_room_to_reverse
 from bulkstep.api.execution import execute
 from bulkstep.api.parameters import Name, Rule
 from bulkstep.graph.distinct import encode
@@ -55,7 +56,7 @@ def _next_to(partition: Partition, is_chosen: np.ndarray, direction: Direction) 
     with partition.comm.agreed():
         _DIRECTION.check("direction", direction or "")
     if not partition.has_adjacency(direction):
-        partition.make_room_for_all_edges("following edges backwards", 3 * partition.size.edge_bytes)
+        make_room_to_reverse(partition)
     adjacency = partition.adjacency(direction)
     starts, targets, own = adjacency.rows.starts, adjacency.rows.targets, adjacency.own_count
     is_next = np.zeros(adjacency.slot_count, bool)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from bulkstep import monitor
-from bulkstep.defaults import Mirror
 from bulkstep.graph.adjacency import Adjacency
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.reversal import reversed_rows
@@ -16,17 +15,19 @@ def turned_round(partition: Partition) -> Partition:
     if partition.has_adjacency("in") and partition.column_records is None:
         return Partition(partition.placement, partition.adjacency("in"), False, partition.num_edges)
     monitor.progress("Reversing edges")
-    size, columns = partition.size, 0 if partition.column_records is None else partition.column_records.nbytes
-    in_memory = partition_bytes(size) + reversal_bytes(size) + 4 * columns
-    partition.make_room("reversing the edges", in_memory, 3 * size.row_bytes)
+    make_room_to_reverse(partition, 0 if partition.column_records is None else partition.column_records.nbytes)
     rows = reversed_rows(replace(partition.out, rows=partition.loaded_rows()))
     return Partition.of(Adjacency.of(rows, partition.placement), False, partition.num_edges)
 
 
-def mirrored(partition: Partition, mirror: Mirror | None) -> Partition:
-    """Collective. The edges are those that loading with `undirected` would have given."""
-    with partition.comm.agreed():
-        cleaning = Cleaning(undirected=True, mirror=mirror)
+def make_room_to_reverse(partition: Partition, column_bytes: int = 0) -> None:
+    size = partition.size
+    in_memory = partition_bytes(size) + reversal_bytes(size) + 4 * column_bytes
+    partition.make_room("reversing the edges", in_memory, 3 * size.row_bytes)
+
+
+def mirrored(partition: Partition, cleaning: Cleaning) -> Partition:
+    """Collective. The edges are those that loading with these options, which include `undirected`, would have given."""
     monitor.progress("Mirroring edges")
     partition.make_room_for_all_edges("making the graph undirected", 5 * partition.size.edge_bytes)
     rows = replace(partition.out, rows=partition.loaded_rows()).addressed_rows()
