@@ -4,6 +4,7 @@ from inspect import isfunction
 
 from bulkstep.api.algorithms.betweenness import betweenness
 from bulkstep.api.algorithms.bfs import bfs
+from bulkstep.api.algorithms.bridges import bridges
 from bulkstep.api.algorithms.closeness import closeness
 from bulkstep.api.algorithms.clustering import clustering
 from bulkstep.api.algorithms.communities import communities
@@ -12,6 +13,7 @@ from bulkstep.api.algorithms.cores import cores
 from bulkstep.api.algorithms.degree import degree
 from bulkstep.api.algorithms.diameter import diameter
 from bulkstep.api.algorithms.eigenvector import eigenvector
+from bulkstep.api.algorithms.forest import forest
 from bulkstep.api.algorithms.harmonic import harmonic
 from bulkstep.api.algorithms.hits import hits
 from bulkstep.api.algorithms.katz import katz
@@ -90,6 +92,7 @@ __all__ = [
     "VertexRange",
     "betweenness",
     "bfs",
+    "bridges",
     "closeness",
     "clustering",
     "communities",
@@ -99,6 +102,7 @@ __all__ = [
     "degree",
     "diameter",
     "eigenvector",
+    "forest",
     "harmonic",
     "hash64",
     "hits",

@@ -2,6 +2,7 @@
 
 In each round every tree takes the lightest edge that leaves it, which at least halves the number of trees that can
 grow. A tree is known by its root, and after joining, its vertices find their new root by pointer jumping.
+`bulkstep forest` finds the same edges faster.
 
 bulkstep run examples/spanning_forest.py roads.csv --weighted --emitted forest.csv
 """

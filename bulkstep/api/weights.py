@@ -22,15 +22,22 @@ def check_weights(graph: Graph, tiny_is_fine: bool = False) -> None:
             raise InputError("a vertex's weights add up to more than 1e280, or less than 1e-280: scale them")
 
 
+def check_kept_repeats(graph: Graph, user: str, lightest: bool) -> None:
+    """Refuse a graph that has dropped the very one of each edge's repeats that `user` needs."""
+    with graph.comm.agreed():
+        if graph.weighted and graph.cleaning.duplicates == "drop" and graph.cleaning.keep_lightest != lightest:
+            kept = "heaviest" if lightest else "lightest"
+            raise InputError(
+                f"this graph kept the {kept} of repeated edges; for {user}, read it with keep_lightest={lightest}"
+            )
+
+
 def check_lengths(graph: Graph, user: str, otherwise: str, zero_is_fine: bool = False) -> None:
     """Refuse a graph whose weights cannot serve `user` as lengths. `otherwise` says how to count hops instead."""
     with graph.comm.agreed():
         if not graph.weighted:
             raise InputError(f"{user} needs weights: read the graph with weighted=True, or {otherwise}")
-        if graph.cleaning.duplicates == "drop" and not graph.cleaning.keep_lightest:
-            raise InputError(
-                f"this graph kept the heaviest of repeated edges; for {user}, read it with keep_lightest=True"
-            )
+    check_kept_repeats(graph, user, lightest=True)
     check_weights(graph, tiny_is_fine=True)
     with monitor.phase("load"), graph.comm.agreed():
         shortest = (window.min() for window in windows(graph.partition.out.rows.weights_or_empty))

@@ -22,7 +22,7 @@ def script_of(pages):
 
 
 @pytest.mark.parametrize(
-    ("page", "count"), [("tutorial.md", 9), ("queries.md", 4), ("batches.md", 5), ("similarity.md", 9)]
+    ("page", "count"), [("tutorial.md", 9), ("queries.md", 4), ("trees.md", 4), ("batches.md", 5), ("similarity.md", 9)]
 )
 def test_the_commands_of_a_page(page, count, tmp_path):
     (tmp_path / "examples").symlink_to(PROJECT / "examples")

@@ -33,6 +33,7 @@ OTHER = {
     "max_hops": (1, {}),
     "max_shared": (2, {}),
     "max_supersteps": (1, {}),
+    "maximum": (True, {}),
     "method": ("propagate", {}),
     "metric": ("common", {}),
     "neighbors": (1, {}),
@@ -149,7 +150,7 @@ def test_a_command_uses_the_weights_or_refuses_them(words):
         assert "would ignore the weights. Leave out --weighted" in third and "ignore the weights" in fourth
         assert ("--lengths" in third) == (words in ("betweenness", "closeness", "harmonic"))
     else:
-        assert third != fourth and fourth.startswith("vertex,")
+        assert third != fourth and fourth.startswith(("vertex,", "source,"))
 
 
 def test_a_threshold_is_a_use_for_the_weights():
