@@ -13,6 +13,7 @@ from bulkstep.api.algorithms.cores import cores
 from bulkstep.api.algorithms.degree import degree
 from bulkstep.api.algorithms.diameter import diameter
 from bulkstep.api.algorithms.eigenvector import eigenvector
+from bulkstep.api.algorithms.embed import embed
 from bulkstep.api.algorithms.forest import forest
 from bulkstep.api.algorithms.harmonic import harmonic
 from bulkstep.api.algorithms.hits import hits
@@ -23,6 +24,7 @@ from bulkstep.api.algorithms.recommend import recommend
 from bulkstep.api.algorithms.rwr import rwr
 from bulkstep.api.algorithms.similar import similar
 from bulkstep.api.algorithms.sssp import sssp
+from bulkstep.api.algorithms.walks import walks
 from bulkstep.api.calls.dispatch import library_call
 from bulkstep.api.catalog import catalog
 from bulkstep.api.combined import table
@@ -102,6 +104,7 @@ __all__ = [
     "degree",
     "diameter",
     "eigenvector",
+    "embed",
     "forest",
     "harmonic",
     "hash64",
@@ -121,6 +124,7 @@ __all__ = [
     "similar",
     "sssp",
     "table",
+    "walks",
 ]
 
 # Each function that works on graphs checks its arguments, shows progress, and runs on the workers that hold its graph.
