@@ -109,7 +109,9 @@ class Result(Table):
 
     @property
     def _ranked_by(self) -> str | None:
-        return None if self.is_ordered else next(iter([*self.best, *self.by_slot]), None)
+        vectors = [name for name, values in self.by_slot.items() if values.ndim > 1]
+        ranking = (name for name in [*self.best, *self.by_slot] if name not in vectors)
+        return None if self.is_ordered else next(ranking, None)
 
     @property
     def _known_best(self) -> Mapping[str, Best]:

@@ -183,12 +183,12 @@ def test_the_commands_write_their_lists_and_read_features_as_people_save_them(tm
     assert "--feature-columns" in failure("embed", "g.csv", *embed, cwd=tmp_path)
     embed += "--feature-columns", "age,member,taste"
     command("embed", "g.csv", *embed, "-o", "e.parquet", cwd=tmp_path)
-    command("table", "g.csv", "--of", "degree,embed", *embed, "--having", "neighbors > 1", "-o", "e.csv", cwd=tmp_path)
+    command("table", "g.csv", "--of", "embed,pagerank", *embed, "--top", 1, "-o", "e.csv", cwd=tmp_path)
     vectors = pq.read_table(tmp_path / "e.parquet")["embedding"]
     assert vectors.type == pa.list_(pa.float32(), WIDTH)
     assert np.array(vectors.to_pylist()) == pytest.approx(unit_rows(np.array([[1.5, 1, 0, 1]] * 3)))
     (row,) = read_csv(tmp_path / "e.csv")
-    assert np.float32(json.loads(row["embedding"])).tolist() == vectors[1].as_py()
+    assert np.float32(json.loads(row["embedding"])).tolist() == vectors[2].as_py() and row["vertex"] == "cy"
 
     command("walks", "g.csv", "--join", "cities.csv", "--having", "walk < 1", "-o", "w.csv", cwd=tmp_path)
     rows = [(row["vertex"], json.loads(row["path"]), row["city"]) for row in read_csv(tmp_path / "w.csv")]

@@ -17,6 +17,7 @@ OPTIONS = {
     "bfs": [{"source": 0, "paths": True}],
     "sssp": [{"source": 0, "paths": True}],
     "components": [{}, {"strong": True}, {"method": "propagate"}],
+    "walks": [{"count": 2, "length": 5, "q": 30}],
     "communities": [{}, {"method": "propagate"}],
 }
 
@@ -50,5 +51,7 @@ def check_same_answers(one, many):
         for field in expected.schema:
             if pa.types.is_floating(field.type):  # A null becomes NaN, which must be in the same place.
                 np.testing.assert_allclose(found[field.name], expected[field.name], 1e-9, 1e-10, err_msg=file.name)
+            elif field.name == "embedding":
+                np.testing.assert_allclose(*(table["embedding"].to_pylist() for table in (found, expected)), atol=1e-5)
             else:
                 assert found[field.name].equals(expected[field.name]), (file.name, field.name)

@@ -91,7 +91,7 @@ def embed(
     """
     import numpy as np
 
-    from bulkstep.api.inputs.features import projected, read_features
+    from bulkstep.api.features import projected, read_features
     from bulkstep.api.result import Result
     from bulkstep.api.running import run
     from bulkstep.api.weights import check_weights
