@@ -9,6 +9,8 @@ import numpy as np
 
 from bulkstep.bsp import Step, Sum, Vertex, VertexProgram
 
+SHORTEST = 1e-38  # The inverse of a shorter vector's length is too large for a float32.
+
 
 class FastRP(VertexProgram):
     revision = 1
@@ -29,7 +31,9 @@ class FastRP(VertexProgram):
                 inbox[i] = embedding[i] if self.has_features else vertex.random() - 0.5
                 embedding[i] = 0
         normalise(inbox)
-        embedding += self.hop_weights[step.number] * inbox
+        weight = np.float32(self.hop_weights[step.number])
+        for i in range(len(embedding)):
+            embedding[i] += weight * inbox[i]
         if step.number + 1 < len(self.hop_weights):
             vertex.broadcast(inbox)
         else:
@@ -49,5 +53,6 @@ def normalise(vector: np.ndarray) -> None:
     squares = 0.0
     for element in vector:
         squares += float(element) * float(element)
-    if squares:
-        vector *= 1 / np.sqrt(squares)
+    scale = np.float32(1 / max(np.sqrt(squares), SHORTEST))
+    for i in range(len(vector)):
+        vector[i] *= scale
