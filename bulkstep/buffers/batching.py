@@ -6,6 +6,8 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.memory.pages import give_back_pages
+
 BATCH_BYTES = 4 << 20  # A stage holds a few copies of its batch, and the budget leaves room for those.
 _ENOUGH_ROWS = 1 << 16
 
@@ -57,6 +59,7 @@ def _halved(rows: "pa.Table | pa.RecordBatch", batch: slice, size: int, most_byt
 
 
 def _array_bytes(values: pa.Array) -> int:
+    give_back_pages()  # To measure an array in a scratch file is to map its offsets.
     if pa.types.is_dictionary(values.type):
         return len(values) * _array_bytes(values.dictionary) // max(len(values.dictionary), 1)
     if values.type in (pa.string_view(), pa.binary_view()) and len(values):

@@ -12,7 +12,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from bulkstep.buffers.arrays import strings
-from bulkstep.buffers.batching import in_batches
+from bulkstep.buffers.batching import batch_slices, in_batches
 from bulkstep.comm.group import Comm
 from bulkstep.errors import OutputError
 from bulkstep.io.files.compression import zstd_frame
@@ -20,6 +20,7 @@ from bulkstep.io.files.paths import Location, check_output_url
 from bulkstep.io.files.places import is_stream
 from bulkstep.io.output.atomic import atomic_folder, check_file, check_folder, writing
 from bulkstep.io.output.funnel import Write, byte_sink, funnel
+from bulkstep.memory.pages import give_back_pages
 
 FOLDER = "/"
 SHEET_ROWS = 1_048_575  # Excel's limit, less the header
@@ -30,6 +31,7 @@ _TEXT_FORMATS = {
     for packing, codec in {"": None, ".gz": "gzip", ".zst": "zstd"}.items()
 }
 _GROUP_ROWS = 1 << 20  # of a Parquet row group, as is Arrow's default
+_GROUP_BYTES = 32 << 20  # Wide rows, such as lists, make smaller groups.
 _SPELLED_BYTES = 2 << 20  # Rows take many times their size while they are turned into text or cells.
 _ENDINGS = [*_TEXT_FORMATS, ".parquet", ".xlsx"]
 PARTS = r"([^/]+=[^/]*/)?part-\d+\.(parquet|csv|tsv)"
@@ -151,9 +153,10 @@ def _write_part(table: pa.Table, path: Path) -> None:
         ThreadPoolExecutor(1) as disk,
     ):
         syncs = []
-        for start in range(0, len(table), _GROUP_ROWS):
-            writer.write_table(table.slice(start, _GROUP_ROWS))
-            if start + _GROUP_ROWS < len(table):  # The disk takes these rows while the next are encoded.
+        for group in batch_slices(table, _GROUP_ROWS, _GROUP_BYTES):
+            writer.write_table(table[group])
+            give_back_pages()
+            if group.stop < len(table):  # The disk takes these rows while the next are encoded.
                 syncs.append(disk.submit(os.fsync, file.fileno()))
         for sync in syncs:
             sync.result()
@@ -172,6 +175,7 @@ def _made_ahead(pieces: Iterator[pa.Buffer], room: float) -> Iterator[pa.Buffer]
 
 def _piece(batch: pa.RecordBatch, ending: str) -> pa.Buffer:
     """Rows as they travel to rank 0. Compressed streams may be laid end to end, so each rank packs its own text."""
+    give_back_pages()  # The rows may lie in scratch files.
     if ending not in _TEXT_FORMATS:
         return batch.serialize()
     from bulkstep.io.output.text import delimited
