@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import to_arrow
 from bulkstep.memory.pages import give_back_pages
 
 BATCH_BYTES = 4 << 20  # A stage holds a few copies of its batch, and the budget leaves room for those.
@@ -40,6 +41,17 @@ def regrouped(pieces: Iterable[pa.Table], least_rows: int = 1) -> Iterator[pa.Ta
             rows = size = 0
     if waiting:
         yield pa.concat_tables(waiting)
+
+
+def rows_where(is_kept: np.ndarray, rows: pa.Table) -> pa.Table:
+    """Filter a chunk at a time, so that rows in scratch files are never all in memory."""
+    kept, start = [], 0
+    for batch in rows.to_batches():
+        if (own := is_kept[start : start + len(batch)]).any():
+            kept.append(batch.filter(to_arrow(own)))
+            give_back_pages()
+        start += len(batch)
+    return pa.Table.from_batches(kept, rows.schema)
 
 
 def decoded_bytes(rows: "pa.Table | pa.RecordBatch") -> int:

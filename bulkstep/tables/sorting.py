@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep.buffers.arrays import compute, to_arrow, to_numpy
+from bulkstep.buffers.batching import rows_where
 from bulkstep.comm.group import Comm
 from bulkstep.tables.moving import everywhere, first_position
 
@@ -34,7 +35,9 @@ def sorted_rows(rows: pa.Table, keys: Sequence[Key], comm: Comm) -> pa.Table:
 
 def best_rows(rows: pa.Table, keys: Sequence[Key], count: int, comm: Comm) -> pa.Table:
     """The first `count` rows of the sorted table, on every rank."""
-    candidates = _with_keys(rows, keys).take(best_positions(keys, count))
+    is_best = np.zeros(len(rows), bool)
+    is_best[to_numpy(best_positions(keys, count))] = True
+    candidates = rows_where(is_best, _with_keys(rows, keys))  # `take` would first copy all the chunks into one.
     return _first_rows(everywhere(candidates, comm), keys, count)
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from bulkstep.api.results.columns import in_id_order
 from bulkstep.api.rows.spread import SpreadRows
-from bulkstep.buffers.arrays import to_arrow
+from bulkstep.buffers.batching import decoded_bytes, rows_where
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.partition import Partition
 from bulkstep.memory.sizing import HOMING_BYTES
@@ -61,9 +61,9 @@ class VertexRows(SpreadRows):
     def only(self, is_kept: np.ndarray) -> "VertexRows":
         """Collective. Keep some of each rank's rows."""
         rows = self.here()
-        self.partition.make_room("keeping those rows", (rows.nbytes / max(len(rows), 1) + 8) * is_kept.sum())
+        self.partition.make_room("keeping those rows", (decoded_bytes(rows) / max(len(rows), 1) + 8) * is_kept.sum())
         ids = self.partition.placement.directory.ids if self.ids is None else self.ids
-        return self.about(ids[is_kept], rows.filter(to_arrow(is_kept)), self.partition, self.ends)
+        return self.about(ids[is_kept], rows_where(is_kept, rows), self.partition, self.ends)
 
     def _fetched(self, at_homes: pa.Table, ids: np.ndarray) -> list[pa.Table]:
         """Turn a row for each vertex at its home into one for each end of each of these rows."""
