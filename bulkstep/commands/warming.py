@@ -88,6 +88,7 @@ def _runs(graph: Graph, source: str, target: str) -> Iterator[tuple[str, Keyword
         "rwr": [{"query": source}],
         "similar": [{}, {"metric": "adamic-adar"}, {"pairs": {"source": [source], "target": [target]}}],
         "sssp": searches if graph.weighted else [],
+        "walks": [{"count": 1, "length": 3, "q": 100}],
     }
     for name in catalog():
         for keywords in variants.get(name, [{}]):

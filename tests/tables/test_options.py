@@ -11,7 +11,13 @@ from bulkstep.api.catalog import catalog
 from bulkstep.api.parameters import RunKeywords
 from bulkstep.cli import command_line
 
-NEEDED = {"bfs": {"source": 0}, "sssp": {"source": 0}, "rwr": {"query": 0}}
+NEEDED = {
+    "bfs": {"source": 0},
+    "sssp": {"source": 0},
+    "rwr": {"query": 0},
+    "embed": {"dimensions": 4},
+    "walks": {"count": 2, "length": 6},
+}
 
 # Another value than the default for each keyword, and the company in which it should matter.
 OTHER = {
@@ -20,14 +26,21 @@ OTHER = {
     "checkpoint": ("saved", {}),
     "checkpoint_every": (1, {"checkpoint": "saved"}),
     "clusters": ("clusters.csv", {}),
+    "count": (3, {}),
     "damping": (0.5, {}),
     "dangling": ("leak", {}),
-    "encoding": ("cp500", {"query_file": "ebcdic.txt", "pairs": "ebcdic-pairs.txt"}),
+    "dimensions": (2, {}),
+    "encoding": ("cp500", {"features": "ebcdic.csv", "query_file": "ebcdic.txt", "pairs": "ebcdic-pairs.txt"}),
     "epsilon": (0.01, {}),
     "exclude_query": (True, {}),
     "extend": (True, {"previous": "previous.csv"}),
+    "feature_columns": ("id,share", {"features": {"vertex": [0], "id": [1], "other": [9], "share": [2]}}),
+    "feature_id": ("other", {"features": {"vertex": [7], "other": [1]}}),
+    "features": ("query.csv", {}),
     "having": ("other > 30", {}),
+    "hop_weights": ("1,2", {}),
     "iterations": (1, {}),
+    "length": (3, {}),
     "lengths": (True, {}),
     "max_distance": (3, {}),
     "max_hops": (1, {}),
@@ -37,10 +50,12 @@ OTHER = {
     "method": ("propagate", {}),
     "metric": ("common", {}),
     "neighbors": (1, {}),
+    "p": (4, {}),
     "pair_columns": ("other,source", {"pairs": {"source": [0], "target": [1], "other": [7]}}),
     "pairs": ({"source": [0], "target": [7]}, {}),
     "paths": (True, {}),
     "previous": ("previous.csv", {}),
+    "q": (4, {}),
     "queries": ("queries.csv", {"query": None}),
     "query": (1, {}),
     "query_columns": ("other,id", {"query": None, "queries": "queries.csv"}),
@@ -51,6 +66,7 @@ OTHER = {
     "resume": (True, {"checkpoint": "used"}),
     "samples": (5, {}),
     "seed": (1, {"samples": 5, "sketches": 1}),
+    "self_weight": (1, {}),
     "side": ("target", {}),
     "sketches": (1, {}),
     "skip_missing": (True, {"query": [0, 999]}),
@@ -81,6 +97,7 @@ def files(tmp_path, monkeypatch):
     Path("queries.csv").write_text("query,other,id\na,x,0\na,y,1\n")
     Path("previous.csv").write_text("vertex,component,community\n1,7,7\n7,7,7\n99,7,7\n")
     Path("query.csv").write_text("id,share\n0,1\n1,9\n")
+    Path("ebcdic.csv").write_bytes("id,share\n0,1\n".encode("cp500"))
     Path("ebcdic.txt").write_bytes("0\n1\n".encode("cp500"))
     Path("ebcdic-pairs.txt").write_bytes("0 7\n".encode("cp500"))
 
@@ -95,7 +112,7 @@ def outcome(name, keywords, monkeypatch):
             result = getattr(bulkstep, name)(graph, **keywords)
         except bulkstep.BulkstepError as error:
             return type(error)
-    written = {file for path in set(Path().iterdir()) - before for file in (path, *path.glob("*"))}
+    written = {file for path in set(Path().iterdir()) - before for file in (path, *path.rglob("*"))}
     return result.to_arrow(), result.summary, result.supersteps, sorted(file.name for file in written)
 
 
