@@ -58,6 +58,8 @@ ROWS = {
     "text ids: harmonic": "harmonic ids.parquet --samples 16 -o out/",
     "text ids: betweenness": "betweenness ids.parquet --samples 16 -o out/",
     "text ids: betweenness --lengths": "betweenness ids.parquet --lengths --samples 2 -o out/",
+    "text ids: forest": "forest ids.parquet -o out/",
+    "text ids: bridges": "bridges ids.parquet -o out/",
     "text ids: cores": "cores ids.parquet -o out/",
     "text ids: clustering": "clustering ids.parquet -o out/",
     "text ids: communities": "communities ids.parquet -o out/",

@@ -160,6 +160,8 @@ def agree(method: str, ours: np.ndarray, theirs: np.ndarray) -> bool:
     if method == "closeness":
         is_given = ~np.isnan(theirs)
         return is_given.mean() > 0.5 and np.allclose(ours[is_given], theirs[is_given], rtol=1e-12)
+    if method in ("forest", "bridges"):  # All minimum forests have the same weights, if not the same edges.
+        return np.array_equal(np.sort(ours), np.sort(theirs))
     if method == "diameter":
         return ours[-1] == theirs[0]
     return np.allclose(ours, np.where(theirs > 1e300, np.inf, theirs), rtol=1e-12)

@@ -130,6 +130,10 @@ class SciPy(Peer):
         yield
         yield self.csgraph.dijkstra(self.matrix, indices=self.source)
 
+    def forest(self) -> Steps:
+        yield
+        yield self.csgraph.minimum_spanning_tree(self.matrix).data
+
     def degree(self) -> Steps:
         yield
         yield np.diff((self.matrix + self.matrix.T).indptr)
@@ -243,6 +247,18 @@ class Igraph(Peer):
         yield
         yield self.graph.distances(self.source, weights=weights)[0]
 
+    def forest(self) -> Steps:
+        weights = self.weights.tolist()
+        yield
+        edges = self.graph.spanning_tree(weights, return_tree=False)
+        yield lambda: self.weights[edges]
+
+    def bridges(self) -> Steps:
+        """It does not count the vertices that each cuts off, as bulkstep does."""
+        yield
+        edges = self.graph.bridges()
+        yield lambda: [min(edge.tuple) for edge in self.graph.es[edges]]
+
     def degree(self) -> Steps:
         yield
         yield np.array(self.graph.neighborhood_size(mode="all")) - 1
@@ -301,6 +317,14 @@ class NetworKit(Peer):
     def sssp(self) -> Steps:
         yield
         yield self.nk.distance.Dijkstra(self.graph, self.source, storePaths=False).run().getDistances()
+
+    def forest(self) -> Steps:
+        """It finds only the heaviest forest, of an undirected graph."""
+        negated = self.nk.Graph(self.n, weighted=True)
+        negated.addEdges((-self.weights, (self.sources.astype(np.uint64), self.targets.astype(np.uint64))))
+        yield
+        forest = self.nk.graph.RandomMaximumSpanningForest(negated).run().getMSF(True)
+        yield lambda: [-weight for *_, weight in forest.iterEdgesWeights()]
 
     def strong(self) -> Steps:
         yield

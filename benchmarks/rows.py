@@ -32,6 +32,8 @@ ROWS = {
     "bfs": Row(["bfs", "--source", "SOURCE"], "hops", "bfs", gap="bfs"),
     "bfs-undirected": Row(["bfs", "--source", "SOURCE"], "hops", "bfs", "undirected", "bfs"),
     "sssp": Row(["sssp", "--source", "SOURCE"], "distance", "sssp", "weighted"),
+    "forest": Row(["forest"], "weight", "forest", "weighted"),
+    "bridges": Row(["bridges"], "source", "bridges", "undirected"),
     "degree": Row(["degree"], "neighbors", "degree"),
     "radius": Row(["radius"], "radius", "radius"),
     "cores": Row(["cores"], "core", "cores", "undirected"),

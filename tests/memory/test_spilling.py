@@ -97,6 +97,8 @@ ALGORITHMS = {
     "degree": bulkstep.degree,
     "bfs": lambda graph: bulkstep.bfs(graph, source=398),
     "sssp": lambda graph: bulkstep.sssp(graph, source=398),
+    "forest": bulkstep.forest,
+    "bridges": bulkstep.bridges,
     "own": lambda graph: bulkstep.run(graph, Heaviest()),
 }
 
@@ -131,7 +133,7 @@ def compare_everything(folder, stores):
     compare_graphs_that_leave_ranks_empty()
     with in_miniature():
         compare(folder / "dense.csv", [name for name in ALGORITHMS if name not in ("own", "sssp")])
-        whole, spilled = compare(folder / "dense.csv", ["pagerank", "sssp", "own"], weighted=True)
+        whole, spilled = compare(folder / "dense.csv", ["pagerank", "sssp", "forest", "own"], weighted=True)
         compare(folder / "dense.csv", ["pagerank", "bfs"], weighted=True, undirected=True, mirror="sum")
         compare(folder / "sparse.csv", ["pagerank"], min_weight=0.1, duplicates="drop", self_loops="add")
         compare(folder / "text.csv", ["components"], partitioner="hash")
