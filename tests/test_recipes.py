@@ -7,6 +7,7 @@ import random
 import re
 import shlex
 import sqlite3
+import sys
 import uuid
 from contextlib import closing
 
@@ -15,7 +16,7 @@ import openpyxl
 import pandas
 import pyarrow as pa
 import pytest
-from harness import PROJECT, command, read_csv
+from harness import PROJECT, command, execute, read_csv
 from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
@@ -54,8 +55,10 @@ def rows_of(path):
 
 
 def as_shown(cell):
+    if isinstance(cell, list):
+        return f"[{as_shown(cell[0])} {as_shown(cell[1])} ...]"
     text = "" if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)
-    return f"{round(float(text), 3):g}" if re.fullmatch(r"\d\.\d+", text) else text
+    return f"{round(float(text), 3):g}" if re.fullmatch(r"-?\d\.\d+", text) else text
 
 
 @pytest.mark.parametrize("title", RECIPES)
@@ -71,6 +74,18 @@ def test_a_recipe_gives_the_output_that_it_shows(tmp_path, title):
         found = [",".join(map(as_shown, row)) for row in rows_of(tmp_path / name)]
         shown = text.splitlines()
         assert found == shown or (shown[-1] == "..." and found[: len(shown) - 1] == shown[:-1]), found
+
+
+def test_the_features_go_into_scikit_learn_and_gensim(tmp_path):
+    for peer in ("sklearn", "gensim"):
+        pytest.importorskip(peer)
+    recipe = RECIPES["Make features for a classifier"]
+    for name, text in files_in(recipe.partition("```sh")[0]):
+        write_as_named(tmp_path / name, text)
+    follow_recipe("classifier", tmp_path)
+    script = "".join(re.findall(r"(?s)```python\n(.*?)```", recipe))
+    finished = execute([sys.executable, "-c", script], cwd=tmp_path)
+    assert finished.stdout.splitlines() == re.findall(r"  # (.*)", script), finished.stderr
 
 
 def test_a_site_crawl(tmp_path):

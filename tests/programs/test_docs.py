@@ -22,7 +22,15 @@ def script_of(pages):
 
 
 @pytest.mark.parametrize(
-    ("page", "count"), [("tutorial.md", 9), ("queries.md", 4), ("trees.md", 4), ("batches.md", 5), ("similarity.md", 9)]
+    ("page", "count"),
+    [
+        ("tutorial.md", 9),
+        ("queries.md", 4),
+        ("trees.md", 4),
+        ("batches.md", 5),
+        ("similarity.md", 9),
+        ("embeddings.md", 2),
+    ],
 )
 def test_the_commands_of_a_page(page, count, tmp_path):
     (tmp_path / "examples").symlink_to(PROJECT / "examples")
@@ -44,7 +52,7 @@ def test_the_commands_of_a_page(page, count, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("pages", "ranks"), [(REFERENCE, None), (REFERENCE, 2), (["subgraphs.md", "similarity.md"], None)]
+    ("pages", "ranks"), [(REFERENCE, None), (REFERENCE, 2), (["subgraphs.md", "similarity.md", "embeddings.md"], None)]
 )
 def test_the_reference(pages, ranks):
     script = script_of(pages)
