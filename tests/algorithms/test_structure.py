@@ -14,6 +14,7 @@ from random_graphs import arcs, holds_on_any_ranks, load
 import bulkstep
 from bulkstep.errors import UnfinishedError
 from bulkstep.vertex_programs import cores as peeling
+from bulkstep.vertex_programs import remainder
 
 
 def twin(graph, names):
@@ -92,7 +93,7 @@ def check_long_chains(links):
     for chain in chains:
         graph, peer = shuffled(chain)
         strong = bulkstep.components(graph, strong=True)
-        with patch.object(peeling, "cascade", wraps=peeling.cascade) as one_round:
+        with patch.object(remainder, "cascade", wraps=remainder.cascade) as one_round:
             cores = bulkstep.cores(graph)
         assert column(strong, "component") == smallest_members(peer)
         assert column(cores, "core") == simple_cores(peer)

@@ -34,7 +34,8 @@ def radius(
     from bulkstep.api.far_searches import with_far_searches
     from bulkstep.api.running import run
     from bulkstep.tables.histograms import value_counts
-    from bulkstep.vertex_programs.radius import ComponentBits, Radius
+    from bulkstep.vertex_programs.radius import Radius
+    from bulkstep.vertex_programs.sketches import ComponentBits
 
     sketches, seed = int(sketches), int(seed)
     if is_exact(graph, sketches):
@@ -52,6 +53,6 @@ def radius(
 
 def is_exact(graph: "Graph", sketches: int) -> bool:
     """Tell whether every vertex can have a bit of its own in the sketches, so that nothing is estimated."""
-    from bulkstep.vertex_programs.radius import BITS
+    from bulkstep.vertex_programs.sketches import BITS
 
     return graph.num_vertices <= BITS * sketches
