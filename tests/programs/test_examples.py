@@ -28,6 +28,11 @@ def pagerank(sample, graph):
     assert both_ways(graph, example("pagerank", damping="0.5"))["rank"] == pytest.approx(solved, abs=1e-7)
 
 
+def cores(sample, graph):
+    simple = sample.graph(undirected=True, mirror="max", duplicates="drop", self_loops="drop")
+    assert both_ways(simple, example("cores"))["core"] == bulkstep.cores(graph)["core"].tolist()
+
+
 def hits(sample, graph):
     links, found = sample.matrix(), both_ways(graph, example("hits", epsilon="1e-7"))
     if links.any():
