@@ -1,5 +1,6 @@
 """Compiling with numba: the `kernel` decorator, its cache, and a few machine-level helpers."""
 
-from bulkstep.jit.cache import cache_folder, inline, kernel, vector_kernel
+from bulkstep.compile_cache import cache_folder
+from bulkstep.jit.cache import inline, kernel, vector_kernel
 
 __all__ = ["cache_folder", "inline", "kernel", "vector_kernel"]

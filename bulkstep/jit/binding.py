@@ -11,11 +11,13 @@ from numba._dispatcher import compute_fingerprint
 
 Returned = TypeVar("Returned")
 
+_machine_code: dict[tuple[object, bytes], dict[bytes, Any]] = {}  # by the kernel and the types of its arguments
+
 
 def bind(kernel: Callable[..., Returned], *fixed: object) -> Callable[..., Returned]:
     """Do as `functools.partial` does, but work out the types of the `fixed` arguments only once."""
     compile_for = cast(Any, kernel)._compile_for_args  # numba itself calls this for types that are new to it.
-    machine_code: dict[bytes, Callable[..., Returned]] = {}  # by the types of the other arguments
+    machine_code = _machine_code.setdefault((kernel, compute_fingerprint(cast(Any, fixed))), {})
 
     def call(*others: Any) -> Returned:
         try:

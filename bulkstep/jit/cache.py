@@ -27,25 +27,28 @@ from numba import types
 from numba.core import serialize, sigutils
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
-from numba.core.environment import Environment
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import _nrt_python
 
 from bulkstep import monitor
+from bulkstep.compile_cache import cache_folder, is_private, is_trusted
 from bulkstep.errors import InputError
 from bulkstep.jit.codegen import BaseContext, Signature
-from bulkstep.jit.fingerprint import fingerprint
+from bulkstep.jit.compiler import Helper, LeanCompiler
+from bulkstep.jit.fingerprint import fingerprint, is_users
+from bulkstep.jit.linking import lean_libraries
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ELSEWHERE = "Set BULKSTEP_CACHE to a folder of your own."
+_OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 _loaded: dict[Path, CompileResult] = {}  # Machine code is never unloaded, so each run of a program must share it.
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It checks no bounds, and arithmetic never raises."""
-    return cast(Function, _Kernel(function, targetoptions={"nopython": True, "error_model": "numpy"}))
+    return cast(Function, _Kernel(function, targetoptions=dict(_OPTIONS), pipeline_class=LeanCompiler))
 
 
 def vector_kernel(function: Function) -> Function:
@@ -57,21 +60,8 @@ def vector_kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a small function into the kernels that call it."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")(function)
-
-
-def cache_folder() -> Path:
-    """Return the folder in which machine code is kept. It may not exist yet."""
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-    return Path(os.path.expanduser(os.environ.get("BULKSTEP_CACHE") or caches / "bulkstep"))  # noqa: PTH111 - never raises
-
-
-def is_private(folder: Path) -> bool:
-    """Tell whether strangers are unable to put code in the folder. One that is yet to be made will be private."""
-    try:
-        return _is_trusted(folder.stat(), stat.S_IWOTH)
-    except OSError:
-        return True
+    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, Helper(function, targetoptions=options, pipeline_class=LeanCompiler))
 
 
 @contextmanager
@@ -98,7 +88,6 @@ class _Kernel(CPUDispatcher):
             raise InputError(
                 "bulkstep cannot run while NUMBA_DISABLE_JIT is set. To debug a program, use --interpreted"
             )
-        self.targetoptions["no_cfunc_wrapper"] = True
         arguments, result = sigutils.normalize_signature(signature)
         if compiled := self.overloads.get(tuple(arguments)):
             return compiled.entry_point
@@ -106,6 +95,11 @@ class _Kernel(CPUDispatcher):
             digest = fingerprint(self.py_func, (*arguments, result))
             with self._cached_in(None if digest is None else self._entry_for(digest)):
                 return super().compile(signature)
+
+    def _compilation_chain_init_hook(self) -> None:
+        """numba looks through every installed package for extensions, whose types only a user's kernel could take."""
+        if is_users(self.py_func):
+            super()._compilation_chain_init_hook()
 
     def _entry_for(self, digest: str) -> "_Entry":
         versions = sys.version, np.__version__, numba.__version__, llvmlite.__version__
@@ -161,14 +155,15 @@ class _Entry:
     def _read(self, context: BaseContext) -> CompileResult | None:
         try:
             with self.path.open("rb") as file:  # The open file is judged, since its name could be given to another.
-                stored = file.read() if _is_trusted(os.fstat(file.fileno()), stat.S_IWGRP | stat.S_IWOTH) else b""
+                stored = file.read() if is_trusted(os.fstat(file.fileno()), stat.S_IWGRP | stat.S_IWOTH) else b""
         except OSError:
             return None
         if stored[:32] != self._checksum(stored[32:]):
             return None
         _link_runtime()
         try:
-            return CompileResult._rebuild(context, *pickle.loads(stored[32:]))
+            with lean_libraries(context):
+                return CompileResult._rebuild(context, *pickle.loads(stored[32:]))
         except (ImportError, AttributeError):  # It names a class of the user's that has moved.
             return None
 
@@ -178,8 +173,7 @@ class _Entry:
         _loaded[self.path] = compiled._replace(metadata=None)
         if not self.uses_disk:
             return
-        *parts, environments = compiled._reduce()
-        payload = serialize.dumps((*parts, tuple(map(_quick_to_load, environments))))
+        payload = serialize.dumps(compiled._reduce())
         draft = self.path.with_suffix(f".{os.urandom(6).hex()}")
         with suppress(OSError):
             with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644), "wb") as file:
@@ -191,27 +185,11 @@ class _Entry:
         return hashlib.sha256(self.path.name.encode() + payload).digest()
 
 
-def _quick_to_load(environment: Environment) -> Environment:
-    """Loading a helper's environment imports its module, for globals that machine code never reads.
-
-    The module of numba's `searchsorted` and `median` would bring in SciPy, which takes longer than a small run.
-    """
-    if environment.globals["__name__"] != "numba.np.arraymath":
-        return environment
-    light = Environment(vars(numba))
-    light.env_name, light.consts[:] = environment.env_name, environment.consts
-    return light
-
-
 @cache
 def _link_runtime() -> None:
     """Name numba's allocator to the linker. numba would also compile the rest of its runtime, which an entry holds."""
     for name, address in _nrt_python.c_helpers.items():
         llvmlite.binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
-
-
-def _is_trusted(status: os.stat_result, forbidden_modes: int) -> bool:
-    return status.st_uid in (os.geteuid(), 0) and not status.st_mode & forbidden_modes
 
 
 def _numba_settings() -> list[tuple[str, object]]:

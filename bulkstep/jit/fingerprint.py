@@ -15,7 +15,7 @@ from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 from numba import types
-from numba.core import imputils
+from numba.core import entrypoints, imputils
 from numba.core.registry import CPUDispatcher
 from numba.core.typing import templates
 from numba.extending import is_jitted
@@ -26,6 +26,7 @@ from bulkstep.jit.reach import (
     References,
     closure_values,
     is_library,
+    is_namespace,
     is_own_function,
     module_name,
     references,
@@ -33,10 +34,12 @@ from bulkstep.jit.reach import (
 )
 
 _OPTIONS = ("error_model", "fastmath", "boundscheck", "parallel", "inline")  # These can change what a function gives.
+_PACKAGE = f"{Path(__file__).parents[1]}/"
 
 Value = TypeVar("Value")
+Version = tuple[object, ...]
 
-_firsts: dict[tuple[object, ...], Any] = {}  # by fingerprint, and by the classes that each reaches
+_firsts: dict[Version, Any] = {}
 
 
 class _UnknownValueError(Exception):
@@ -45,9 +48,23 @@ class _UnknownValueError(Exception):
 
 def fingerprint(function: object, signature: tuple[types.Type | None, ...] = ()) -> str | None:
     """Return the digest of a function for these types, or None if it reaches something whose changes cannot be seen."""
-    reached = list(walk((function, *signature), follow=_dependencies))
-    if any(_is_users(value) for _, value in reached):
-        reached += walk(_users_extensions(), follow=_dependencies)
+    return _digest(list(walk((function, *signature), follow=_dependencies)))
+
+
+def version_of(value: object) -> Version | None:
+    """Return what two values have in common if one's machine code can serve the other, or None if that is unknown.
+
+    A NamedTuple or an enum that is defined anew is another type to numba, however alike. So the classes count too.
+    """
+    reached = list(walk(value, follow=_dependencies))
+    if (digest := _digest(reached)) is None:
+        return None
+    return digest, *(each if isinstance(each, type) else type(each) for _, each in reached)
+
+
+def _digest(reached: list[tuple[str, object]]) -> str | None:
+    if any(is_users(value) for _, value in reached):
+        reached = [*reached, *walk(_users_extensions(), follow=_dependencies)]
     digest = hashlib.sha256()
     numbers: dict[int, int] = {}  # A function or class is described once, and afterwards known by its number.
     try:
@@ -60,20 +77,17 @@ def fingerprint(function: object, signature: tuple[types.Type | None, ...] = ())
 
 
 def as_before(value: Value) -> Value:
-    """Return the first value that had this one's fingerprint, so that what was made for that one can be used again.
+    """Return the first value that had this one's version, so that what was made for that one can be used again.
 
     numba never forgets a function or a class that it has compiled code for. So each run of a program must use those
-    of the run before, even where the program has been defined anew. A NamedTuple or an enum that is defined anew is
-    another type to numba, however alike, so what reaches it is new too.
+    of the run before, even where the program has been defined anew.
     """
-    if (digest := fingerprint(value)) is None:
+    if (version := version_of(value)) is None:
         return value
-    reached = (each for _, each in walk(value, follow=_dependencies))
-    key = digest, *(each if isinstance(each, type) else type(each) for each in reached)
-    earlier = _firsts.setdefault(key, value)
-    if earlier is not value and fingerprint(earlier) != digest:  # An array that it reads has been changed in place.
-        _firsts[key] = value
-    return _firsts[key]
+    earlier = _firsts.setdefault(version, value)
+    if earlier is not value and version_of(earlier) != version:  # An array that it reads has been changed in place.
+        _firsts[version] = value
+    return _firsts[version]
 
 
 def declared_signatures(function: CPUDispatcher) -> list[Signature]:
@@ -83,6 +97,7 @@ def declared_signatures(function: CPUDispatcher) -> list[Signature]:
 
 def _users_extensions() -> tuple[FunctionType, ...]:
     """Return what users have registered with numba, as by `@overload`. No code names these: numba looks them up."""
+    entrypoints.init_all()
     lowering = imputils.builtin_registry
     entries = lowering.functions, lowering.casts, lowering.constants, lowering.getattrs, lowering.setattrs
     return _extensions_among(len(templates.builtin_registry.functions) + sum(map(len, entries)))
@@ -96,7 +111,7 @@ def _extensions_among(count: int) -> tuple[FunctionType, ...]:
     found += [entry[0] for entry in (*lowering.functions, *lowering.casts, *lowering.constants)]
     found += [closure_values(entry[0])["real_impl"] for entry in (*lowering.getattrs, *lowering.setattrs)]
     # numba makes its own overloads for jitted classes by `exec`, so they belong to no module.
-    return tuple(f for f in found if _is_users(f) and (f.__module__ or "ClassInstanceType" not in f.__globals__))
+    return tuple(f for f in found if is_users(f) and (f.__module__ or "ClassInstanceType" not in f.__globals__))
 
 
 def _dependencies(value: object, names: Names) -> References:
@@ -122,7 +137,7 @@ def _dependencies(value: object, names: Names) -> References:
         return references(value, names) | {"its code": value.__code__}
     if _is_engines(value) and isinstance(definition := getattr(value, "__wrapped__", None), FunctionType):
         return closure_values(definition)  # It is an intrinsic.
-    return references(value, names) if isinstance(value, tuple | ModuleType) else {}
+    return references(value, names) if isinstance(value, tuple | ModuleType) or is_namespace(value) else {}
 
 
 def _describe(value: object, numbers: dict[int, int]) -> Iterator[object]:
@@ -172,8 +187,9 @@ def _is_engines(value: object) -> bool:
     return module_name(value).startswith("bulkstep.")
 
 
-def _is_users(value: object) -> TypeGuard[FunctionType]:
-    return isinstance(value, FunctionType) and not _is_engines(value) and not is_library(value)
+def is_users(value: object) -> TypeGuard[FunctionType]:
+    """The translator's copy of a built-in program belongs to no module, but its code still says where it is from."""
+    return is_own_function(value) and not _is_engines(value) and not value.__code__.co_filename.startswith(_PACKAGE)
 
 
 def _is_known_by_name(value: object) -> bool:

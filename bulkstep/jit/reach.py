@@ -16,6 +16,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeGuard
 
+import numpy as np
 from numba.core.registry import CPUDispatcher
 
 Names = frozenset[str]
@@ -70,6 +71,7 @@ def reached_functions(owner: object, methods: Names) -> list[FunctionType]:
     return list(dict.fromkeys(value for _, value in walk(owner, methods, follow) if is_own_function(value)))
 
 
+@lru_cache(maxsize=4096)
 def mentioned_names(code: CodeType) -> Names:
     """Return every global and attribute name in the code and its nested functions, and strings too, for `getattr`."""
     names = {*code.co_names, *(constant for constant in code.co_consts if isinstance(constant, str))}
@@ -127,6 +129,12 @@ def has_compiled_form(value: object) -> bool:
 def is_own_function(value: object) -> TypeGuard[FunctionType]:
     """Tell whether it is a plain function of the user's or of bulkstep's, rather than a library's."""
     return isinstance(value, FunctionType) and not is_library(value)
+
+
+def is_namespace(value: object) -> TypeGuard[ModuleType | type]:
+    """Tell whether it is a module of the user's, or a class that can be used only as in `Base.compute`."""
+    is_plain_class = isinstance(value, type) and not issubclass(value, tuple | enum.Enum | BaseException | np.generic)
+    return (isinstance(value, ModuleType) or (is_plain_class and type(value) is type)) and not is_library(value)
 
 
 def is_library(value: object) -> bool:

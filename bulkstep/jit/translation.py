@@ -1,7 +1,6 @@
 """The user's plain Python, made into things that numba can compile. The user's own objects are never changed."""
 
 import dis
-import enum
 from collections.abc import Callable
 from inspect import CO_VARARGS
 from itertools import pairwise
@@ -9,16 +8,15 @@ from types import CellType, CodeType, FunctionType, ModuleType
 from typing import TypeGuard
 
 import numba
-import numpy as np
 from numba.core.registry import CPUDispatcher
 
 from bulkstep.jit.cache import compiler_settings
-from bulkstep.jit.fingerprint import as_before, declared_signatures, fingerprint
+from bulkstep.jit.fingerprint import Version, as_before, declared_signatures, fingerprint, version_of
 from bulkstep.jit.reach import (
     Names,
     attributes,
     has_compiled_form,
-    is_library,
+    is_namespace,
     is_own_function,
     loaded_values,
     mentioned_names,
@@ -33,6 +31,8 @@ _LOADS = {
 }
 _INLINED = {"forceinline": True, "boundscheck": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
+_translations: dict[Version, tuple[CPUDispatcher, str | None]] = {}  # each original's copy, and the copy's fingerprint
+
 
 class Translator:
     """A translator copies functions, and points each copy at compiled copies of the helpers that it calls."""
@@ -42,6 +42,15 @@ class Translator:
 
     def function(self, function: Callable[..., object]) -> CPUDispatcher:
         """Return the compiled copy of a function. Its machine code is made when other compiled code first calls it."""
+        if (version := version_of(function)) is None:
+            return self._translate(function)
+        compiled, digest = _translations.get(version, (None, None))
+        if compiled is None or fingerprint(compiled) != digest:  # An array that the copy reads may have been changed.
+            compiled = self._translate(function)
+            _translations[version] = compiled, fingerprint(compiled)
+        return compiled
+
+    def _translate(self, function: Callable[..., object]) -> CPUDispatcher:
         known = len(self.copies)
         compiled = self._value(function, frozenset())
         fresh = list(self.copies)[known:]
@@ -66,7 +75,7 @@ class Translator:
             return value
         if is_translatable(value):
             return self.copies.get(value) or self._copy(value)
-        if _is_namespace(value):
+        if is_namespace(value):
             stand_in = ModuleType(value.__name__)
             for name, member in attributes(value, names - {*dir(ModuleType)}).items():
                 setattr(stand_in, name, self._value(member, names - {name}))
@@ -106,12 +115,6 @@ def left_to_python(functions: list[FunctionType], owner: object, names: Names) -
     roots = tuple(value for value in reached if isinstance(value, CPUDispatcher) or has_compiled_form(value))
     compiled = {id(value) for _, value in walk(roots)}
     return [function for function in functions if id(function) not in compiled]
-
-
-def _is_namespace(value: object) -> TypeGuard[ModuleType | type]:
-    """Tell whether it is a module of the user's, or a class that can be used only as in `Base.compute`."""
-    is_plain_class = isinstance(value, type) and not issubclass(value, tuple | enum.Enum | BaseException | np.generic)
-    return (isinstance(value, ModuleType) or (is_plain_class and type(value) is type)) and not is_library(value)
 
 
 def _without_walrus(code: CodeType) -> CodeType:

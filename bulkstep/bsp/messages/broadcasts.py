@@ -32,6 +32,7 @@ OPPOSITE: dict[Direction, Direction] = {"out": "in", "in": "out", "both": "both"
 PUSH_COST = 4  # for each edge that is pushed
 LAYOUT_COST = 16  # for each edge of the graph
 PULL_COST = 2  # for each edge that a pull reads, and for each vertex
+SETUP_COST = 16_000  # for a sweep or a pull, however few its edges
 HEAVY_PUSH = 1  # edges for each vertex, above which it pays to look for the arrivals afterwards
 EARLY_EXIT = 8  # where any one message will do, a pull reads about one edge in so many
 
@@ -83,6 +84,8 @@ class Broadcasts:
 
     def _choose(self, outbox: Outbox, activity: Activity) -> Strategy:
         push_cost = PUSH_COST * activity.broadcast_edges
+        if push_cost <= SETUP_COST and self.partition.comm.size == 1:  # So a small graph compiles only the push.
+            return "push"
         if self.can_pull and push_cost > PULL_COST * self.partition.num_vertices:
             edges = self._pull.unfinished_edges() / (EARLY_EXIT if self.combiner.dtype == bool else 1)
             if PULL_COST * (edges + self.partition.num_vertices) < push_cost and self._leaves_traces(outbox):

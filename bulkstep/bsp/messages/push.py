@@ -38,8 +38,7 @@ class _Arrays(NamedTuple):
     edges: RowArrays
     box: np.ndarray  # the inboxes, and then the spare rows
     flags: Flags
-    ghosts: _Ghosts
-    parcel: Parcel
+    ghost_rows: np.ndarray  # of the wide partials
 
 
 def most_ghosts_reached(kind: Kind) -> float:
@@ -66,28 +65,30 @@ class Push:
         windows = slot_batches(adjacency.rows.starts) if is_in_scratch(adjacency.rows.targets) else ()
         self._window_starts = np.array([window.start for window in windows], np.uint32)
         ghosts = ghost_rows, adjacency.ghost_addresses, adjacency.placement.starts
-        arrays = _Arrays(edges, inbox.with_spare_rows, inbox.frontier.flags, ghosts, self.parcel)
-        self._push = bind(_push_kernel(inbox.ops, weighted, is_wide), arrays)
+        box, flags = inbox.with_spare_rows, inbox.frontier.flags
+        self._push = bind(_push_kernel(inbox.ops, weighted, is_wide), _Arrays(edges, box, flags, ghost_rows))
+        self._collect = bind(_collect_kernel(inbox.ops, is_wide), self._own_count, box, flags, ghosts, self.parcel)
 
     def deliver(self, outbox: Outbox, by_traces: bool) -> None:
         """`by_traces` says to tell who was reached by what their rows hold, which spares each edge a second access."""
         messages, senders, parameters = outbox
         free_row = self._own_count
-        if by_traces or len(self._window_starts):  # There are windows if the edges are in a scratch file.
+        if len(self._window_starts):  # There are windows if the edges are in a scratch file.
             for batch in np.split(senders, np.unique(senders.searchsorted(self._window_starts))):
-                free_row = self._push(messages, batch, parameters, free_row, not by_traces, False)
+                free_row = self._push(messages, batch, parameters, free_row, not by_traces)
                 give_back_pages()
-            senders = senders[:0]
+        else:
+            self._push(messages, senders, parameters, free_row, not by_traces)
         if by_traces:
             self.inbox.frontier.mark_where(ARRIVED, self.inbox.with_spare_rows != self.inbox.combiner.identity)
-        self._push(messages, senders, parameters, free_row, True, True)
         if self.inbox.comm.size > 1:
+            self._collect()
             self.inbox.send(self.parcel)
 
 
 @cache
 def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[..., int]:
-    read, clear, write = ops.read, ops.clear, ops.write
+    read, clear = ops.read, ops.clear
     merge = ops.merge_along if weighted else ops.merge
     width = ops.width
     may_skip_marks = width == 1 and not weighted and not is_wide
@@ -109,7 +110,7 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
     def along_edges(outbox: Outbox, arrays: _Arrays, first_row: int, marks: bool) -> int:
         """Wide partials take the rows of `box` from `first_row` on. Return the next that is free."""
         messages, senders, parameters = outbox
-        edges, box, flags, (ghost_rows, _, _), _ = arrays
+        edges, box, flags, ghost_rows = arrays
         starts, targets, weights = edges
         own_count = len(starts) - 1
         free_row = first_row
@@ -133,10 +134,31 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
                     mark(flags, ARRIVED, target)
         return free_row
 
-    @inline
+    @ops.kernel
+    def push(
+        arrays: _Arrays,
+        messages: np.ndarray,
+        senders: np.ndarray,
+        parameters: ParameterValues,
+        first_row: int,
+        marks: bool,
+    ) -> int:
+        outbox, arrays = borrow((Outbox(messages, senders, parameters), arrays))
+        if may_skip_marks and not marks:  # Each call is inlined with its constant, so no loop tests it.
+            return along_edges(outbox, arrays, first_row, False)
+        return along_edges(outbox, arrays, first_row, True)
+
+    return push
+
+
+@cache
+def _collect_kernel(ops: Operations, is_wide: bool) -> Callable[..., None]:
+    read, clear, write = ops.read, ops.clear, ops.write
+
+    @ops.kernel
     def collect_ghosts(own_count: int, box: np.ndarray, flags: Flags, ghosts: _Ghosts, parcel: Parcel) -> None:
         """Ghosts are in the order of their addresses, and so come out grouped by owner."""
-        ghost_rows, addresses, first_addresses = ghosts
+        box, flags, (ghost_rows, addresses, first_addresses), parcel = borrow((box, flags, ghosts, parcel))
         for rank in range(len(parcel.counts)):
             parcel.counts[rank] = 0
         count = owner = 0
@@ -163,23 +185,4 @@ def _push_kernel(ops: Operations, weighted: bool, is_wide: bool) -> Callable[...
                 count += 1
             word = next_word(flags, word + 1)
 
-    @ops.kernel
-    def push(
-        arrays: _Arrays,
-        messages: np.ndarray,
-        senders: np.ndarray,
-        parameters: ParameterValues,
-        first_row: int,
-        marks: bool,
-        is_last: bool,
-    ) -> int:
-        outbox = borrow(Outbox(messages, senders, parameters))
-        edges, box, flags, ghosts, parcel = arrays = borrow(arrays)
-        if may_skip_marks and not marks:  # Each call is inlined with its constant, so no loop tests it.
-            return along_edges(outbox, arrays, first_row, False)
-        free_row = along_edges(outbox, arrays, first_row, True)
-        if is_last:
-            collect_ghosts(len(edges[0]) - 1, box, flags, ghosts, parcel)
-        return free_row
-
-    return push
+    return collect_ghosts

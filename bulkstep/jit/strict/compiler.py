@@ -5,11 +5,12 @@ from types import FunctionType
 
 from numba import types
 from numba.core import ir, ir_utils, typed_passes, untyped_passes
-from numba.core.compiler import CompilerBase, CompileResult, DefaultPassBuilder, StateDict
+from numba.core.compiler import CompileResult, StateDict
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.core.errors import NumbaWarning, TypingError
 from numba.extending import is_jitted
 
+from bulkstep.jit.compiler import LeanCompiler, pipeline_with
 from bulkstep.jit.strict.expansions import expand_calls
 from bulkstep.jit.strict.inference import StrictTyping
 from bulkstep.jit.strict.lowering import CheckedLower
@@ -17,15 +18,10 @@ from bulkstep.jit.strict.precision import blame_wide_array
 from bulkstep.jit.strict.rewrites import assignments, check_assignments, check_variables, reveal_none
 
 
-class StrictCompiler(CompilerBase):
+class StrictCompiler(LeanCompiler):
     def define_pipelines(self) -> list[PassManager]:
-        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline = pipeline_with(self.state, _Expansions, _Inference, _Fusion, _Lowering)
         pipeline.add_pass_after(_Rewrites, untyped_passes.InlineInlinables)
-        steps = [step for step, _ in pipeline.passes]
-        for strict in (_Expansions, _Inference, _Fusion, _Lowering):
-            # Were numba to rename a pass, programs would otherwise go on compiling, but without their checks.
-            assert steps.count(strict.__base__) == 1, f"numba's pipeline has no one {strict.__base__} to replace"
-            pipeline.passes[steps.index(strict.__base__)] = strict, strict._name
         pipeline.finalize()
         return [pipeline]
 
