@@ -138,15 +138,33 @@ def chains(scratch: Path) -> None:
             )
 
 
-def start(scratch: Path) -> None:
-    """A tiny graph, the very first time and after."""
-    (scratch / "tiny.txt").write_text("p q\nq r\n")
-    environment = os.environ | {"BULKSTEP_CACHE": str(scratch / "cache")}
-    first, second = (timed([BULKSTEP, "pagerank", scratch / "tiny.txt", "-q"], env=environment)[0] for _ in range(2))
-    print(f"{first:.1f} s the first time, then {second:.2f} s")
+def start(scratch: Path, *others: str) -> None:
+    """The README's first commands from an empty cache, and again. OTHERS are more releases' `bulkstep`."""
+    links = Path(__file__).parents[1] / "examples" / "links.csv"
+    commands = [
+        ["table", links, "--of", "pagerank,bfs", "--source", "home", "--top", 4],
+        ["pagerank", links],
+        ["report", links, "-o", scratch / "report.html"],
+    ]
+    for words in commands:
+        for program in (BULKSTEP, *others):
+            environment = os.environ | {"BULKSTEP_CACHE": tempfile.mkdtemp(dir=scratch)}
+            first, *later = (timed([program, *words, "-q"], env=environment)[0] for _ in range(4))
+            print(f"{words[0]}: {first:.1f} s the first time, then {statistics.median(later):.2f} s  ({program})")
 
 
-RATIOS = [loading, scaling, frontier, shortcuts, own_program, queries, sketch_memory, diameter, chains, start]
+def repeats(scratch: Path, *others: str) -> None:
+    """A repeated `bfs` on the karate club. OTHERS are more releases' `python`."""
+    script = """
+import gc, statistics, timeit, bulkstep, networkx
+graph = bulkstep.Graph.from_networkx(networkx.karate_club_graph())
+print(statistics.median(timeit.repeat(lambda: bulkstep.bfs(graph, 0), gc.enable, number=50)) / 50)
+"""
+    for python in (sys.executable, *others):
+        print(f"{float(timed([python, '-P', '-c', script])[1]) * 1e3:.1f} ms a call  ({python})")
+
+
+RATIOS = [loading, scaling, frontier, shortcuts, own_program, queries, sketch_memory, diameter, chains, start, repeats]
 
 if __name__ == "__main__":
     chosen = next((ratio for ratio in RATIOS if [ratio.__name__] == sys.argv[1:2]), None)

@@ -8,7 +8,7 @@ from harness import command
 
 from bulkstep import monitor
 from bulkstep.cli import command_line
-from bulkstep.commands import warming
+from bulkstep.commands import rehearsal, warming
 from bulkstep.jit import kernel
 
 
@@ -62,3 +62,26 @@ def test_progress_says_compiling_only_while_it_is(tmp_path, monkeypatch):
         monitor.progress("Reading")
         assert [kernel(lambda: 7)() for _ in range(2)] == [7, 7]  # The second is found in the cache.
     assert tasks == ["Reading", "Compiling", "Reading"]
+
+
+def test_an_algorithm_is_rehearsed_once_and_the_command_finds_its_kernels(tmp_path, monkeypatch):
+    monkeypatch.setenv("BULKSTEP_CACHE", str(cache := tmp_path / "cache"))
+    monkeypatch.setattr(rehearsal, "core_count", lambda: 2)
+    monkeypatch.setattr(rehearsal, "running", [])
+    (file := tmp_path / "g.txt").write_text("1 2\n2 3\n")
+    runs = {"bfs": {"source": ["2"], "paths": True}}
+    for reading, ranks in [({}, 1), ({"memory": "1G"}, None)]:
+        rehearsal.rehearse(runs, [file], reading, ranks)
+    assert not rehearsal.running
+    for _ in range(2):
+        rehearsal.rehearse(runs, [file], {}, None)
+    [process] = rehearsal.running
+    with process:
+        assert process.wait() == 0
+
+    def programs_kernels():
+        return [*cache.glob("vertex_loop-*"), *cache.glob("push-*")]
+
+    rehearsed = programs_kernels()
+    command("bfs", file, "--source", 2, "--paths", env={"BULKSTEP_CACHE": cache})
+    assert len(rehearsed) == 2 and programs_kernels() == rehearsed

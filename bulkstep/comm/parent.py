@@ -24,7 +24,7 @@ def join(rank: int) -> tuple[socket.socket, list[int]] | None:
     _connection.connect(address)
     _connection.sendall(GREETING.pack(rank, os.getpid()))
     _, (lifeline, *lent), _, _ = socket.recv_fds(_connection, 1, MOST_DESCRIPTORS + 1)
-    _die_when_closed(lifeline)
+    die_when_closed(lifeline)
     return _connection, lent
 
 
@@ -44,7 +44,7 @@ def say_goodbye() -> None:
             _connection.send(b"\0")
 
 
-def _die_when_closed(lifeline: int) -> None:
+def die_when_closed(lifeline: int) -> None:
     """Have the system end this process when the parent's end of the pipe closes, even in the middle of a kernel."""
     if hasattr(fcntl, "F_SETSIG"):
         fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)

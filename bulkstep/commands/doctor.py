@@ -3,16 +3,20 @@
 import os
 import platform
 import socket
+from contextlib import suppress
 from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from bulkstep import __version__
+from bulkstep.api.catalog import catalog
 from bulkstep.comm import launch, library, resources
 from bulkstep.commands.help import command_help
 from bulkstep.commands.options import option
+from bulkstep.commands.rehearsal import mark_as_rehearsed
 from bulkstep.commands.session import session
+from bulkstep.compile_cache import cache_folder, is_private
 from bulkstep.errors import LaunchError
 from bulkstep.wording import counted, printable
 
@@ -68,6 +72,8 @@ def doctor(
             from bulkstep.commands import warming
 
             warming.warm(comm)
+        with suppress(OSError):
+            mark_as_rehearsed(catalog())
         if comm.rank == 0:
             _show("warmed", _compile_cache())
 
@@ -105,15 +111,13 @@ def _library() -> str:
 
 
 def _compile_cache() -> str:
-    from bulkstep.jit.cache import cache_folder, is_private
-
     folder = cache_folder().absolute()
     nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         return f"{folder} is not writable, so every run compiles. Set BULKSTEP_CACHE to a folder that is"
     if not is_private(folder):
         return f"other users can write to {folder}, so every run compiles. Set BULKSTEP_CACHE to a folder of your own"
-    return f"{folder}, {len(list(folder.glob('*-*')))} kernels"
+    return f"{folder}, {sum(not entry.suffix for entry in folder.glob('*-*'))} kernels"
 
 
 def _try_exchange(comm: "Comm") -> str:

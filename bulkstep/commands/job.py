@@ -10,6 +10,7 @@ from bulkstep.api.parameters import check_run_options
 from bulkstep.commands.delivery import check_columns, check_destinations, deliver, finish, joined
 from bulkstep.commands.idle_options import check_mirror
 from bulkstep.commands.options import GraphOptions, Graphs, OutputOptions, Quiet, Ranks, RunOptions
+from bulkstep.commands.rehearsal import rehearse
 from bulkstep.commands.session import is_large, session
 from bulkstep.errors import InputError
 from bulkstep.io.files.paths import STORE_SUFFIX, listed
@@ -30,6 +31,7 @@ class Task:
     writes: Sequence[str] = ()  # files, other than the result
     prepare: Callable[[Keywords, Setting], Keywords] | None = None
     later: Sequence[str] = ()  # those of `reads` that are tables about the graph, and so are read after it
+    algorithms: Mapping[str, Keywords] = field(default_factory=dict)  # those of the catalog that it runs
 
     @classmethod
     def of(cls, algorithm: Algorithm, keywords: Keywords) -> "Task":
@@ -45,7 +47,8 @@ class Task:
         columns = None if any(option.names_columns for option in options.values()) else algorithm.columns
         later = files("read later")
         reads, writes = files("read") + later, files("written")
-        return cls(algorithm.function, keywords, columns, reading, reads, writes, algorithm.prepare, later)
+        runs = {algorithm.name: keywords}
+        return cls(algorithm.function, keywords, columns, reading, reads, writes, algorithm.prepare, later, runs)
 
 
 @dataclass
@@ -67,6 +70,7 @@ class Job:
         check_mirror(reading)
         if task.keywords.get("extend") and self.reading.largest_component:
             raise InputError("--largest-component would drop edges that --extend needs to join the earlier clusters")
+        rehearse(task.algorithms, files, reading, self.ranks)
         with session(self.ranks, self.quiet, is_large([*files, *task.later]), self.reading.memory) as comm:
             from bulkstep.api.graph import read_graph
 

@@ -16,6 +16,7 @@ from bulkstep.api.catalog import Keywords, catalog, share_out
 from bulkstep.commands.help import command_help
 from bulkstep.commands.idle_options import refuse_weights
 from bulkstep.commands.options import GraphOptions, Graphs, Quiet, Ranks, Stats, option, with_option_groups
+from bulkstep.commands.rehearsal import rehearse
 from bulkstep.commands.safeguards import refuse_to_overwrite
 from bulkstep.commands.session import is_large, session
 from bulkstep.defaults import DAMPING, DPI, SEED, SHOWN_ROWS, SKETCHES
@@ -23,7 +24,7 @@ from bulkstep.errors import InputError
 from bulkstep.io.files.paths import shown
 from bulkstep.io.query import Query
 from bulkstep.io.remote.urls import without_credentials
-from bulkstep.reports.kinds import IMAGE_FORMATS, LEAST_DPI, MOST_DPI, PlotKind, needs
+from bulkstep.reports.kinds import IMAGE_FORMATS, LEAST_DPI, MOST_DPI, REPORTED, PlotKind, needs
 from bulkstep.wording import and_more, flag
 
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ def plot(
     if not any(catalog()[name].uses_weights(keywords) for name, keywords in shares.items()):
         refuse_weights(reading, f"a plot of {kind}")
     sources, files = sources or [], reading.files(sources)
+    rehearse({name: {} for name in needs(kind, column)}, files, reading.keywords(), ranks)
     with session(ranks, quiet, is_large(files), reading.memory) as comm:
         from bulkstep.api.walks.queries import gather_queries
         from bulkstep.reports.plots import check_output
@@ -117,9 +119,8 @@ def report(
     parameters = computing.given()
     graphs, files = graphs or [], reading.files(graphs)
     inputs = [*files, *(reading.vertices or ())]
-    with (
-        session(ranks, quiet, is_large(files), reading.memory) as comm,
-    ):
+    rehearse({name: {} for name in REPORTED}, files, reading.keywords(), ranks)
+    with session(ranks, quiet, is_large(files), reading.memory) as comm:
         from bulkstep.io.output.atomic import check_file
         from bulkstep.reports.report import check_report
         from bulkstep.reports.stats import write_stats

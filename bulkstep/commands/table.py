@@ -53,6 +53,7 @@ def table(
             writes=[file for task in tasks.values() for file in task.writes],
             prepare=prepare,
             later=[file for task in tasks.values() for file in task.later],
+            algorithms={name: task.keywords for name, task in tasks.items()},
         )
     )
 

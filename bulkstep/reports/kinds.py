@@ -12,6 +12,7 @@ PlotKind = Literal["degree", "pagerank", "rwr", "radius", "components", "hops", 
 IMAGE_FORMATS = ("png", "svg", "pdf", "eps")
 LEAST_DPI, MOST_DPI = 50, 1200
 HOP_TABLE = "pairs_within_hops"
+REPORTED = ("degree", "pagerank", "components", "radius")  # the algorithms of a report
 
 # The columns of each algorithm that can be plotted, the usual one first.
 COLUMNS = {name: catalog()[name].plotted for name in get_args(PlotKind) if name in catalog()}

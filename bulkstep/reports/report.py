@@ -21,12 +21,12 @@ from bulkstep.io.output import check_destination
 from bulkstep.io.output.atomic import write_once
 from bulkstep.reports import page
 from bulkstep.reports.charts import Chart, Values, charts_of
+from bulkstep.reports.kinds import REPORTED
 from bulkstep.reports.plots import check_output, values_of
 from bulkstep.vertex_programs.diameter import Diameter
 
 MOST_TOP_ROWS = 1000
 
-_ALGORITHMS = ["degree", "pagerank", "components", "radius"]
 _MOST_DIAMETER_ROUNDS = 12  # Where all vertices are about equally far out, the exact diameter takes a search from each.
 _MANY_HOPS = 100
 
@@ -49,7 +49,7 @@ def report(
     check_report(output, table, top, parameters, comm)
     seconds: dict[str, float] = {}
     results: dict[str, Result] = {}
-    for name, keywords in share_out(_ALGORITHMS, parameters).items():
+    for name, keywords in share_out(REPORTED, parameters).items():
         if name == "radius":
             sketches = keywords.get("sketches", SKETCHES)
             with _timed("diameter", seconds):  # Exact radii give the diameter, so they need no search for it.
@@ -92,7 +92,7 @@ def report(
 def check_report(output: Location, table: Location | None, top: int, parameters: dict[str, object], comm: Comm) -> None:
     """Raise now what can be known before the work."""
     with comm.agreed():
-        share_out(_ALGORITHMS, parameters)
+        share_out(REPORTED, parameters)
         if not 1 <= top <= MOST_TOP_ROWS:
             raise InputError(f"a page lists from 1 to {MOST_TOP_ROWS:,} top vertices, not {top}; --table writes all")
     check_output(output, ("html", "htm"), comm)
