@@ -26,6 +26,7 @@ WEDGES_PER_ENTRY = 64  # A batch has at least so many for each entry that it may
 BATCH_KEPT = 1 << 22  # The heaps of a batch hold about so many entries.
 BLOCK_ENTRIES = 1 << 22
 BLOCK_COLUMNS = 1 << 16  # Their sums stay in the cache.
+PREFETCHED_ENTRIES = 128  # of a row; the processor foresees the rest by itself
 
 u64 = np.uint64  # An unsigned index spares numba its test for negative ones.
 
@@ -245,9 +246,12 @@ def multiply(
         for edge in range(u64(left.starts[slot]), u64(left.starts[slot + 1])):
             # The neighbours' rows lie far apart, so each is fetched well before its time.
             prefetch(spans, 2 * left.slots[min(edge + u64(8), last_edge)])
-            ahead = spans[left.slots[min(edge + u64(3), last_edge)], 0]
-            prefetch(columns, ahead)
-            prefetch(columns, ahead + 16)
+            ahead = left.slots[min(edge + u64(2), last_edge)]
+            for line in range(spans[ahead, 0], min(spans[ahead, 1], spans[ahead, 0] + PREFETCHED_ENTRIES), 16):
+                prefetch(columns, line)
+                if amounts is not None:
+                    prefetch(amounts, line)
+                    prefetch(amounts, line + 8)
             neighbor = left.slots[edge]
             weight = scoring.weights[neighbor]
             for i in range(u64(spans[neighbor, 0]), u64(spans[neighbor, 1])):
@@ -266,7 +270,7 @@ def multiply(
             column = reached[i]
             total = sums[column]
             sums[column] = 0
-            if total > least + slope * norms[column]:
+            if total > least and total > least + slope * norms[column]:  # The first spares most sums a load.
                 score = score_of(scoring.metric, scoring.unit, total, size, block.sizes[column])
                 place = float(block.places[column])
                 if score <= ceiling and is_better(score, place, entries[first, SCORE], entries[first, PLACE]):

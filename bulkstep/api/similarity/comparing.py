@@ -19,6 +19,7 @@ from bulkstep.vertex_programs.similarity import Recommend, Sharers, Similar
 
 SLOW_WEDGES = 2e10  # They take one rank about a minute.
 _ROW_BYTES = 120  # in a heap, and then on the way to being emitted
+_KEPT_BYTES = 80  # for each similar item, as the right factor of `recommend` and in a block of it
 _EDGE_BYTES = 16  # the two factors, and a block of the right one
 
 
@@ -69,7 +70,8 @@ class Comparison:
             similar = self._similar(neighbors, Having(), is_member, is_member, for_stage(options, "similar"))
         assert similar.emitted is not None
 
-        self._make_room(top, is_waiting, wedges=neighbors * self.graph.num_edges, has_floor=bool(having.on("score")))
+        kept = len(similar.emitted.fields["score"])
+        self._make_room(top, having, is_waiting, neighbors * self.graph.num_edges, _KEPT_BYTES * kept)
         source = f"{neighbors} neighbours, shared by at most {self.measure['max_shared']}"
         program = Recommend(most_sharers=self.measure["most_sharers"], source=source, **self._search(top, having))
         start = self._start(is_waiting, is_eligible)
@@ -89,7 +91,7 @@ class Comparison:
                 f"This will be slow: it counts a shared neighbour {wedges:,.0f} times, and {self._most(sharers):,} "
                 "vertices share the largest hub. --max-shared N passes over the neighbours that more than N share"
             )
-        self._make_room(top, is_waiting, wedges, has_floor=bool(having.on("score")))
+        self._make_room(top, having, is_waiting, wedges)
         program = Similar(**self.measure, **self._search(top, having))
         return run(self.graph, program, start=self._start(is_waiting, is_eligible), **options)
 
@@ -125,13 +127,13 @@ class Comparison:
         sides = {"vertex": subjects.side, "other": self.members.side} if subjects.side and self.members.side else {}
         return listed(replace(found, graph=self.given), order=["vertex"], joined_by=joined_by, sides=sides)
 
-    def _make_room(self, top: int, is_waiting: np.ndarray, wedges: float, has_floor: bool) -> None:
+    def _make_room(self, top: int, having: Having, is_waiting: np.ndarray, wedges: float, more: int = 0) -> None:
         """How many rows reach a floor shows only as they are found."""
-        partition = self.graph.partition
+        partition, (floor, _) = self.graph.partition, having.score_range()
         rows = min(is_waiting.sum() * float(min(top, len(self.members.ids))), wedges / partition.comm.size)
         edges = len(partition.adjacency("both").rows.targets)
         work = f"{monitor.request('this')}, with up to {top:,} rows for each vertex,"
-        partition.make_room(work, _ROW_BYTES * (0 if has_floor else rows) + _EDGE_BYTES * edges)
+        partition.make_room(work, _ROW_BYTES * (0 if floor else rows) + _EDGE_BYTES * edges + more)
 
     def _most(self, counts: np.ndarray) -> int:
         return int(self.graph.comm.reduce(np.maximum, counts.max(initial=0)))

@@ -32,8 +32,8 @@ def with_two_sides(graph: Graph, user: str) -> Graph:
 
 def sides_in_order(graph: Graph) -> tuple[int, int]:
     """Return the side that the edges start from, and the other. Only a reversed graph has side 2 first."""
-    placement = graph.partition.placement
-    own = placement.ids.min(where=graph.partition.out.rows.degrees > 0, initial=graph.num_vertices)
+    partition, placement = graph.partition, graph.partition.placement
+    own = placement.ids.min(where=partition.out.rows.degrees > partition.in_degrees, initial=graph.num_vertices)
     first = graph.comm.stack(own).min(keepdims=True)
     source = placement.directory.names_of(first[first < graph.num_vertices]).to_pylist()
     return (2, 1) if source and source[0].startswith("2:") else (1, 2)
