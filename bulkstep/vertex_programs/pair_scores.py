@@ -42,7 +42,7 @@ class PairScores(Handed, Measured):
             part.memory["rows"] = neighbors, scoring, ids, part.slots_of(pairs["near"])
         neighbors, scoring, ids, slots = part.memory["rows"]
         work = np.bincount(slots, minlength=len(part)) * scoring.sizes * ~part.state.is_done
-        is_due = ~part.state.is_done & (np.arange(len(part)) < first_batch(work / BATCH_NEIGHBORS))
+        is_due = ~part.state.is_done & (np.arange(len(part)) < first_batch(work / BATCH_NEIGHBORS, part))
 
         batch = np.flatnonzero(is_due[slots])
         far = (pairs["vertex"] + pairs["other"] - pairs["near"])[batch]

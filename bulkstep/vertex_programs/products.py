@@ -101,7 +101,7 @@ class BestOfProduct(VertexProgram):
         waiting = np.flatnonzero(part.state.is_waiting)
         wedges = product.wedges[waiting]
         lengths = np.minimum(wedges, min(self.top, self.column_count))
-        count = first_batch(wedges / product.most_wedges + lengths / product.most_kept)
+        count = first_batch(wedges / product.most_wedges + lengths / product.most_kept, part)
         batch = waiting[:count]
 
         best = Heaps.of(lengths[:count], self.floor)
@@ -155,10 +155,7 @@ class Product:
         overhead = 64 * self.factors.scoring.sizes[batch].sum() + 8 * own_entries + 1
         affordable = part.total(self.wedges[batch].sum(dtype=float)) / part.total(overhead)
         blocks = max(blocks, min(len(self.others) / BLOCK_COLUMNS, affordable))
-        shift = 0
-        while part.total(int(blocks > 1 << shift)):
-            shift += 1
-        return shift
+        return math.ceil(math.log2(part.most(max(float(blocks), 1.0))))
 
     def fetch(self, number: int, shift: int, wanted: np.ndarray) -> tuple[Block, np.ndarray | None]:
         """Return one block of the wanted slots' rows, and its amounts."""
@@ -178,11 +175,14 @@ class Product:
         return Block(number, shift, spans, columns, sizes, places, norms), all_amounts[0] if all_amounts else None
 
 
-def first_batch(shares: np.ndarray) -> int:
-    """Cut rows that each fill some share of a batch into equal batches, and return the length of the first."""
+def first_batch(shares: np.ndarray, part: Part) -> int:
+    """Cut rows that each fill some share of a batch into equal batches, and return the length of the first.
+
+    It is an exchange. Every rank cuts as many batches, so that none sits out the last superstep.
+    """
     filled = shares.cumsum()
-    batches = math.ceil(filled.max(initial=0))
-    return int(filled.searchsorted(filled[-1] / batches)) + 1 if batches > 1 else len(shares)
+    batches = math.ceil(part.most(filled.max(initial=0)))
+    return int(filled.searchsorted(filled[-1] / batches)) + 1 if batches > 1 and len(shares) else len(shares)
 
 
 @kernel

@@ -70,7 +70,7 @@ def check_one_side(case):
     metric, measure = [("jaccard", nx.jaccard_coefficient), ("adamic-adar", nx.adamic_adar_index)][turn % 2]
     table = {"source": [a for a, _ in pairs], "target": [b for _, b in pairs]}
     with patch.object(pair_scores, "BATCH_NEIGHBORS", 200):
-        result = bulkstep.similar(graph, metric=metric, pairs=table)
+        result = bulkstep.similar(graph, metric=metric, pairs=table if turn % 3 else pairs)
     assert rows(result) == [(a, b, pytest.approx(value, rel=1e-12)) for a, b, value in measure(peer, pairs)]
 
 

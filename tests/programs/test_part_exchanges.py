@@ -27,6 +27,7 @@ def on_parts(function, **options):
 def trade_values(part):
     own = part.ids[: len(part)]
     assert part.total(len(part)) == VERTICES
+    assert part.most(world().rank / 2) == (world().size - 1) / 2
     assert part.total([len(part), 0.5])[0] == VERTICES
     assert part.with_ghosts(VALUES[own]).tolist() == VALUES[part.ids].tolist()
     assert part.gather(VALUES[own], LABELS[own]).tolist() == VALUES[LABELS[own]].tolist()

@@ -90,7 +90,7 @@ def similar(
     """Each vertex's most similar others, by the neighbours that they share. Direction, repeats and loops are ignored.
 
     The rows go by vertex, then best first, then by id. `having` has conditions as `Result.filter` takes them, which
-    apply before each vertex's `top` are chosen. `pairs` is any table of two ends, and `encoding` is that of its files.
+    apply before each vertex's `top` are chosen. `pairs` is a list or any table of them, with files in `encoding`.
     """
     from bulkstep.api.similarity.comparing import Comparison
     from bulkstep.api.similarity.pairs import scored_pairs

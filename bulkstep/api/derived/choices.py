@@ -49,7 +49,7 @@ def edge_flags(partition: Partition, edges: object) -> np.ndarray:
                 return _flags(values, edges, comm)
         edges = edge_table(partition), edges
     table, column = edges if isinstance(edges, tuple) and len(edges) == 2 and _is_table(edges[0]) else (edges, None)
-    rows = _listed_edges(table, comm) if (is_list := _is_list(table, comm)) else own_rows(table, comm)
+    rows = listed_edges(table, comm) if (is_list := _is_list(table, comm)) else own_rows(table, comm)
     flags = _flags(rows, column, comm)
     matches = match_edges(partition, table.as_loaded if isinstance(table, EdgeTable) else rows, flags)
     # A table may be of a larger graph, of which this one is a part.
@@ -103,7 +103,7 @@ def _listed_vertices(names: Collection[object], comm: Comm) -> pa.Table:
     return own_rows(pa.Table.from_arrays([column], ["vertex"]), comm)
 
 
-def _listed_edges(pairs: Collection[Any], comm: Comm) -> pa.Table:
+def listed_edges(pairs: Collection[Any], comm: Comm) -> pa.Table:
     pairs = sorted(pairs, key=str) if isinstance(pairs, set | frozenset) else pairs
     with comm.agreed():
         if not all(isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2 for pair in pairs):

@@ -18,7 +18,7 @@ class Having(NamedTuple):
 
     @classmethod
     def of(cls, given: "Sequence[str] | str | Having") -> "Having":
-        return given if isinstance(given, Having) else cls([given] if isinstance(given, str) else given)
+        return given if isinstance(given, Having) else cls([given] if isinstance(given, str) else list(given or ()))
 
     def on(self, *columns: str) -> list[str]:
         from bulkstep.io.detection.headings import headed

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bulkstep import monitor
+from bulkstep.api.derived.choices import listed_edges
 from bulkstep.api.inputs.in_memory import shared_out
 from bulkstep.api.inputs.streams import table_batches
 from bulkstep.api.inputs.table_sources import own_rows
@@ -82,7 +83,7 @@ def _in_order(pairs: object, reading: ReadOptions, comm: Comm) -> Iterator[list[
             edges = (batch for batch in read_edges(pairs, reading, Comm(), report) if isinstance(batch, Edges))
             yield from ([batch] for batch in shared_out(edges, comm) if isinstance(batch, Edges))
         else:
-            rows = own_rows(pairs, comm)
+            rows = listed_edges(pairs, comm) if isinstance(pairs, list | tuple | set) else own_rows(pairs, comm)
             with comm.agreed():
                 own = [batch for batch in table_batches(rows, reading, report) if isinstance(batch, Edges)]
             yield own

@@ -79,6 +79,12 @@ class GraphPart:
         self._lockstep.meet("total", value[np.newaxis])
         return self._partition.comm.reduce(np.add, value)
 
+    def most(self, value: ArrayLike) -> Any:
+        """Return the largest of every rank's number, or item by item of a small array."""
+        value = np.asarray(value)
+        self._lockstep.meet("most", value[np.newaxis])
+        return self._partition.comm.reduce(np.maximum, value)
+
     def with_ghosts(self, values: np.ndarray) -> np.ndarray:
         """Return the own slots' values, followed by the values that the ghosts have at their owners."""
         values = self._by_own_slot(values)
