@@ -282,9 +282,10 @@ class Graph(Distributed, GraphExports):
         if isinstance(table, Table):  # Its rows are spread over the ranks already.
             table = table.local()
             options["sharded"] = True
+        given: Keywords = {**options, "missing": missing, "keep_word": keep_word}  # They hold for the vertices too.
         report = ReadReport()
         batches = table_batches(table, reading, report)
-        return load_from_memory(cls, batches, Shape(reading.weighted, weighted), dict(options), report)
+        return load_from_memory(cls, batches, Shape(reading.weighted, weighted), given, report)
 
     @classmethod
     @checked_call

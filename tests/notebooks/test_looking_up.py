@@ -92,6 +92,11 @@ def check_every_call_takes_every_table(folder, **options):
         assert names_of(graph.subgraph(choice, "keep")) == ["a", "c"]
         assert names_of(graph.contract(choice, "group")) == ["x", "y"]
     assert names_of(Graph.from_edges(["z"], ["a"], vertices=graph.vertices(), **options)) == list("abcz")
+    gappy = {"id": ["a", "NULL", "?"], "city": ["Oslo", "Lima", "Pune"]}
+    assert names_of(Graph.from_table(EDGES, vertices=gappy, keep_word="NULL", missing="?", **options)) == [
+        "NULL",
+        *"abc",
+    ]
     with pytest.raises(InputError, match="attributes: the table of vertices has no column 'age', only city"):
         Graph.from_table(EDGES, vertices=PEOPLE, attributes=["age"], **options)
 

@@ -90,6 +90,8 @@ def _load(
     *,
     vertices: object = None,
     vertex_column: str | None = None,
+    missing: Sequence[str] = (),
+    keep_word: Sequence[str] = (),
     attributes: Sequence[str] | str | None = None,
     negative_weights: bool = False,
     sharded: bool = False,
@@ -105,7 +107,7 @@ def _load(
     has_weights = comm.any(shape.has_weights)
     may_be_negative = negative_weights or negatives_cannot_count(cleaning.min_weight, shape.weighted)
     report = replace(declared, undirected=comm.any(declared.undirected))
-    listing = ReadOptions(vertex_column=vertex_column)
+    listing = ReadOptions(vertex_column=vertex_column, missing=missing, keep_word=keep_word)
     tables = VertexTables.of(vertex_table(vertices, comm, sharded), items_of(attributes or ()), listing, budget)
     with comm.agreed():
         if vertex_column is not None and not tables.locations:
