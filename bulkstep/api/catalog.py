@@ -1,13 +1,13 @@
 """The one description of each algorithm, from which the library, the command, `table` and the plots all work.
 
-An algorithm is a function in a file of `api/algorithms/`, under the decorator `algorithm`. Its signature declares its
-options. `--help` imports those files, so they import what is heavy inside the function.
+An algorithm is a function under the decorator `algorithm`, in the file of `api/algorithms/` that has its name. Its
+signature declares its options. `--help` imports those files, so they import what is heavy inside the function.
 """
 
 import functools
 import inspect
 import pkgutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, ParamSpec, get_args, get_origin
@@ -173,12 +173,28 @@ def algorithm(
     return describe
 
 
+class _Catalog(Mapping[str, Algorithm]):
+    """Each algorithm has the name of its file, so a command imports only those that it runs."""
+
+    def __init__(self) -> None:
+        self.names = sorted(module.name for module in pkgutil.iter_modules(algorithms.__path__))
+
+    def __getitem__(self, name: str) -> Algorithm:
+        if name in self.names:
+            import_module(f"{algorithms.__name__}.{name}")
+        return _described[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
 @functools.cache
-def catalog() -> dict[str, Algorithm]:
+def catalog() -> Mapping[str, Algorithm]:
     """Return every algorithm, by name and in alphabetical order."""
-    for module in pkgutil.iter_modules(algorithms.__path__):
-        import_module(f"{algorithms.__name__}.{module.name}")
-    return dict(sorted(_described.items()))
+    return _Catalog()
 
 
 def share_out(names: Iterable[str], keywords: Keywords) -> dict[str, Keywords]:

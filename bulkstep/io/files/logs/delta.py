@@ -4,7 +4,6 @@ import json
 import posixpath
 import shutil
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -65,6 +64,8 @@ def _on_this_machine(table: str) -> Iterator[str]:
     if not is_url(table):
         yield table
         return
+    from concurrent.futures import ThreadPoolExecutor
+
     from bulkstep.io.remote import stores
     from bulkstep.leftovers import temporary_folder
 
