@@ -14,6 +14,7 @@ from numba.core import event
 
 import bulkstep
 from bulkstep.jit import cache, kernel
+from bulkstep.jit.translation import Translator
 
 PROGRAM = """
 import enum
@@ -290,6 +291,26 @@ def test_repeated_calls_leave_nothing_behind():
 
     before = objects_after(3)
     assert objects_after(10) - before < 100  # One dispatcher alone is more than ten.
+
+
+def test_a_function_is_translated_again_only_when_what_it_reaches_has_changed(monkeypatch):
+    source = "def helper(x=1): return x + RATE + TABLE[0]\ndef compute(): return helper()"
+    exec(source, scope := {"RATE": 1, "TABLE": np.ones(1)})
+    changes = [
+        lambda: None,
+        lambda: scope.update(RATE=2),
+        lambda: scope["TABLE"].fill(2),
+        lambda: setattr(scope["helper"], "__defaults__", (2,)),
+        lambda: setattr(scope["helper"], "__code__", (lambda x: x).__code__),  # as IPython's autoreload does
+    ]
+    copies = []
+    for change in changes:
+        change()
+        copies.append(Translator().function(scope["compute"]))
+        with monkeypatch.context() as patched:
+            patched.delattr(Translator, "_translate")
+            assert Translator().function(scope["compute"]) is copies[-1]
+    assert len(set(copies)) == len(changes)
 
 
 CELL = """
