@@ -15,7 +15,7 @@ from bulkstep.graph.directory import Directory
 from bulkstep.io.batches import Names
 from bulkstep.io.values.exponents import written_out
 from bulkstep.io.values.names import as_text
-from bulkstep.tables.moving import by_rank, everywhere, send_rows, take_or_null
+from bulkstep.tables.moving import everywhere, send_rows, sending_order, take_or_null
 
 _COMPARED_ROWS = 1 << 12
 _NAMES_PER_SEARCH = 8  # Searching for one key costs about as much as putting so many names in a hash table.
@@ -25,7 +25,7 @@ def ids_of(names: Names, directory: Directory) -> np.ndarray:
     """The vertex id for each of this rank's names, or -1 where the graph has no such vertex."""
     comm = directory.comm
     keys, possible = _comparable(names, directory)
-    order, counts = by_rank(_homes(keys, directory), comm)
+    order, counts = sending_order(_homes(keys, directory), comm)
     asked = comm.exchange_rows(pa.Table.from_arrays([keys.take(to_arrow(order))], ["name"]), counts)
     places = _places(asked["name"].combine_chunks(), directory)
     answers = np.where(places < 0, -1, places + directory.starts[comm.rank])

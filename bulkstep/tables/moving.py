@@ -15,7 +15,7 @@ def everywhere(rows: pa.Table, comm: Comm) -> pa.Table:
     return pa.concat_tables(comm.allgather_tables(rows))
 
 
-def by_rank(ranks: np.ndarray, comm: Comm) -> tuple[np.ndarray, np.ndarray]:
+def sending_order(ranks: np.ndarray, comm: Comm) -> tuple[np.ndarray, np.ndarray]:
     """The stable order that groups rows by the rank that they go to, and how many go to each."""
     order = ranks.astype(np.min_scalar_type(comm.size)).argsort(kind="stable")
     return order, np.bincount(ranks, minlength=comm.size)
@@ -25,7 +25,7 @@ def send_rows(rows: pa.Table, ranks: np.ndarray, comm: Comm) -> pa.Table:
     """Send each row to the rank given beside it. Rows that arrive together keep their order."""
     if comm.size == 1:
         return rows
-    order, counts = by_rank(ranks, comm)
+    order, counts = sending_order(ranks, comm)
     return comm.exchange_rows(rows.take(to_arrow(order)), counts)
 
 

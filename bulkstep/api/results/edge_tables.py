@@ -17,7 +17,7 @@ from bulkstep.loading.edge_columns import as_arrow, as_numpy
 from bulkstep.memory.budget import Budget
 from bulkstep.tables.footprint import naming_bytes
 from bulkstep.tables.joining import ids_of
-from bulkstep.tables.moving import by_rank, fetch_rows, first_position
+from bulkstep.tables.moving import fetch_rows, first_position, sending_order
 
 
 class EdgeTable(Table):
@@ -99,7 +99,7 @@ def _match_one_way(
     comm, placement, out = partition.comm, partition.placement, partition.loaded_rows()
     known = np.flatnonzero((listed.sources >= 0) & (listed.targets >= 0))
     addresses = placement.addresses_of(listed.sources[known])
-    order, counts = by_rank(placement.starts.searchsorted(addresses, "right") - 1, comm)
+    order, counts = sending_order(placement.starts.searchsorted(addresses, "right") - 1, comm)
     expected = comm.exchange_counts(counts)
     sent = known[order]
 
