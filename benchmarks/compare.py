@@ -25,7 +25,7 @@ from measuring import Figures, median, run_bulkstep, timed, warm_up
 from peers import PEERS, distinct_pairs
 from rows import ROWS, Form
 
-from bulkstep.jit import cache_folder
+from bulkstep.compile_cache import cache_folder
 
 HERE = Path(__file__).parent
 
