@@ -1,0 +1,57 @@
+"""bulkstep as a backend of NetworkX. Every `import networkx` loads this file, so it imports nothing."""
+
+FUNCTIONS = (
+    "adamic_adar_index",
+    "average_clustering",
+    "betweenness_centrality",
+    "bridges",
+    "closeness_centrality",
+    "clustering",
+    "connected_components",
+    "core_number",
+    "degree_centrality",
+    "diameter",
+    "eccentricity",
+    "eigenvector_centrality",
+    "eigenvector_centrality_numpy",
+    "harmonic_centrality",
+    "has_bridges",
+    "hits",
+    "in_degree_centrality",
+    "is_connected",
+    "is_strongly_connected",
+    "is_weakly_connected",
+    "jaccard_coefficient",
+    "katz_centrality",
+    "katz_centrality_numpy",
+    "leiden_communities",
+    "maximum_spanning_edges",
+    "maximum_spanning_tree",
+    "minimum_spanning_edges",
+    "minimum_spanning_tree",
+    "multi_source_dijkstra_path_length",
+    "number_connected_components",
+    "number_strongly_connected_components",
+    "number_weakly_connected_components",
+    "out_degree_centrality",
+    "pagerank",
+    "shortest_path_length",
+    "single_source_dijkstra_path_length",
+    "single_source_shortest_path_length",
+    "strongly_connected_components",
+    "transitivity",
+    "triangles",
+    "weakly_connected_components",
+)
+
+
+def describe() -> dict[str, object]:
+    """Tell NetworkX what to say of the backend in its docstrings, and which settings it has."""
+    return {
+        "backend_name": "bulkstep",
+        "project": "bulkstep",
+        "package": "bulkstep",
+        "short_summary": "Compiled algorithms on the Pregel engine bulkstep.",
+        "functions": {name: {} for name in FUNCTIONS},
+        "default_config": {"ranks": None},
+    }
