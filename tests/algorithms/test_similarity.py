@@ -15,6 +15,7 @@ from random_graphs import holds_on_any_ranks, load
 import bulkstep
 from bulkstep import monitor
 from bulkstep.api.similarity import comparing
+from bulkstep.api.similarity.balance import balanced
 from bulkstep.cli import command_line
 from bulkstep.vertex_programs import pair_scores, products
 
@@ -97,7 +98,13 @@ def check_all(case):
 
 
 def test_small_graphs_agree_with_sets_and_networkx(tmp_path):
-    holds_on_any_ranks(check_all, tmp_path, examples=10)
+    holds_on_any_ranks(check_all, tmp_path, examples=6)
+
+
+@pytest.mark.parametrize("count", [150, 151, 152])
+def test_a_graph_with_hubs_and_many_ties(count):
+    edges = (np.random.default_rng(count).random((count, 3)) ** 2 * 40).astype(int).tolist()
+    check_all({"names": [*range(41)], "edges": edges, "undirected": False, "weighted": False, "partitioner": "hash"})
 
 
 def purchases():
@@ -108,6 +115,7 @@ def purchases():
 def write_all(folder, stops_early):
     """The runs are saved in `folder`. The pairs are compressed, so that the ranks cannot each read a share."""
     graph = bulkstep.Graph.from_table(purchases(), bipartite=True)
+    assert len(balanced(graph).partition.adjacency("in").rows.targets) < 1.3 * 900 / graph.comm.size
     calls = {
         "best": lambda **options: bulkstep.similar(graph, side="user", metric="adamic-adar", **options),
         "pairs": lambda **options: bulkstep.similar(graph, side="item", pairs=f"{folder}/../pairs.gz", **options),
