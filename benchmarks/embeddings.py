@@ -61,7 +61,7 @@ def embed(scratch: Path, path: str) -> None:
     ours = median([run_bulkstep([*arguments, path], scratch) for _ in range(3)])
     vectors = pq.read_table(scratch / "result")["embedding"].combine_chunks().flatten().to_numpy().reshape(-1, 128)
     pairs, random = simple_pairs(graphs.read(path).to_numpy()), np.random.default_rng(0)
-    assert ours.stats["edges"] == len(pairs)
+    assert (ours.stats["edges"], len(vectors)) == (len(pairs), pairs.max() + 1), "the ids must be 0 to n-1"
     seconds, theirs = by_networkit(pairs, len(vectors))
     print(f"compute {ours.compute:.2f} s, NetworKit {seconds:.2f} s: {seconds / ours.compute:.1f} times as fast")
     print(f"from file to result {ours.whole:.2f} s, in {ours.memory >> 20:,} MiB")

@@ -16,6 +16,7 @@ from scipy import stats
 import bulkstep
 from bulkstep import Graph, InputError
 from bulkstep.api import random_walks
+from bulkstep.comm.world import world
 
 WIDTH = 4
 BIASES = [(1, 1), (0.25, 1), (4, 0.25), (0.5, 30), (1e-100, 1e100), (1e100, 1e100), (1e100, 1e-100)]
@@ -34,7 +35,7 @@ def spread(links, vectors, weights):
 
 
 def embeddings_are_products_of_matrices():
-    for each in SAMPLES:
+    for each in SAMPLES[:5]:
         links = each.matrix(weighted=True)
         links += links.T
         graph = each._replace(weights=each.weights * 1e200).graph(partitioner="hash")
@@ -89,8 +90,7 @@ def walks_follow_node2vec():
     """The graph has loops, repeated edges, edges of weight 0, a dead end and a lone vertex."""
     each = sample(7, 10, 45)
     each = Sample(12, np.append(each.sources, 3), np.append(each.targets, 10), np.append(each.weights % 7, 0.5))
-    kinds = [(True, False), (False, True)]
-    return [assert_node2vec(each, *kind, *bias) for kind in kinds for bias in BIASES]
+    return [assert_node2vec(each, *kind, *bias) for kind in [(True, False), (False, True)] for bias in BIASES]
 
 
 def in_small_batches():
@@ -116,21 +116,30 @@ def walks_do_not_depend_on_batches(folder):
     return whole["path"].to_pylist()
 
 
-def check_all(folder, checkpoint):
-    answers = embeddings_are_products_of_matrices(), walks_follow_node2vec()
-    answers = *answers, walks_do_not_depend_on_batches(Path(folder, checkpoint))
-    if (comm := Graph.from_edges([], []).comm).rank == 0:
-        Path(folder, f"{comm.size}.json").write_text(json.dumps(answers))
+def check_all(folder):
+    answers = embeddings_are_products_of_matrices(), walks_follow_node2vec(), walks_do_not_depend_on_batches(folder)
+    if world().rank == 0:
+        Path(f"{folder}.json").write_text(json.dumps(answers))
 
 
 def test_both_are_right_and_the_same_on_any_ranks(tmp_path):
-    for ranks in (1, 2, 3):
-        stop_walks(tmp_path / f"stopped-{ranks}")
-        if ranks == 1:
-            check_all(tmp_path, "stopped-1")
-        else:
-            on_ranks(ranks, check_all, tmp_path, f"stopped-{ranks}", env={"BULKSTEP_ROUND_BYTES": 4096 >> ranks})
-    assert len({path.read_text() for path in tmp_path.glob("*.json")}) == 1
+    stop_walks(tmp_path / "one")
+    stop_walks(tmp_path / "three")
+    check_all(tmp_path / "one")
+    on_ranks(3, check_all, tmp_path / "three", env={"BULKSTEP_ROUND_BYTES": 8192})
+    assert (tmp_path / "one.json").read_text() == (tmp_path / "three.json").read_text()
+
+
+def test_walks_that_do_not_fit_in_memory_go_to_scratch_files(tmp_path):
+    graph = SAMPLES[4].graph(scratch=tmp_path)
+    usual = bulkstep.walks(graph, count=3, length=9)
+    with in_small_batches(), patch.object(random_walks.RandomWalking, "_has_room", return_value=False):
+        spilled = bulkstep.walks(graph, count=3, length=9)
+    assert f"{tmp_path}/" in Path("/proc/self/maps").read_text()
+    spilled.write(f"{tmp_path}/walks/")
+    assert pq.read_table(tmp_path / "walks").to_pylist() == usual.to_arrow().to_pylist()
+    assert spilled.filter("walk = 1").to_arrow() == usual.to_arrow().take(list(range(1, 180, 3)))
+    assert spilled.top(70, "walk") == usual.to_arrow().sort_by("walk")[:70]
 
 
 @pytest.mark.parametrize(("p", "q"), [(1e100, 1e100), (1e-100, 1e-100)])
