@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bulkstep.bsp import hash64
+from bulkstep.bsp import GraphPart, hash64
 from bulkstep.vertex_programs.modularity import Edges, Level
 
 LABEL_BITS = 48  # A mark has its level above these.
@@ -43,6 +43,12 @@ class Hierarchy:
     @property
     def depth(self) -> int:
         return len(self.contractions)
+
+    def contract(self, groups: np.ndarray, communities: np.ndarray) -> None:
+        """Add a level for these groups of the top one. Each starts in the community that its members had."""
+        fine, coarse_ids = self.top.part, self.add_level(groups)
+        self.communities = np.zeros(len(self.top.part), np.int64)
+        self.top.part.scatter(np.maximum, self.communities, coarse_ids, smallest_members(fine, communities, coarse_ids))
 
     def add_level(self, groups: np.ndarray) -> np.ndarray:
         """Contract these groups of the top level. Return the new id of each vertex that was on top."""
@@ -86,3 +92,10 @@ class Hierarchy:
         labels = self.communities.astype(np.int64, copy=False)
         self.graph.part.scatter(np.maximum, marks, self.founders, self.depth << LABEL_BITS | labels)
         self.saved_depth = self.depth
+
+
+def smallest_members(part: GraphPart, labels: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return for each own vertex the smallest value among all the vertices with its label."""
+    smallest = np.full(len(part), np.iinfo(np.int64).max)
+    part.scatter(np.minimum, smallest, labels, values)
+    return part.gather(smallest, labels)

@@ -7,30 +7,23 @@ until no group forms. Its vertices are then the communities, and so each is conn
 Before the next pass, the vertices of each contraction move again, from the smallest back down to the graph (Rotta
 and Noack 2011). That saves whole passes, but it may cut a community in two, so it gives a start and not an answer.
 
-The answer is the same on any number of ranks. A vertex moves in the *turn* that its id draws, and sees the communities
-as they stood when the turn began. A superstep ends between two levels, where the marks of `Hierarchy` can save the run.
+`local_moves` has the moving and the refining. A superstep ends between two levels, where the marks of `Hierarchy` can
+save the run. The answer is the same on any number of ranks.
 """
 
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp import GraphPart, Groups, Max, Part, Step, Sum, VertexId, VertexProgram, hash64, kernel
-from bulkstep.vertex_programs.hierarchy import Hierarchy
-from bulkstep.vertex_programs.modularity import Edges, Level, best_moves, modularity_of, weigh_edges, whole_weights
+from bulkstep.bsp import Max, Part, Step, Sum, VertexId, VertexProgram, hash64
+from bulkstep.vertex_programs.hierarchy import Hierarchy, smallest_members
+from bulkstep.vertex_programs.local_moves import move_vertices, refine
+from bulkstep.vertex_programs.modularity import Edges, Level, modularity_of, weigh_edges, whole_weights
 
-TURNS = 8  # The more there are, the less often two neighbours move at once, each unaware of the other.
-MOST_SWEEPS = 20
 MOST_PASSES = 10
-SWEEP_GAIN = 1e-4  # A sweep that adds less than this to the modularity is the last.
-PASS_GAIN = 2e-4  # So is a pass that adds less than this,
-PASS_SHARE = 1e-3  # plus this share of the modularity.
-MANY_MOVES = 1 / 8  # of the vertices, in one sweep
+PASS_GAIN = 2e-4  # A pass is the last if it adds less than this to the modularity,
+PASS_SHARE = 1e-3  # plus this share of it.
 SUPERSTEP_EDGES = 2  # for each vertex. Saving the marks costs about as much, so small levels share a superstep.
-GAIN_UNITS = 2.0**40  # Gains are added up as whole numbers, as weights are.
-
-u64 = np.uint64  # An unsigned index spares numba its test for negative ones.
 
 
 class Leiden(VertexProgram):
@@ -120,103 +113,21 @@ class Leiden(VertexProgram):
 
 def ascend(hierarchy: Hierarchy) -> bool:
     """Move, refine and contract the top level. If no group forms, its vertices are better communities than it had."""
-    level, part = hierarchy.top, hierarchy.top.part
-    found = moved(level, hierarchy.communities)
-    communities, groups = own_labels(part, found), refined(level, found)
-    del found
-    if not part.total(np.count_nonzero(groups != level.own_ids)):
+    level = hierarchy.top
+    communities = move_vertices(level, hierarchy.communities)
+    labels, groups = level.own_labels(communities), refine(level, communities)
+    del communities  # The contraction needs the memory.
+    if not level.part.total(np.count_nonzero(groups != level.own_ids)):
         hierarchy.communities = level.own_ids
         return False
-    coarse_ids = hierarchy.add_level(groups)
-    hierarchy.communities = np.zeros(len(hierarchy.top.part), np.int64)
-    labels = smallest_members(part, communities, coarse_ids)
-    hierarchy.top.part.scatter(np.maximum, hierarchy.communities, coarse_ids, labels)
+    hierarchy.contract(groups, labels)
     return True
 
 
 def descend(hierarchy: Hierarchy) -> None:
     hierarchy.drop_level()
-    hierarchy.communities = own_labels(hierarchy.top.part, moved(hierarchy.top, hierarchy.communities))
+    hierarchy.communities = hierarchy.top.own_labels(move_vertices(hierarchy.top, hierarchy.communities))
 
 
 def loops_count(part: Part) -> int:
     return 2 if part.undirected else 1  # The direction "both" lists a directed loop twice already.
-
-
-def moved(level: Level, communities: np.ndarray) -> Groups:
-    """Each sweep gives a turn to the vertices that have seen a neighbour move since their last."""
-    part = level.part
-    groups = part.group(communities, level.strengths)
-    no_fences = np.empty(0, np.uint32)
-    due = np.flatnonzero(level.strengths)
-    for sweep in range(MOST_SWEEPS):
-        gain = moves = 0.0
-        own_turns = np.full(len(part), 1, np.uint8)
-        last_moves = np.zeros(len(part.ids), np.uint8)  # the last turn in which a neighbour moved, counted from 1
-        for turn, slots in enumerate(turns(level, due, sweep), 1):
-            movers, choices, gains = best_moves(level, slots, groups, no_fences)
-            groups.move(movers, choices)
-            gain += np.round(gains / level.total_strength * GAIN_UNITS).sum()
-            moves += len(movers)
-            own_turns[slots] = turn
-            mark_neighbors(level.edges, movers, last_moves, turn)
-        gain, moves = part.total([gain, moves])
-        if gain < SWEEP_GAIN * GAIN_UNITS / 2:
-            break
-        if moves > MANY_MOVES * part.num_vertices:  # Without the groups that are now empty, the rest fit the cache.
-            groups = part.group(own_labels(part, groups), level.strengths)
-        ghosts = len(part) + np.flatnonzero(last_moves[len(part) :])
-        part.scatter(np.maximum, last_moves[: len(part)], part.ids[ghosts], last_moves[ghosts])
-        due = np.flatnonzero(last_moves[: len(part)] >= own_turns)
-    return groups
-
-
-def refined(level: Level, communities: Groups) -> np.ndarray:
-    """Return connected groups inside the communities. A vertex that is still alone in its turn may join a neighbour's.
-
-    A group is labelled with the id of its first member, which never leaves once it has been joined.
-    """
-    labels = level.own_ids.copy()
-    # So many move that grouping them afresh is quicker than `groups.move`, but it sends several times the bytes.
-    regroups = level.part.hosts == 1
-    for turn, slots in enumerate(turns(level, np.flatnonzero(level.strengths), MOST_SWEEPS)):
-        if regroups or turn == 0:
-            groups = level.part.group(labels, level.strengths)
-        alone = slots[groups.totals[groups.numbers[slots]] == level.strengths[slots]]
-        movers, choices, _ = best_moves(level, alone, groups, communities.numbers)
-        ids, chosen = level.own_ids[movers], groups.labels[choices]
-        ghosts, chosen_by_ghosts = level.part.to_ghosts(movers, chosen)
-        wishes = groups.labels.copy()
-        wishes[groups.numbers[movers]], wishes[groups.numbers[ghosts]] = chosen, chosen_by_ghosts
-        # A vertex cannot join one that is leaving in the same turn. Of two that chose each other, the first stays.
-        is_joined = (wishes[choices] == chosen) | ((wishes[choices] == ids) & (chosen < ids))
-        labels[movers[is_joined]] = chosen[is_joined]
-        if not regroups:
-            groups.move(movers[is_joined], choices[is_joined])
-    return labels
-
-
-def own_labels(part: GraphPart, groups: Groups) -> np.ndarray:
-    return groups.labels[groups.numbers[: len(part)]]
-
-
-def turns(level: Level, slots: np.ndarray, sweep: int) -> list[np.ndarray]:
-    """Deal the slots out at random. A turn that is empty on every rank is left out."""
-    drawn = hash64(level.seed, sweep, level.own_ids[slots]).astype(np.uint8) % TURNS
-    sizes = np.bincount(drawn, minlength=TURNS)
-    dealt = np.split(slots[drawn.argsort(kind="stable")], sizes.cumsum()[:-1])
-    return list(compress(dealt, level.part.total(sizes)))
-
-
-def smallest_members(part: GraphPart, labels: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Return for each own vertex the smallest value among all the vertices with its label."""
-    smallest = np.full(len(part), np.iinfo(np.int64).max)
-    part.scatter(np.minimum, smallest, labels, values)
-    return part.gather(smallest, labels)
-
-
-@kernel
-def mark_neighbors(edges: Edges, slots: np.ndarray, marks: np.ndarray, mark: int) -> None:
-    for slot in slots:
-        for edge in range(u64(edges.starts[slot]), u64(edges.starts[slot + 1])):
-            marks[edges.targets[edge]] = mark

@@ -37,24 +37,55 @@ class Level:
     def own_ids(self) -> np.ndarray:
         return self.part.ids[: len(self.part)]
 
+    @property
+    def linked_slots(self) -> np.ndarray:
+        """These are the own vertices whose edges have any weight. No move of another could change the modularity."""
+        return np.flatnonzero(self.strengths)
+
+    def group(self, labels: np.ndarray) -> Groups:
+        """Group the vertices by their labels. A group's total is its strength."""
+        return self.part.group(labels, self.strengths)
+
+    def own_labels(self, groups: Groups) -> np.ndarray:
+        return groups.labels[groups.numbers[: len(self.part)]]
+
+
+class Moves(NamedTuple):
+    slots: np.ndarray
+    groups: np.ndarray  # the number of the one that each moves to
+    gains: np.ndarray
+
+    def where(self, is_kept: np.ndarray) -> "Moves":
+        return Moves(self.slots[is_kept], self.groups[is_kept], self.gains[is_kept])
+
+
+class Choices(NamedTuple):
+    """These are the arrays of some `Groups`, as a kernel can take them."""
+
+    numbers: np.ndarray
+    labels: np.ndarray
+    totals: np.ndarray
+    fences: np.ndarray  # If there are any, a slot sees only the neighbours that have its own number here.
+
 
 def modularity_of(level: Level, communities: np.ndarray, loops_count: int) -> float:
     """Return the share of the weight that is inside communities, less the share that chance would put there."""
     part = level.part
-    inner = weigh_edges(level.edges, part.group(communities, level.strengths).numbers, loops_count)
+    inner = weigh_edges(level.edges, level.group(communities).numbers, loops_count)
     totals = np.zeros(len(part))
     part.scatter(np.add, totals, communities, level.strengths)
     by_chance = part.total(np.round((totals / level.total_strength) ** 2 * WHOLE).sum()) / WHOLE
     return float(part.total(inner.sum()) / level.total_strength - level.resolution * by_chance)
 
 
-def best_moves(level: Level, slots: np.ndarray, groups: Groups, fences: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return those that gain by a move, their new groups and their gains. Each sees only neighbours in its fence."""
-    price = level.resolution / level.total_strength
+def best_moves(level: Level, slots: np.ndarray, groups: Groups, within: Groups | None = None) -> Moves:
+    """Return the best move of each slot that gains by one. It may have to stay `within` a larger group."""
     if len(level.weights_into) < len(groups.totals):
         level.weights_into = np.zeros(len(groups.totals) * 5 // 4)
-    known = groups.numbers, groups.labels, groups.totals, level.weights_into
-    return choose_groups(level.edges, level.strengths, slots, *known, fences, price)
+    fences = np.empty(0, np.uint32) if within is None else within.numbers
+    choices = Choices(groups.numbers, groups.labels, groups.totals, fences)
+    price = level.resolution / level.total_strength
+    return Moves(*choose_groups(level.edges, level.strengths, slots, choices, price, level.weights_into))
 
 
 def whole_weights(part: Part) -> np.ndarray:
@@ -87,25 +118,14 @@ def weigh_edges(edges: Edges, labels: np.ndarray, loops_count: int) -> np.ndarra
 
 @kernel
 def choose_groups(
-    edges: Edges,
-    strengths: np.ndarray,
-    slots: np.ndarray,
-    numbers: np.ndarray,
-    labels: np.ndarray,
-    totals: np.ndarray,
-    weights_into: np.ndarray,
-    fences: np.ndarray,
-    price: float,
+    edges: Edges, strengths: np.ndarray, slots: np.ndarray, groups: Choices, price: float, weights_into: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A group is worth the weight of the vertex's edges into it, less a price on the product of their strengths."""
-    movers, choices, gains = np.empty_like(slots), np.empty(len(slots), np.uint32), np.empty(len(slots))
-    mover_count = 0
-    candidates = np.empty(len(totals) + 1, np.uint32)
-    for i, slot in enumerate(slots):
-        if i + 8 < len(slots):  # Their rows lie far apart, so each is fetched well before its time.
-            prefetch(edges.starts, slots[i + 8])
-            prefetch(edges.targets, edges.starts[slots[i + 4]])
-            prefetch(edges.targets, edges.starts[slots[i + 4]] + 16)
+    numbers, labels, totals, fences = groups
+    candidates = np.empty(len(labels) + 1, np.uint32)
+
+    def list_candidates(slot: int) -> int:
+        """List the groups of its neighbours, add up its `weights_into` each, and return their count."""
         count = 0
         for edge in range(u64(edges.starts[slot]), u64(edges.starts[slot + 1])):
             target = edges.targets[edge]
@@ -116,17 +136,34 @@ def choose_groups(
                 candidates[u64(count)] = group
                 count += before == 0
                 weights_into[group] = before + weight
+        return count
 
+    def best_candidate(slot: int, count: int) -> tuple[np.uint32, float]:
+        """Return the group that is worth most, and its gain over staying. Leave `weights_into` all zero."""
         own = numbers[slot]
         staying = weights_into[own] - price * strengths[slot] * (totals[own] - strengths[slot])
         best, best_gain = own, 0.0
-        for j in range(count):
-            group = candidates[j]
-            if group != own and weights_into[group] - staying >= best_gain:  # Few can win, so few totals are fetched.
+        for i in range(count):
+            group = candidates[i]
+            if group != own and weights_into[group] - staying >= best_gain:  # Few can win, so few totals are read.
                 gain = weights_into[group] - price * strengths[slot] * totals[group] - staying
                 if gain > best_gain or (gain == best_gain > 0 and labels[group] < labels[best]):
                     best, best_gain = group, gain
             weights_into[group] = 0
-        movers[mover_count], choices[mover_count], gains[mover_count] = slot, best, best_gain
-        mover_count += best != own
-    return movers[:mover_count], choices[:mover_count], gains[:mover_count]
+        return best, best_gain
+
+    def fetch_ahead(place: int) -> None:
+        """The rows of one turn lie far apart, so each is fetched well before its time."""
+        if place + 8 < len(slots):
+            prefetch(edges.starts, slots[place + 8])
+            prefetch(edges.targets, edges.starts[slots[place + 4]])
+            prefetch(edges.targets, edges.starts[slots[place + 4]] + 16)
+
+    movers, choices, gains = np.empty_like(slots), np.empty(len(slots), np.uint32), np.empty(len(slots))
+    moved = 0
+    for place, slot in enumerate(slots):
+        fetch_ahead(place)
+        best, gain = best_candidate(slot, list_candidates(slot))
+        movers[moved], choices[moved], gains[moved] = slot, best, gain
+        moved += best != numbers[slot]
+    return movers[:moved], choices[:moved], gains[:moved]

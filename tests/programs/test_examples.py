@@ -2,6 +2,8 @@
 
 import itertools
 from collections import defaultdict
+from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -12,6 +14,8 @@ from scipy.sparse import csgraph
 
 import bulkstep
 from bulkstep.commands.program_files import load_program
+from bulkstep.vertex_programs.leiden import Leiden
+from bulkstep.vertex_programs.local_moves import move_vertices
 
 EXAMPLES = sorted(path.stem for path in (PROJECT / "examples").glob("*.py"))
 
@@ -79,7 +83,10 @@ def spanning_forest(sample, graph):
     np.minimum.at(lightest, (sample.sources, sample.targets), sample.weights)
     lightest = np.minimum(lightest, lightest.T)
     expected = csgraph.minimum_spanning_tree(np.nan_to_num(lightest, posinf=0))
-    weights, *ends = (column.to_numpy() for column in emitted_both_ways(graph, example("spanning_forest")).columns)
+    found = emitted_both_ways(graph, example("spanning_forest"))
+    in_order = found.select(["source", "target", "weight"]).sort_by([("source", "ascending"), ("target", "ascending")])
+    assert in_order.to_pylist() == bulkstep.forest(graph).to_arrow().to_pylist()
+    weights, *ends = (column.to_numpy() for column in found.columns)
     assert sorted(weights) == sorted(expected.data) and (lightest[*ends] == weights).all()
     forest = sparse.coo_array((weights, ends), shape=lightest.shape)
     assert csgraph.connected_components(forest)[0] == sample.n - len(weights)
@@ -110,6 +117,19 @@ def components(sample, graph):
     smallest = np.unique(groups, return_index=True)[1][groups].tolist()
     assert both_ways(graph, example("components"))["component"] == smallest
     assert bulkstep.components(graph).to_arrow()["component"].to_pylist() == smallest
+
+
+class FirstSweep(Leiden):
+    def compute_partition(self, part, step):
+        level = replace(self.first_hierarchy(part, 0).graph, seed=self.seed)
+        with patch("bulkstep.vertex_programs.local_moves.MOST_SWEEPS", 1):
+            part.state.community = level.own_labels(move_vertices(level, level.own_ids))
+
+
+def local_moves(sample, graph):
+    expected = bulkstep.run(graph, FirstSweep(resolution=1, seed=5)).to_arrow()["community"].to_pylist()
+    assert both_ways(graph, example("local_moves", sweeps="1", seed="5"))["community"] == expected
+    assert sample.n < 9 or len(set(expected)) < sample.n
 
 
 def neighbor_degree(sample, graph):
