@@ -36,7 +36,7 @@ class Setting(NamedTuple):
     by: str | None = None
     is_shown: bool = False  # The result goes to the screen, not to a file.
     having: Sequence[str] = ()
-    joined: Callable[["Result"], "Result"] | None = None  # It makes the joins of `--join`.
+    joined: Callable[["Result"], "Result"] = lambda result: result  # It makes the joins of `--join`.
 
 
 class Parameter(NamedTuple):

@@ -5,8 +5,8 @@ and a row of the *right* one lists *columns*, perhaps with amounts. A row of the
 those neighbours, and is added up in a dense array (Gustavson 1978). Each term of such a sum is a *wedge*.
 
 A superstep finishes a batch of each rank's rows. Together they may need the whole right factor, so that comes one
-*block* of columns at a time, and each row keeps its best so far in a heap. A block has every so-manieth column, which
-spreads the hubs and the work evenly over the blocks.
+*block* of columns at a time, and each row keeps its best so far in a heap. The columns are dealt to the blocks in
+turn, which spreads the hubs and the work evenly.
 
 The sums are integers, so they do not depend on the order of the wedges, nor on the number of ranks.
 """

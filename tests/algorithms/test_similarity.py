@@ -146,7 +146,9 @@ def test_a_run_that_is_resumed_on_other_ranks_gives_the_same_bytes(tmp_path):
 def command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("p.csv").write_text("userId,itemId\n" + "".join(map("{},{}\n".format, *purchases().values())))
-    Path("items.csv").write_text("id,kind\n" + "".join(f"{item},{'abc'[item % 3]}\n" for item in range(60)))
+    Path("items.csv").write_text(
+        "id,kind,Score\n" + "".join(f"{item},{'abc'[item % 3]},{item}\n" for item in range(60))
+    )
 
     def run(words):
         command_line()([*words.split(), "-q", "-o", "out.csv"], standalone_mode=False)
@@ -159,6 +161,7 @@ def command(tmp_path, monkeypatch):
     ("words", "condition", "passes"),
     [
         ("recommend p.csv --join items.csv", "kind=b", lambda row: row[3] == "b"),
+        ("recommend p.csv --join items.csv", "Score>30", lambda row: int(row[4]) > 30),
         ("recommend p.csv", "vertex<=11", lambda row: int(row[0]) <= 11),
         ("recommend p.csv", "score<1", lambda row: float(row[2]) < 1),
         ("similar p.csv --side itemId --join items.csv", "kind=b", lambda row: row[3] == "b"),
@@ -189,6 +192,7 @@ def test_the_sides_are_the_same_however_the_graph_comes(command):
         ("similar p.csv --side itemId --pairs p.csv --pair-columns 1,2", "that side of the graph has no vertex '"),
         ("similar p.csv --side itemId --pairs p.csv", "pair.columns"),
         ("recommend p.csv --having score!=1", "compares the score with a number"),
+        ("recommend p.csv --having Score<1", "takes score in lower case"),
         ("recommend p.csv --neighbors 0", "1 or more"),
     ],
 )

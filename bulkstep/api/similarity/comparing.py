@@ -105,8 +105,8 @@ class Comparison:
 
     def _passing(self, members: Members, column: str, having: Having, is_joined: bool) -> np.ndarray:
         """Tell, by slot, which members pass the conditions on their column, and on those that are joined by it."""
-        on_joined = [text for text in having.conditions if text not in having.on("vertex", "other", "score")]
-        conditions = having.on(column) + (on_joined if is_joined else [])
+        on_joined = having.on(None) if is_joined else []
+        conditions = having.on(column) + on_joined
         if not conditions:
             return members.places >= 0
         placement = self.graph.partition.placement
@@ -115,9 +115,11 @@ class Comparison:
         columns = {"vertex": ids, "other": ids, "score": np.zeros(len(ids))}
         sides = {column: members.side} if members.side else {}
         rows = listed(self.counted, columns, ids=["vertex", "other"], joined_by=column, sides=sides)
-        if is_joined and on_joined and having.joined:
+        if on_joined:
             with monitor.silenced():
                 rows = having.joined(rows)
+            with self.graph.comm.agreed():
+                having.check_spelling(rows.columns)
         passed = rows.filter(*conditions).rows
         assert passed is not None and passed.ids is not None
         return placement.to_slots(np.isin(at_home, passed.ids))
