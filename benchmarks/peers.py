@@ -66,8 +66,8 @@ class Peer:
                 is_reached = (hops > 0) & (hops < self.n)
                 reached_by += is_reached
                 total += np.where(is_reached, hops, 0)
-        others = SAMPLES - np.isin(np.arange(self.n), sources)
-        return reached_by**2 / others / np.where(reached_by > SAMPLES / 2, total, np.nan)
+        is_in_giant = reached_by > SAMPLES / 2
+        return reached_by / np.where(is_in_giant, total, np.nan) * (is_in_giant.sum() - 1) / (self.n - 1)
 
 
 class SciPy(Peer):

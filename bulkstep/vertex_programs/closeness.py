@@ -1,7 +1,7 @@
 """Closeness: 1 over the mean distance from the other vertices that reach this one (Bavelas 1950).
 
 It is scaled by the share of the others that do, so that a small component does not come first (Wasserman and Faust
-1994). On a large graph both the mean and the share are those of a sample of the sources (Eppstein and Wang 2001).
+1994). On a large graph the sources are a sample (Eppstein and Wang 2001).
 """
 
 from typing import Any
@@ -16,8 +16,6 @@ SUMS = {"reached_by": np.int64, "total_distance": np.float64}
 
 
 class Closeness(ByHops):
-    """Its column has the number of vertices that reach each one in the place of their share."""
-
     revision = 1
 
     state = SUMS | ByHops.state
@@ -27,8 +25,9 @@ class Closeness(ByHops):
         state.total_distance += arrivals * self.hops
 
     def columns(self, state: Any) -> dict[str, np.ndarray]:
+        """The closeness is their product, over the number of other vertices."""
         nearness = state.reached_by / np.where(state.reached_by, state.total_distance, 1)
-        return {"closeness": nearness * state.reached_by * state.weight}
+        return {"nearness": nearness, "reached_by": state.reached_by * state.weight}
 
 
 class ClosenessByLengths(ByLengths):

@@ -125,6 +125,13 @@ def test_a_thousand_paths_of_three_are_exact_and_take_one_batch():
         assert result.summary == {"exact": True} and result.supersteps < 10
 
 
+def test_an_estimate_of_closeness_knows_the_share_that_reaches_an_undirected_vertex():
+    graph, peer = as_graph(igraph.Graph.Full(60) + igraph.Graph.Full(30))
+    result = bulkstep.closeness(graph, samples=7)
+    assert column(result) == pytest.approx(truths(peer)["closeness"])
+    assert result.estimates == {"closeness": "an estimate"}
+
+
 def exact_share(graph, peer, **options):
     result, truth = bulkstep.radius(graph, **options), np.array(peer.eccentricity(mode="out"))
     radii = column(result)
