@@ -81,7 +81,9 @@ ROWS = {
     "wide table: --attributes": "degree few.tsv --vertices wide.parquet --attributes all -o out/",
     "wide table: link --attributes": "link wide.parquet --id id --on c0 --attributes all -o out/",
     "many rows: rwr --queries": "rwr few.tsv --queries queries.csv --epsilon 0.01 -o out.csv",
-    "many rows: run --emitted": f"run {EXAMPLES}/random_walks.py few.tsv --set length=20 --emitted walks/ -o out/",
+    "many rows: embed": "embed few.tsv --dimensions 1024 -o out/",
+    "many rows: walks": "walks few.tsv --undirected --count 40 -o out.parquet",
+    "many rows: run --emitted": f"run {EXAMPLES}/random_walks.py few.tsv --emitted walks/ -o out/",
 }
 
 

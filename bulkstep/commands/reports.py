@@ -79,7 +79,7 @@ def plot(
     sources, files = sources or [], reading.files(sources)
     rehearse({name: {} for name in needs(kind, column)}, files, reading.keywords(), ranks)
     with session(ranks, quiet, is_large(files), reading.memory) as comm:
-        from bulkstep.api.walks.queries import gather_queries
+        from bulkstep.api.rwr.queries import gather_queries
         from bulkstep.reports.plots import check_output
         from bulkstep.reports.saved import Saved
 

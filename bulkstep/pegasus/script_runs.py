@@ -10,7 +10,7 @@ from bulkstep import monitor
 from bulkstep.api.catalog import catalog
 from bulkstep.api.graph import Graph, read_graph
 from bulkstep.api.result import Result
-from bulkstep.api.walks.queries import read_query_file
+from bulkstep.api.rwr.queries import read_query_file
 from bulkstep.buffers.arrays import matches, to_arrow, to_numpy
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError

@@ -1,7 +1,6 @@
 """Every example, compiled and interpreted, on random graphs and several rank counts, against another method."""
 
 import itertools
-from collections import defaultdict
 from dataclasses import replace
 from unittest.mock import patch
 
@@ -67,15 +66,13 @@ def emitted_both_ways(graph, program):
 
 
 def random_walks(sample, graph):
-    visits = emitted_both_ways(graph, example("random_walks", walks="2", length="3"))
-    walks, links = defaultdict(list), sample.matrix()
-    for visit in visits.sort_by("hop").to_pylist():
-        walks[visit["start"], visit["walk"]].append(visit["vertex"])
-    assert len(walks) == 2 * sample.n
-    for (start, _), walk in walks.items():
-        assert walk[0] == start and links[walk[:-1], walk[1:]].all()
-        assert len(walk) == 4 or not links[walk[-1]].any()
-    assert sample.n < 9 or any(walks[start, 0] != walks[start, 1] for start in range(sample.n))
+    rows, links = emitted_both_ways(graph, example("random_walks", walks="2")).to_pylist(), sample.matrix()
+    walks = sorted(row["path"][: row["hops"] + 1] for row in rows)
+    assert [walk[0] for walk in walks] == sorted([*range(sample.n)] * 2)
+    for walk in walks:
+        assert len(set(walk)) == len(walk) and links[walk[:-1], walk[1:]].all()
+        assert len(walk) == 20 or set(links[walk[-1]].nonzero()[0]) <= set(walk)
+    assert sample.n < 9 or walks[::2] != walks[1::2]
 
 
 def spanning_forest(sample, graph):

@@ -5,7 +5,7 @@ import pytest
 from harness import on_ranks
 
 import bulkstep
-from bulkstep.api.walks.batches import BATCH_QUERIES
+from bulkstep.api.rwr.batches import BATCH_QUERIES
 
 COUNT = 30
 RANDOM = np.random.default_rng(0)

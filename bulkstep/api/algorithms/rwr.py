@@ -23,7 +23,7 @@ from bulkstep.io.files.paths import Locations, listed
 if TYPE_CHECKING:
     from bulkstep.api.graph import Graph
     from bulkstep.api.result import Result
-    from bulkstep.api.walks.queries import Queries
+    from bulkstep.api.rwr.queries import Queries
     from bulkstep.comm.group import Comm
 
 _QUERY = Option("A vertex to restart from; repeatable.", metavar="ID", typed=list[str], example="a")
@@ -96,8 +96,8 @@ def _read(
     query_file: Locations = (),
     query_columns: Sequence[str] | str | None = None,
 ) -> "Queries":
-    from bulkstep.api.walks.queries import Queries, gather_queries
-    from bulkstep.api.walks.query_tables import read_queries
+    from bulkstep.api.rwr.queries import Queries, gather_queries
+    from bulkstep.api.rwr.query_tables import read_queries
 
     if isinstance(queries, Queries):
         return queries
@@ -144,8 +144,8 @@ def rwr(
     Where `queries` is a frame or a path, or `top` is given, the result is long instead: rows of `query`, `vertex` and
     `score`, by query and then best first, and at most `top` for each query.
     """
-    from bulkstep.api.walks.batches import Walks
-    from bulkstep.api.walks.seeds import Seeds
+    from bulkstep.api.rwr.batches import Walks
+    from bulkstep.api.rwr.seeds import Seeds
     from bulkstep.api.weights import check_weights
 
     damping = 1 - restart if restart is not None else DAMPING if damping is None else damping

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep import monitor
-from bulkstep.api.walks.queries import Queries
+from bulkstep.api.rwr.queries import Queries
 from bulkstep.buffers.arrays import to_arrow, to_numpy
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError

@@ -10,7 +10,7 @@ import pyarrow as pa
 from bulkstep import monitor
 from bulkstep.api.inputs.table_sources import own_rows
 from bulkstep.api.rows.foreign import is_location
-from bulkstep.api.walks.queries import Queries, are_parts, names_for_files, read_query_file
+from bulkstep.api.rwr.queries import Queries, are_parts, names_for_files, read_query_file
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.io.batches import Names

@@ -13,7 +13,7 @@ from bulkstep.api.parameters import RunKeywords, for_stage
 from bulkstep.api.result import Result, after, only_rows_where
 from bulkstep.api.results.vertex_rows import VertexRows
 from bulkstep.api.running import run
-from bulkstep.api.walks.seeds import Seeds
+from bulkstep.api.rwr.seeds import Seeds
 from bulkstep.buffers.arrays import to_arrow, to_numpy
 from bulkstep.defaults import Best
 from bulkstep.tables.footprint import naming_bytes
