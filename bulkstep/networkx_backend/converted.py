@@ -39,14 +39,14 @@ class Converted:
         self.original = original
         self._loaded: dict[Hashable, tuple[np.ndarray | None, Graph]] = {}
 
-    def __getstate__(self) -> dict[str, object]:
-        """To pickle or copy a NetworkX graph takes its cache along, which must then be as good as empty."""
-        return {"original": self.original, "_loaded": {}}
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        """A pickle or a deep copy of a graph takes its cache along. It gets None, and so loads without bulkstep."""
+        return type(None), ()
 
     @staticmethod
     def kept_by(graph: nx.Graph) -> "Converted | None":
         cache = getattr(graph, "__networkx_cache__", None) if nx.config.cache_converted_graphs else None
-        return next(iter((cache or {}).get("backends", {}).get("bulkstep", {}).values()), None)
+        return next(filter(None, (cache or {}).get("backends", {}).get("bulkstep", {}).values()), None)
 
     def up_to_date(self) -> "Converted":
         """A view's cache is not cleared when the graph behind it changes."""

@@ -6,6 +6,7 @@ call that sets any other is declined, which is to raise NotImplementedError. The
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -39,8 +40,9 @@ class Offer:
 
     def call(self, *arguments: Any, **keywords: Any) -> object:
         graph, given = self.bind(arguments, keywords)
-        if not len(graph.original) and "networkx" in self.theirs.backends:
-            return self.theirs(graph.original, **given, backend="networkx")  # Each has its own answer for no nodes.
+        if not len(graph.original):  # Each function has an answer of its own for that, if NetworkX implements it.
+            with suppress(NotImplementedError):
+                return self.theirs(graph.original, **given, backend="networkx")
         _, *honoured = inspect.signature(self.ours).parameters
         defaults = {name: parameter.default for name, parameter in self.signature.parameters.items()}
         for name in given.keys() - honoured:

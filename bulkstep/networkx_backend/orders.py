@@ -17,7 +17,7 @@ def as_settled(
     owners = np.arange(len(edges.nodes)).repeat(np.diff(edges.starts))
     is_shortest = np.isin(pair_keys(owners, edges.neighbors), np.concatenate(shortest))
     reached = np.sort(distances[~np.isnan(distances)])
-    order = np.empty(len(reached), np.int64)
+    order = np.zeros(len(reached), np.int64)
     _settle(edges.starts, edges.neighbors, is_shortest, reached.searchsorted(distances), np.array(sources), order)
     return order
 

@@ -84,6 +84,7 @@ def test_a_graph_is_loaded_once_and_is_never_stale(monkeypatch):
     graph.add_edge(0, 2)
     assert distances(graph) == [0, 1, 2, 2] and distances(view) == [0, 1, 2]
 
+    assert b"bulkstep.networkx_backend" not in pickle.dumps(graph)
     for twin in copy.deepcopy(graph), pickle.loads(pickle.dumps(graph)):
         twin[0][2]["weight"] = 9
         assert distances(twin) == [0, 7, 8, 9]
@@ -106,6 +107,7 @@ def test_leiden_needs_no_setting_beyond_the_priority():
     graph = nx.relabel_nodes(nx.ring_of_cliques(4, 5), lambda node: divmod(node, 5))
     with nx.config(backend_priority=["bulkstep"]):
         found = nx.community.leiden_communities(graph, seed=1)
+        assert nx.community.leiden_communities(nx.Graph()) == []
     assert found == [{(clique, member) for member in range(5)} for clique in range(4)]
 
 
