@@ -43,7 +43,7 @@ def read_like_a_file():
     assert bulkstep.link(sql=CHAIN, id="name", on="kind").summary["largest"] == 50_000
     with pytest.raises(bulkstep.InputError, match="the query, row 140001: "):
         bulkstep.read_graph(sql=f"select nullif(source, 140000) as source, target from ({CHAIN})")
-    with pytest.raises(bulkstep.InputError, match=r"--sql failed: .*lost"):
+    with pytest.raises(bulkstep.InputError, match=r"sql failed: .*lost"):
         bulkstep.read_graph(sql=f"select source, if(source < 149000, 1, error('lo' || 'st')) target from ({CHAIN})")
     assert bulkstep.read_graph(sql=f"{CHAIN} where false").num_vertices == 0
 
@@ -51,7 +51,7 @@ def read_like_a_file():
     answer = degrees.then("select in_degree, count(*) as n, count(*) as n from result group by all order by all")
     assert answer.to_arrow().to_pydict() == {"in_degree": [0, 1], "n": [100_000] * 2, "n_2": [100_000] * 2}
     assert degrees.then("from result where false").columns == degrees.columns
-    with pytest.raises(bulkstep.InputError, match=r"--then failed: .*absent"):
+    with pytest.raises(bulkstep.InputError, match=r"then failed: .*absent"):
         degrees.then("select absent from result")
 
 
