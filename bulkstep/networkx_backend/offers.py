@@ -45,7 +45,7 @@ class Offer:
                 return self.theirs(graph.original, **given, backend="networkx")
         _, *honoured = inspect.signature(self.ours).parameters
         defaults = {name: parameter.default for name, parameter in self.signature.parameters.items()}
-        for name in given.keys() - honoured:
+        for name in sorted(given.keys() - honoured):
             value, default = given[name], defaults.get(name)
             decline_if(type(value) is not type(default) or value != default, f"the argument {name}")
         try:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep.api.rows.text import aligned
-from bulkstep.buffers.arrays import compute
+from bulkstep.buffers.arrays import compute, to_numpy
 from bulkstep.comm.group import Comm
 from bulkstep.defaults import SHOWN_ROWS
 from bulkstep.errors import InputError
@@ -122,6 +122,8 @@ def _as_numpy(cells: pa.Array) -> np.ndarray:
             compute("list_flatten", cells.fill_null([None] * cells.type.list_size) if cells.null_count else cells)
         )
         return items.reshape(len(cells), cells.type.list_size, *items.shape[1:])
+    if not cells.null_count and (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+        return to_numpy(cells).copy()  # Arrow's own way would first import pandas.
     values = np.array(cells.to_numpy(zero_copy_only=False))
     if pa.types.is_integer(cells.type) and cells.null_count and (np.abs(values) >= _EXACT_IN_FLOATS).any():
         return np.array(cells.to_pylist(), object)
