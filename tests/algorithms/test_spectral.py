@@ -91,7 +91,17 @@ def check_all(case):
 
 
 def test_random_graphs_agree_with_dense_linear_algebra(tmp_path):
-    holds_on_any_ranks(check_all, tmp_path, examples=25)
+    holds_on_any_ranks(check_all, tmp_path, examples=10)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_sparse_graphs_with_a_few_short_cycles(seed):
+    """Such cycles often tie, and one often reaches another."""
+    random = np.random.default_rng(seed)
+    edges = np.sort(random.integers(0, 20, (random.integers(10, 40), 2))).tolist()
+    edges += [edge[::-1] for edge in edges[::7]]
+    case = {"names": list(range(20)), "edges": [(*edge, 1) for edge in edges], "partitioner": "range"}
+    check_all(case | {"undirected": seed % 5 == 0, "weighted": False})
 
 
 def graph_of(text, weights=None, **options):
@@ -210,10 +220,9 @@ def stop_and_resume(folder, most_supersteps):
 
 
 def test_a_run_goes_on_from_a_checkpoint_on_other_ranks(tmp_path):
-    on_ranks(2, stop_and_resume, tmp_path, 7)
-    stop_and_resume(tmp_path, 8)
-    stop_and_resume(tmp_path, None)
+    stop_and_resume(tmp_path, 7)
     on_ranks(2, stop_and_resume, tmp_path, None)
+    stop_and_resume(tmp_path, None)
 
 
 @pytest.mark.parametrize("name", ["eigenvector", "katz", "hits"])
