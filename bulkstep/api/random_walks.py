@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -33,11 +34,6 @@ _WALKING_BYTES = 120  # for each walk that is under way
 _NAMING_BYTES = 32  # for each visit, beside its name
 
 
-class _Batch(NamedTuple):
-    walks: range
-    hops: range
-
-
 @dataclass
 class RandomWalking:
     graph: Graph
@@ -53,8 +49,13 @@ class RandomWalking:
         self.placement = self.graph.partition.placement
         self.id_type = np.dtype(np.int32 if self.graph.num_vertices < 1 << 31 else np.int64)
         visits = min(max(BATCH_VISITS // max(self.graph.num_vertices, 1), LEAST_VISITS), MOST_VISITS)
-        self.window = min(self.length, visits)
-        self.width = min(max(visits // max(self.length, LEAST_VISITS), 1), self.count)
+        self.window = min(self.length, visits)  # the hops in a batch
+        self.width = min(max(visits // max(self.length, LEAST_VISITS), 1), self.count)  # its walks from each vertex
+
+    @cached_property
+    def batches(self) -> list[tuple[range, range]]:
+        """These are the walks and the hops of each."""
+        return list(product(_cut(self.count, self.width), _cut(self.length, self.window)))
 
     def result(self) -> Result:
         comm, budget = self.graph.comm, self.placement.budget
@@ -88,15 +89,10 @@ class RandomWalking:
         kept = walks * self.length * self.id_type.itemsize + naming_bytes(walks * (self.length + 3), directory)
         return self.placement.budget.has_room(working + 2 * size.row_bytes + kept)
 
-    def _batches(self) -> Iterator[_Batch]:
-        for walk in range(0, self.count, self.width):
-            for hop in range(0, self.length, self.window):
-                yield _Batch(range(self.count)[walk:][: self.width], range(self.length)[hop:][: self.window])
-
     def _trails(self) -> Iterator[np.ndarray]:
         """Run each batch, and yield its trails for the vertices that this rank is home to."""
         earlier = None
-        for walks, hops in self._batches():
+        for number, (walks, hops) in enumerate(self.batches, 1):
             program = RandomWalks(
                 first_walk=walks.start,
                 walks=len(walks),
@@ -109,7 +105,8 @@ class RandomWalking:
                 id_type=self.id_type.name,
             )
             options = for_stage(self.options, f"walk-{walks.start}-hop-{hops.start}")
-            with monitor.serving(f"walks, {walks.start * 100 // self.count}% done"):
+            task = f"walks, batch {number:,} of {len(self.batches):,}" if len(self.batches) > 1 else "walks"
+            with monitor.serving(task):
                 earlier = run(self.graph, program, start=earlier if hops.start else None, **options)
             self.history += earlier.history
             with monitor.phase("compute"):
@@ -125,7 +122,7 @@ class RandomWalking:
             monitor.progress("walks", "naming the vertices", first / most_homes)
             names = directory.names[first : first + step]
             paths = np.empty((len(names), self.count, self.length), self.id_type)
-            for (walks, hops), trail in zip(self._batches(), trails, strict=True):
+            for (walks, hops), trail in zip(self.batches, trails, strict=True):
                 piece = trail.reshape(-1, self.window, len(walks))[first : first + step, : len(hops)]
                 paths[:, walks.start : walks.stop, hops.start : hops.stop] = piece.transpose(0, 2, 1)
                 give_back_pages()
@@ -134,3 +131,7 @@ class RandomWalking:
             places, numbers = np.divmod(np.arange(len(names) * self.count), self.count)
             path = pa.LargeListArray.from_arrays(to_arrow(starts), directory.names_of(paths[is_visit]))
             yield pa.record_batch([names.take(to_arrow(places)), to_arrow(numbers), path], ["vertex", "walk", "path"])
+
+
+def _cut(count: int, size: int) -> list[range]:
+    return [range(first, min(first + size, count)) for first in range(0, count, size)]

@@ -39,8 +39,8 @@ class FastRP(VertexProgram):
         else:
             normalise(embedding)
 
-    def along_edge(self, message: float, weight: float) -> float:
-        return message * (weight * self.weight_scale)
+    def along_edge(self, message: np.float32, weight: float) -> np.float32:
+        return message * np.float32(weight * self.weight_scale)
 
     def after_step(self, step: Step) -> None:
         step.report(f"hop {step.number} of {len(self.hop_weights) - 1}")

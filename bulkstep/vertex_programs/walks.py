@@ -28,7 +28,7 @@ class RandomWalks(VertexProgram):
     walks: int
     first_hop: int  # Hop 0 puts a walk on its first vertex.
     hops: int
-    window: int  # the hops that a trail has room for
+    window: int  # A trail is what a walk visits in one run, and has room for so many hops.
     p: float
     q: float
     seed: int
@@ -48,8 +48,8 @@ class RandomWalks(VertexProgram):
                 part.memory.update(keys=keys, rows=Rows.of(*part.sorted_rows()))
             # A trail is a ring, so at first these are the last two hops of the run before.
             at, before = trails[:, step.number - 1].ravel(), trails[:, step.number - 2].ravel()
-            making = Hop(part, part.memory["rows"], part.memory["keys"], hop, at)
-            following = making.plain() if hop == 1 or self.p == self.q == 1 else making.biased(before, self.p, self.q)
+            taken = Hop(part, part.memory["rows"], part.memory["keys"], hop, at)
+            following = taken.plain() if hop == 1 or self.p == self.q == 1 else taken.biased(before, self.p, self.q)
             trails[:, step.number] = following.reshape(len(part), self.walks)
             if not part.total(np.count_nonzero(following != NOWHERE)):
                 trails[:, step.number :] = NOWHERE
