@@ -18,7 +18,7 @@ from bulkstep.graph.partition import Partition
 from bulkstep.tables.footprint import naming_bytes
 from bulkstep.tables.sorting import Key, best_positions
 
-_SORTING_BYTES = 32  # for each row
+_WORKING_BYTES = 48  # for each row: its place, and the copies by which it is sorted or its names are found
 _VERTEX = "(vertex)"
 
 
@@ -53,7 +53,6 @@ def listed(
     ends = joined if len(joined) > 1 else []
     with monitor.phase("write"):
         monitor.progress("Ordering the rows")
-        _make_room(columns, ids, partition)
         columns[_VERTEX] = np.column_stack([columns[end] for end in ends]) if ends else columns[joined[0]]
         named_by = dict.fromkeys(ids, directory)
         plain = {number: Side.of(directory, number) for number in sorted(set(sides.values()))}
@@ -61,7 +60,9 @@ def listed(
             named_by[name] = plain[number].directory
             columns[name] = directory.look_up(plain[number].ids, columns[name])
         if order:
-            _sort(columns, order, partition)
+            _sort(columns, order, ids, partition)
+        else:
+            _make_room(columns, ids, len(columns[_VERTEX]), partition)
         vertices = columns.pop(_VERTEX)
         names = [name for name in columns if name not in dropped]
         arrays = [
@@ -82,21 +83,27 @@ def listed(
     )
 
 
-def _make_room(columns: dict[str, np.ndarray], ids: Sequence[str], partition: Partition) -> None:
-    """The columns move one at a time, and each is let go once it has its names."""
-    count = len(columns[ids[0]])
-    moving = 2 * max(values.nbytes for values in columns.values()) + _SORTING_BYTES * count
-    names = naming_bytes(sum(columns[name].size for name in ids), partition.placement.directory)
-    partition.make_room(f"the rows of {monitor.request('this result')}", max(moving, names + _SORTING_BYTES * count))
+def _make_room(columns: dict[str, np.ndarray], ids: Sequence[str], count: int, partition: Partition) -> None:
+    """Prepare for `count` rows here. The given ones may be fields of one array, which stays until all are copied."""
+    cells = {name: int(np.prod(values.shape[1:])) for name, values in columns.items()}
+    row_bytes = sum(cells[name] * values.itemsize for name, values in columns.items())
+    names = naming_bytes(count * sum(cells[name] for name in ids), partition.placement.directory)
+    needed = count * (2 * row_bytes + _WORKING_BYTES) + names
+    partition.make_room(f"the rows of {monitor.request('this result')}", needed)
 
 
-def _sort(columns: dict[str, np.ndarray], order: Sequence[str], partition: Partition) -> None:
-    """Each rank gets an equal range of the first key, and sorts its own rows."""
-    comm = partition.comm
-    end = int(comm.reduce(np.maximum, np.int64(columns[order[0]].max(initial=0)))) + 1
-    to_holders(columns, columns[order[0]], np.arange(comm.size + 1) * end // comm.size, comm)
+def _sort(columns: dict[str, np.ndarray], order: Sequence[str], ids: Sequence[str], partition: Partition) -> None:
+    """Each rank gets an equal range of the first key, which may be more than its share of the rows, and sorts those."""
+    comm, first = partition.comm, order[0]
+    end = int(comm.reduce(np.maximum, np.int64(columns[first].max(initial=0)))) + 1
+    starts = np.arange(comm.size + 1) * end // comm.size
+    arriving = comm.sums(np.bincount(starts[1:].searchsorted(columns[first], "right"), minlength=comm.size))
+    _make_room(columns, ids, max(len(columns[first]), arriving[comm.rank]), partition)
+    to_holders(columns, columns[first], starts, comm)
+    partition.placement.budget.release_freed_memory()
     keys = [Key(to_arrow(columns[key.lstrip("-")]), "descending" if key[0] == "-" else "ascending") for key in order]
     positions = to_numpy(best_positions(keys, len(keys[0].values)))
     del keys
+    partition.placement.budget.release_freed_memory()
     for name in columns:
         columns[name] = columns[name].take(positions.view(np.int64), axis=0)
