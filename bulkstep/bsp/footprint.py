@@ -14,6 +14,7 @@ from bulkstep.tables.footprint import naming_bytes
 # Nobody can know what `compute_partition` or interpreted code allocates. These are what the built-in programs take.
 _PART_SLOT_BYTES = 38
 _PART_ROW_COPIES = 2
+_PART_OUTPUT_COPIES = 4  # of an emitted row for each vertex, with the arrays that it is made from
 _INTERPRETED_EDGE_BYTES = 16
 
 
@@ -32,6 +33,7 @@ def make_room_for(blueprint: Blueprint, interpreted: bool, partition: Partition)
     passing = [sizing.result_bytes(size, state), bool(new_rows) * sizing.reversal_bytes(size)]  # one after another
     if blueprint.per_partition:
         kept += (state + 3 * message) * size.vertices + _PART_SLOT_BYTES * size.slots
+        kept += _PART_OUTPUT_COPIES * sizing.result_bytes(size, blueprint.output.size if blueprint.output else 0)
     else:
         kept += sizing.program_bytes(size, state, message)
     if blueprint.combiner and needs.broadcasts and not blueprint.per_partition:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bulkstep.bsp import Part, Step, Sum, VertexId, hash64, kernel
-from bulkstep.vertex_programs.forest import SpanningForest
+from bulkstep.vertex_programs.forest import Rows, SpanningForest, batches_of_rows
 from bulkstep.vertex_programs.rooted_trees import NONE, RootedTrees
 
 u64 = np.uint64  # An unsigned index spares numba its test for negative ones.
@@ -87,23 +87,15 @@ def emit_bridges(part: Part) -> int:
 def flows_out(part: Part) -> tuple[np.ndarray, np.ndarray]:
     """Return the flow that leaves each own vertex along all its edges, and along those to its parent."""
     outflows, to_parents = np.zeros((2, len(part)), np.int64)
-    for slots in part.slot_batches():
-        add_flows(part.starts, part.targets, slots.start, slots.stop, part.ids, part.state.parent, outflows, to_parents)
+    for rows in batches_of_rows(part):
+        add_flows(rows, part.ids, part.state.parent, outflows, to_parents)
     return outflows, to_parents
 
 
 @kernel
-def add_flows(
-    starts: np.ndarray,
-    targets: np.ndarray,
-    first: int,
-    stop: int,
-    ids: np.ndarray,
-    parents: np.ndarray,
-    outflows: np.ndarray,
-    to_parents: np.ndarray,
-) -> None:
+def add_flows(rows: Rows, ids: np.ndarray, parents: np.ndarray, outflows: np.ndarray, to_parents: np.ndarray) -> None:
     """A flow goes from the smaller id to the larger, and the sums wrap round."""
+    first, stop, starts, targets = rows
     for slot in range(first, stop):
         own, parent = ids[slot], parents[slot]
         outflow = to_parent = 0

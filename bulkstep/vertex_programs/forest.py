@@ -6,6 +6,7 @@ one of its vertices, the *root*, to which each rank offers the lightest such edg
 examples/spanning_forest.py finds the same forest a vertex at a time.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,15 @@ class Offer(NamedTuple):
     source: int
     target: int
     tree: int  # the one that it leads to
+
+
+class Rows(NamedTuple):
+    """These are the edges of the own slots from `first` to `stop`, as a kernel can take them."""
+
+    first: int
+    stop: int
+    starts: np.ndarray
+    targets: np.ndarray
 
 
 class SpanningForest(VertexProgram):
@@ -85,26 +95,29 @@ def lightest_edges(part: Part, sign: float) -> tuple[np.ndarray, np.ndarray]:
     trees = part.group(part.state.tree, np.zeros(len(part), np.int32))
     offers = Min(Offer).identities(len(trees.labels))
     weights = part.weights if part.weights is not None and sign else np.empty(0)
-    for slots in part.slot_batches():
-        rows = part.starts, part.targets, weights, slots.start, slots.stop
-        offer_edges(*rows, sign, part.ids, trees.numbers, trees.labels, offers)
-    found = np.flatnonzero(offers["weight"] < np.inf)
+    for rows in batches_of_rows(part):
+        offer_edges(rows, weights, sign, part.ids, trees.numbers, trees.labels, offers)
+    found = np.flatnonzero(offers["source"] < part.num_vertices)
     return trees.labels[found], offers.take(found)
+
+
+def batches_of_rows(part: Part) -> Iterator[Rows]:
+    for slots in part.slot_batches():
+        yield Rows(slots.start, slots.stop, part.starts, part.targets)
 
 
 @kernel
 def offer_edges(
-    starts: np.ndarray,
-    targets: np.ndarray,
+    rows: Rows,
     weights: np.ndarray,
-    first: int,
-    stop: int,
     sign: float,
     ids: np.ndarray,
     trees: np.ndarray,
     roots: np.ndarray,
     offers: np.ndarray,
 ) -> None:
+    """`trees` has the number of each slot's tree, by which `roots` and `offers` go. Without `weights`, each is 1."""
+    first, stop, starts, targets = rows
     for slot in range(u64(first), u64(stop)):
         best = offers[trees[slot]]
         for edge in range(u64(starts[slot]), u64(starts[slot + u64(1)])):
