@@ -176,3 +176,10 @@ def test_both_ends_are_joined_and_rows_are_filtered(tmp_path, monkeypatch):
     assert written("bridges g.txt --join names.csv --having smaller_side>1") == ["b,c,2,Bo,Cy"]
     assert written("bridges g.txt --top 1") == ["b,c,2"]
     assert written("forest g.txt --join names.csv --having source=c") == ["c,d,1,Cy,"]
+
+
+def test_the_best_edges_of_a_forest_are_those_that_it_seeks(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("g.txt").write_text("a b 5\nb c 1\nc d 9\nd e 3\n")
+    assert written("forest g.txt --top 2") == written("forest g.txt --by weight")[:2] == ["b,c,1", "d,e,3"]
+    assert written("forest g.txt --maximum --top 2") == ["c,d,9", "a,b,5"]

@@ -1,5 +1,6 @@
 """Spanning forests."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 from bulkstep.api.catalog import algorithm
@@ -31,4 +32,5 @@ def forest(
 
     check_kept_repeats(graph, "the heaviest forest" if maximum else "forest", lightest=not maximum)
     result = run(graph, SpanningForest(sign=-1.0 if maximum else 1.0), **options)
-    return listed(result, order=["source", "target"], joined_by=["source", "target"])
+    result = replace(result, best={"weight": "largest" if maximum else "smallest"})
+    return listed(result, order=["source", "target"], joined_by=["source", "target"], ranked_by="weight")
