@@ -1,5 +1,6 @@
 """Searching a table's columns for a sample of a graph's ids."""
 
+import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -21,6 +22,7 @@ from bulkstep.io.files.paths import Locations
 from bulkstep.io.parallel.file_set import judged_files
 from bulkstep.io.request import Request
 from bulkstep.io.values.names import checked_names
+from bulkstep.wording import quoted
 
 # It is collective, and gives this rank's cells of the columns that are asked for, in pieces.
 Reader = Callable[[list[int]], Iterable[tuple[int, pa.Array]]]
@@ -42,9 +44,21 @@ def id_columns(
     if read and has_ids and (table.headings[1:] or known.first_parts()):
         choice = _search(table, read, known, comm)
         with comm.agreed():
-            return first, choice.ids(source, request.id_option)
+            ids = choice.ids(source, request.id_option)
+            if table.header and known.is_for_other_side(table.headings[ids[-1]]):
+                raise _question_of_side(table.headings[ids[-1]], known, source, request.id_option)
+        return first, ids
     dataset = headed(table.headings, DATASET) if not first and (known.first_parts() or not has_ids) else None
     return first, chosen if dataset is None or dataset in chosen else [dataset, *chosen]
+
+
+def _question_of_side(heading: str, known: IdSample, source: str, option: str) -> InputError:
+    """One side's plain ids match the other's by chance, as user 1 does film 1."""
+    assert known.side
+    return InputError(
+        f"{source}: its ids are in {quoted(heading)}, but this result is joined by the graph's other side, "
+        f"{quoted(known.sides[known.side - 1][0])}. If both are one kind of id, say {option} {shlex.quote(heading)}"
+    )
 
 
 def _search(table: Columns, read: Reader, known: IdSample, comm: Comm) -> IdChoice:

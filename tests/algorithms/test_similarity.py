@@ -191,6 +191,7 @@ def test_the_sides_are_the_same_however_the_graph_comes(command):
         ("similar p.csv --side film", "userId or itemId; not 'film'"),
         ("similar p.csv --side itemId --pairs p.csv --pair-columns 1,2", "that side of the graph has no vertex '"),
         ("similar p.csv --side itemId --pairs p.csv", "pair.columns"),
+        ("similar p.csv --bipartite --pairs p.csv --pair-columns 1,2", "Its ids start with their side"),
         ("recommend p.csv --having score!=1", "compares the score with a number"),
         ("recommend p.csv --having Score<1", "takes score in lower case"),
         ("recommend p.csv --neighbors 0", "1 or more"),
@@ -199,6 +200,33 @@ def test_the_sides_are_the_same_however_the_graph_comes(command):
 def test_refusals(command, words, message):
     with pytest.raises(bulkstep.InputError, match=message):
         command(words)
+
+
+@pytest.mark.parametrize("words", ["recommend p.csv", "similar p.csv --side itemId"])
+@pytest.mark.parametrize("heading", ["userId", "user"])
+def test_a_table_about_the_other_side_is_not_joined_by_chance(command, words, heading):
+    Path("users.csv").write_text(f"{heading},name\n" + "".join(f"{user},user {user}\n" for user in range(120)))
+    with pytest.raises(bulkstep.InputError, match=f"its ids are in '{heading}', but .* other side, 'itemId'"):
+        command(f"{words} --join users.csv")
+    assert all(row[3][5:] in row[:2] for row in command(f"{words} --join users.csv --join-column {heading}"))
+    assert all(row[3] == f"user {row[0]}" for row in command("similar p.csv --side userId --join users.csv"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("source,target\na,\nb,c\n", "is empty. If the row is a title or a total, remove it\nSave the pairs as CSV"),
+        ("Person,Friend\na,b\nb,c\n", "  b +c\nIf it is, give its names to (--)?pair.columns"),
+        ("userId,itemId\n1,2\n2,1\n", "are in both. If it stands for one, say (--)?pair.columns"),
+        ("foo,bar\na,b\n", "If the first row is a header, say (--)?pair.columns.*foo,bar"),
+        ("a,b\nfoo,bar\n", "no vertex 'foo', .* can add it$"),
+    ],
+)
+def test_bad_pairs_get_only_hints_that_reach_them(command, text, message):
+    Path("g.txt").write_text("a b\nb c\n")
+    Path("pairs.csv").write_text(text)
+    with pytest.raises(bulkstep.InputError, match=message):
+        command("similar g.txt --pairs pairs.csv")
 
 
 def test_a_hub_is_announced_before_the_work_and_can_be_passed_over():

@@ -1,5 +1,7 @@
 """`similar --pairs`: reading the pairs in their order, and handing each to the rank that scores it."""
 
+import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -19,7 +21,6 @@ from bulkstep.api.running import run
 from bulkstep.api.similarity.comparing import Comparison
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
-from bulkstep.graph.directory import Directory
 from bulkstep.io.batches import Edges, Names, ReadReport
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.reading import read_edges
@@ -32,6 +33,10 @@ from bulkstep.tables.named_rows import joined_end_to_end
 from bulkstep.vertex_programs.pair_scores import PairScores
 
 _PAIR_BYTES = 64
+_CLAUSE_ENDS = re.compile(r"(?<=[.:] )|(?<=\n)")
+# These options reach only the graph's files. The library spells them as keywords.
+_ONLY_FOR_THE_GRAPH = "header|delimiter|comments|format|sheet|missing|keep.word|skip.bad.rows|bipartite|(un)?directed"
+_NAMES_SUCH_OPTION = re.compile(rf"--(no-)?({_ONLY_FOR_THE_GRAPH})\b|\b({_ONLY_FOR_THE_GRAPH})=").search
 
 
 def scored_pairs(
@@ -49,7 +54,9 @@ def scored_pairs(
         numbers, *names = _read(pairs, reading, comm)
         size = _PAIR_BYTES * len(numbers)
         graph.partition.make_room("scoring those pairs", size + copying_bytes(size, len(numbers), comm.size))
-        vertices, others = (_ids(each, side, placement.directory) for each in names)
+        vertices, others = (ids_of(on_side(side, each) if side else each, placement.directory) for each in names)
+        with comm.agreed():
+            _refuse_unknown(numbers, names, [vertices, others], comparison)
         digest = int(comm.reduce(np.bitwise_xor, np.bitwise_xor.reduce(hash64(numbers, vertices, others))))
         sharers = placement.to_homes(comparison.sharers)
         is_smaller = placement.directory.look_up(sharers, vertices) <= placement.directory.look_up(sharers, others)
@@ -88,17 +95,34 @@ def _in_order(pairs: object, reading: ReadOptions, comm: Comm) -> Iterator[list[
                 own = [batch for batch in table_batches(rows, reading, report) if isinstance(batch, Edges)]
             yield own
     except InputError as error:
-        error.args = (f"--pairs: {error.args[0]}".replace("--columns", "--pair-columns"),)
+        error.args = (f"--pairs: {_with_cures_for_pairs(error.args[0])}",)
         raise
     for description in report.descriptions:
         monitor.note(f"Pairs from {description}")
 
 
-def _ids(names: Names, side: int | None, directory: Directory) -> np.ndarray:
-    ids = ids_of(on_side(side, names) if side else names, directory)
-    with directory.comm.agreed():
-        if len(unknown := np.flatnonzero(ids < 0)):
-            name = as_text(names)[unknown[0]].as_py()
-            where = "that side of the graph" if side else "the graph"
-            raise InputError(f"{where} has no vertex {name!r}, which --pairs names. --vertices can add it")
-    return ids
+def _with_cures_for_pairs(message: str) -> str:
+    """The reader of edge lists offers the options of a graph's files, which would do nothing for the pairs."""
+    message = message.replace("--columns", "--pair-columns").replace(" columns=", " pair_columns=")
+    if not _NAMES_SUCH_OPTION(message):
+        return message
+    clauses = _CLAUSE_ENDS.split(message)
+    rest = "".join(clause for clause in clauses if not _NAMES_SUCH_OPTION(clause)).rstrip(".: \n")
+    if "may be a header" in rest:
+        return f"{rest}\nIf it is, give its names to --pair-columns. If not, add the header source,target"
+    return f"{rest}\nSave the pairs as CSV under the header source,target, with two ids in every row"
+
+
+def _refuse_unknown(numbers: np.ndarray, names: list[Names], ids: list[np.ndarray], comparison: Comparison) -> None:
+    is_unknown = np.column_stack(ids) < 0
+    if not is_unknown.any():
+        return
+    row, end = np.argwhere(is_unknown)[0]
+    pair, side = [as_text(each)[row].as_py() for each in names], comparison.members.side
+    cure = "--vertices can add it"
+    if comparison.graph.report.bipartite and not side:
+        cure = "Its ids start with their side, as in 1:ID; --side takes plain ones"
+    elif numbers[row] == 0 and is_unknown[row].all():
+        cure += f". If the first row is a header, say --pair-columns {shlex.quote(','.join(pair))}"
+    where = "that side of the graph" if side else "the graph"
+    raise InputError(f"{where} has no vertex {pair[end]!r}, which --pairs names. {cure}")

@@ -10,7 +10,7 @@ import pyarrow as pa
 from bulkstep.buffers.arrays import compute
 from bulkstep.comm.group import Comm
 from bulkstep.io.batches import Batch, Edges, Names, ReadReport
-from bulkstep.io.detection.headings import name_alike
+from bulkstep.io.detection.headings import name_alike, noun
 
 _MOST_IDS = 1000
 _TWO_PARTS = re.compile(r"((?:[^:\\]|\\.)*):((?:[^:\\]|\\.)*)", re.DOTALL)
@@ -32,6 +32,12 @@ class IdSample(NamedTuple):
             return str(self.side)
         named = [any(name_alike(name, end) for name in header for end in ends) for ends in self.sides]
         return str(named.index(True) + 1) if named.count(True) == 1 else None
+
+    def is_for_other_side(self, heading: str) -> bool:
+        """Tell whether a column of ids is named for one side alone, where every table is about the other."""
+        kind = noun(heading)
+        named = [any(name_alike(heading, end) or (kind and kind == noun(end)) for end in ends) for ends in self.sides]
+        return self.side is not None and any(named) and not named[self.side - 1]
 
     def second_parts(self, first_part: str | None = None) -> "IdSample":
         """Take apart the ids that are made of two columns, and keep those with the given first part."""
