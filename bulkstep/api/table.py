@@ -159,9 +159,10 @@ class Table(Distributed, Exports):
         rows = self.local()
         if (place := headed(self.columns, by)) is not None:
             by = self.columns[place]
+        sortable = [field.name for field in rows.schema if not pa.types.is_nested(field.type)]
         with self.comm.agreed():
-            if by not in self.columns or pa.types.is_nested(rows[by].type):
-                raise InputError(f"--by takes a column of single values: one of {', '.join(self.columns)}; not {by!r}")
+            if by not in sortable:
+                raise InputError(f"--by takes a column of single values: one of {', '.join(sortable)}; not {by!r}")
         keys = plain_array(rows[by])
         if by in self._known_best:
             return Key(keys, "ascending" if self._known_best[by] == "smallest" else "descending")

@@ -86,3 +86,9 @@ def test_on_one_rank(check):
 
 def test_on_several_ranks():
     on_ranks(3, everything)
+
+
+def test_a_column_of_vectors_is_not_offered_for_sorting():
+    table = bulkstep.degree(Graph.from_edges([1], [2])).join({"vertex": [1, 2], "place": [[0, 1], [1, 0]]})
+    with pytest.raises(bulkstep.InputError, match="one of vertex, in_degree, out_degree, neighbors; not 'place'"):
+        table.top(1, "place")
