@@ -14,7 +14,7 @@ from bulkstep.networkx_edges import pair_keys
 Nodes = Node | Iterable[Node] | None
 
 
-@offered(per_edge(15))
+@offered(per_edge(9))
 def clustering(graph: Converted, nodes: Nodes) -> Any:
     _refuse_multigraph(graph)
     _decline_edges_both_ways(graph)
@@ -22,20 +22,20 @@ def clustering(graph: Converted, nodes: Nodes) -> Any:
     return _only(nodes, graph, {node: share or 0 for node, share in shares.items()})
 
 
-@offered(per_edge(15))
+@offered(per_edge(9))
 def average_clustering(graph: Converted, nodes: Nodes, count_zeros: bool) -> float:
     shares = [share for share in clustering(graph, nodes).values() if share or count_zeros]
     return sum(shares) / len(shares)
 
 
-@offered(per_edge(3))
+@offered(per_edge(2))
 def triangles(graph: Converted, nodes: Nodes) -> Any:
     if nodes is not None:
         _refuse_multigraph(graph)
     return _only(nodes, graph, graph.by_node(graph.run(bulkstep.clustering)["triangles"]))
 
 
-@offered(per_edge(15))
+@offered(per_edge(9))
 def transitivity(graph: Converted) -> float:
     _refuse_multigraph(graph)
     decline_if(graph.original.is_directed(), "a directed graph")
