@@ -35,6 +35,8 @@ def read_features(
     with comm.agreed():
         if graph.num_vertices and not has_any:
             raise InputError("--features gives none of the graph's vertices a number other than 0")
+        if features.shape[1] == 1:
+            raise InputError("--features needs two or more numbers for a vertex, since only their direction counts")
     return features
 
 

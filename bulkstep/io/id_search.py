@@ -12,7 +12,7 @@ from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.io.detection import cells
 from bulkstep.io.detection.columns import DATASET
-from bulkstep.io.detection.headings import headed
+from bulkstep.io.detection.headings import headed, names_index
 from bulkstep.io.detection.id_column import Finding, IdChoice
 from bulkstep.io.detection.known_ids import IdSample
 from bulkstep.io.detection.preview import SAMPLE_ROWS
@@ -65,7 +65,9 @@ def _search(table: Columns, read: Reader, known: IdSample, comm: Comm) -> IdChoi
     """The table is read again for its other columns only if the likely ones leave a doubt."""
     likely = [table.ids[0][0], *IdChoice(table, known, {}).named]
     choice = IdChoice(table, known, _findings(list(dict.fromkeys(likely)), read, known, comm))
-    others = [column for column in range(min(len(table.headings), _MOST_COLUMNS)) if column not in likely]
+    # pandas puts its index last, however many columns there are.
+    searched = (column for column, name in enumerate(table.headings) if column < _MOST_COLUMNS or names_index(name))
+    others = [column for column in searched if column not in likely]
     if choice.is_settled() or not others:
         return choice
     return IdChoice(table, known, choice.findings | _findings(others, read, known, comm))

@@ -6,6 +6,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import pandas
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -158,10 +159,11 @@ def test_a_graph_without_vertices_and_a_walk_without_hops():
 
 
 def test_projected_features_keep_their_angles():
-    """Vertices 0 and 1 have nearly the same features, which those of 2 are square to."""
+    """The features of a and b are nearly the same, and at right angles to those of c."""
     features = np.zeros((3, 600))
     features[0, :300], features[1, 10:300], features[2, 300:] = 1, 2, 3
-    table, graph = {"vertex": [0, 1, 2], "words": features}, Graph.from_edges([0], [1], [1.0], vertices=[2])
+    table = pandas.DataFrame(features, list("abc")).add_prefix("word")  # Its ids come after all its columns.
+    graph = Graph.from_edges(["a"], ["b"], [1.0], vertices=["c"])
     found = bulkstep.embed(graph, features=table, dimensions=WIDTH, hop_weights=[0], self_weight=1)["embedding"]
     assert found.shape == (3, WIDTH) and found[0] @ found[1] > 0.9 > found[0] @ found[2]
 
@@ -176,6 +178,7 @@ def test_projected_features_keep_their_angles():
         ({"features": {"vertex": [1], "city": ["Oslo"]}}, "city does not hold numbers"),
         ({"features": {"vertex": [1], "x": [1e39]}}, "beyond 3e38"),
         ({"features": {"vertex": [1, 2], "x": [[1], [1, 2]]}}, "x has vectors of 1 and of 2"),
+        ({"features": {"vertex": [1], "x": [5]}}, "two or more numbers"),
         ({"features": {"vertex": [7], "x": [1]}}, "none of the graph's vertices"),
     ],
 )

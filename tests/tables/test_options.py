@@ -35,8 +35,8 @@ OTHER = {
     "exclude_query": (True, {}),
     "extend": (True, {"previous": "previous.csv"}),
     "feature_columns": ("id,share", {"features": {"vertex": [0], "id": [1], "other": [9], "share": [2]}}),
-    "feature_id": ("other", {"features": {"vertex": [7], "other": [1]}}),
-    "features": ("query.csv", {}),
+    "feature_id": ("other", {"features": {"vertex": [7], "other": [1], "share": [2]}}),
+    "features": ("previous.csv", {}),
     "having": ("other > 30", {}),
     "hop_weights": ("1,2", {}),
     "iterations": (1, {}),
@@ -97,7 +97,7 @@ def files(tmp_path, monkeypatch):
     Path("queries.csv").write_text("query,other,id\na,x,0\na,y,1\n")
     Path("previous.csv").write_text("vertex,component,community\n1,7,7\n7,7,7\n99,7,7\n")
     Path("query.csv").write_text("id,share\n0,1\n1,9\n")
-    Path("ebcdic.csv").write_bytes("id,share\n0,1\n".encode("cp500"))
+    Path("ebcdic.csv").write_bytes("id,a,b\n0,5,6\n".encode("cp500"))
     Path("ebcdic.txt").write_bytes("0\n1\n".encode("cp500"))
     Path("ebcdic-pairs.txt").write_bytes("0 7\n".encode("cp500"))
 
