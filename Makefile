@@ -3,37 +3,33 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NEWEST_PYTHON := 3.14
 
-# Each quick set is about a minute of one core. The first covers what differs between MPI libraries, and the second
-# what leans on Python's bytecode and on the dependencies.
-MPI_TESTS := tests/cluster/test_local_ranks.py tests/cluster/test_launch.py tests/cluster/test_faults.py \
-	-k "local_ranks or two_hosts or another_mpis or run_out or sigterm or ctrl_c"
-QUICK_TESTS := tests/cluster/test_checkpoints.py tests/io/output/test_nothing_lost.py tests/test_command.py \
-	tests/notebooks/test_sent_code.py \
-	-k "saved_without or comment or users_code or flipped or twice or command_starts or top_rows or on_a_terminal or help"
-# The compiler and the interpreter both read bytecode, which changes with each Python. These take over two minutes.
-COMPILER_TESTS := $(patsubst %,tests/programs/test_%.py,agreement checked folds generated language mistakes refusals)
+# pyproject.toml says what each mark means. Only the files that have it are read, since others import more libraries.
+marked = -m $(1) $(shell grep -rlw --include='test_*.py' mark.$(1) tests)
 
-.PHONY: demo test lint test-open-mpi-4 test-open-mpi-5 test-oldest test-newest test-newest-compiler
+.PHONY: demo quick test lint test-open-mpi-4 test-open-mpi-5 test-oldest test-newest test-newest-compiler
 
 demo: $(VENV)/installed
 	$(BIN)/bulkstep pagerank examples/links.csv --ranks 2 --top 5
+
+quick: $(VENV)/installed-test
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow and not ranks" $(PYTEST_ARGS)
 
 test: $(VENV)/installed-test
 	$(BIN)/pytest -n auto --dist worksteal $(PYTEST_ARGS)
 
 test-open-mpi-4: $(VENV)/installed-test # the system's
-	MPI4PY_LIBMPI=libmpi.so.40 $(BIN)/pytest -q $(MPI_TESTS)
+	MPI4PY_LIBMPI=libmpi.so.40 $(BIN)/pytest -q $(call marked,every_mpi)
 
 test-open-mpi-5: $(VENV)/open-mpi-5/installed
-	MPI4PY_LIBMPI=$(abspath $(VENV))/open-mpi-5/lib/libmpi.so.40 $(BIN)/pytest -q $(MPI_TESTS)
+	MPI4PY_LIBMPI=$(abspath $(VENV))/open-mpi-5/lib/libmpi.so.40 $(BIN)/pytest -q $(call marked,every_mpi)
 
 test-oldest test-newest: test-%: $(VENV)/%/installed
-	$(VENV)/$*/bin/python -m pytest -q $(QUICK_TESTS)
+	$(VENV)/$*/bin/python -m pytest -q $(call marked,every_version)
 
 test-newest: test-newest-compiler
 
 test-newest-compiler: $(VENV)/newest/installed
-	$(VENV)/newest/bin/python -m pytest -q $(COMPILER_TESTS)
+	$(VENV)/newest/bin/python -m pytest -q $(call marked,compiler)
 
 lint: $(VENV)/installed-test
 	$(BIN)/ruff check .

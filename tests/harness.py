@@ -2,6 +2,7 @@
 
 import csv
 import os
+import runpy
 import subprocess
 import sys
 from functools import cache
@@ -12,6 +13,7 @@ import pytest
 TESTS = Path(__file__).parent
 PROJECT = TESTS.parent
 COMMAND = [sys.executable, "-m", "bulkstep"]
+EVERY_CHECK = object()  # For `on_ranks`, it stands for all the `check_` functions of the test's module.
 OPEN_MPI_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -70,11 +72,14 @@ def calling(function, *arguments):
     return [sys.executable, "-c", call]
 
 
-def on_ranks(ranks, function, *arguments, **options):
-    """Call such a function on every rank, where it must succeed. Returns what was printed."""
-    finished = execute(calling(function, *arguments), ranks=ranks, **options)
-    assert finished.returncode == 0, finished.stdout + finished.stderr
-    return finished.stdout
+def checks_in(scope):
+    """A test module's `check_` functions, by name."""
+    return {name: function for name, function in scope.items() if name.startswith("check_")}
+
+
+def run_checks(module, *folders):
+    for check in checks_in(runpy.run_path(module)).values():
+        check(*map(Path, folders))
 
 
 def read_csv(path):

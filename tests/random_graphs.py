@@ -5,7 +5,6 @@ import runpy
 from collections import Counter
 
 import igraph
-from harness import on_ranks
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -67,8 +66,8 @@ def as_igraph(graph):
     )
 
 
-def holds_on_any_ranks(check, tmp_path, examples=40):
-    """Hypothesis drives `check(case)` here; the same cases are then replayed on 2 ranks, and on 3 in tiny rounds."""
+def checked_cases(check, examples):
+    """Let Hypothesis drive `check(case)`, and return the cases that it tried."""
     seen = []
 
     @settings(max_examples=examples, derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
@@ -78,10 +77,7 @@ def holds_on_any_ranks(check, tmp_path, examples=40):
         check(case)
 
     here()
-    (tmp_path / "cases.json").write_text(json.dumps(seen))
-    arguments = check.__code__.co_filename, check.__name__, tmp_path / "cases.json"
-    on_ranks(2, replay, *arguments, 1)
-    on_ranks(3, replay, *arguments, 2, env={"BULKSTEP_ROUND_BYTES": 21})
+    return seen
 
 
 def replay(module, name, path, stride):

@@ -24,6 +24,7 @@ def scores(rows, column="pagerank"):
     return {row["vertex"]: float(row[column]) for row in rows}
 
 
+@pytest.mark.every_version
 @pytest.mark.parametrize("ranks", [1, 2, 3, 5])
 def test_pagerank_on_ranks_that_the_command_starts(folder, ranks):
     finished = command("pagerank", "g.txt", "--ranks", ranks, "-o", "out.csv", "--stats", "stats.json")
@@ -45,12 +46,14 @@ def test_under_mpiexec_the_size_of_a_round_changes_no_byte(folder):
     assert list(parts) == list(scores(read_csv("usual.csv"))) and parts == pytest.approx(scores(read_csv("usual.csv")))
 
 
+@pytest.mark.every_version
 def test_top_rows_are_best_first_with_ties_in_id_order(folder):
     finished = command("degree", "g.txt", "--top", 3, "--by", "out_degree", "-o", "-", "--quiet", "--ranks", 2)
     assert finished.stdout.split() == ["vertex,in_degree,out_degree,neighbors", "p,0,2,2", "q,1,2,3", "r,2,0,2"]
     assert not finished.stderr
 
 
+@pytest.mark.every_version
 def test_ids_on_a_terminal_are_only_text(folder):
     (folder / "odd.tsv").write_text("[bold]a\t\x1b[31mb\n")
     finished = command("bfs", "odd.tsv", "--source", "[bold]a", env={"BULKSTEP_TERMINAL_WIDTH": 100})
@@ -76,6 +79,7 @@ def test_the_report_names_a_query_s_weights(folder):
     assert scores(read_csv("o.csv"), "score") == pytest.approx({"p": 0, "q": 0, "r": 0.25, "s": 0.75})
 
 
+@pytest.mark.every_version
 def test_a_seed_listed_twice_counts_once_unless_its_weights_differ(folder):
     (folder / "seeds.txt").write_text("r\ns\nr\n")
     command("rwr", "g.txt", "--query-file", "seeds.txt", "-o", "o.csv")
@@ -125,6 +129,7 @@ def test_standard_input_and_a_program_are_inputs_too(folder):
     assert "replace the input" in failure("run", "mine.py:Mine", "g.txt", "--stats", "mine.py")
 
 
+@pytest.mark.every_version
 def test_help_loads_nothing_heavy():
     finished = execute([sys.executable, "-X", "importtime", *COMMAND[1:], "pagerank", "--help"])
     imported = {line.rpartition("|")[2].strip() for line in finished.stderr.splitlines()}

@@ -9,7 +9,6 @@ import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
-from harness import on_ranks
 from scipy import stats
 from typer.testing import CliRunner
 
@@ -128,7 +127,7 @@ def write_all():
             generators.kronecker(6).write(name, **options)
 
 
-def test_the_bytes_are_the_same_on_three_ranks_and_read_back(tmp_path, monkeypatch):
+def test_the_bytes_are_the_same_on_three_ranks_and_read_back(tmp_path, monkeypatch, on_ranks):
     for name in ("one", "three"):
         (tmp_path / name).mkdir()
     on_ranks(3, write_all, cwd=tmp_path / "three")

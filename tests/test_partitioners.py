@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import on_ranks, shared_data
+from harness import shared_data
 
 import bulkstep
 
@@ -53,7 +53,7 @@ def check_locality():
                 assert abs(shares - 1).max() <= 0.1, (name, shares)
 
 
-def test_locality_is_balanced_repeatable_and_cuts_little():
+def test_locality_is_balanced_repeatable_and_cuts_little(on_ranks):
     on_ranks(5, check_locality)
 
 
@@ -70,7 +70,7 @@ def check_stripes():
             assert load * graph.comm.size == pytest.approx(whole, rel=0.1)
 
 
-def test_the_default_keeps_the_locality_of_the_ids_and_is_balanced():
+def test_the_default_keeps_the_locality_of_the_ids_and_is_balanced(on_ranks):
     on_ranks(3, check_stripes)
 
 
@@ -86,7 +86,7 @@ def compare_traffic(path):
     np.testing.assert_allclose(*scores, rtol=1e-12)
 
 
-def test_locality_sends_a_third_of_the_bytes_on_a_mesh():
+def test_locality_sends_a_third_of_the_bytes_on_a_mesh(on_ranks):
     on_ranks(4, compare_traffic, shared_data("real/mdual.graph.gz"))
 
 
@@ -105,5 +105,5 @@ def use_a_function():
         bulkstep.Graph.from_edges(*edges, partitioner="metis")
 
 
-def test_users_can_give_a_function():
+def test_users_can_give_a_function(on_ranks):
     on_ranks(3, use_a_function)

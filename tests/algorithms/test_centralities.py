@@ -5,8 +5,8 @@ import json
 import igraph
 import numpy as np
 import pytest
-from harness import on_ranks, shared_data
-from random_graphs import as_igraph, holds_on_any_ranks, load
+from harness import shared_data
+from random_graphs import as_igraph, load
 
 import bulkstep
 
@@ -41,8 +41,8 @@ def check_lengths(case):
             assert column(result) == pytest.approx(truth, abs=1e-9) and result.summary == {"exact": True}
 
 
-def test_lengths_agree_with_igraph(tmp_path):
-    holds_on_any_ranks(check_lengths, tmp_path, examples=25)
+def test_lengths_agree_with_igraph(holds_on_any_ranks):
+    holds_on_any_ranks(check_lengths, examples=25)
 
 
 def as_graph(peer, lengths=None, seed=0, **options):
@@ -64,7 +64,7 @@ def check_a_grid_of_ties_and_a_resumed_run(folder):
         assert column(getattr(bulkstep, name)(graph, **options)) == pytest.approx(truth)
 
 
-def test_a_grid_of_ties_and_a_resumed_run(tmp_path):
+def test_a_grid_of_ties_and_a_resumed_run(tmp_path, on_ranks):
     on_ranks(2, check_a_grid_of_ties_and_a_resumed_run, tmp_path)
 
 
@@ -112,7 +112,7 @@ def print_centralities_of_many_components():
         print(json.dumps(found))
 
 
-def test_small_components_are_exact_on_any_number_of_ranks(capsys):
+def test_small_components_are_exact_on_any_number_of_ranks(capsys, on_ranks):
     print_centralities_of_many_components()
     assert on_ranks(3, print_centralities_of_many_components) == capsys.readouterr().out
 

@@ -7,8 +7,7 @@ from itertools import pairwise
 import igraph
 import numpy as np
 import pytest
-from harness import on_ranks
-from random_graphs import as_igraph, holds_on_any_ranks, load
+from random_graphs import as_igraph, load
 
 import bulkstep
 
@@ -33,8 +32,8 @@ def check_communities(case):
         assert modularity >= peer.modularity(range(len(labels)), "weight", resolution) - 1e-9
 
 
-def test_communities_are_connected_and_their_modularity_is_igraph_s(tmp_path):
-    holds_on_any_ranks(check_communities, tmp_path, examples=16)
+def test_communities_are_connected_and_their_modularity_is_igraph_s(holds_on_any_ranks):
+    holds_on_any_ranks(check_communities, examples=16)
 
 
 def answers_on_larger_graphs():
@@ -53,7 +52,7 @@ def answers_on_larger_graphs():
             print(result.summary, labels)
 
 
-def test_the_answer_is_as_good_as_igraph_s_and_the_same_on_any_ranks(capsys):
+def test_the_answer_is_as_good_as_igraph_s_and_the_same_on_any_ranks(capsys, on_ranks):
     answers_on_larger_graphs()
     assert on_ranks(3, answers_on_larger_graphs) == capsys.readouterr().out
 
@@ -89,7 +88,7 @@ def take_one_more_superstep(folder, done):
         return str(error)
 
 
-def test_a_run_can_stop_between_any_two_levels_and_go_on_on_other_ranks(tmp_path):
+def test_a_run_can_stop_between_any_two_levels_and_go_on_on_other_ranks(tmp_path, on_ranks):
     usual = bulkstep.communities(lattice())
     stops = []
     for done in range(usual.supersteps - 1):

@@ -10,7 +10,7 @@ import pandas
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from harness import command, failure, on_ranks, read_csv
+from harness import command, failure, read_csv
 from programs.graphs import SAMPLES, Sample, sample
 from scipy import stats
 
@@ -123,11 +123,11 @@ def check_all(folder):
         Path(f"{folder}.json").write_text(json.dumps(answers))
 
 
-def test_both_are_right_and_the_same_on_any_ranks(tmp_path):
+def test_both_are_right_and_the_same_on_any_ranks(tmp_path, on_ranks):
     stop_walks(tmp_path / "one")
     stop_walks(tmp_path / "three")
     check_all(tmp_path / "one")
-    on_ranks(3, check_all, tmp_path / "three", env={"BULKSTEP_ROUND_BYTES": 8192})
+    on_ranks(3, check_all, tmp_path / "three", round_bytes=8192)
     assert (tmp_path / "one.json").read_text() == (tmp_path / "three.json").read_text()
 
 

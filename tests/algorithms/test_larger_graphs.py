@@ -9,7 +9,7 @@ import pandas
 import pytest
 import scipy.sparse.csgraph
 import scipy.sparse.linalg
-from harness import on_ranks, shared_data
+from harness import shared_data
 
 import bulkstep
 
@@ -67,7 +67,7 @@ def walk_along_a_ladder(folder):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-def test_a_local_walk_solves_the_linear_system_and_resumes_to_the_same_bits(ranks, tmp_path):
+def test_a_local_walk_solves_the_linear_system_and_resumes_to_the_same_bits(ranks, tmp_path, on_ranks):
     on_ranks(ranks, walk_along_a_ladder, str(tmp_path))
 
 
@@ -78,7 +78,7 @@ def print_estimated_radii():
         print(json.dumps(table.to_pydict()))
 
 
-def test_sketches_do_not_depend_on_the_rank_count():
+def test_sketches_do_not_depend_on_the_rank_count(on_ranks):
     one, three = (json.loads(on_ranks(ranks, print_estimated_radii)) for ranks in (1, 3))
     assert one == three and max(one["radius"]) > 10
 
@@ -99,7 +99,7 @@ def join_long_chains_and_thin_trees():
         assert np.array_equal(found["size"], np.bincount(groups)[groups])
 
 
-def test_components_take_about_log_n_supersteps():
+def test_components_take_about_log_n_supersteps(on_ranks):
     on_ranks(3, join_long_chains_and_thin_trees)
 
 
@@ -115,7 +115,7 @@ def check_published_graphs(folder):
         assert summary["effective_diameter"] == pytest.approx(answer["undirected_effective_diameter"], rel=0.1)
 
 
-def test_published_graphs():
+def test_published_graphs(on_ranks):
     on_ranks(2, check_published_graphs, shared_data("real"))
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 import igraph
 import numpy as np
 import pytest
-from random_graphs import arcs, holds_on_any_ranks, load
+from random_graphs import arcs, load
 from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
 
 import bulkstep
@@ -129,8 +129,8 @@ def check_neighborhoods(case):
 
 
 @pytest.mark.parametrize("check", [check_walks, check_components, check_distances, check_neighborhoods])
-def test_agrees_with_another_method(check, tmp_path):
-    holds_on_any_ranks(check, tmp_path)
+def test_agrees_with_another_method(check, holds_on_any_ranks):
+    holds_on_any_ranks(check)
 
 
 @pytest.mark.parametrize("damping", [0, 0.85, 0.999])

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import scipy.sparse.csgraph
-from harness import command, failure, on_ranks
+from harness import command, failure
 
 import bulkstep
 
@@ -60,7 +60,7 @@ def search_random_graphs():
         print(json.dumps(trees))
 
 
-def test_one_tree_of_shortest_paths_on_any_number_of_ranks(capsys):
+def test_one_tree_of_shortest_paths_on_any_number_of_ranks(capsys, on_ranks):
     search_random_graphs()
     assert on_ranks(3, search_random_graphs) == capsys.readouterr().out
 

@@ -9,8 +9,7 @@ from unittest.mock import patch
 import networkx as nx
 import numpy as np
 import pytest
-from harness import on_ranks
-from random_graphs import holds_on_any_ranks, load
+from random_graphs import load
 
 import bulkstep
 from bulkstep import monitor
@@ -97,8 +96,8 @@ def check_all(case):
     check_two_sides(case)
 
 
-def test_small_graphs_agree_with_sets_and_networkx(tmp_path):
-    holds_on_any_ranks(check_all, tmp_path, examples=6)
+def test_small_graphs_agree_with_sets_and_networkx(holds_on_any_ranks):
+    holds_on_any_ranks(check_all, examples=6)
 
 
 @pytest.mark.parametrize("count", [150, 151, 152])
@@ -130,7 +129,7 @@ def write_all(folder, stops_early):
                 call(checkpoint=f"{folder}/{name}", resume=True).write(f"{folder}/{name}.csv")
 
 
-def test_a_run_that_is_resumed_on_other_ranks_gives_the_same_bytes(tmp_path):
+def test_a_run_that_is_resumed_on_other_ranks_gives_the_same_bytes(tmp_path, on_ranks):
     pairs = "".join(f"{a},{b}\n" for a, b in np.random.default_rng(1).integers(40, size=(1000, 2)))
     (tmp_path / "pairs.gz").write_bytes(gzip.compress(pairs.encode()))
     write_all(tmp_path / "whole", False)

@@ -6,8 +6,7 @@ from contextlib import suppress
 import networkx
 import numpy as np
 import pytest
-from harness import on_ranks
-from random_graphs import arcs, holds_on_any_ranks, load
+from random_graphs import arcs, load
 from scipy.sparse.csgraph import connected_components
 
 import bulkstep
@@ -90,8 +89,8 @@ def check_all(case):
     check_hits(graph, matrix)
 
 
-def test_random_graphs_agree_with_dense_linear_algebra(tmp_path):
-    holds_on_any_ranks(check_all, tmp_path, examples=10)
+def test_random_graphs_agree_with_dense_linear_algebra(holds_on_any_ranks):
+    holds_on_any_ranks(check_all, examples=10)
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -219,7 +218,7 @@ def stop_and_resume(folder, most_supersteps):
             assert column(resumed) == close_to(column(algorithm(graph))) and resumed.history[0].seconds == 0
 
 
-def test_a_run_goes_on_from_a_checkpoint_on_other_ranks(tmp_path):
+def test_a_run_goes_on_from_a_checkpoint_on_other_ranks(tmp_path, on_ranks):
     stop_and_resume(tmp_path, 7)
     on_ranks(2, stop_and_resume, tmp_path, None)
     stop_and_resume(tmp_path, None)

@@ -8,8 +8,7 @@ from unittest.mock import patch
 import igraph
 import numpy as np
 import pytest
-from harness import on_ranks
-from random_graphs import arcs, holds_on_any_ranks, load
+from random_graphs import arcs, load
 
 import bulkstep
 from bulkstep.errors import UnfinishedError
@@ -67,8 +66,8 @@ def check_diameter(graph, peer, names):
     return result
 
 
-def test_small_graphs_agree_with_igraph(tmp_path):
-    holds_on_any_ranks(check_structure, tmp_path, examples=30)
+def test_small_graphs_agree_with_igraph(holds_on_any_ranks):
+    holds_on_any_ranks(check_structure, examples=30)
 
 
 def shuffled(edges, seed=0):
@@ -100,7 +99,7 @@ def check_long_chains(links):
         assert max(strong.supersteps, one_round.call_count) < links / 10
 
 
-def test_a_chain_takes_far_fewer_supersteps_than_it_has_links():
+def test_a_chain_takes_far_fewer_supersteps_than_it_has_links(on_ranks):
     on_ranks(2, check_long_chains, 3000)
 
 
@@ -120,7 +119,7 @@ def check_toppling_and_resuming(folder):
         assert cores.summary == {"degeneracy": max(simple_cores(peer))}
 
 
-def test_cores_topple_groups_and_resume_at_every_level(tmp_path):
+def test_cores_topple_groups_and_resume_at_every_level(tmp_path, on_ranks):
     on_ranks(3, check_toppling_and_resuming, tmp_path)
 
 
@@ -192,5 +191,5 @@ def check_resuming(folder):
         assert resumed.to_arrow().equals(unbroken.to_arrow()) and resumed.summary == unbroken.summary
 
 
-def test_each_goes_on_from_a_checkpoint(tmp_path):
+def test_each_goes_on_from_a_checkpoint(tmp_path, on_ranks):
     on_ranks(2, check_resuming, tmp_path)

@@ -8,7 +8,6 @@ import igraph
 import networkx as nx
 import numpy as np
 import pytest
-from harness import on_ranks
 
 import bulkstep
 from bulkstep.cli import command_line
@@ -113,7 +112,7 @@ def test_on_one_rank():
     assert bulkstep.forest(empty := bulkstep.Graph.from_edges([], [])).num_rows == bulkstep.bridges(empty).num_rows == 0
 
 
-def test_on_three_ranks_and_resumed_on_one(tmp_path):
+def test_on_three_ranks_and_resumed_on_one(tmp_path, on_ranks):
     on_ranks(3, check_on_several_ranks, tmp_path)
     graph = sparse_graph("range")
     for algorithm in (bulkstep.forest, bulkstep.bridges):

@@ -5,7 +5,6 @@ import random
 
 import networkx as nx
 import pytest
-from harness import on_ranks
 
 from bulkstep import Graph, InputError
 
@@ -55,7 +54,7 @@ def check_under_mpirun():
     assert list(whole.nodes(data="twice")) == [("0.0", 0), ("0.5", 1), ("1.0", 2), ("1.5", 3)]
 
 
-def test_round_trips_under_mpirun():
+def test_round_trips_under_mpirun(on_ranks):
     on_ranks(3, check_under_mpirun)
 
 

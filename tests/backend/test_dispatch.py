@@ -7,7 +7,7 @@ import sys
 
 import networkx as nx
 import pytest
-from harness import PROJECT, execute, on_ranks
+from harness import PROJECT, execute
 
 import bulkstep
 from bulkstep.networkx_backend import FUNCTIONS, interface
@@ -121,7 +121,7 @@ def call_on_one_rank_only():
         check_pagerank(nx.path_graph(3 + rank))
 
 
-def test_under_mpirun_each_rank_works_alone():
+def test_under_mpirun_each_rank_works_alone(on_ranks):
     on_ranks(2, call_on_one_rank_only)
 
 

@@ -98,6 +98,7 @@ def test_another_program_or_parameter_is_refused(tmp_path):
     assert saved_supersteps(tmp_path) == [5]
 
 
+@pytest.mark.every_version
 def test_a_users_code_and_start_values_count(tmp_path):
     start = {"vertex": [1], "count": [100]}
     assert count(tmp_path, start=start) == 104
@@ -112,6 +113,7 @@ def test_a_users_code_and_start_values_count(tmp_path):
             count(tmp_path, start=other, iterations=9)
 
 
+@pytest.mark.every_version
 def test_a_comment_does_not_count_even_above_a_class_inside_a_method(tmp_path):
     source = COUNTER.replace(
         "        if step.number", "        class Note:\n            text: str = 'a'\n        if step.number"

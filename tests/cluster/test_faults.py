@@ -43,6 +43,7 @@ def test_a_killed_run_resumes_to_the_same_bytes(algorithm, kills, band, tmp_path
         assert output.read_bytes() == unbroken
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("receiver", ["command", "one rank"])
 def test_sigterm_saves_and_fails(receiver, band, tmp_path):
     with started("pagerank", band, *ENDLESS, "--checkpoint", tmp_path, "-o", tmp_path / "result.csv") as job:
@@ -60,6 +61,7 @@ def test_only_a_run_that_can_be_resumed_exits_with_75(band, tmp_path):
     assert execute([*words, "--checkpoint", tmp_path]).returncode == 75
 
 
+@pytest.mark.every_mpi
 def test_ctrl_c_leaves_no_rank(band):
     with started("pagerank", band, *ENDLESS) as job:
         next(line for line in job.stderr if "superstep" in line)

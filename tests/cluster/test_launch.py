@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from cluster.jobs import long, on_hosts
-from harness import COMMAND, calling, command, execute, failure, mpiexec, on_ranks
+from harness import COMMAND, calling, command, execute, failure, mpiexec
 
 NO_LIBRARY = {"MPI4PY_LIBMPI": "/absent/libmpi.so"}
 
@@ -21,6 +21,7 @@ def test_doctor(tmp_path):
     assert mpiexec() in said and "2 of 2 ranks" in said and "is not writable" in said and "ok, " in said
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize(
     ("launcher", "library"),
     [("mpiexec.openmpi", f"{sys.prefix}/lib/libmpi.so.12"), (f"{sys.prefix}/bin/mpiexec.hydra", "libmpi.so.40")],
@@ -62,7 +63,8 @@ def make_many_graphs():
     assert last.mpi.allreduce(1) == 1 and kept[0].mpi.allreduce(1) == 1
 
 
-def test_communicators_do_not_run_out():
+@pytest.mark.every_mpi
+def test_communicators_do_not_run_out(on_ranks):
     on_ranks(1, make_many_graphs)
 
 
@@ -85,7 +87,7 @@ def drop_a_duplicate_on_one_rank_first():
     assert duplicate == MPI.COMM_NULL
 
 
-def test_ranks_free_a_duplicate_together():
+def test_ranks_free_a_duplicate_together(on_ranks):
     on_ranks(2, drop_a_duplicate_on_one_rank_first)
 
 
@@ -110,12 +112,13 @@ def compile_a_kernel():
     assert _hash_vertices(np.array([0]), np.array([0, 0]), np.empty(0, np.uint8)) == first_of_splitmix64
 
 
-def test_cold_ranks_share_a_cache_or_do_without(tmp_path):
+def test_cold_ranks_share_a_cache_or_do_without(tmp_path, on_ranks):
     on_ranks(4, compile_a_kernel, env={"BULKSTEP_CACHE": tmp_path})
     (entry,) = tmp_path.iterdir()
     on_ranks(2, compile_a_kernel, env={"BULKSTEP_CACHE": entry / "below a file"})
 
 
+@pytest.mark.every_mpi
 def test_two_hosts_give_the_bytes_of_one(band, tmp_path):
     said = on_hosts(*COMMAND, "doctor", BULKSTEP_CACHE=tmp_path / "cache")
     assert said.count(str(tmp_path / "cache")) == 2
@@ -136,6 +139,7 @@ def swap_counts_early_and_late():
         assert comm.exchange_counts(np.full(comm.size, turn + 1)).tolist() == [turn + 1] * comm.size
 
 
+@pytest.mark.every_mpi
 def test_two_hosts_get_packets_that_came_before_they_were_awaited():
     on_hosts("--ranks-per-host", 2, *calling(swap_counts_early_and_late))
 
@@ -153,5 +157,5 @@ def move_three_gibibytes():
 
 
 @long
-def test_more_than_2_gib_between_two_ranks():
+def test_more_than_2_gib_between_two_ranks(on_ranks):
     on_ranks(2, move_three_gibibytes)

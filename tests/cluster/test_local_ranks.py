@@ -10,7 +10,10 @@ import pytest
 from cluster.jobs import descendants, is_running, kill, ranks_of, shared_memory_of, started, wait_until
 from harness import COMMAND, calling, execute, failure, mpiexec
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds the ranks through /proc")
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="finds the ranks through /proc"),
+    pytest.mark.every_mpi,
+]
 
 
 def in_shell(line, folder, *arguments, **options):

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from cluster.jobs import long
-from harness import on_ranks
 
 import bulkstep
 from bulkstep.api.catalog import catalog
@@ -34,7 +33,7 @@ def answer_all(folder):
 
 
 @long
-def test_every_built_in_gives_its_usual_answer_on_64_ranks(tmp_path):
+def test_every_built_in_gives_its_usual_answer_on_64_ranks(tmp_path, on_ranks):
     one, many = tmp_path / "one", tmp_path / "many"
     one.mkdir()
     many.mkdir()

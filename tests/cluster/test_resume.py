@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
-from harness import on_ranks
 
 import bulkstep
 from bulkstep import Graph, UnfinishedError, VertexProgram
@@ -129,7 +128,7 @@ def resume_elsewhere(root, copy, partitioner, interpreted):
         assert resumed.history[0].seconds == 0
 
 
-def test_on_the_same_ranks_and_on_others(tmp_path):
+def test_on_the_same_ranks_and_on_others(tmp_path, on_ranks):
     small_rounds = {"BULKSTEP_ROUND_BYTES": 4096}
     on_ranks(2, stop_and_resume_each_superstep, tmp_path, env=small_rounds)
     on_ranks(3, resume_elsewhere, tmp_path, "three", "range", False, env=small_rounds)

@@ -6,7 +6,6 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from harness import on_ranks
 
 import bulkstep
 from bulkstep.comm.world import world
@@ -81,9 +80,9 @@ def deliver_every_way():
                 assert found["woke"] == np.isin(np.arange(300), receivers[used]).tolist()
 
 
-def test_sweeping_and_pushing_deliver_the_same():
+def test_sweeping_and_pushing_deliver_the_same(on_ranks):
     deliver_every_way()
-    on_ranks(3, deliver_every_way, env={"BULKSTEP_ROUND_BYTES": 2048})
+    on_ranks(3, deliver_every_way, round_bytes=2048)
 
 
 class Listen(bulkstep.VertexProgram):
@@ -117,7 +116,7 @@ def sweep_bundles_of_every_length():
     assert set(graph.partition.blocks("out", 8, False).runs["length"]) == set(range(1, 17))
 
 
-def test_bundles_of_every_length_are_combined_exactly():
+def test_bundles_of_every_length_are_combined_exactly(on_ranks):
     sweep_bundles_of_every_length()
     on_ranks(2, sweep_bundles_of_every_length)
 
@@ -140,7 +139,7 @@ def greet_a_hub():
     assert sum(superstep.bytes_sent for superstep in result.history) < 2000  # three packets, and the barriers
 
 
-def test_a_hub_gets_one_combined_message_from_each_rank():
+def test_a_hub_gets_one_combined_message_from_each_rank(on_ranks):
     on_ranks(2, greet_a_hub)
 
 
@@ -192,5 +191,5 @@ def count_rounds():
 
 
 @pytest.mark.parametrize("ranks", [4, 16])
-def test_the_rounds_of_a_superstep_do_not_depend_on_the_rank_count(ranks):
+def test_the_rounds_of_a_superstep_do_not_depend_on_the_rank_count(ranks, on_ranks):
     on_ranks(ranks, count_rounds)

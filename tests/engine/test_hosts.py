@@ -9,7 +9,6 @@ import pyarrow.parquet as pq
 import pytest
 from cluster.test_many_ranks import answer_all, check_same_answers
 from engine.test_delivery import deliver_every_way, sweep_bundles_of_every_length
-from harness import on_ranks
 from programs.test_part_exchanges import check_exchanges
 
 import bulkstep
@@ -32,8 +31,8 @@ def deliver_and_exchange(hosts):
     check_exchanges(len(hosts))
 
 
-def test_messages_and_exchanges_are_right_across_hosts():
-    on_ranks(5, deliver_and_exchange, "abcab", env={"BULKSTEP_ROUND_BYTES": 1024})
+def test_messages_and_exchanges_are_right_across_hosts(on_ranks):
+    on_ranks(5, deliver_and_exchange, "abcab", round_bytes=1024)
 
 
 def answer_on_hosts(hosts, folder):
@@ -41,7 +40,7 @@ def answer_on_hosts(hosts, folder):
     answer_all(folder)
 
 
-def test_every_built_in_gives_its_usual_answer_across_hosts(tmp_path):
+def test_every_built_in_gives_its_usual_answer_across_hosts(tmp_path, on_ranks):
     one, many = tmp_path / "one", tmp_path / "many"
     one.mkdir()
     many.mkdir()
@@ -93,7 +92,7 @@ def combine_and_resume(hosts, folder):
     bulkstep.pagerank(bulkstep.read_graph(store), iterations=6).write(Path(folder, "ranks.parquet"))
 
 
-def test_a_host_sends_a_vertex_one_message_and_what_it_saves_opens_on_other_hosts(tmp_path):
+def test_a_host_sends_a_vertex_one_message_and_what_it_saves_opens_on_other_hosts(tmp_path, on_ranks):
     pairs = np.random.default_rng(0).integers(2000, size=(100_000, 2))
     np.savetxt(tmp_path / "edges.csv", pairs, "v%d", ",", header="source,target", comments="")
     graph = bulkstep.read_graph(tmp_path / "edges.csv", undirected=True)

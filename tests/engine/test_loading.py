@@ -5,8 +5,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from harness import on_ranks
-from random_graphs import arcs, holds_on_any_ranks, load
+from random_graphs import arcs, load
 
 import bulkstep
 from bulkstep.comm.world import world
@@ -55,8 +54,8 @@ def check_cleaning(case):
         assert graph.num_edges == sum(n for (s, t, _), n in expected.items() if s <= t or not case["undirected"])
 
 
-def test_cleaning(tmp_path):
-    holds_on_any_ranks(check_cleaning, tmp_path)
+def test_cleaning(holds_on_any_ranks):
+    holds_on_any_ranks(check_cleaning)
 
 
 def load_many_names():
@@ -79,7 +78,7 @@ def load_many_names():
         assert in_order == sorted(set(in_order))
 
 
-def test_many_names():
+def test_many_names(on_ranks):
     load_many_names()
     on_ranks(3, load_many_names)
 
@@ -94,7 +93,7 @@ def load_with_wide_addresses():
     assert bulkstep.degree(graph).to_arrow() == expected
 
 
-def test_wide_addresses():
+def test_wide_addresses(on_ranks):
     on_ranks(2, load_with_wide_addresses)
 
 
@@ -106,7 +105,7 @@ def balance_edges():
         bulkstep.Graph.from_edges(["a", "b"], ["b", "a"], [1, 2], undirected=True, partitioner="range")
 
 
-def test_range_balances_edges_and_a_mirror_conflict_is_named_on_every_rank():
+def test_range_balances_edges_and_a_mirror_conflict_is_named_on_every_rank(on_ranks):
     on_ranks(3, balance_edges)
 
 
@@ -161,5 +160,5 @@ def load_ids_with_gaps():
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 5])
-def test_gaps_among_integer_ids_make_no_vertices(ranks):
+def test_gaps_among_integer_ids_make_no_vertices(ranks, on_ranks):
     on_ranks(ranks, load_ids_with_gaps)

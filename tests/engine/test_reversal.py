@@ -4,7 +4,6 @@ from collections import Counter
 from unittest.mock import patch
 
 import numpy as np
-from harness import on_ranks
 from random_graphs import arcs
 
 import bulkstep
@@ -23,6 +22,6 @@ def reverse_in_tiles_of_every_size():
                 assert arcs(graph, "in") == backward and arcs(graph, "both") == forward + backward
 
 
-def test_reversal():
+def test_reversal(on_ranks):
     reverse_in_tiles_of_every_size()
     on_ranks(3, reverse_in_tiles_of_every_size)

@@ -3,8 +3,6 @@
 from math import inf
 from unittest.mock import patch
 
-from harness import on_ranks
-
 from bulkstep.comm.world import world
 from bulkstep.errors import InputError
 from bulkstep.io import faults
@@ -43,7 +41,7 @@ def write(path, bad_lines):
     path.write_text("".join("bad\n" if line in bad_lines else "1 2\n" for line in range(1, 3001)))
 
 
-def test_ranks_stop_early_unless_they_may_find_an_earlier_fault(tmp_path):
+def test_ranks_stop_early_unless_they_may_find_an_earlier_fault(tmp_path, on_ranks):
     for name, lines in BAD_LINES.items():
         write(tmp_path / name, lines)
     on_ranks(3, read_with_faults, cwd=tmp_path, env={"BULKSTEP_BLOCK_BYTES": 40})

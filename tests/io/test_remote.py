@@ -9,7 +9,7 @@ import zipfile
 import pyarrow as pa
 import pytest
 import servers
-from harness import command, on_ranks
+from harness import command
 from pyarrow import parquet
 from servers import KEY, SECRET, Web
 
@@ -181,7 +181,7 @@ def write_on_every_rank(destinations):
         write_table(pa.table({"rank": [world().rank]}), destination, world())
 
 
-def test_results_go_to_a_store_and_a_folders_marker_goes_last(s3):
+def test_results_go_to_a_store_and_a_folders_marker_goes_last(s3, on_ranks):
     s3.put("out/_BULKSTEP", b"")
     s3.put("out/part-00007.parquet", b"of an earlier run on more ranks")
     on_ranks(2, write_on_every_rank, ["s3://bucket/r.csv.gz", "s3://bucket/out/"])

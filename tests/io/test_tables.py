@@ -8,7 +8,6 @@ import uuid
 
 import pyarrow as pa
 import pytest
-from harness import on_ranks
 from pyarrow import parquet
 
 from bulkstep.comm.group import Comm
@@ -54,7 +53,7 @@ def read_typed_parts():
     assert [name for own in world().allgather(names) for name in own] == ["1:a", "2:b"]
 
 
-def test_typed_parts_are_matched_by_name_on_any_ranks(tmp_path):
+def test_typed_parts_are_matched_by_name_on_any_ranks(tmp_path, on_ranks):
     for day, table in enumerate([{"id": ["a"], "n": pa.array([1], pa.int32())}, {"n": [2**40], "id": ["b"]}], 1):
         (tmp_path / "parts" / f"day={day}").mkdir(parents=True)
         parquet.write_table(pa.table(table), tmp_path / "parts" / f"day={day}" / "part.parquet")

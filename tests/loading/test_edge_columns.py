@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-from harness import command, on_ranks
-from random_graphs import holds_on_any_ranks, load
+from harness import command
+from random_graphs import load
 
 import bulkstep
 from bulkstep.comm.world import world
@@ -55,8 +55,8 @@ def check_columns(case):
     assert [time for *_, time in listed] == [row[-1] for row in rows]
 
 
-def test_columns_follow_their_edges(tmp_path):
-    holds_on_any_ranks(check_columns, tmp_path, examples=14)
+def test_columns_follow_their_edges(holds_on_any_ranks):
+    holds_on_any_ranks(check_columns, examples=14)
 
 
 def read_and_store(folder):
@@ -78,7 +78,7 @@ def read_and_store(folder):
         bulkstep.read_graph(store, edge_columns=["other"])
 
 
-def test_types_are_settled_over_all_ranks_and_stored(tmp_path):
+def test_types_are_settled_over_all_ranks_and_stored(tmp_path, on_ranks):
     (tmp_path / "parts").mkdir()
     header = "source,target,w,n,x,at,ok,gaps\n"
     (tmp_path / "parts/1.csv").write_text(f"{header}a,b,1,{TIME + 1},1,2024-01-02,true,7\n")

@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
-from harness import command, failure, on_ranks, read_csv
+from harness import command, failure, read_csv
 
 import bulkstep
 from bulkstep.comm.world import world
@@ -72,10 +72,10 @@ def save_and_open(folder):
                 assert contents(opened) == expected, (name, options, weighted)
 
 
-def test_any_rank_count_writes_the_same_bytes_and_opens_the_same_graph(tmp_path):
+def test_any_rank_count_writes_the_same_bytes_and_opens_the_same_graph(tmp_path, on_ranks):
     write_inputs(tmp_path)
     for ranks in (1, 3):
-        on_ranks(ranks, save_and_open, tmp_path, env={"BULKSTEP_ROUND_BYTES": 256})
+        on_ranks(ranks, save_and_open, tmp_path, round_bytes=256)
     for store in tmp_path.glob("*-3.bulk"):
         for file in store.iterdir():
             assert file.read_bytes() == (tmp_path / store.name.replace("3", "1") / file.name).read_bytes()
@@ -98,7 +98,7 @@ def add_options_to_the_imports(folder):
     assert 0 < refused < 50
 
 
-def test_options_add_to_those_of_the_import_or_are_refused(tmp_path):
+def test_options_add_to_those_of_the_import_or_are_refused(tmp_path, on_ranks):
     write_inputs(tmp_path)
     on_ranks(2, add_options_to_the_imports, tmp_path)
 
@@ -134,7 +134,7 @@ def refuse_what_cannot_apply(folder):
             bulkstep.read_graph(file).save(path)
 
 
-def test_what_cannot_apply_is_refused(tmp_path):
+def test_what_cannot_apply_is_refused(tmp_path, on_ranks):
     write_inputs(tmp_path)
     on_ranks(2, refuse_what_cannot_apply, tmp_path)
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import msgpack
 import pytest
-from harness import on_ranks
 
 import bulkstep
 from bulkstep.comm.world import world
@@ -52,7 +51,7 @@ def open_and_save(folder):
     bulkstep.Graph.from_edges(range(200_000), range(-1, 199_999), range(200_000)).save(Path(folder, "long.bulk"))
 
 
-def test_version_1_opens_and_is_as_documented(tmp_path):
+def test_version_1_opens_and_is_as_documented(tmp_path, on_ranks):
     shutil.copytree(VERSION_1, tmp_path / "old.bulk")
     on_ranks(3, open_and_save, tmp_path)
     assert decoded(VERSION_1) == decoded(tmp_path / "new.bulk") == (NAMES, EDGES)
@@ -90,7 +89,7 @@ def refuse_damage(store):
     refused(manifest, with_manifest(store, vertices=9), "does not match")
 
 
-def test_a_damaged_or_newer_store_is_refused_by_name(tmp_path):
+def test_a_damaged_or_newer_store_is_refused_by_name(tmp_path, on_ranks):
     on_ranks(2, refuse_damage, shutil.copytree(VERSION_1, tmp_path / "g.bulk"))
 
 
@@ -138,5 +137,5 @@ def use_the_cache(store):
     assert [builds(), builds()] == [2, 2]
 
 
-def test_the_cache_saves_work_and_never_shows(tmp_path):
+def test_the_cache_saves_work_and_never_shows(tmp_path, on_ranks):
     on_ranks(2, use_the_cache, shutil.copytree(VERSION_1, tmp_path / "g.bulk"))

@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
-from harness import calling, command, environment, failure, on_ranks
+from harness import calling, command, environment, failure
 
 import bulkstep
 from bulkstep.comm.world import world
@@ -151,7 +151,7 @@ def compare_everything(folder, stores):
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3])
-def test_a_tiny_budget_gives_the_same_answers(files, tmp_path, ranks):
+def test_a_tiny_budget_gives_the_same_answers(files, tmp_path, ranks, on_ranks):
     if ranks == 1:
         compare_everything(files, tmp_path)
     else:
@@ -209,7 +209,7 @@ def refuse_text_ids_early(folder):
 
 
 @pytest.mark.parametrize(("ranks", "ending"), [(1, "tsv"), (2, "tsv"), (2, "tsv.gz")])
-def test_text_ids_that_do_not_fit_stop_the_reading(tmp_path, ranks, ending):
+def test_text_ids_that_do_not_fit_stop_the_reading(tmp_path, ranks, ending, on_ranks):
     for part in range(20):
         rows = "".join(f"a{part}.{row}\tb{part}.{row}\n" for row in range(500)) + "alone\n" * (part == 19)
         with pa.output_stream(tmp_path / f"part-{part:02}.{ending}") as file:
@@ -262,7 +262,7 @@ def compare_links(folder):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-def test_link_gives_the_same_answer_within_a_tiny_budget(tmp_path, ranks):
+def test_link_gives_the_same_answer_within_a_tiny_budget(tmp_path, ranks, on_ranks):
     write_records(tmp_path)
     if ranks == 1:
         compare_links(tmp_path)
@@ -310,7 +310,7 @@ def fill_the_disk_on_one_rank(path, scratch):
     assert failures >= 10
 
 
-def test_a_full_disk_is_one_error_on_every_rank(files, tmp_path):
+def test_a_full_disk_is_one_error_on_every_rank(files, tmp_path, on_ranks):
     on_ranks(2, fill_the_disk_on_one_rank, files / "dense.csv", tmp_path)
 
 

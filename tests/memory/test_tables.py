@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
-from harness import on_ranks
 from memory.test_spilling import in_miniature
 
 import bulkstep
@@ -48,7 +47,7 @@ def compare_joins(folder):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-def test_only_the_rows_that_match_need_fit(tmp_path, ranks):
+def test_only_the_rows_that_match_need_fit(tmp_path, ranks, on_ranks):
     pyarrow.csv.write_csv(documents(20_000, 200), tmp_path / "all.csv")
     pq.write_table(documents(20_000, 200), tmp_path / "all.parquet")
     pq.write_table(wide(2000), tmp_path / "wide.parquet")

@@ -11,7 +11,6 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pytest
-from harness import on_ranks
 from scipy import sparse
 
 import bulkstep
@@ -63,7 +62,7 @@ def test_streams_flow_in_and_results_flow_out(ranks, monkeypatch):
     stream_in(ranks=ranks)
 
 
-def test_they_do_under_mpirun_too():
+def test_they_do_under_mpirun_too(on_ranks):
     on_ranks(2, stream_in)
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from harness import on_ranks
 
 import bulkstep
 from bulkstep import Graph, InputError, Table
@@ -133,7 +132,7 @@ def everything(folder):
         check(folder)
 
 
-def test_under_mpirun(tmp_path):
+def test_under_mpirun(tmp_path, on_ranks):
     on_ranks(3, everything, tmp_path)
 
 

@@ -4,6 +4,8 @@ import importlib
 import sys
 from types import ModuleType
 
+import pytest
+
 import bulkstep
 from bulkstep import Graph
 
@@ -71,6 +73,7 @@ class Emitting(bulkstep.VertexProgram):
 """
 
 
+@pytest.mark.every_version
 def test_workers_go_on_from_a_checkpoint_that_was_saved_without_them(ring, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "__main__", cell := ModuleType("__main__"))
     exec(RECORDS, vars(cell))

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from harness import checks_in
 from programs import test_library as library
-from programs.graphs import checks_in
 from programs.test_docs import REFERENCE, script_of
 
 import bulkstep

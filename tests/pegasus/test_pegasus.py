@@ -6,7 +6,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
-from harness import command, failure, on_ranks
+from harness import command, failure
 
 from bulkstep.comm.world import world
 from bulkstep.errors import InputError, OutputError
@@ -88,7 +88,7 @@ def test_on_one_rank(folder):
     check_every_script()
 
 
-def test_on_three_ranks(folder):
+def test_on_three_ranks(folder, on_ranks):
     on_ranks(3, check_every_script)
 
 

@@ -51,8 +51,3 @@ def both_ways(graph, program, **options):
         else:
             assert values == interpreted[name], name
     return compiled
-
-
-def checks_in(scope):
-    """A test module's `check_` functions. Each is a test on one rank, and one mpiexec runs them all."""
-    return [name for name in scope if name.startswith("check_")]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from harness import command, failure, on_ranks, read_csv
-from programs.graphs import SAMPLES, both_ways, checks_in
+from harness import EVERY_CHECK, command, failure, read_csv
+from programs.graphs import SAMPLES, both_ways
 
 import bulkstep
 from bulkstep import Sum, VertexId, VertexProgram
@@ -137,18 +137,12 @@ def check_all_of_them_cross_a_checkpoint(folder):
         assert_right(result, sample, seed=0)
 
 
-def everything(folder):
-    for check in checks_in(globals()):
-        globals()[check](folder)
+def test_on_one_rank(each_check, tmp_path):
+    each_check(tmp_path)
 
 
-@pytest.mark.parametrize("check", checks_in(globals()))
-def test_on_one_rank(check, tmp_path):
-    globals()[check](tmp_path)
-
-
-def test_on_three_ranks_and_then_resumed_on_one(tmp_path):
-    on_ranks(3, everything, tmp_path, env={"BULKSTEP_ROUND_BYTES": 256})
+def test_on_three_ranks_and_then_resumed_on_one(tmp_path, on_ranks):
+    on_ranks(3, EVERY_CHECK, tmp_path, round_bytes=256)
     shutil.rmtree(tmp_path / "False" / "superstep-000003")
     resumed = bulkstep.run(timed_graph(SAMPLES[3]), Paths(), checkpoint=tmp_path / "False", resume=True)
     assert_right(resumed, SAMPLES[3], seed=0)

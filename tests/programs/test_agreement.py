@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from harness import on_ranks
+from harness import checks_in
 from numpy import where
-from programs.graphs import SAMPLES, both_ways, checks_in
+from programs.graphs import SAMPLES, both_ways
 from programs.test_mistakes import graph, refusal
 
 import bulkstep
 from bulkstep import Combiner, Max, Min, Sum, VertexProgram
+
+pytestmark = pytest.mark.compiler
 
 
 class Offer(NamedTuple):
@@ -254,17 +256,16 @@ def check_what_compute_does_not_read_may_differ():
 
 
 def everything():
-    for check in checks_in(globals()):
-        globals()[check]()
+    for check in checks_in(globals()).values():
+        check()
     assert "the global DRAWN differs between ranks" in refusal(ReadsAGlobal(), interpreted=True)
 
 
-@pytest.mark.parametrize("check", checks_in(globals()))
-def test_on_one_rank(check):
-    globals()[check]()
+def test_on_one_rank(each_check):
+    each_check()
 
 
-def test_on_three_ranks():
+def test_on_three_ranks(on_ranks):
     on_ranks(3, everything)
 
 

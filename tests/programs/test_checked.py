@@ -16,6 +16,8 @@ from bulkstep.bsp.fields import Fields
 from bulkstep.bsp.interpreted.arithmetic import python_arithmetic
 from bulkstep.jit.translation import Translator
 
+pytestmark = pytest.mark.compiler
+
 SAMPLES = 40
 LONG = 24  # numba sorts up to 15 items by insertion, which is stable.
 

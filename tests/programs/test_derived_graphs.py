@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 from harness import command, read_csv
-from random_graphs import as_igraph, holds_on_any_ranks, load
+from random_graphs import as_igraph, load
 
 import bulkstep
 
@@ -63,8 +63,8 @@ def check_derived_graphs(case):
     assert_same(graph.contract({"vertex": names, "group": labels}, "group"), merged)
 
 
-def test_derived_graphs_agree_with_igraph(tmp_path):
-    holds_on_any_ranks(check_derived_graphs, tmp_path, examples=24)
+def test_derived_graphs_agree_with_igraph(holds_on_any_ranks):
+    holds_on_any_ranks(check_derived_graphs, examples=24)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from harness import PROJECT, on_ranks
+from harness import PROJECT
 from programs.graphs import SAMPLES, both_ways
 from scipy import sparse
 from scipy.sparse import csgraph
@@ -148,5 +148,5 @@ def test_on_one_rank(name):
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
-def test_on_several_ranks(ranks):
-    on_ranks(ranks, check, EXAMPLES, env={"BULKSTEP_ROUND_BYTES": 512})
+def test_on_several_ranks(ranks, on_ranks):
+    on_ranks(ranks, check, EXAMPLES, round_bytes=512)

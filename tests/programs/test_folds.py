@@ -8,6 +8,8 @@ from programs.test_mistakes import assert_quotes, graph, refusal
 
 import bulkstep
 
+pytestmark = pytest.mark.compiler
+
 PROGRAM = """
 import math
 import numpy as np

@@ -3,9 +3,12 @@
 import runpy
 
 import numpy as np
+import pytest
 from programs import generated
 
 import bulkstep
+
+pytestmark = pytest.mark.compiler
 
 VERTICES = 30
 

@@ -17,6 +17,8 @@ import bulkstep
 from bulkstep import Sum, VertexId, VertexProgram
 from bulkstep.jit.translation import Translator
 
+pytestmark = pytest.mark.compiler
+
 TABLE = np.array([2.0, 3.0, 5.0])
 
 

@@ -6,8 +6,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from harness import on_ranks
-from programs.graphs import SAMPLES, checks_in
+from harness import checks_in
+from programs.graphs import SAMPLES
 from scipy import sparse
 
 import bulkstep
@@ -138,8 +138,8 @@ def round_trips(folder):
 def everything(folder):
     from mpi4py import MPI
 
-    for check in checks_in(globals()):
-        globals()[check]()
+    for check in checks_in(globals()).values():
+        check()
     round_trips(folder)
 
     side = MPI.COMM_WORLD.rank % 2
@@ -149,14 +149,13 @@ def everything(folder):
     assert edges_of(graph) == sorted(sample.edges())
 
 
-@pytest.mark.parametrize("check", checks_in(globals()))
-def test_on_one_rank(check):
-    globals()[check]()
+def test_on_one_rank(each_check):
+    each_check()
 
 
 def test_a_written_result_serves_as_start_values(tmp_path):
     round_trips(tmp_path)
 
 
-def test_on_three_ranks_and_on_a_split_communicator(tmp_path):
+def test_on_three_ranks_and_on_a_split_communicator(tmp_path, on_ranks):
     on_ranks(3, everything, tmp_path)

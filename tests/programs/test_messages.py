@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from harness import on_ranks
-from programs.graphs import SAMPLES, both_ways, checks_in
+from harness import EVERY_CHECK
+from programs.graphs import SAMPLES, both_ways
 from scipy import sparse
 from scipy.sparse import csgraph
 
@@ -217,15 +217,9 @@ def check_gimv():
         assert both_ways(graph, SmallestReached())["value"] == reached.argmax(axis=1).tolist()
 
 
-def everything():
-    for check in checks_in(globals()):
-        globals()[check]()
+def test_on_one_rank(each_check):
+    each_check()
 
 
-@pytest.mark.parametrize("check", checks_in(globals()))
-def test_on_one_rank(check):
-    globals()[check]()
-
-
-def test_on_three_ranks():
-    on_ranks(3, everything, env={"BULKSTEP_ROUND_BYTES": 256})
+def test_on_three_ranks(on_ranks):
+    on_ranks(3, EVERY_CHECK, round_bytes=256)

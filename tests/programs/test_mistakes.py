@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from harness import COMMAND, execute, failure, on_ranks
+from harness import COMMAND, execute, failure
 from programs import helpers
 
 import bulkstep
 from bulkstep import BitOr, Combiner, ProgramError, Sum, VertexProgram
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.compiler]
 
 PROGRAM = """
 import numpy as np
@@ -271,7 +271,7 @@ def test_exceptions_name_the_vertex_and_the_superstep():
     check_at_run_time()
 
 
-def test_exceptions_are_raised_on_every_rank():
+def test_exceptions_are_raised_on_every_rank(on_ranks):
     on_ranks(3, check_at_run_time)
 
 

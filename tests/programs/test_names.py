@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from harness import on_ranks
-from programs.graphs import checks_in
+from harness import EVERY_CHECK
 
 import bulkstep
 from bulkstep import VertexId, VertexProgram
@@ -107,18 +106,12 @@ def check_names_go_back_in_as_start_values():
                 assert again.to_arrow() == first.to_arrow()
 
 
-def everything():
-    for check in checks_in(globals()):
-        globals()[check]()
+def test_on_one_rank(each_check):
+    each_check()
 
 
-@pytest.mark.parametrize("check", checks_in(globals()))
-def test_on_one_rank(check):
-    globals()[check]()
-
-
-def test_on_more_ranks_than_vertices():
-    on_ranks(4, everything)
+def test_on_more_ranks_than_vertices(on_ranks):
+    on_ranks(4, EVERY_CHECK)
 
 
 @pytest.mark.parametrize("names", NAMINGS)

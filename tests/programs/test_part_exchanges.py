@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from harness import on_ranks
 
 import bulkstep
 from bulkstep.comm.world import world
@@ -136,6 +135,6 @@ def check_exchanges(ranks):
             on_parts(function)
 
 
-def test_exchanges_agree_with_numpy_and_a_mistake_never_hangs():
+def test_exchanges_agree_with_numpy_and_a_mistake_never_hangs(on_ranks):
     check_exchanges(1)
-    on_ranks(3, check_exchanges, 3, env={"BULKSTEP_ROUND_BYTES": 24}, timeout=120)
+    on_ranks(3, check_exchanges, 3, round_bytes=24, timeout=120)

@@ -9,6 +9,8 @@ from programs.test_mistakes import assert_quotes, graph, refusal
 import bulkstep
 from bulkstep import VertexProgram
 
+pytestmark = pytest.mark.compiler
+
 PROGRAM = """
 import numpy as np
 from bulkstep import Sum, VertexProgram

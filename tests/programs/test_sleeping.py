@@ -7,8 +7,8 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from harness import on_ranks
-from programs.graphs import SAMPLES, both_ways, checks_in, sample
+from harness import checks_in
+from programs.graphs import SAMPLES, both_ways, sample
 
 import bulkstep
 from bulkstep.bsp.frontier import Frontier
@@ -124,8 +124,8 @@ def stop_and_resume(folder):
 
 
 def every_check(folder):
-    for name in checks_in(globals()):
-        globals()[name]()
+    for check in checks_in(globals()).values():
+        check()
     stop_and_resume(folder)
 
 
@@ -133,7 +133,7 @@ def test_on_one_rank(tmp_path):
     every_check(tmp_path)
 
 
-def test_on_three_ranks(tmp_path):
+def test_on_three_ranks(tmp_path, on_ranks):
     on_ranks(3, every_check, tmp_path)
 
 

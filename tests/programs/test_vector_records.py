@@ -4,7 +4,6 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 import pytest
-from harness import on_ranks
 from programs.graphs import SAMPLES, both_ways
 from scipy.sparse import csgraph
 
@@ -100,7 +99,7 @@ def check_both_programs(folder):
             assert distances[before] + lightest[before, vertex] == distances[vertex]
 
 
-def test_a_walk_is_one_row_and_a_route_is_combined(tmp_path):
+def test_a_walk_is_one_row_and_a_route_is_combined(tmp_path, on_ranks):
     check_both_programs(tmp_path)
     on_ranks(2, check_both_programs, tmp_path)
 

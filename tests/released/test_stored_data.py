@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from harness import command, on_ranks
+from harness import command
 
 import bulkstep
 from bulkstep import monitor
@@ -132,7 +132,7 @@ def open_the_store(folder):
 
 
 @pytest.mark.parametrize("release", EDGES)
-def test_a_store_of_format_1_opens_on_the_ranks_of_its_cache_and_on_others(stored):
+def test_a_store_of_format_1_opens_on_the_ranks_of_its_cache_and_on_others(stored, on_ranks):
     assert list(stored.glob("*.bulk/cache/2-ranks-*/partition.1"))
     on_ranks(2, open_the_store, stored)
     open_the_store(stored)

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import networkx as nx
 import numpy as np
 import pytest
-from harness import command, execute, failure, on_ranks
+from harness import command, execute, failure
 
 import bulkstep
 from bulkstep.comm.world import world
@@ -110,7 +110,7 @@ def test_on_one_rank(tmp_path):
     check_all(tmp_path)
 
 
-def test_on_three_ranks(tmp_path):
+def test_on_three_ranks(tmp_path, on_ranks):
     on_ranks(3, check_on_ranks, tmp_path)
 
 

@@ -5,7 +5,6 @@ import random
 import networkx as nx
 import polars as pl
 import pytest
-from harness import on_ranks
 
 import bulkstep
 
@@ -51,7 +50,7 @@ def test_on_one_rank(tmp_path):
     check_thresholds(tmp_path)
 
 
-def test_on_three_ranks(tmp_path):
+def test_on_three_ranks(tmp_path, on_ranks):
     on_ranks(3, check_thresholds, tmp_path)
 
 

@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
-from harness import on_ranks
+from harness import EVERY_CHECK
 from polars.testing import assert_frame_equal
-from programs.graphs import checks_in
 
 import bulkstep
 from bulkstep import Graph, InputError, Table, VertexId
@@ -133,16 +132,10 @@ def check_results_join_and_start_runs_across_a_graph_and_its_part():
     assert started["pair"] == [[3, 4], [0, 0], [1, 2]]
 
 
-def everything():
-    for check in checks_in(globals()):
-        globals()[check]()
-
-
-@pytest.mark.parametrize("check", checks_in(globals()))
-def test_on_one_rank(check):
-    globals()[check]()
+def test_on_one_rank(each_check):
+    each_check()
 
 
 @pytest.mark.parametrize("ranks", [2, 5])
-def test_on_several_ranks(ranks):
-    on_ranks(ranks, everything, env={"BULKSTEP_ROUND_BYTES": 4000})
+def test_on_several_ranks(ranks, on_ranks):
+    on_ranks(ranks, EVERY_CHECK, round_bytes=4000)

@@ -1,7 +1,6 @@
 """Filters, attributes, joins and `link`, from random files and on several rank counts. Polars gives the answers."""
 
 import random
-from pathlib import Path
 from unittest.mock import patch
 
 import networkx as nx
@@ -9,9 +8,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from harness import on_ranks
+from harness import EVERY_CHECK
 from polars.testing import assert_frame_equal
-from programs.graphs import checks_in
 
 import bulkstep
 from bulkstep import InputError, link
@@ -245,16 +243,10 @@ def check_sorting_by_text(folder):
         order("1,250", "10", "9", "8")
 
 
-def everything(folder):
-    for check in checks_in(globals()):
-        globals()[check](Path(folder))
-
-
-@pytest.mark.parametrize("check", checks_in(globals()))
-def test_on_one_rank(check, tmp_path):
-    globals()[check](tmp_path)
+def test_on_one_rank(each_check, tmp_path):
+    each_check(tmp_path)
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
-def test_on_several_ranks(ranks, tmp_path):
-    on_ranks(ranks, everything, tmp_path)
+def test_on_several_ranks(ranks, tmp_path, on_ranks):
+    on_ranks(ranks, EVERY_CHECK, tmp_path)

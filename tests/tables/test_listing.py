@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from harness import on_ranks
-from programs.graphs import checks_in
+from harness import EVERY_CHECK
 
 import bulkstep
 from bulkstep import Graph, ProgramError, VertexId
@@ -74,18 +73,12 @@ def check_a_part_emits_only_whole_rows_for_its_own_slots():
             bulkstep.run(Graph.from_edges([1], [2]), Wrong())
 
 
-def everything():
-    for check in checks_in(globals()):
-        globals()[check]()
+def test_on_one_rank(each_check):
+    each_check()
 
 
-@pytest.mark.parametrize("check", checks_in(globals()))
-def test_on_one_rank(check):
-    globals()[check]()
-
-
-def test_on_several_ranks():
-    on_ranks(3, everything)
+def test_on_several_ranks(on_ranks):
+    on_ranks(3, EVERY_CHECK)
 
 
 def test_a_column_of_vectors_is_not_offered_for_sorting():

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pytest
-from harness import command, failure, on_ranks
+from harness import command, failure
 
 import bulkstep
 from bulkstep.comm.world import world
@@ -62,7 +62,7 @@ def search_filter_and_partition():
     assert ds.dataset("new/deep/out").count_rows() == len(AWKWARD) - 1
 
 
-def test_searches_filters_and_partitions_on_any_ranks():
+def test_searches_filters_and_partitions_on_any_ranks(on_ranks):
     search_filter_and_partition()
     on_ranks(3, search_filter_and_partition)
 

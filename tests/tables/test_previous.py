@@ -6,7 +6,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
-from harness import command, on_ranks, read_csv
+from harness import command, read_csv
 
 import bulkstep
 from bulkstep.comm.world import world
@@ -84,7 +84,7 @@ def follow_batches(folder):
         check_rules(labels, column(extended, "component"), peer)
 
 
-def test_labels_last_and_extending_equals_a_whole_run(tmp_path):
+def test_labels_last_and_extending_equals_a_whole_run(tmp_path, on_ranks):
     follow_batches(tmp_path)
     on_ranks(3, follow_batches, tmp_path)
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from harness import on_ranks
 
 import bulkstep
 from bulkstep.api.rwr.batches import BATCH_QUERIES
@@ -52,7 +51,7 @@ def test_on_one_rank():
     check_batches()
 
 
-def test_on_three_ranks():
+def test_on_three_ranks(on_ranks):
     on_ranks(3, check_batches)
 
 

@@ -17,7 +17,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 from adbc_driver_postgresql import dbapi
-from harness import COMMAND, command, environment, on_ranks, read_csv
+from harness import COMMAND, command, environment, read_csv
 
 import bulkstep
 from bulkstep.cli import command_line
@@ -55,7 +55,7 @@ def read_like_a_file():
         degrees.then("select absent from result")
 
 
-def test_a_query_is_a_table_like_any_other_on_any_ranks():
+def test_a_query_is_a_table_like_any_other_on_any_ranks(on_ranks):
     pq.write_table(duckdb.sql(CHAIN).to_arrow_table(), "chain.parquet")
     read_like_a_file()
     on_ranks(3, read_like_a_file)

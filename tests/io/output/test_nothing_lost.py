@@ -64,6 +64,7 @@ def test_a_bind_mount_hides_no_input(tmp_path):
     assert finished.returncode == 0, finished.stderr
 
 
+@pytest.mark.every_version
 @pytest.mark.parametrize("name", ["r.parquet", "r/", "r.csv.zst", "r.csv.gz"])
 def test_a_flipped_bit_shows(tmp_path, name):
     write_table(TABLE, name, Comm())
@@ -98,6 +99,7 @@ def test_a_standard_output_that_fails_is_one_message(redirection):
     assert finished.stderr.startswith("bulkstep: cannot write standard output: ") and finished.stderr.count("\n") == 1
 
 
+@pytest.mark.every_version
 @pytest.mark.parametrize(
     ("line", "message"),
     [
