@@ -26,8 +26,8 @@ def script_of(pages):
     [
         ("tutorial.md", 9),
         ("queries.md", 4),
-        ("trees.md", 4),
-        ("batches.md", 5),
+        ("paths.md", 8),
+        ("groups.md", 11),
         ("similarity.md", 9),
         ("embeddings.md", 2),
     ],
@@ -65,3 +65,13 @@ def test_the_reference(pages, ranks):
 def test_the_tutorial_lists_every_example():
     listed = re.findall(r"\.\./examples/(\w+\.py)", (PROJECT / "docs" / "tutorial.md").read_text())
     assert sorted(listed) == sorted(path.name for path in (PROJECT / "examples").glob("*.py"))
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in [*PROJECT.glob("*.md"), *(PROJECT / "docs").glob("*.md")]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", BLOCK.sub("", page.read_text())):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w\- ]", "", each).replace(" ", "-") for each in headings], (page, anchor)
