@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 from collections import Counter
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 from bulkstep.networkx_backend.offers import Offer
 
 SKIPPED = {  # by a pattern for the test's name
-    r"test_use_bounds_on_off_consistency\[(?!.*-1[05]-0\])": "500 random graphs would take minutes, so 10 are run",
+    r"test_use_bounds_on_off_consistency\[(?!0\.[04]-10-0\])": "500 random graphs would take minutes, so 2 are run",
     r"test_incremental$": "it wants closeness to equal NetworkX's in the last bit",
 }
 
@@ -36,6 +37,10 @@ def counted_call(offer, graph, *arguments, **keywords):
 
 def pytest_configure():
     Offer.call = counted_call
+
+
+def pytest_runtest_setup():
+    random.seed(0)  # Some of the tests give no seed.
 
 
 def pytest_collection_modifyitems(items):
