@@ -40,6 +40,7 @@ class Columns:
     constants: dict[str, str | None] = field(default_factory=dict)  # These columns are numbered from `width` on.
 
     ids: list[list[int]] = field(default_factory=lambda: [[0], [1]])  # the columns of each end, or of a vertex
+    side: int | None = None  # of a bipartite graph, if a vertex's first column only says that
     spellings: dict[int, Spelling] = field(default_factory=dict)  # of the columns that may be ids
     listed: int | None = None  # This column of ids holds lists, and each item makes an edge.
     weight: int | None = None

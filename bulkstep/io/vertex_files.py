@@ -60,5 +60,6 @@ def open_vertices(
                 file.use(ids=[ids])
                 if first:  # It becomes a constant column, whose heading the load report shows.
                     constants = file.layout.columns.constants | {f"{first}:": first}
-                    file.use(constants=constants, ids=[[len(columns.headings), *ids]])
+                    side = int(first) if graph_ids.start_with_side and first in ("1", "2") else None
+                    file.use(constants=constants, ids=[[len(columns.headings), *ids]], side=side)
         yield table

@@ -211,6 +211,18 @@ def test_a_table_about_the_other_side_is_not_joined_by_chance(command, words, he
     assert all(row[3] == f"user {row[0]}" for row in command("similar p.csv --side userId --join users.csv"))
 
 
+@pytest.mark.parametrize("graph", ["plays.csv", "plays.bulk"])
+@pytest.mark.parametrize(
+    "words",
+    ["--join tracks.csv", "--join tracks.csv --join-column uri", "--vertices 2=tracks.csv --attributes title"],
+)
+def test_ids_with_colons_find_their_rows(command, graph, words):
+    Path("plays.csv").write_text("user_id,track_id\n1,app:track:a\n1,C:\\b\n2,app:track:a\n2,isbn:3\n")
+    Path("tracks.csv").write_text("title,uri\nB,C:\\b\nC,isbn:3\n")
+    command_line()(["import", "plays.csv", "--bipartite", "-q", "-o", "plays.bulk"], standalone_mode=False)
+    assert [row[1::2] for row in command(f"recommend {graph} {words}")] == [["isbn:3", "C"], ["C:\\b", "B"]]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

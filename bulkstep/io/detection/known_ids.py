@@ -22,9 +22,10 @@ class IdSample(NamedTuple):
     ends: tuple[str, ...] = ()  # the names of the columns that they came from
     sides: tuple[list[str], ...] = ()  # the same for each side, if the graph is bipartite
     side: int | None = None  # the one that every table is about, where that is known
+    start_with_side: bool = False  # The rest of each id is then as the file had it, and may hold colons.
 
     def first_parts(self) -> set[str]:
-        return {_unescaped(pair[1]) for pair in map(_TWO_PARTS.fullmatch, self.ids) if pair}
+        return {first for first, _ in self._parts()}
 
     def side_named_in(self, header: Sequence[str]) -> str | None:
         """Tell which side of a bipartite graph a table is about, if it has a column for just one."""
@@ -41,9 +42,13 @@ class IdSample(NamedTuple):
 
     def second_parts(self, first_part: str | None = None) -> "IdSample":
         """Take apart the ids that are made of two columns, and keep those with the given first part."""
-        pairs = (pair.groups() for pair in map(_TWO_PARTS.fullmatch, self.ids) if pair)
-        plain = (map(_unescaped, pair) for pair in pairs)
-        return self._replace(ids=frozenset(second for first, second in plain if first_part in (None, first)))
+        ids = frozenset(second for first, second in self._parts() if first_part in (None, first))
+        return self._replace(ids=ids, start_with_side=False)
+
+    def _parts(self) -> list[tuple[str, str]]:
+        if self.start_with_side:
+            return [name.partition(":")[::2] for name in self.ids if ":" in name]
+        return [(_unescaped(pair[1]), _unescaped(pair[2])) for pair in map(_TWO_PARTS.fullmatch, self.ids) if pair]
 
 
 def _unescaped(part: str) -> str:
@@ -76,7 +81,8 @@ class KnownIds:
         step = 1 if is_whole else max(len(own) * comm.size // _MOST_IDS, 1)
         ids = frozenset(name for names in comm.allgather(own[::step]) for name in names)
         sides = self._report.source_columns, self._report.target_columns
-        return IdSample(ids, is_whole, (*sides[0], *sides[1]), sides if self._report.bipartite else (), self._side)
+        bipartite = self._report.bipartite
+        return IdSample(ids, is_whole, (*sides[0], *sides[1]), sides if bipartite else (), self._side, bipartite)
 
     def _add(self, names: "Names | pa.ChunkedArray") -> None:
         self._count += len(names)

@@ -16,7 +16,7 @@ from bulkstep.io.options import ReadOptions
 from bulkstep.io.values.conditions import parse_condition, passing
 from bulkstep.io.values.ids import KEEP_OTHER_END, LEAVE_OUT, IdCells, checked_ids
 from bulkstep.io.values.lists import items_of
-from bulkstep.io.values.names import as_text, counts_in, plain_array, typed_names
+from bulkstep.io.values.names import as_text, counts_in, on_side, plain_array, typed_names
 from bulkstep.io.values.weights import checked_weights, with_decimal_points
 from bulkstep.wording import quoted
 
@@ -142,7 +142,9 @@ def _ids(
         cells = [IdCells(columns[n], uses.spelling(n), f"the id in column {n + 1} is empty{hint}") for n in parts]
         has_none = itemless & (uses.listed in parts)
         with faults.excusing(has_none):
-            own, absent = checked_ids(cells, options, faults, remedy)
+            own, absent = checked_ids(cells[1:] if uses.side else cells, options, faults, remedy)
+        if uses.side:  # Unlike a first part, a side leaves the colons of the rest unescaped.
+            own = on_side(uses.side, own.cast(pa.string()))
         with faults.excusing(absent):
             names.append(to_arrow(numbered(own, shape[number], faults)) if shape else own)
         absences.append(absent | has_none)

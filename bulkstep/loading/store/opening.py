@@ -86,15 +86,17 @@ def open_store(
     tables = VertexTables.of(vertices, others, reading, budget)
     _plan(manifest, rest, weighted, budget)
     share = Share.of(store, manifest, rest.min_weight, weighted, budget)
+    report = _report(store, manifest)
     if vertices:
-        partition = share.partition_with(tables.batches(KnownIds(share.directory.names)), rest, partitioner)
+        known = KnownIds(share.directory.names, report=report)
+        partition = share.partition_with(tables.batches(known), rest, partitioner)
     elif budget.spills or not isinstance(partitioner, str):  # no key could tell what a user's function will do
         partition = share.partition(rest, partitioner)
     else:
         effective = replace(rest, keep_lightest=rest.keep_lightest and rest.duplicates == "drop")
         cache = LayoutCache(store, partitioner, [manifest.packed(), asdict(effective), weighted], comm)
         partition = _cached_partition(share, rest, partitioner, cache)
-    announce(partition, report := _report(store, manifest))
+    announce(partition, report)
     columns = None
     if stored:
         partition.make_room(f"reading the attributes in {store}", attribute_bytes(store, manifest, comm))
