@@ -180,7 +180,8 @@ def test_having_comes_before_each_vertex_s_top(command, words, condition, passes
 def test_the_sides_are_the_same_however_the_graph_comes(command):
     command_line()(["import", "p.csv", "--bipartite", "-q", "-o", "p.bulk"], standalone_mode=False)
     assert command("recommend p.bulk") == command("recommend p.csv") == command("recommend p.csv --undirected")
-    assert command("similar p.bulk --side target") == command("similar p.csv --side itemid --reverse")
+    assert command("similar p.bulk --side target") == command("similar p.bulk --side itemId")
+    assert command("similar p.bulk --side 2") == command("similar p.csv --side itemid --reverse")
     assert command("recommend p.csv --reverse") == command("recommend p.csv --columns itemId,userId")
 
 
@@ -201,9 +202,10 @@ def test_refusals(command, words, message):
         command(words)
 
 
-@pytest.mark.parametrize("words", ["recommend p.csv", "similar p.csv --side itemId"])
+@pytest.mark.parametrize("words", ["recommend p.csv", "similar p.csv --side itemId", "recommend p.bulk"])
 @pytest.mark.parametrize("heading", ["userId", "user"])
 def test_a_table_about_the_other_side_is_not_joined_by_chance(command, words, heading):
+    command_line()(["import", "p.csv", "--bipartite", "-q", "-o", "p.bulk"], standalone_mode=False)
     Path("users.csv").write_text(f"{heading},name\n" + "".join(f"{user},user {user}\n" for user in range(120)))
     with pytest.raises(bulkstep.InputError, match=f"its ids are in '{heading}', but .* other side, 'itemId'"):
         command(f"{words} --join users.csv")

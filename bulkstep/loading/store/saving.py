@@ -25,7 +25,7 @@ from bulkstep.tables.footprint import copying_bytes
 _ARRAYS = "names|name_starts|starts|targets|weights|edge_column_[0-9]+|attributes|attribute_starts"
 _CONTENTS = f"{STORE_MANIFEST}|{_ARRAYS}|cache/.*"
 _OPTIONS = ("min_weight", "undirected", "mirror", "duplicates", "keep_lightest", "self_loops")
-_SOURCE = ("descriptions", "rows", "comments", "skipped_rows")
+_SOURCE = ("descriptions", "rows", "comments", "skipped_rows", "source_columns", "target_columns")
 
 
 def check_store_destination(path: Location, comm: Comm) -> None:
