@@ -19,7 +19,7 @@ import numpy as np
 import scipy.sparse  # noqa: F401 - NetworkX's time is without this import.
 from measuring import timed
 
-SMALL = 3000  # edges, for the run that compiles
+SMALL = 50_000  # edges, for the run that compiles
 
 
 def random_graph(edges: int, weighted: bool = False) -> nx.Graph:

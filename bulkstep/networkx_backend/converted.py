@@ -74,6 +74,8 @@ class Converted:
             return None
         decline_if(callable(attribute), "a function as the weight")
         decline_if(_hides_direction(self.original), "weights in an undirected view, where an edge may have two")
+        if not any(self.edges.attributes()):  # To see that a dict is empty is quicker than to look into it.
+            return None
         values = self.edges.values(attribute, 1)
         kinds = set(map(type, values))
         decline_if(not all(issubclass(kind, int | float | np.integer) for kind in kinds), "weights of that type")
