@@ -24,7 +24,7 @@ from bulkstep.api.inputs.streams import table_batches
 from bulkstep.api.inputs.table_sources import vertex_table
 from bulkstep.api.parameters import Keywords, Name, items_of, names_in, whole_number
 from bulkstep.api.results.edge_tables import edge_table
-from bulkstep.api.rows.foreign import is_location
+from bulkstep.api.rows.foreign import is_location, is_table
 from bulkstep.api.rows.graph_exports import GraphExports
 from bulkstep.api.rows.queries import within
 from bulkstep.api.table import Table
@@ -151,16 +151,18 @@ class Graph(Distributed, GraphExports):
         <Graph: 3 vertices, 2 edges, directed>
         """
         with self.comm.agreed():
-            whole_number(0).check("hops", hops)
+            whole_number(0).check("hops", "" if hops is None else hops)
+            if is_table(names):
+                raise InputError('neighborhood takes names, not a table: pass a column, as in table["vertex"]')
         return self._restricted(within_hops(self.partition, self.ids_of(names_in(names)), hops, direction))
 
     def reverse(self) -> "Graph":
         """Return the graph with every edge turned round."""
         if self.undirected:
             return self
-        report = replace(
-            self.report, source_columns=self.report.target_columns, target_columns=self.report.source_columns
-        )
+        report = self.report
+        if not report.bipartite:  # There they name the sides, and no vertex changes its side.
+            report = replace(report, source_columns=report.target_columns, target_columns=report.source_columns)
         with monitor.phase("load"):
             return Graph(turned_round(self.partition), self.cleaning, report, self.attributes)
 

@@ -40,11 +40,11 @@ def sides_in_order(graph: Graph) -> tuple[int, int]:
 
 
 def side_named(column: str, graph: Graph) -> int:
-    report = graph.report
-    names = [*report.source_columns, "source", "1"], [*report.target_columns, "target", "2"]
-    for side, own in zip(sides_in_order(graph), names, strict=True):
+    """A heading stays with its side in a reversed graph, and the other words follow the edges."""
+    headings, words = (graph.report.source_columns, graph.report.target_columns), (["source", "1"], ["target", "2"])
+    for side, own in zip((1, 2, *sides_in_order(graph)), headings + words, strict=True):
         if headed(own, column) is not None:
             return side
-    first, second = (own[0] for own in names)
+    first, second = ([*own, *others][0] for own, others in zip(headings, words, strict=True))
     graph.comm.raise_first(InputError(f"--side takes one of the edges' two ends, {first} or {second}; not {column!r}"))
     raise AssertionError
