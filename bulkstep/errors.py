@@ -24,6 +24,8 @@ class OutputError(BulkstepError):
 class ProgramError(BulkstepError):
     """A vertex program that is ill-formed, does not compile, or raised."""
 
+    __str__ = Exception.__str__  # It quotes the program's own words.
+
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in the place of a traceback. The message names the program's own line."""
         return f"{type(self).__name__}: {self}".splitlines()

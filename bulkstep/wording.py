@@ -1,5 +1,6 @@
 """The phrases that messages share."""
 
+import shlex
 from collections.abc import Mapping
 
 
@@ -39,6 +40,11 @@ def direction(undirected: bool) -> str:
 def quoted(text: str) -> str:
     """A user's text, short and free of control codes."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def to_type(text: str) -> str:
+    """A user's text as an option's value, quoted if the shell needs that or if its end would pass for punctuation."""
+    return f"'{text}'" if shlex.quote(text) == text and text[-1] in ".,:" else shlex.quote(text)
 
 
 def printable(text: str) -> str:

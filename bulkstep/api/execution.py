@@ -26,6 +26,7 @@ from bulkstep.errors import ProgramError
 from bulkstep.graph.directory import Directory
 from bulkstep.graph.partition import Partition
 from bulkstep.io.files.paths import Location
+from bulkstep.spoken_options import as_typed
 
 
 def execute(
@@ -49,7 +50,7 @@ def execute(
         blueprint = Blueprint(program)
         if blueprint.needs_interpreter and not interpreted:
             raise ProgramError(
-                f"{blueprint.name} holds Python objects in its state or messages, so it needs --interpreted"
+                as_typed(f"{blueprint.name} holds Python objects in its state or messages, so it needs --interpreted")
             )
     worker_class = PartitionWorker if blueprint.per_partition else _vertex_worker(interpreted)
     attributes = SharedAttributes(program, blueprint, partition.comm)

@@ -10,6 +10,7 @@ import numpy as np
 from bulkstep.errors import BulkstepError, ProgramError
 from bulkstep.jit.reports import COMPILER_FOLDER, cause_of, is_compile_error, places_in
 from bulkstep.jit.strict.checks import take_failed_call
+from bulkstep.spoken_options import as_typed
 
 _ADVICE = "Compiled programs can use numbers, NumPy arrays and plain functions; --interpreted runs any Python."
 _PACKAGE = Path(__file__).parents[1]
@@ -25,7 +26,8 @@ _NOT_THE_USERS = (
 def explain_compile_error(error: BaseException, program: str) -> ProgramError:
     places = [place for place in places_in(error) if _is_users(place[0])]
     place = source_line(*min(places, key=_is_installed)) if places else ""
-    return ProgramError(f"{program} cannot be compiled: {cause_of(error)[:300].rstrip('.')}.{place}\n{_ADVICE}")
+    cause = cause_of(error)[:300].rstrip(".")
+    return ProgramError(f"{program} cannot be compiled: {cause}.{place}\n{as_typed(_ADVICE)}")
 
 
 def explain_exception(error: BaseException, context: str) -> ProgramError:

@@ -1,7 +1,10 @@
 """What to say of a keyword that a call lacks. It may be a slip, or the word of NetworkX or igraph for one of ours."""
 
 from collections.abc import Collection
+from dataclasses import fields
 from difflib import get_close_matches
+
+from bulkstep.io.options import ReadOptions
 
 # Their keyword, and ours that mean the same. The first that the call has is the answer.
 _OURS = {
@@ -50,6 +53,8 @@ def unknown_keyword(call: str, name: str, known: Collection[str]) -> str:
         return f"{call} runs where its graph is: give ranks to read_graph or to Graph.from_*"
     if name == "start":
         return f"{call} cannot use start, since earlier values would not shorten its work: leave it out"
+    if call == "from_table" and name in {field.name for field in fields(ReadOptions)}:
+        return f"{refusal}; for a file that needs it, use bulkstep.read_graph"
     if ours := [keyword for keyword in _OURS.get(name, ()) if keyword in known]:
         return f"{refusal}; here that is {ours[0]}="
     if name in _ELSEWHERE and "graph" in known and "max_supersteps" in known:

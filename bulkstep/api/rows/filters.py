@@ -18,6 +18,8 @@ def rows_passing(rows: pa.Table, conditions: Sequence[str], comm: Comm) -> np.nd
     """Collective. Tell which of this rank's rows pass all the conditions, which are like those of `--where`."""
     passes = np.ones(len(rows), bool)
     with comm.agreed():
+        if not all(isinstance(text, str) for text in conditions):
+            raise InputError("--having takes conditions as text, such as 'size > 1'")
         faults = Faults(len(rows))
         for condition in (parse_condition(text, "--having") for text in conditions):
             column = rows.column(column_named(condition.heading, rows.column_names, "--having"))

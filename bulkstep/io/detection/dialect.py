@@ -1,7 +1,6 @@
 """Judging a text table's delimiter, header and columns from its first rows."""
 
 import re
-import shlex
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -25,7 +24,7 @@ from bulkstep.io.file_layout import Dialect, FileLayout
 from bulkstep.io.request import Request
 from bulkstep.io.text.rows import split
 from bulkstep.io.text.syntax import MARKED, QUOTE, count_lines, syntax_of
-from bulkstep.wording import counted, joined
+from bulkstep.wording import counted, joined, to_type
 
 CELL_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"  # a spreadsheet's failed formula, which was not meant as a comment
 
@@ -220,7 +219,7 @@ def _refuse_doubtful_first_row(sample: Sample, request: Request) -> None:
     cure = "Say --header if it names the columns, or --no-header if it is an edge"
     if request.kind == "table":
         option = request.id_option
-        cure = f"Say {option} {shlex.quote(sample.texts[0][0])} if it is a header, or {option} 1 if it is an id"
+        cure = f"Say {option} {to_type(sample.texts[0][0])} if it is a header, or {option} 1 if it is an id"
     is_asked = request.kind == "edges" or (
         request.kind == "table" and not (request.given_ids or request.reports_unknown_ids)
     )
@@ -249,9 +248,7 @@ def _refuse_units(sample: Sample, preview: Preview, layout: FileLayout, request:
         return
     words = list(dict.fromkeys(row[column] for column in layout.columns.of_ids))
     if set(words).isdisjoint([*request.options.missing, *request.options.keep_word]):
-        missing, kept = (
-            " ".join(f"{flag} {shlex.quote(word)}" for word in words) for flag in ("--missing", "--keep-word")
-        )
+        missing, kept = (" ".join(f"{flag} {to_type(word)}" for word in words) for flag in ("--missing", "--keep-word"))
         raise preview.refusal(
             "the row under its header is unlike the others, and may hold units",
             f"If it does, remove it or say {missing}. If it is an edge, say {kept}",

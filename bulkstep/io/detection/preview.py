@@ -1,7 +1,6 @@
 """A table's first rows as text. Its columns are chosen by them, and a refusal shows them."""
 
 import json
-import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -14,7 +13,7 @@ from bulkstep.io import limits
 from bulkstep.io.detection import cells, headings
 from bulkstep.io.values.lists import parsed_list
 from bulkstep.io.values.names import is_list, plain_array
-from bulkstep.wording import and_more, printable, quoted
+from bulkstep.wording import and_more, printable, quoted, to_type
 
 SAMPLE_ROWS = 100
 
@@ -97,7 +96,7 @@ class Preview:
             for name in names
         )
         if are_safe and [headings.headed(self.header, name) for name in names] == list(columns):
-            return shlex.quote(",".join(names))
+            return to_type(",".join(names))
         return ",".join(str(column + 1) for column in columns)
 
     def refusal(self, problem: str, cure: str) -> InputError:

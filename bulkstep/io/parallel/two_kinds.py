@@ -4,15 +4,13 @@ The first rows seldom show it, since such files are sorted by one end. So each e
 rows are read.
 """
 
-import shlex
-
 import numpy as np
 
 from bulkstep.buffers.arrays import compute, matches, to_numpy
 from bulkstep.comm.group import Comm
 from bulkstep.io.batches import Batch, Edges, Names
 from bulkstep.io.file_layout import FileLayout
-from bulkstep.wording import quoted
+from bulkstep.wording import quoted, to_type
 
 
 class IntegersAtEnds:
@@ -41,7 +39,7 @@ class IntegersAtEnds:
 def question_of_kinds(layout: FileLayout) -> str:
     source, target = (layout.columns.headings[column] for column in layout.columns.of_ids)
     positions = ",".join(str(column + 1) for column in layout.columns.of_ids)
-    columns = positions if "," in source + target else shlex.quote(f"{source},{target}")
+    columns = positions if "," in source + target else to_type(f"{source},{target}")
     return (
         f"{quoted(source)} and {quoted(target)} may be two kinds of id, and some numbers are in both. If such a number "
         f"stands for two vertices, say --bipartite. If it stands for one, say --columns {columns}"

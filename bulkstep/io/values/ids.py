@@ -1,6 +1,5 @@
 """The one stage that makes ids of cells, whatever table they came from and whatever they are for."""
 
-import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from bulkstep.io.options import ReadOptions
 from bulkstep.io.values.exponents import are_rounded, rounding_fault, written_out
 from bulkstep.io.values.names import Column, checked_names, joined_names, plain_array
 from bulkstep.io.values.weights import is_number
-from bulkstep.wording import quoted
+from bulkstep.wording import quoted, to_type
 
 _FAILED_FORMULAS = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"]
 NEVER_IDS = ["\\N", "NULL", *_FAILED_FORMULAS]
@@ -81,7 +80,7 @@ def _refuse_words(column: pa.Array, words: Sequence[str], faults: Faults, remedy
         word = column[row].as_py()
         return (
             f"{word} stands for a missing id, and as a vertex it would join strangers. {remedy}, "
-            f"say --missing {shlex.quote(word)}. If it is a real id, say --keep-word {shlex.quote(word)}"
+            f"say --missing {to_type(word)}. If it is a real id, say --keep-word {to_type(word)}"
         )
 
     faults.add(_holding(column, words, nulls=False), reason)
