@@ -29,8 +29,8 @@ def _scored(graph: Converted, pairs: Pairs, metric: str) -> Scored:
     if unknown := [node for pair in pairs for node in pair if node not in graph.original]:
         raise nx.NodeNotFound(f"Node {unknown[0]} not in G.")
     decline_if(len(graph.loops), "a graph with loops, which NetworkX counts as neighbours")
-    decline_if(any(node == other for node, other in pairs), "a pair of one node with itself")
     positions = graph.edges.positions
+    decline_if(any(positions[node] == positions[other] for node, other in pairs), "a pair of one node with itself")
     ends = {"source": [positions[node] for node, _ in pairs], "target": [positions[other] for _, other in pairs]}
     scores = graph.run(bulkstep.similar, metric=metric, pairs=ends)["score"].tolist()
     return ((node, other, score) for (node, other), score in zip(pairs, scores, strict=True))

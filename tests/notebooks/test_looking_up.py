@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import bulkstep
 from bulkstep import Graph, InputError, Table
+from bulkstep.api.similarity.sides import side_named
 from bulkstep.comm.world import world
 
 PEOPLE = {"id": list("abcd"), "city": ["Oslo", "Lima", "Pune", "Lima"]}
@@ -150,3 +152,38 @@ def test_a_view_shares_its_edges():
     assert graph.unweighted().partition.out.rows.targets is graph.partition.out.rows.targets
     graph.neighbors(2, "in")
     assert graph.reverse().partition.out is graph.partition.adjacency("in")
+
+
+def test_the_sides_of_a_reversed_graph_keep_their_names():
+    graph = Graph.from_table({"user": [1, 1, 2], "movie": [1, 2, 2]}, bipartite=True)
+    for view in graph, graph.reverse(), graph.reverse().to_undirected():
+        titled = bulkstep.degree(view).join({"movie": [1, 2], "title": ["Up", "Jaws"]})
+        assert titled.to_dict("title") == {"1:1": None, "1:2": None, "2:1": "Up", "2:2": "Jaws"}
+        assert [side_named(column, view) for column in ("user", "movie")] == [1, 2]
+
+
+def test_the_views_of_networkx_are_lists_and_a_dict_by_name_is_no_table():
+    theirs = nx.DiGraph([("a", "c")])
+    graph = Graph.from_table(EDGES)
+    assert names_of(Graph.from_edges(["x"], ["y"], vertices=theirs.nodes)) == list("acxy")
+    assert edges_of(graph.subgraph(theirs.nodes)) == edges_of(graph.subgraph(edges=theirs.edges)) == [("a", "c")]
+    for by_name in {"z": "Oslo"}, {"z": {"city": "Oslo"}}:
+        with pytest.raises(InputError, match="a whole column"):
+            Graph.from_table(EDGES, vertices=by_name)
+
+
+def test_the_ends_may_be_in_the_index():
+    calls = pd.DataFrame({"caller": list("aab"), "callee": list("bbc"), "seconds": [1, 2, 4], "cost": [7, 8, 9]})
+    totals = calls.groupby(["caller", "callee"]).sum()
+    assert edges_of(Graph.from_table(totals, weight="seconds")) == [("a", "b", 3), ("b", "c", 4)]
+    assert Graph.from_table(calls.set_index("caller"), columns=("caller", "callee")).neighbors("b") == ["c"]
+    assert Graph.from_table(calls.set_index("cost")).neighbors("b") == ["c"]
+
+
+def test_an_expression_compares_the_numbers_in_a_file_of_text(tmp_path):
+    (path := tmp_path / "cores.csv").write_text("vertex,core,code\na,10,007\nb,,7\nc,2.5,07\n")
+    graph = Graph.from_table(EDGES)
+    assert names_of(graph.subgraph(path, pc.field("core") > 3)) == ["a"]
+    assert names_of(graph.subgraph(path, pc.field("code") == "07")) == ["c"]
+    path.write_text("vertex,core,code\n")  # as a rank may find its share
+    assert not names_of(graph.subgraph(path, (pc.field("core") > 3) & (pc.field("code") == "x")))

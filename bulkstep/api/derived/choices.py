@@ -71,7 +71,7 @@ def _flags(rows: pa.Table, column: "Condition | None", comm: Comm) -> np.ndarray
     with comm.agreed():
         if _is_expression(column):
             try:
-                passed = rows.append_column("(row)", to_arrow(np.arange(len(rows)))).filter(column)
+                passed = _passing(rows.append_column("(row)", to_arrow(np.arange(len(rows)))), column)
             except pa.ArrowException as error:
                 raise InputError(f"cannot keep the rows where {column}: {str(error).splitlines()[0]}") from None
             flags[to_numpy(plain_array(passed["(row)"]))] = True
@@ -89,6 +89,23 @@ def _flags(rows: pa.Table, column: "Condition | None", comm: Comm) -> np.ndarray
                 )
             flags[to_numpy(compute("is_valid", cells))] = to_numpy(given)
     return flags
+
+
+def _passing(rows: pa.Table, expression: "pa.compute.Expression") -> pa.Table:
+    """A file of text gives every column as text, which Arrow does not compare with numbers or booleans."""
+    with suppress(pa.ArrowNotImplementedError):
+        return rows.filter(expression)
+    return pa.Table.from_arrays(list(map(_typed, rows.columns)), rows.column_names).filter(expression)
+
+
+def _typed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if is_text(cells.type):
+        if cells.null_count == len(cells):  # Only other ranks can tell its type, and this one suits any.
+            return pa.chunked_array([pa.nulls(len(cells))])
+        for kind in pa.int64(), pa.float64(), pa.bool_():
+            with suppress(pa.ArrowInvalid):
+                return cells.cast(kind)
+    return cells
 
 
 def column_of(rows: pa.Table, name: str) -> pa.Array:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bulkstep import monitor
-from bulkstep.api.rows.foreign import batches_of
+from bulkstep.api.rows.foreign import batches_of, with_ends_in_index
 from bulkstep.buffers.batching import batch_slices, regrouped
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
@@ -21,7 +21,7 @@ def table_batches(source: object, options: ReadOptions, report: ReadReport) -> I
     layout = None
     rows_before = kept = 0
     integers = IntegersAtEnds()
-    for table in regrouped(batches_of(source), SAMPLE_ROWS):
+    for table in regrouped(batches_of(with_ends_in_index(source, options.columns or ())), SAMPLE_ROWS):
         if layout is None:
             layout = layout_of_table(table, options)
             report.bipartite, report.undirected = layout.declared.bipartite, layout.declared.undirected

@@ -1,7 +1,7 @@
 """Anything that is a table, as a series of Arrow tables. None of the libraries that make such things is imported."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Set
 from itertools import chain
 from typing import Any, TypeGuard
 
@@ -24,10 +24,13 @@ def is_location(table: object) -> TypeGuard[Locations]:
 
 
 def is_table(value: object) -> bool:
-    """Tell whether it is a table in memory or a stream of one. A single column has some of the same marks."""
-    is_column = isinstance(value, pa.Array | pa.ChunkedArray) or hasattr(type(value), "dtype")
-    return isinstance(value, Mapping) or (
-        not is_column and any(hasattr(type(value), mark) for mark in _MARKS_OF_TABLES)
+    """Tell whether it is a table in memory or a stream of one. A single column has some of the same marks.
+
+    NetworkX's `G.nodes` and `G.edges` are mappings too, but they stand for the sets of their keys.
+    """
+    is_column = isinstance(value, pa.Array | pa.ChunkedArray | Set) or hasattr(type(value), "dtype")
+    return not is_column and (
+        isinstance(value, Mapping) or any(hasattr(type(value), mark) for mark in _MARKS_OF_TABLES)
     )
 
 
@@ -73,6 +76,14 @@ def with_index(table: Any, if_unnamed: bool = False) -> Any:
     return _converted(table, is_wanted)
 
 
+def with_ends_in_index(table: Any, ends: Collection[str]) -> Any:
+    """Put pandas' index in front of the columns if it has several names, as after `groupby`, or names an end."""
+    if not hasattr(type(table), "iloc"):
+        return table
+    levels = [name for name in table.index.names if name is not None and name not in table.columns]
+    return table.reset_index(levels) if len(levels) > 1 or set(levels) & set(ends) else table
+
+
 def _streamed(reader: pa.RecordBatchReader) -> Iterator[pa.Table]:
     with reader:
         yield pa.Table.from_batches([], reader.schema)
@@ -81,6 +92,8 @@ def _streamed(reader: pa.RecordBatchReader) -> Iterator[pa.Table]:
 
 def _converted(frame: Any, keeps_index: bool = False) -> pa.Table:
     try:
+        if hasattr(type(frame), "to_frame"):
+            raise TypeError("it is a single column, of which to_frame() makes a table")
         if hasattr(type(frame), "iloc"):
             return pa.Table.from_pandas(frame, preserve_index=keeps_index)
         if isinstance(frame, Mapping):
@@ -92,6 +105,8 @@ def _converted(frame: Any, keeps_index: bool = False) -> pa.Table:
 
 def _as_column(values: object) -> object:
     """Each row of a two-dimensional array is one cell, a vector."""
+    if isinstance(values, str | bytes | Mapping):  # Arrow would take its letters or its keys for cells.
+        raise TypeError(f"each value of a dict is a whole column, such as a list, and not a {type(values).__name__}")
     if not isinstance(values, np.ndarray) or values.ndim != 2:
         return values
     return pa.FixedSizeListArray.from_arrays(pa.array(values.ravel()), values.shape[1])

@@ -1,7 +1,7 @@
 """The rule for names: they are integers where every one is spelled as an integer is written, and otherwise text."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import TypeAlias
 
 import numpy as np
@@ -120,6 +120,7 @@ def plain_array(column: Column) -> pa.Array:
 
 
 def _from_python(column: Column) -> pa.Array:
+    column = list(column) if isinstance(column, Set) else column  # Arrow would index one such as NetworkX's `G.nodes`.
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):  # mixed types, or integers beyond 64 bits
