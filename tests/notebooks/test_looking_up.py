@@ -187,3 +187,12 @@ def test_an_expression_compares_the_numbers_in_a_file_of_text(tmp_path):
     assert names_of(graph.subgraph(path, pc.field("code") == "07")) == ["c"]
     path.write_text("vertex,core,code\n")  # as a rank may find its share
     assert not names_of(graph.subgraph(path, (pc.field("core") > 3) & (pc.field("code") == "x")))
+
+
+def test_a_dict_of_queries_may_be_a_table():
+    graph, queries = Graph.from_edges([1, 2], [2, 3]), {"query": [1, 2], "vertex": [3, 3]}
+    rows = bulkstep.rwr(graph, queries=queries, top=1).to_arrow().to_pydict()
+    assert rows == queries | {"score": pytest.approx([1, 1])}
+    for table in queries, pa.table(queries):
+        with pytest.raises(InputError, match="A table goes to queries"):
+            bulkstep.rwr(graph, table)

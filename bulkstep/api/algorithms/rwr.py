@@ -60,7 +60,8 @@ _RESTART = Option(
 
 
 def _is_table(queries: object) -> bool:
-    return queries is not None and not isinstance(queries, Mapping)
+    """A dict holds a query under each name, unless its names are those of a table's columns."""
+    return {"query", "vertex"} <= queries.keys() if isinstance(queries, Mapping) else queries is not None
 
 
 def _check(keywords: Keywords) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep.api.parameters import Query
+from bulkstep.api.rows.foreign import is_table
 from bulkstep.buffers.arrays import strings
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
@@ -104,6 +105,8 @@ def _weighted(query: Query) -> WeightedNames:
         return query
     if hasattr(query, "iloc"):
         raise InputError("a pandas Series could hold names or weights: pass its .tolist() or its .to_dict()")
+    if any(map(np.ndim, query.values())) if isinstance(query, Mapping) else is_table(query):
+        raise InputError("--query takes names, or a dict of their weights. A table goes to --queries")
     names = list(query) if isinstance(query, Iterable) and not isinstance(query, str) else [query]
     weights = np.array(list(query.values()), np.float64) if isinstance(query, Mapping) else np.ones(len(names))
     if not np.all(np.isfinite(weights) & (weights >= 0)):
