@@ -92,7 +92,7 @@ def _variants(algorithm: str, graph: Graph, prefix: str) -> list[Keywords]:
     """Return the keywords that make an algorithm run each of its programs, the usual one first."""
     source, target = f"{prefix}0", f"{prefix}1"
     searches: list[Keywords] = [{"source": source}, {"source": source, "target": target}]
-    samples: list[Keywords] = [{"samples": 2}, {"samples": 2, "lengths": graph.weighted}]
+    samples: list[Keywords] = [{"samples": 32}, {"samples": 32, "lengths": graph.weighted}]
     variants: dict[str, list[Keywords]] = {
         "betweenness": samples,
         "bfs": searches,
