@@ -27,15 +27,14 @@ from numba import types
 from numba.core import serialize, sigutils
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
-from numba.core.registry import CPUDispatcher
 from numba.core.runtime import _nrt_python
 
 from bulkstep import monitor
 from bulkstep.compile_cache import cache_folder, is_private, is_trusted
 from bulkstep.errors import InputError
 from bulkstep.jit.codegen import BaseContext, Signature
-from bulkstep.jit.compiler import Helper, LeanCompiler
-from bulkstep.jit.fingerprint import fingerprint, is_users
+from bulkstep.jit.compiler import Helper, LeanDispatcher
+from bulkstep.jit.fingerprint import engine_digest, fingerprint, is_users
 from bulkstep.jit.linking import lean_libraries
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -48,7 +47,7 @@ _loaded: dict[Path, CompileResult] = {}  # Machine code is never unloaded, so ea
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It checks no bounds, and arithmetic never raises."""
-    return cast(Function, _Kernel(function, targetoptions=dict(_OPTIONS), pipeline_class=LeanCompiler))
+    return cast(Function, _Kernel(function, targetoptions=dict(_OPTIONS)))
 
 
 def vector_kernel(function: Function) -> Function:
@@ -61,7 +60,7 @@ def vector_kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a small function into the kernels that call it."""
     options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
-    return cast(Function, Helper(function, targetoptions=options, pipeline_class=LeanCompiler))
+    return cast(Function, Helper(function, targetoptions=options))
 
 
 @contextmanager
@@ -77,7 +76,7 @@ def compiler_settings(packs_vectors: bool = False) -> Iterator[None]:
         config.SLP_VECTORIZE, config.BOUNDSCHECK = usual
 
 
-class _Kernel(CPUDispatcher):
+class _Kernel(LeanDispatcher):
     """This is numba's dispatcher, with an `_Entry` for each signature in the place of numba's cache."""
 
     packs_vectors = False
@@ -103,7 +102,8 @@ class _Kernel(CPUDispatcher):
 
     def _entry_for(self, digest: str) -> "_Entry":
         versions = sys.version, np.__version__, numba.__version__, llvmlite.__version__
-        key = repr((digest, versions, _numba_settings(), self.targetctx.codegen().magic_tuple()))
+        compiler = engine_digest(__name__)  # A user's kernel may reach nothing of bulkstep's, yet is stored by it.
+        key = repr((digest, compiler, versions, _numba_settings(), self.targetctx.codegen().magic_tuple()))
         name = f"{self.py_func.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
         # The name becomes the machine code's symbol, which must differ between two cached functions.
         self.py_func.__qualname__ = name.replace("-", "_")

@@ -1,7 +1,7 @@
 """numba's compiler, spared the work that it would do twice."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FunctionType
 from typing import Any
@@ -67,7 +67,14 @@ class _Flags(Flags):
         return isinstance(other, _Flags) and self._values == other._values
 
 
-class Helper(CPUDispatcher):
+class LeanDispatcher(CPUDispatcher):
+    """The class names the compiler, since pickling would drop one that was given as an argument."""
+
+    def __init__(self, function: Callable[..., object], locals: object = None, targetoptions: object = None) -> None:
+        super().__init__(function, locals, targetoptions, LeanCompiler)
+
+
+class Helper(LeanDispatcher):
     """This is a function that only compiled code calls. numba would compile it anew for each constant argument."""
 
     def get_call_template(self, arguments: tuple[types.Type, ...], keywords: dict[str, types.Type]) -> Any:

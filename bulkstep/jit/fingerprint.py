@@ -169,7 +169,7 @@ def _describe(value: object, numbers: dict[int, int]) -> Iterator[object]:
 
 def _describe_callable(value: object) -> Iterator[object]:
     if _is_engines(value):
-        yield _engine_digest(module_name(value))  # It covers bulkstep's own overloads and intrinsics.
+        yield engine_digest(module_name(value))  # It covers bulkstep's own overloads and intrinsics.
     if isinstance(value, CPUDispatcher):
         yield [str(value.targetoptions.get(option)) for option in _OPTIONS], str(value.locals)
         yield str(declared_signatures(value))
@@ -201,7 +201,7 @@ def _is_known_by_name(value: object) -> bool:
 
 
 @cache
-def _engine_digest(module: str) -> bytes:
+def engine_digest(module: str) -> bytes:
     """Return a digest of the source of one of bulkstep's modules, and of all that it imports from."""
     reached, waiting = {module}, [module]
     while waiting:

@@ -19,4 +19,4 @@ def reduce_compiled(
     module, name = value.py_func.__module__, value.py_func.__name__
     if not is_users(module) and getattr(sys.modules[module], name, None) is value:
         return pkgutil.resolve_name, (f"{module}:{name}",)
-    return type(value), (value.py_func, value.locals, value.targetoptions, value._compiler.pipeline_class)
+    return type(value), (value.py_func, value.locals, value.targetoptions)

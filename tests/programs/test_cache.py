@@ -14,6 +14,7 @@ from numba.core import event
 
 import bulkstep
 from bulkstep.jit import cache, kernel
+from bulkstep.jit.pickling import reduce_compiled
 from bulkstep.jit.translation import Translator
 
 PROGRAM = """
@@ -237,6 +238,22 @@ def test_code_that_another_user_could_have_written_is_not_loaded(opened, tmp_pat
         is_compiled(2)
         next(path for path in tmp_path.iterdir() if path != entry).replace(entry)
     assert is_compiled(1) == (opened != "nothing")
+
+
+def test_a_users_kernel_is_stored_anew_by_another_release_and_alike_by_a_pickled_copy(tmp_path, monkeypatch):
+    def entries_after(compiled):
+        monkeypatch.setattr(cache, "_loaded", {})
+        assert compiled(1) == 2
+        return len(list(tmp_path.iterdir()))
+
+    def increment(x):
+        return x + 1
+
+    monkeypatch.setenv("BULKSTEP_CACHE", str(tmp_path))
+    cls, arguments = reduce_compiled(kernel(increment), is_users=lambda module: True)
+    assert entries_after(cls(*arguments)) == entries_after(kernel(increment)) == 1
+    monkeypatch.setattr(cache, "engine_digest", lambda module: b"another release")
+    assert entries_after(kernel(increment)) == 2
 
 
 def test_cached_code_that_calls_searchsorted_does_not_import_scipy(tmp_path):
