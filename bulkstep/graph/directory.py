@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from bulkstep.buffers.arrays import INTEGER, to_arrow, with_nulls
+from bulkstep.buffers.arrays import INTEGER, to_arrow, to_numpy, with_nulls
 from bulkstep.comm.group import Comm
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.indexing import group_starts
@@ -47,11 +47,11 @@ class Directory:
             return pa.FixedSizeListArray.from_arrays(self.names_of(ids.ravel()), int(np.prod(ids.shape[1:])))
         codes = np.maximum(ids, 0, dtype=np.int64)
         leg = Leg.to(encode([codes]), self.starts, self.comm)
-        asked = pa.table({"name": self.names.take(to_arrow(leg.positions))})
+        asked = pa.table({"name": _taken(self.names, leg.positions)})
         distinct = self.comm.exchange_rows(asked, leg.held)["name"].combine_chunks()
         del asked, leg
         pa.default_memory_pool().release_unused()  # The column that follows is too large to reuse their memory.
-        return distinct.take(with_nulls(to_arrow(codes), ids < 0))
+        return _taken(distinct, codes, ids < 0)
 
     def ids_of(self, names: Sequence[object]) -> np.ndarray:
         """Find the ids of a short list of names, which every rank gives alike. An unknown name gives -1."""
@@ -65,3 +65,14 @@ class Directory:
         name = text if self.holds_text else int(text)
         position = bisect.bisect_left(self.names, name, key=lambda scalar: scalar.as_py())
         return position if position < len(self.names) and self.names[position].as_py() == name else None
+
+
+def _taken(names: pa.Array, positions: np.ndarray, missing: np.ndarray | None = None) -> pa.Array:
+    """Arrow's own `take` imports all its compute functions, which a graph of integers otherwise never waits for."""
+
+    def as_column(values: np.ndarray) -> pa.Array:
+        return to_arrow(values) if missing is None else with_nulls(to_arrow(values), missing)
+
+    if pa.types.is_integer(names.type):
+        return as_column(to_numpy(names)[positions])
+    return names.take(as_column(positions))
