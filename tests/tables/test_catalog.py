@@ -32,7 +32,7 @@ def test_the_help_names_the_columns_and_has_an_example_that_parses(name):
 def test_algorithms_come_first_in_the_help(capsys):
     command_line()(["--help"], standalone_mode=False)
     text = capsys.readouterr().out
-    assert text.index("Algorithms") < text.index("pagerank") < min(text.index("import"), text.index("doctor"))
+    assert text.index("Algorithms") < text.index("pagerank") < min(text.index("\n  import "), text.index("doctor"))
 
 
 @pytest.mark.parametrize(
