@@ -1,6 +1,7 @@
 """Sparing typer the values that need no validator: defaults, text, and counts that are within their bounds.
 
 typer validates with pydantic, which takes a tenth of a second to load, in the first process and again in every rank.
+It has no hook for this, so a method of each parameter is replaced, and pyproject.toml bounds its version.
 """
 
 import re
