@@ -139,7 +139,7 @@ class Graph(Distributed, GraphExports):
         Of several with one size, that with the smallest id wins.
         """
         is_kept = in_largest_component(self.partition, strong)
-        return self._restricted(is_kept) if self.comm.any(not is_kept.all()) else self
+        return self._restricted(is_kept) if self.comm.any(not is_kept.all()) else self._again()
 
     @checked_call
     def neighborhood(self, names: Name | Iterable[Name], hops: int = 1, *, direction: Direction = "out") -> "Graph":
@@ -159,7 +159,7 @@ class Graph(Distributed, GraphExports):
     def reverse(self) -> "Graph":
         """Return the graph with every edge turned round."""
         if self.undirected:
-            return self
+            return self._again()
         report = self.report
         if not report.bipartite:  # There they name the sides, and no vertex changes its side.
             report = replace(report, source_columns=report.target_columns, target_columns=report.source_columns)
@@ -172,7 +172,7 @@ class Graph(Distributed, GraphExports):
         Two edges that mirror each other become one. If their weights differ, `mirror` is "sum", "max" or "min".
         """
         if self.undirected:
-            return self
+            return self._again()
         with self.comm.agreed():
             cleaning = replace(self.cleaning, undirected=True, mirror=mirror)
         with monitor.phase("load"):  # The loops have been seen to, and one that a subgraph has dropped stays dropped.
@@ -181,11 +181,9 @@ class Graph(Distributed, GraphExports):
 
     def unweighted(self) -> "Graph":
         """Return the graph without its weights. The two share their edges, so this copies nothing."""
-        return (
-            Graph(without_weights(self.partition), self.cleaning, self.report, self.attributes)
-            if self.weighted
-            else self
-        )
+        if not self.weighted:
+            return self._again()
+        return Graph(without_weights(self.partition), self.cleaning, self.report, self.attributes)
 
     def contract(self, labels: object, column: str) -> "Graph":
         """Merge the vertices that have the same value in a column of any table.
@@ -209,6 +207,10 @@ class Graph(Distributed, GraphExports):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _again(self) -> "Graph":
+        """A view that changes nothing is still a graph of its own, so that closing it leaves this one open."""
+        return Graph(self.partition, self.cleaning, self.report, self.attributes)
 
     def _restricted(self, is_kept: np.ndarray, is_edge_kept: np.ndarray | None = None) -> "Graph":
         report = replace(self.report, descriptions=[*self.report.descriptions, "a subgraph of that"])

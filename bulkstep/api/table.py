@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from numbers import Integral
 from typing import ClassVar
 
 import numpy as np
@@ -72,16 +73,12 @@ class Table(Distributed, Exports):
 
     def head(self, count: int = SHOWN_ROWS) -> pa.Table:
         """Gather the first rows on every rank."""
-        with self.comm.agreed():
-            if count < 0:
-                raise InputError("the number of rows must not be negative")
+        self._check_count(count)
         return everywhere(self.local()[:count], self.comm)[:count]
 
     def top(self, count: int = SHOWN_ROWS, by: str | None = None) -> pa.Table:
         """Gather the best rows on every rank. They come best first, and ties keep their order."""
-        with self.comm.agreed():
-            if count < 0:
-                raise InputError("--top must not be negative")
+        self._check_count(count)
         if (by := by or self._ranked_by) is None:
             return self.head(count)
         return best_rows(self.local(), [self._sort_key(by)], count, self.comm)
@@ -89,6 +86,8 @@ class Table(Distributed, Exports):
     def select(self, *columns: str) -> "Table":
         """Keep these columns, in this order. The rows stay spread over the ranks."""
         with self.comm.agreed():
+            if len(set(map(str, columns))) < len(columns):
+                raise InputError("select takes each column once")
             for name in columns or [None]:
                 if not isinstance(name, str) or name not in self.columns:
                     raise InputError(f"the table has no column {name!r}, only {', '.join(self.columns)}")
@@ -148,6 +147,13 @@ class Table(Distributed, Exports):
 
     def _with_rows(self, rows: pa.Table) -> "Table":
         return Table(rows, self.comm, self._known_best, self._budget, self.estimates)
+
+    def _check_count(self, count: object) -> None:
+        with self.comm.agreed():
+            if not isinstance(count, Integral):
+                raise InputError(f"the number of rows comes first, and must be a whole number; not {count!r}")
+            if int(count) < 0:
+                raise InputError("the number of rows must not be negative")
 
     def _make_room(self, work: str, size: float) -> None:
         """Refuse work for which each rank would take `size` more bytes than it may."""

@@ -32,7 +32,7 @@ def failure_recorded(options: Mapping[str, Any]) -> Iterator[None]:
 
 def _possible_files(options: Mapping[str, Any]) -> list[str]:
     """The failure may have come before anybody knew which of the words name files, so every one counts."""
-    others = [value for name, value in options.items() if name not in ("stats", "db")]
+    others = [value for name, value in options.items() if name not in ("stats", "db", "scratch")]
     values = [value if isinstance(value, list | tuple) else [value] for value in others]
     words = [word for word in chain(*values) if isinstance(word, str)]
     queries = Query(options.get("sql") or "", options.get("db")), Query(options.get("then") or "")

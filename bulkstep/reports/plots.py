@@ -80,7 +80,7 @@ def values_of(results: Sequence[Result], wanted: Sequence[str] = ()) -> Values:
     columns = {name: values for result in results for name, values in result.by_slot.items()}
     summary = {name: figure for result in results for name, figure in result.summary.items()}
     with graph.comm.agreed():
-        if any(result.graph is not graph for result in results):
+        if any(result.graph.partition is not graph.partition for result in results):
             raise InputError("results can be plotted together only if they come from one Graph object")
         for name in wanted:
             if name == HOP_TABLE:

@@ -247,7 +247,7 @@ def test_starting_and_not_starting(tmp_path, notes):
 
 def test_the_command_checks_the_folder_before_it_reads(tmp_path):
     pagerank(tmp_path)
-    assert "Add resume=True" in failure("pagerank", "absent.tsv", "--checkpoint", tmp_path)
+    assert "Add --resume" in failure("pagerank", "absent.tsv", "--checkpoint", tmp_path)
     assert "name a folder outside" in failure("pagerank", tmp_path, "--checkpoint", tmp_path / "inside")
 
 

@@ -169,3 +169,9 @@ def test_a_result_outlives_its_graph_and_is_freed_in_its_turn(ring):
             call()
     del result
     assert ring.num_edges == 40 and {ring._key} <= ring._workers._kept <= held_before
+
+
+def test_closing_a_view_that_changes_nothing_leaves_its_graph_open(ring):
+    for view in ring.unweighted(), ring.largest_component():
+        view.close()
+    assert ring.num_edges == 40

@@ -46,6 +46,8 @@ def test_algorithms_come_first_in_the_help(capsys):
         (lambda graph: bulkstep.table(graph, ["degree"], damping=0.5), "--damping has no meaning for degree"),
         (lambda graph: bulkstep.table(graph, []), "one or more"),
         (lambda graph: bulkstep.degree(graph).head(-1), "must not be negative"),
+        (lambda graph: bulkstep.degree(graph).top("neighbors"), "must be a whole number"),
+        (lambda graph: bulkstep.degree(graph).select("vertex", "vertex"), "each column once"),
     ],
 )
 def test_the_library_checks_options(graph, call, words):

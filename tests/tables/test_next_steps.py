@@ -81,6 +81,7 @@ def test_having_comes_before_the_top_of_each_query():
     [
         (["--having", "rank>1"], "--having takes one of in_degree"),
         (["--then", "selct 1"], "--then failed"),
+        (["--then", "selct 1", "--scratch", "."], "--then failed"),
         (["--partition-by", "in_degree", "-o", "out.csv"], "must end in /"),
         (["--join-column", "id"], "--join-column is only for --join"),
         (["-o", "~/out.csv"], "there is no folder"),
