@@ -24,6 +24,7 @@ def scores(rows, column="pagerank"):
     return {row["vertex"]: float(row[column]) for row in rows}
 
 
+@pytest.mark.ranks
 @pytest.mark.every_version
 @pytest.mark.parametrize("ranks", [1, 2, 3, 5])
 def test_pagerank_on_ranks_that_the_command_starts(folder, ranks):
@@ -36,6 +37,7 @@ def test_pagerank_on_ranks_that_the_command_starts(folder, ranks):
     assert len(stats["per_superstep"]) == stats["supersteps"] and (stats["bytes_sent"] > 0) == (ranks > 1)
 
 
+@pytest.mark.ranks
 def test_under_mpiexec_the_size_of_a_round_changes_no_byte(folder):
     np.savetxt("big.tsv", np.random.default_rng(0).integers(0, 60, (400, 2)) * 1000, "%d", "\t")
     command("pagerank", "big.tsv", "-q", "-o", "usual.csv", ranks=3)
@@ -46,6 +48,7 @@ def test_under_mpiexec_the_size_of_a_round_changes_no_byte(folder):
     assert list(parts) == list(scores(read_csv("usual.csv"))) and parts == pytest.approx(scores(read_csv("usual.csv")))
 
 
+@pytest.mark.ranks
 @pytest.mark.every_version
 def test_top_rows_are_best_first_with_ties_in_id_order(folder):
     finished = command("degree", "g.txt", "--top", 3, "--by", "out_degree", "-o", "-", "--quiet", "--ranks", 2)
@@ -53,6 +56,7 @@ def test_top_rows_are_best_first_with_ties_in_id_order(folder):
     assert not finished.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.every_version
 def test_ids_on_a_terminal_are_only_text(folder):
     (folder / "odd.tsv").write_text("[bold]a\t\x1b[31mb\n")
@@ -61,6 +65,7 @@ def test_ids_on_a_terminal_are_only_text(folder):
     assert "[bold]a" in finished.stderr and "\x1b[31mb" not in finished.stderr
 
 
+@pytest.mark.slow
 def test_several_query_files_give_a_column_each(folder):
     (folder / "near_p.txt").write_text("p\n")
     (folder / "near_s.txt").write_text("s 2\nunknown 1\n")
@@ -69,6 +74,7 @@ def test_several_query_files_give_a_column_each(folder):
     assert sum(scores(read_csv("o.csv"), "near_p").values()) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_the_report_names_a_query_s_weights(folder):
     (folder / "seeds.csv").write_text("gene,pvalue\nr,0.01\ns,0.03\n")
     finished = command("rwr", "g.txt", "--query-file", "seeds.csv", "-o", "o.csv")
@@ -79,6 +85,7 @@ def test_the_report_names_a_query_s_weights(folder):
     assert scores(read_csv("o.csv"), "score") == pytest.approx({"p": 0, "q": 0, "r": 0.25, "s": 0.75})
 
 
+@pytest.mark.slow
 @pytest.mark.every_version
 def test_a_seed_listed_twice_counts_once_unless_its_weights_differ(folder):
     (folder / "seeds.txt").write_text("r\ns\nr\n")
@@ -88,18 +95,21 @@ def test_a_seed_listed_twice_counts_once_unless_its_weights_differ(folder):
     assert "'r' twice" in failure("rwr", "g.txt", "--query-file", "seeds.txt")
 
 
+@pytest.mark.slow
 def test_the_vertex_column_can_be_named(folder):
     (folder / "v.csv").write_text("kind,key\npage,z\n")
     command("pagerank", "g.txt", "--vertices", "v.csv", "--vertex-column", "key", "-o", "o.csv")
     assert list(scores(read_csv("o.csv"))) == ["p", "q", "r", "s", "z"]
 
 
+@pytest.mark.slow
 def test_sssp_keeps_the_lightest_of_repeats(folder):
     (folder / "roads.csv").write_text("a,b,9\na,b,2\nb,c,1\nd,a,1\n")
     finished = command("sssp", "roads.csv", "--source", "a", "--duplicates", "drop", "-o", "-")
     assert [row.split(",")[1] and float(row.split(",")[1]) for row in finished.stdout.split()[1:]] == [0, 2, 3, ""]
 
 
+@pytest.mark.ranks
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -121,6 +131,7 @@ def test_a_failure_is_one_message_and_leaves_no_output(folder, arguments, words)
     assert sorted(path.name for path in folder.iterdir()) == ["bad.txt", "g.txt"]
 
 
+@pytest.mark.slow
 def test_standard_input_and_a_program_are_inputs_too(folder):
     (folder / "g.csv").write_text("p,q\n")
     (folder / "mine.py").write_text("")
@@ -141,6 +152,7 @@ def test_version():
     assert command("--version").stdout == f"bulkstep {bulkstep.__version__}\n"
 
 
+@pytest.mark.slow
 def test_an_id_that_the_terminal_cannot_show_is_escaped(folder):
     (folder / "accents.txt").write_text("Björn Ann\n", "utf-8")
     assert "Bj\\xf6rn" in command("degree", "accents.txt", env={"PYTHONIOENCODING": "ascii"}).stdout

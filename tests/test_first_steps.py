@@ -39,6 +39,7 @@ def test_the_shell_is_offered_completions(line, offered):
     assert command(env=asked).stdout.split() == [offered]
 
 
+@pytest.mark.slow
 def test_after_warming_a_job_compiles_nothing(tmp_path, monkeypatch, capfd):
     """Only one algorithm is warmed, since all of them take minutes."""
     monkeypatch.setattr(warming, "catalog", lambda: ["pagerank"])
@@ -64,6 +65,7 @@ def test_progress_says_compiling_only_while_it_is(tmp_path, monkeypatch):
     assert tasks == ["Reading", "Compiling", "Reading"]
 
 
+@pytest.mark.slow
 def test_an_algorithm_is_rehearsed_once_and_the_command_finds_its_kernels(tmp_path, monkeypatch):
     monkeypatch.setenv("BULKSTEP_CACHE", str(cache := tmp_path / "cache"))
     monkeypatch.setattr(rehearsal, "core_count", lambda: 2)

@@ -110,6 +110,7 @@ def test_commands(tmp_path, line, recipe):
     assert [row for part in parts for row in part] == pairs(*recipe.edges())
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_stops_an_endless_graph():
     command = [sys.executable, "-m", "bulkstep", "generate", "path", "--vertices", str(2**50), "-o", "-", "--quiet"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:

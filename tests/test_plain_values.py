@@ -39,6 +39,7 @@ def test_the_values_and_the_refusals_are_typers_own(line):
     assert repr(parsed(line)) == repr(expected)
 
 
+@pytest.mark.slow
 def test_a_plain_command_loads_no_validator(tmp_path):
     (tmp_path / "g.txt").write_text("1 2\n")
     words = [sys.executable, "-X", "importtime", "-m", "bulkstep", "degree", "g.txt", "--top", "1"]

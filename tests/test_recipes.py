@@ -61,6 +61,7 @@ def as_shown(cell):
     return f"{round(float(text), 3):g}" if re.fullmatch(r"-?\d\.\d+", text) else text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("title", RECIPES)
 def test_a_recipe_gives_the_output_that_it_shows(tmp_path, title):
     before, after = RECIPES[title].split("```sh")
@@ -88,6 +89,7 @@ def test_the_features_go_into_scikit_learn_and_gensim(tmp_path):
     assert finished.stdout.splitlines() == re.findall(r"  # (.*)", script), finished.stderr
 
 
+@pytest.mark.ranks
 def test_a_site_crawl(tmp_path):
     rng = random.Random(1)
     urls = [f"https://shop.example/{n}{end}" for n in ["", *range(7)] for end in ["", "/", "?a=1,2;b", "/café#top"]]
@@ -111,6 +113,7 @@ def test_a_site_crawl(tmp_path):
     assert {row[0]: row[5] for row in rows if row[5] is not None} == nx.shortest_path_length(site, urls[0])
 
 
+@pytest.mark.ranks
 def test_matched_records(tmp_path):
     rng = random.Random(2)
     ids = [str(uuid.UUID(int=rng.getrandbits(128))) for _ in range(45)]
@@ -145,6 +148,7 @@ def test_matched_records(tmp_path):
     assert [(row["vertex"], row["component_0.9"], row["size_0.9"], row["name"]) for row in found] == sorted(expected)
 
 
+@pytest.mark.ranks
 def test_proteins_near_seeds(tmp_path):
     rng = random.Random(3)
     network = nx.relabel_nodes(nx.gnm_random_graph(80, 300, seed=3), "9606.ENSP{:011}".format)

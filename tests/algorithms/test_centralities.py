@@ -140,6 +140,7 @@ def exact_share(graph, peer, **options):
     return np.mean(radii == truth)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize(("vertices", "copies"), [(2500, 1), (250, 10)])
 def test_radii_are_nearly_all_exact_in_every_component_and_never_too_high(vertices, copies, directed):
@@ -147,6 +148,7 @@ def test_radii_are_nearly_all_exact_in_every_component_and_never_too_high(vertic
     assert exact_share(*as_graph(igraph.Graph(vertices, ends, directed=directed) * copies)) > 0.97
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "least"), [("out.opsahl-powergrid", 0.99), ("rome99-arcs.gr", 0.8)])
 def test_the_radii_of_published_graphs(name, least):
     graph = bulkstep.read_graph(shared_data(f"real/{name}"), undirected=True)

@@ -57,6 +57,7 @@ def test_the_answer_is_as_good_as_igraph_s_and_the_same_on_any_ranks(capsys, on_
     assert on_ranks(3, answers_on_larger_graphs) == capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_moves_between_the_passes_bring_a_mesh_past_igraph_s_modularity_in_few_passes():
     random.seed(0)
     peer = igraph.Graph.Lattice([25, 25, 25], circular=False)
@@ -68,6 +69,7 @@ def test_moves_between_the_passes_bring_a_mesh_past_igraph_s_modularity_in_few_p
     assert result.summary["modularity"] > peer.community_leiden("modularity", n_iterations=3).modularity
 
 
+@pytest.mark.slow
 def test_the_seed_and_the_resolution_matter():
     graph = bulkstep.Graph.from_edges(*np.array(igraph.Graph.Lattice([20, 20]).get_edgelist()).T)
     usual = bulkstep.communities(graph)

@@ -187,6 +187,7 @@ def test_embed_refuses_what_it_cannot_use(keywords, words):
         bulkstep.embed(Graph.from_edges([1], [2]), **keywords)
 
 
+@pytest.mark.slow
 def test_the_commands_write_their_lists_and_read_features_as_people_save_them(tmp_path):
     (tmp_path / "g.csv").write_text('from,to,weight\nann,"b,o",1\n"b,o",cy,2\n')
     (tmp_path / "f.csv").write_text("id;city;age;member;taste\nann;Oslo;1,5;TRUE;[0, 1]\ncy;Rome;NA;false;\n")

@@ -27,6 +27,7 @@ STAR_AND_TREE = [
 ]
 
 
+@pytest.mark.slow
 def test_effective_radii_give_the_table_in_the_pegasus_manual():
     graph = bulkstep.Graph.from_edges(*zip(*STAR_AND_TREE, strict=True), undirected=True)
     radii = bulkstep.radius(graph).to_arrow()["effective_radius"].to_pylist()

@@ -65,6 +65,7 @@ def test_one_tree_of_shortest_paths_on_any_number_of_ranks(capsys, on_ranks):
     assert on_ranks(3, search_random_graphs) == capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_commands(tmp_path):
     (tmp_path / "g.txt").write_text("a d 9\na c 1\nc b 1\nb d 1.5\ne b 0.5\n")
     found = command(
@@ -79,6 +80,7 @@ def test_a_search_needs_a_source():
         bulkstep.bfs(bulkstep.Graph.from_edges([0], [1]), [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("paths", [False, True])
 def test_a_hub_that_keeps_being_offered_a_shorter_way_does_not_make_the_work_quadratic(paths):
     def vertices_run(half):
@@ -92,6 +94,7 @@ def test_a_hub_that_keeps_being_offered_a_shorter_way_does_not_make_the_work_qua
     assert vertices_run(15_000) < 12 * vertices_run(1500)
 
 
+@pytest.mark.slow
 def test_dear_shortcuts_do_not_make_the_work_quadratic():
     """Without an order, every vertex beyond the frontier would improve in every superstep."""
     n = 10_000

@@ -177,6 +177,7 @@ def test_having_comes_before_each_vertex_s_top(command, words, condition, passes
     assert command(f"{words} --top 2 --having {condition}") == [row for own in expected.values() for row in own[:2]]
 
 
+@pytest.mark.slow
 def test_the_sides_are_the_same_however_the_graph_comes(command):
     command_line()(["import", "p.csv", "--bipartite", "-q", "-o", "p.bulk"], standalone_mode=False)
     assert command("recommend p.bulk") == command("recommend p.csv") == command("recommend p.csv --undirected")

@@ -146,6 +146,7 @@ def test_betweenness_from_a_sample():
     assert sum(column(sampled, "betweenness")) == pytest.approx(sum(peer.betweenness()), rel=0.05)
 
 
+@pytest.mark.slow
 def test_betweenness_where_a_float_cannot_count_the_paths():
     """Each link of this path is 1,000 edges, so that 10^327 paths join its ends."""
     links = np.arange(109).repeat(1000)
@@ -167,6 +168,7 @@ def test_the_diameter_takes_few_searches(peer, most_searches):
     assert result.supersteps < most_searches * (result.summary["diameter"] + 4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sketches", [1, 16])
 def test_radius_counts_no_more_pairs_than_the_components_hold(sketches):
     for undirected in (True, False):

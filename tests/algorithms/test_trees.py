@@ -107,6 +107,7 @@ def check_on_several_ranks(folder):
             algorithm(graph, checkpoint=f"{folder}/half of {algorithm.__name__}", max_supersteps=2)
 
 
+@pytest.mark.slow
 def test_on_one_rank():
     check_random_graphs()
     assert bulkstep.forest(empty := bulkstep.Graph.from_edges([], [])).num_rows == bulkstep.bridges(empty).num_rows == 0
@@ -151,6 +152,7 @@ def test_forest_takes_the_weights_if_there_are_any(name, with_weights, without, 
         written(f"forest {name} --weighted")
 
 
+@pytest.mark.slow
 def test_forest_on_stores_repeats_and_files_of_both_kinds(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("weights.txt").write_text("a b 3\na b -1\nb a 7\n")

@@ -40,6 +40,7 @@ def check_round_trips(**options):
     assert len(empty.to_networkx()) == 0 and empty.to_scipy().shape == (0, 0)
 
 
+@pytest.mark.ranks
 @pytest.mark.parametrize("ranks", [None, 2])
 def test_round_trips(ranks):
     check_round_trips(ranks=ranks)
@@ -58,6 +59,7 @@ def test_round_trips_under_mpirun(on_ranks):
     on_ranks(3, check_under_mpirun)
 
 
+@pytest.mark.slow
 def test_choosing_attributes_and_columns():
     theirs = nx.DiGraph([((0, 1), "b", {"source": 4, "when": datetime.date(2020, 1, 1), "word": "x"})])
     theirs.add_node("b", city="Oslo", mixed=1)

@@ -125,6 +125,7 @@ def test_under_mpirun_each_rank_works_alone(on_ranks):
     on_ranks(2, call_on_one_rank_only)
 
 
+@pytest.mark.ranks
 def test_the_setting_ranks_starts_workers():
     graph = nx.path_graph(5)
     with nx.config.backends.bulkstep(ranks=2):

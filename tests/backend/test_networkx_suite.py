@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import networkx as nx
+import pytest
 from harness import execute
 
 from bulkstep.networkx_backend import FUNCTIONS
@@ -35,6 +36,7 @@ FILES = [
 ]
 
 
+@pytest.mark.slow
 def test_the_tests_of_networkx_pass_and_reach_every_function(tmp_path):
     pytest = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "backend.plugin", "-p", "no:cacheprovider"]
     places = ["--rootdir", PACKAGE, "--confcutdir", PACKAGE, *(PACKAGE / "algorithms" / file for file in FILES)]

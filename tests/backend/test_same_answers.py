@@ -95,6 +95,7 @@ def unwrapped(value):
     return getattr(value, "expected", value)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Note. conversions to backend graphs")
 @pytest.mark.parametrize("name", sorted(set(FUNCTIONS) - {"leiden_communities"}))
 def test_the_answer_is_that_of_networkx(name):

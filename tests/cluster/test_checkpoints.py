@@ -140,6 +140,7 @@ class Diarist(bulkstep.VertexProgram):
         return {"steps": [int(entry) for entry in self.diary]}
 
 
+@pytest.mark.slow
 def test_a_growing_attribute_is_not_encoded_in_every_superstep(tmp_path, monkeypatch, notes):
     def steps(iterations=400, **options):
         options |= {"interpreted": True, "checkpoint": tmp_path, "resume": True}
@@ -245,6 +246,7 @@ def test_starting_and_not_starting(tmp_path, notes):
         pagerank(tmp_path, checkpoint_every=0)
 
 
+@pytest.mark.slow
 def test_the_command_checks_the_folder_before_it_reads(tmp_path):
     pagerank(tmp_path)
     assert "Add --resume" in failure("pagerank", "absent.tsv", "--checkpoint", tmp_path)

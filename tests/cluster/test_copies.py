@@ -33,6 +33,7 @@ def read_from_own_disks(folder):
     assert bulkstep.read_graph("../host1/same.txt").num_edges == 1000
 
 
+@pytest.mark.ranks
 def test_hosts_must_have_the_same_input(tmp_path):
     first, second = tmp_path / "host1", tmp_path / "host2"
     (first / "parts").mkdir(parents=True)

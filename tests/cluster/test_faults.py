@@ -15,6 +15,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds the ranks
 ENDLESS = ["--iterations", 10**9, "--ranks", 2]
 
 
+@pytest.mark.ranks
 @pytest.mark.parametrize("kills", [1, pytest.param(20, marks=long)])
 @pytest.mark.parametrize("algorithm", ["pagerank", "components", "radius"])
 def test_a_killed_run_resumes_to_the_same_bytes(algorithm, kills, band, tmp_path):
@@ -43,6 +44,7 @@ def test_a_killed_run_resumes_to_the_same_bytes(algorithm, kills, band, tmp_path
         assert output.read_bytes() == unbroken
 
 
+@pytest.mark.ranks
 @pytest.mark.every_mpi
 @pytest.mark.parametrize("receiver", ["command", "one rank"])
 def test_sigterm_saves_and_fails(receiver, band, tmp_path):
@@ -55,12 +57,14 @@ def test_sigterm_saves_and_fails(receiver, band, tmp_path):
     assert said.count(f"bulkstep: stopped by SIGTERM. Superstep {saved} is saved") == 1
 
 
+@pytest.mark.slow
 def test_only_a_run_that_can_be_resumed_exits_with_75(band, tmp_path):
     words = [*COMMAND, "pagerank", band, "--max-supersteps", 2]
     assert execute(words).returncode == 1
     assert execute([*words, "--checkpoint", tmp_path]).returncode == 75
 
 
+@pytest.mark.ranks
 @pytest.mark.every_mpi
 def test_ctrl_c_leaves_no_rank(band):
     with started("pagerank", band, *ENDLESS) as job:
@@ -72,6 +76,7 @@ def test_ctrl_c_leaves_no_rank(band):
     wait_until(lambda: not any(map(is_running, ranks)), seconds=10)
 
 
+@pytest.mark.ranks
 @pytest.mark.parametrize("option", [["-o", "disk/result.csv"], ["--checkpoint", "disk"]])
 def test_a_full_disk(option, band, tmp_path):
     (tmp_path / "disk").mkdir()
@@ -85,12 +90,14 @@ def test_a_full_disk(option, band, tmp_path):
     assert finished.stderr.count("\n") == 1 and "No space left on device" in finished.stderr
 
 
+@pytest.mark.ranks
 def test_an_unusable_output_is_reported_before_the_work(band, tmp_path):
     finished = execute([*COMMAND, "pagerank", band, *ENDLESS, "-o", tmp_path / "~" / "result.csv"])
     assert finished.returncode != 0
     assert finished.stderr.count("\n") == 1 and "there is no folder" in finished.stderr
 
 
+@pytest.mark.ranks
 def test_a_folder_that_vanishes_during_the_run(band, tmp_path):
     folder = tmp_path / "saved"
     with started("pagerank", band, *ENDLESS, "-q", "--checkpoint", folder, "--checkpoint-every", 5) as job:
@@ -100,6 +107,7 @@ def test_a_folder_that_vanishes_during_the_run(band, tmp_path):
     assert job.returncode != 0 and said.count("\n") == 1 and "cannot write" in said
 
 
+@pytest.mark.ranks
 @pytest.mark.parametrize(
     ("mishap", "said"), [("1 / 0", "ZeroDivisionError"), ("sys.exit(0)", "rank 1 has exited while others wait")]
 )
@@ -115,6 +123,7 @@ world().barrier()
     assert finished.returncode != 0 and finished.stderr.count(said) == 1
 
 
+@pytest.mark.ranks
 def test_no_rank_finalises_while_another_may_still_abort(tmp_path):
     script = """
 import atexit, pathlib, time

@@ -15,12 +15,14 @@ from harness import COMMAND, calling, command, execute, failure, mpiexec
 NO_LIBRARY = {"MPI4PY_LIBMPI": "/absent/libmpi.so"}
 
 
+@pytest.mark.slow
 def test_doctor(tmp_path):
     (tmp_path / "file").touch()
     said = command("doctor", env={"BULKSTEP_CACHE": tmp_path / "file" / "cache"}).stdout
     assert mpiexec() in said and "2 of 2 ranks" in said and "is not writable" in said and "ok, " in said
 
 
+@pytest.mark.ranks
 @pytest.mark.every_mpi
 @pytest.mark.parametrize(
     ("launcher", "library"),
@@ -46,6 +48,7 @@ def test_a_launcher_that_gives_no_size_does_not_run_the_job_on_each_rank(known, 
     assert "the launcher started several ranks" in failure("degree", band, env=known)
 
 
+@pytest.mark.slow
 def test_open_mpi_5s_launcher_is_not_trusted_with_a_pipe():
     assert "use --ranks" in failure("degree", "-", input="a b\n", env={"PRTE_LAUNCHED": 1})
 
@@ -98,6 +101,7 @@ def test_a_script_can_start_mpi_after_the_launcher_was_looked_for():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+@pytest.mark.ranks
 def test_without_mpi_one_rank_works(band):
     assert "edges: 12000" in command("pagerank", band, env=NO_LIBRARY | {"SLURM_NTASKS": 4}).stdout
     assert "no MPI library" in failure("pagerank", band, "--ranks", 2, env=NO_LIBRARY)
@@ -118,6 +122,7 @@ def test_cold_ranks_share_a_cache_or_do_without(tmp_path, on_ranks):
     on_ranks(2, compile_a_kernel, env={"BULKSTEP_CACHE": entry / "below a file"})
 
 
+@pytest.mark.ranks
 @pytest.mark.every_mpi
 def test_two_hosts_give_the_bytes_of_one(band, tmp_path):
     said = on_hosts(*COMMAND, "doctor", BULKSTEP_CACHE=tmp_path / "cache")
@@ -139,6 +144,7 @@ def swap_counts_early_and_late():
         assert comm.exchange_counts(np.full(comm.size, turn + 1)).tolist() == [turn + 1] * comm.size
 
 
+@pytest.mark.ranks
 @pytest.mark.every_mpi
 def test_two_hosts_get_packets_that_came_before_they_were_awaited():
     on_hosts("--ranks-per-host", 2, *calling(swap_counts_early_and_late))

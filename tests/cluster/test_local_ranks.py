@@ -11,6 +11,7 @@ from cluster.jobs import descendants, is_running, kill, ranks_of, shared_memory_
 from harness import COMMAND, calling, execute, failure, mpiexec
 
 pytestmark = [
+    pytest.mark.ranks,
     pytest.mark.skipif(sys.platform != "linux", reason="finds the ranks through /proc"),
     pytest.mark.every_mpi,
 ]

@@ -7,9 +7,13 @@ from pathlib import Path
 import pytest
 from harness import PROJECT, execute
 
-pytestmark = pytest.mark.skipif(
-    "SLURM_PACKAGES" not in os.environ, reason="set SLURM_PACKAGES to a folder, and run `cluster/slurm.sh true` once"
-)
+pytestmark = [
+    pytest.mark.skipif(
+        "SLURM_PACKAGES" not in os.environ,
+        reason="set SLURM_PACKAGES to a folder, and run `cluster/slurm.sh true` once",
+    ),
+    pytest.mark.ranks,
+]
 
 LOGIN = f"""
 set -e

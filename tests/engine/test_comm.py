@@ -85,6 +85,7 @@ def busiest_rank(hosts, ranks_a_host):
     return peers.max(), np.bincount(ends.ravel(), np.repeat(counts, 2)).max()
 
 
+@pytest.mark.slow
 def test_peers_and_messages_grow_with_hosts_plus_the_ranks_on_one():
     (few_peers, few_messages), (peers, messages) = busiest_rank(4, 4), busiest_rank(16, 16)
     assert (few_peers, peers) == (4 + 4 - 1, 16 + 16 - 1)  # A rank counts as its own peer.

@@ -118,6 +118,7 @@ def test_sif(read_file):
     assert read_file("p pp q\nq pd r\n", "g.sif", where="2=pd")["edges"] == [["q", "r"]]
 
 
+@pytest.mark.slow
 def test_sif_whose_first_tab_comes_late(read_file):
     assert "line 3001: the first rows have no tab" in read_file("alone\n" * 3000 + "p a\tpp\tq\n", "g.sif")["error"]
 

@@ -349,6 +349,7 @@ def test_a_folder_is_one_table(tmp_path, outcome, files, options, expected):
     assert is_as_expected(result, expected), result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("module", [header, ends])
 def test_every_rule_is_needed_and_documented(tmp_path, outcome, monkeypatch, module):
     """Without any one row of a table, some file that is read rightly is misread, or is asked the wrong question."""

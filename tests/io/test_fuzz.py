@@ -43,6 +43,7 @@ def damaged(content, rng):
     return content
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAMPLES)
 def test_damaged_files(name, tmp_path, outcome, monkeypatch):
     rng, path, answers = random.Random(name), tmp_path / name, 0

@@ -59,6 +59,7 @@ def test_a_folder_beside_an_empty_object_and_a_name_with_two_slashes(bucket, out
     assert "two slashes in a row" in outcome(["gs://bucket/t"])["error"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["g.csv", "g.csv.gz", "g.parquet"])
 def test_an_object_that_is_unpacked_on_the_way(bucket, outcome, name):
     bucket({f"t/{name}": gzip.compress(as_parquet() if name == "g.parquet" else TEXT)}, encoded=[f"t/{name}"])

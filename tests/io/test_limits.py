@@ -47,6 +47,7 @@ def test_a_wide_row_that_hides_its_fields(tmp_path, outcome, monkeypatch, row, d
     assert outcome([tmp_path / "g"], delimiter=delimiter)["error"].endswith(f"line 5001: {limits.WIDE_ROW}")
 
 
+@pytest.mark.slow
 def test_many_columns(tmp_path, outcome):
     path = tmp_path / "g.csv"
     path.write_text("".join(f"c{column}," for column in range(10_500)) + "source,target\n" + "0," * 10_500 + "1,2\n")
@@ -78,6 +79,7 @@ def workbook(rows):
     return changed.getvalue()
 
 
+@pytest.mark.slow
 def test_a_workbook_whose_cells_lie_far_off(tmp_path, outcome, monkeypatch):
     def read(numbers, column):
         rows = "".join(f'<row r="{n}"><c r="A{n}"><v>1</v></c><c r="{column}{n}"><v>2</v></c></row>' for n in numbers)

@@ -107,6 +107,7 @@ def test_the_column_of_vertices_can_be_named(tmp_path, name):
         names("x")
 
 
+@pytest.mark.slow
 def test_integers_load_nothing_heavy_and_text_does_not_load_pandas(tmp_path):
     (tmp_path / "integers").write_text("# c\nfrom,to,when\r\n1,2,noon\r\n\r\n")
     (tmp_path / "text").write_text("from;to;weight\n# c\np;q;0,5\n")

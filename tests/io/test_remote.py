@@ -90,6 +90,7 @@ def test_every_kind_of_file_from_every_kind_of_server_on_three_ranks(s3, web, re
     assert all(extent for method, key, extent in s3.requests if (method, key) == ("GET", "g.csv"))
 
 
+@pytest.mark.slow
 def test_a_listing_of_more_than_a_thousand_parts(s3, outcome):
     for part in range(1005):
         s3.put(f"t/part-{part:04}", f"{part} {part + 1}\n".encode())
@@ -143,6 +144,7 @@ def test_what_is_shown_of_a_url(url, safe):
     assert shown(url) == safe
 
 
+@pytest.mark.slow
 def test_no_credential_reaches_a_message_a_report_or_the_stats(s3, web, outcome, tmp_path):
     login = web.replace("//", "//ann:hush@")
     assert outcome([f"{login}/none.csv?sig=hush"])["error"] == f"{web}/none.csv: the server answers 403 Forbidden"
@@ -264,6 +266,7 @@ def test_a_folder_is_not_touched_without_the_right_to_delete(s3):
     assert s3.files()["r.csv"] == b"vertex,degree\n1,3\n2,4\n"
 
 
+@pytest.mark.slow
 def test_a_file_of_over_a_hundred_gigabytes_fits_the_ten_thousand_parts_of_an_upload(s3, tmp_path):
     size = 120 * 10**9
     with (tmp_path / "sparse").open("wb") as file:
@@ -313,6 +316,7 @@ def test_certificates_of_ones_own(s3, web, outcome, monkeypatch, tmp_path):
         assert edges_of(outcome([f"https://{address}/g.csv"])) == EDGES
 
 
+@pytest.mark.slow
 def test_a_delta_table_in_a_store_is_read_with_the_profiles_key_and_region(s3, outcome, tmp_path, monkeypatch):
     from deltalake import DeltaTable, write_deltalake
 

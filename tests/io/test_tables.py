@@ -102,6 +102,7 @@ def test_a_filter_that_keeps_nothing_says_what_it_saw(read_file):
     assert "--where kept no row. Among the first values, 'Type' has 'link', 'image'" in said
 
 
+@pytest.mark.slow
 def test_times_compare_as_in_python(read_file):
     rng = random.Random(0)
     zones = [None, datetime.UTC, datetime.timezone(datetime.timedelta(hours=-5, minutes=-30))]

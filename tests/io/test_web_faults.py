@@ -107,6 +107,7 @@ def test_an_empty_file_has_no_first_byte(read):
     assert read(lambda r: (416, b"", {"content_range": "bytes */0"}) if r else plain(b"")) == []
 
 
+@pytest.mark.slow
 def test_one_answer_serves_all_the_ranges_that_it_holds(read):
     asked = []
     assert read(lambda r: asked.append(r) or (ranged(r) if r == PROBE else plain())) == EDGES

@@ -90,6 +90,7 @@ def test_types_are_settled_over_all_ranks_and_stored(tmp_path, on_ranks):
         assert file.read_bytes() == (tmp_path / "2.bulk" / file.name).read_bytes()
 
 
+@pytest.mark.slow
 def test_typed_columns_keep_their_types(tmp_path):
     day = datetime.date(2024, 2, 29)
     table = pa.table(
@@ -116,6 +117,7 @@ def test_a_column_that_would_lose_a_value_is_refused(cells, words):
         bulkstep.Graph.from_edges([1] * len(cells), [2] * len(cells), edge_columns={"time": cells})
 
 
+@pytest.mark.slow
 def test_the_command_names_a_column_by_its_position(tmp_path):
     (tmp_path / "g.txt").write_text("1 2 1700000000\n2 3 1700000009\n")
     command("import", tmp_path / "g.txt", "--edge-columns", "time=3", "-o", tmp_path / "g.bulk")
@@ -132,12 +134,14 @@ class SpendCapacity(bulkstep.VertexProgram):
         vertex.vote_to_halt()
 
 
+@pytest.mark.slow
 def test_a_program_that_changes_a_column_can_still_choose_among_repeats():
     graph = bulkstep.Graph.from_edges([1, 1, 2], [2, 2, 3], edge_columns={"capacity": [9, 4, 6]}, undirected=True)
     spent = bulkstep.run(graph, SpendCapacity(), interpreted=True).edges()
     assert rows_of(graph.subgraph(edges=(spent, "is_left"))) == [(1, 2, 9), (2, 3, 6)]
 
 
+@pytest.mark.slow
 def test_numbers_are_read_as_weights_are(tmp_path):
     (tmp_path / "g.csv").write_text("source;target;price\n1;2;1,5\n2;3;2,125\n")
     assert rows_of(bulkstep.read_graph(tmp_path / "g.csv", edge_columns=["price"])) == [(1, 2, 1.5), (2, 3, 2.125)]

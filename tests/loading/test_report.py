@@ -1,6 +1,8 @@
+import pytest
 from harness import command
 
 
+@pytest.mark.slow
 def test_the_load_report_counts_one_of_each_in_the_singular(tmp_path):
     path = tmp_path / "loop.txt"
     path.write_text("# a loop\n7 7\n")

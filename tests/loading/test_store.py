@@ -139,6 +139,7 @@ def test_what_cannot_apply_is_refused(tmp_path, on_ranks):
     on_ranks(2, refuse_what_cannot_apply, tmp_path)
 
 
+@pytest.mark.ranks
 def test_import_info_and_an_algorithm(tmp_path):
     (tmp_path / "g.csv").write_text("from,to,weight\na,b,1\na,b,4\nb,c,2.5\nc,c,1\nc,c,1\nc,d,1\n")
     (tmp_path / "more.csv").write_text("id\nz\n")

@@ -176,6 +176,7 @@ def test_edges_move_to_scratch_when_a_later_run_needs_their_room(files):
         assert outcome(ALGORITHMS["pagerank"](graph)) == before
 
 
+@pytest.mark.slow
 def test_a_refusal_comes_first_and_names_a_budget_that_is_enough(files):
     works = [
         (lambda graph: bulkstep.radius(graph, sketches=1024), "radius needs"),
@@ -270,12 +271,14 @@ def test_link_gives_the_same_answer_within_a_tiny_budget(tmp_path, ranks, on_ran
         on_ranks(ranks, compare_links, tmp_path)
 
 
+@pytest.mark.slow
 def test_info_estimates_more_for_text_ids_and_less_with_scratch(files):
     assert "memory for pagerank: about 21" in command("info", files / "text.csv").stdout
     integers, text = (estimate(1e8, 4e9, 1e8, 2, name_length) for name_length in (0, 40))
     assert integers.spilled < text.spilled < text.in_memory and integers.spilled < integers.in_memory / 3
 
 
+@pytest.mark.ranks
 def test_the_command_refuses_a_budget_below_its_own_size(files):
     message = failure("pagerank", files / "dense.csv", "--memory", "20M", "--ranks", 2)
     assert "--memory allows 20M" in message and "use fewer ranks" in message
@@ -329,6 +332,7 @@ def scratch_files(process, scratch):
     return files
 
 
+@pytest.mark.slow
 def test_scratch_files_are_private_and_have_no_name_to_outlive_a_kill(files, tmp_path):
     words = calling(spill_and_wait, files / "dense.csv", tmp_path / "new")
     with subprocess.Popen(words, stdout=subprocess.PIPE, env=environment()) as job:

@@ -72,6 +72,7 @@ WORKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("work", WORKS)
 def test_a_table_that_cannot_fit_is_refused_with_a_figure_that_is_enough(tmp_path, work):
     pq.write_table(documents(VERTICES, 5000), tmp_path / "long.parquet")

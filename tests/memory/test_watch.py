@@ -3,6 +3,8 @@
 import pytest
 from harness import COMMAND, command, execute
 
+pytestmark = pytest.mark.ranks
+
 GREEDY = """
 import numpy as np
 from bulkstep import VertexProgram

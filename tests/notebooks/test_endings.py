@@ -26,6 +26,7 @@ def during_a_superstep(action):
     )
 
 
+@pytest.mark.ranks
 def test_a_dead_worker_is_an_error_and_new_workers_end_when_closed():
     graph = Graph.from_edges([1, 2], [2, 1], ranks=2)
     first = processes_of(graph)
@@ -57,6 +58,7 @@ def get_stuck():
     bulkstep.run(graph, Stuck(), interpreted=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["killed", "interrupted twice"])
 def test_a_driver_takes_its_workers_with_it(ending):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)

@@ -6,9 +6,12 @@ import re
 
 import nbformat
 import networkx as nx
+import pytest
 from harness import PROJECT, environment
 from nbclient import NotebookClient
 from traitlets.config import Config
+
+pytestmark = pytest.mark.slow
 
 MARKUP = ["<img src=x onerror=alert(1)>", "</table><script>", "$x$ **b** &amp;"]
 LAST_CELL = f"""

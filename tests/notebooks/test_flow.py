@@ -56,6 +56,7 @@ def stream_in(**options):
     assert connection.sql("select vertex from result order by in_degree desc limit 1").fetchall() == [("a",)]
 
 
+@pytest.mark.ranks
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_streams_flow_in_and_results_flow_out(ranks, monkeypatch):
     monkeypatch.setattr("bulkstep.buffers.batching._ENOUGH_ROWS", 2)

@@ -16,6 +16,7 @@ from bulkstep.loading.cleaning import Cleaning
 METHODS = [f"Graph.{name}" for name in dir(Graph) if name[0] != "_" and ">>>" in (getattr(Graph, name).__doc__ or "")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*catalog(), "read_graph", "run", "table", "link", "Graph", "Result", *METHODS])
 def test_the_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -123,6 +123,7 @@ def check_columns(_, **options):
 CHECKS = [check_views, check_every_call_takes_every_table, check_columns]
 
 
+@pytest.mark.ranks
 @pytest.mark.parametrize("check", CHECKS)
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_here_and_on_workers(check, ranks, ring, tmp_path):

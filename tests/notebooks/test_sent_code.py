@@ -9,6 +9,8 @@ import pytest
 import bulkstep
 from bulkstep import Graph
 
+pytestmark = pytest.mark.ranks
+
 CELL = """
 from __future__ import annotations
 import bulkstep, own_helpers

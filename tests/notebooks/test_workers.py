@@ -26,11 +26,13 @@ def two_ranks_by_default(ring, monkeypatch):
     assert Graph.from_edges([1], [2])._workers is ring._workers
 
 
+@pytest.mark.ranks
 @pytest.mark.parametrize("check", checks_in(vars(library)))
 def test_the_librarys_tests(two_ranks_by_default, check):
     getattr(library, check)()
 
 
+@pytest.mark.ranks
 def test_the_references_scripts(two_ranks_by_default, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     script = script_of(REFERENCE)
@@ -46,6 +48,7 @@ class Doubling(VertexProgram):
         vertex.vote_to_halt()
 
 
+@pytest.mark.ranks
 def test_a_handle_passes_for_what_it_stands_for(ring):
     result = bulkstep.degree(ring)
     assert isinstance(ring, Graph) and isinstance(result, Result) and result.graph is ring
@@ -60,6 +63,7 @@ def test_a_handle_passes_for_what_it_stands_for(ring):
         assert bulkstep.run(graph, Doubling(), start=start, interpreted=True).top(1)["in_degree"].to_pylist() == [2]
 
 
+@pytest.mark.ranks
 def test_the_workers_follow_the_drivers_folder_and_variables(ring, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LATELY_SET", "1")
@@ -97,6 +101,7 @@ def fail_on_one_rank(vertices):
     return vertices.ids * 0
 
 
+@pytest.mark.ranks
 @pytest.mark.parametrize(
     "call",
     [
@@ -128,18 +133,21 @@ def signalled_once(number):
     return monitor.listening(SimpleNamespace(note=len, progress=progress))
 
 
+@pytest.mark.ranks
 def test_an_interrupt_stops_the_run_and_spares_the_graph(ring):
     with signalled_once(signal.SIGINT), pytest.raises(KeyboardInterrupt, match="still on the workers"):
         bulkstep.pagerank(ring, iterations=10**9)
     assert np.allclose(bulkstep.pagerank(ring).to_arrow()["pagerank"], 1 / 40)
 
 
+@pytest.mark.ranks
 def test_sigterm_to_the_driver_saves_the_run(ring, tmp_path):
     with signalled_once(signal.SIGTERM), pytest.raises(bulkstep.UnfinishedError, match="is saved"):
         bulkstep.pagerank(ring, iterations=10**9, checkpoint=tmp_path)
     assert any(tmp_path.glob("superstep-*")) and ring.num_edges == 40
 
 
+@pytest.mark.ranks
 def test_idle_workers_sleep_and_open_no_port(ring):
     def descriptors(pid):
         return {link.readlink().name for link in Path(f"/proc/{pid}/fd").iterdir()}
@@ -159,6 +167,7 @@ def test_idle_workers_sleep_and_open_no_port(ring):
     assert not [row for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets]
 
 
+@pytest.mark.ranks
 def test_a_result_outlives_its_graph_and_is_freed_in_its_turn(ring):
     held_before = set(ring._workers._kept)  # Other tests may still hold graphs on the same workers.
     with Graph.from_edges([1], [2], ranks=2) as graph:

@@ -36,6 +36,7 @@ def test_count_prints(folder):
     assert run("count in").stdout == "1 1\n3 2\n"
 
 
+@pytest.mark.ranks
 def test_under_a_launcher_one_rank_works(tmp_path):
     (tmp_path / "in").write_text("3\n3\n")
     assert command("parse", "count", "in", ranks=2, cwd=tmp_path, text=False).stdout == b"3 2\n"

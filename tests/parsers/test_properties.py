@@ -33,6 +33,7 @@ def spans_of(names):
     return Spans(np.frombuffer(b"".join(names) + bytes(8), np.uint8).copy(), np.append(0, ends[:-1]), ends)
 
 
+@pytest.mark.slow
 @seeded
 @given(rows=st.lists(st.tuples(NAMES, NAMES, NAMES), max_size=12), single_domain=st.booleans())
 def test_ids_agree_with_a_dictionary(folder, rows, single_domain):
@@ -50,6 +51,7 @@ def test_ids_agree_with_a_dictionary(folder, rows, single_domain):
     assert folder["user.map.text"] == "".join(f"{name} {users[name]}\n" for name in sorted(users, key=str.encode))
 
 
+@pytest.mark.slow
 @seeded
 @given(rows=st.lists(st.tuples(st.integers(0, 1), st.integers(0, 1), st.integers(-99, 99) | st.just(0.25))))
 def test_aggregate_agrees_with_groupby(folder, rows):
@@ -109,6 +111,7 @@ PIECES += [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", parsers.__all__)
 @seeded
 @given(pieces=st.lists(st.sampled_from(PIECES)), delimiter=st.sampled_from(" ,\t"), skip=st.booleans())

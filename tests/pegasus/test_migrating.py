@@ -3,6 +3,8 @@
 import pytest
 from harness import command, read_csv
 
+pytestmark = pytest.mark.slow
+
 
 def scores(folder, text, options):
     (folder / "graph.txt").write_text(text)

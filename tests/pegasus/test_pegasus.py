@@ -134,6 +134,7 @@ def test_a_folder_of_the_users_is_kept_and_nothing_is_written(folder):
     assert sorted(path.name for path in folder.iterdir()) == ["edge", "pr_distr", "query"]
 
 
+@pytest.mark.slow
 def test_the_command_prints_the_diameter_and_spares_its_input(folder):
     assert "effective_diameter: 3.15\n" in command("pegasus", "run_hadi", 16, 3, "edge", "makesym", "enc").stdout
     arguments = "run_hadi", 16, 3, "hadi_radius_summary", "makesym", "enc"

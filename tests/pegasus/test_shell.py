@@ -28,6 +28,7 @@ def shell(tmp_path, monkeypatch):
     return Shell(Actions(workspace, "png"))
 
 
+@pytest.mark.slow
 def test_the_demo_in_a_new_home(tmp_path):
     home = {
         "HOME": tmp_path,
@@ -39,6 +40,7 @@ def test_the_demo_in_a_new_home(tmp_path):
     assert Workspace(tmp_path / ".local/share/bulkstep/workspace").names() == ["demo"]
 
 
+@pytest.mark.slow
 def test_a_script_goes_on_after_failures(tmp_path):
     (tmp_path / "my links.txt").write_text("a b\nb c\n")
     script = """\ufeff# saved on Windows
@@ -125,6 +127,7 @@ def test_completions(shell):
     assert shell.completions("add ", "sp") == ["space/"]
 
 
+@pytest.mark.slow
 def test_a_terminal_completes_and_remembers(shell):
     def typed(keys):
         ours, theirs = pty.openpty()

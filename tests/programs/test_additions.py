@@ -137,6 +137,7 @@ def check_all_of_them_cross_a_checkpoint(folder):
         assert_right(result, sample, seed=0)
 
 
+@pytest.mark.slow
 def test_on_one_rank(each_check, tmp_path):
     each_check(tmp_path)
 
@@ -191,6 +192,7 @@ def test_a_program_may_keep_its_own_output_and_best():
     assert (result.summary, result.emitted) == ({"so far": 3}, None)
 
 
+@pytest.mark.slow
 def test_the_command_writes_emitted_rows_and_edges(tmp_path):
     (tmp_path / "calls.csv").write_text("from,to,time\na,b,5\nb,c,7\n")
     options = ["--edge-columns", "time", "--interpreted", "--seed", 3, "--emitted", "heard.csv", "--edges", "edges.csv"]

@@ -56,6 +56,7 @@ class Everyday(VertexProgram):
         vertex.vote_to_halt()
 
 
+@pytest.mark.slow
 def test_everyday_python():
     found = both_ways(graph(), Everyday())
     assert (found["a"][2], found["b"][2], found["ranks"][2]) == ([4, 6.5], [2, 3.5], [3, 4, 3])
@@ -92,6 +93,7 @@ class Tallying(VertexProgram):
         vertex.vote_to_halt()
 
 
+@pytest.mark.slow
 def test_counting_in_dicts_and_sorting_ties():
     assert both_ways(graph(), Tallying())["found"][0] == [14, 3.25, 21, 36, 1, 1, 1, 10, 1, 0]
 
@@ -269,6 +271,7 @@ def test_on_three_ranks(on_ranks):
     on_ranks(3, everything)
 
 
+@pytest.mark.slow
 def test_a_float_widens_an_array_of_float32():
     class Widening(bulkstep.VertexProgram):
         state = dict.fromkeys(["product", "least", "above", "in_place", "narrow", "by_integer"], float)
@@ -303,6 +306,7 @@ class Conversions(VertexProgram):
         vertex.vote_to_halt()
 
 
+@pytest.mark.slow
 def test_conversions_that_lose_nothing_or_start_from_a_uint64():
     assert both_ways(graph(), Conversions())["found"][0] == [500, 400, 2**62 + 1, 1, 255, 1, 1 - 2**62, 300, 40_000]
 
@@ -319,6 +323,7 @@ class LargeComparisons(VertexProgram):
         vertex.vote_to_halt()
 
 
+@pytest.mark.slow
 def test_an_integer_is_compared_with_a_float_exactly():
     one_edge = bulkstep.Graph.from_edges([0], [1])
     for whole in (3, 2**53, 2**53 + 1, -(2**53) - 1, 2**63 - 1, -(2**63)):

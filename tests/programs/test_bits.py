@@ -29,6 +29,7 @@ class Hashes(VertexProgram):
         vertex.vote_to_halt()
 
 
+@pytest.mark.slow
 def test_in_a_program():
     found = both_ways(SAMPLES[2].graph(), Hashes())
     assert found["hash"] == [split_mix(-7, i, 2**63, 1) for i in range(9)]

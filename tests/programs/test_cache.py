@@ -108,6 +108,7 @@ def notebook(versions):
     return [json.loads(line) for line in finished.stdout.splitlines()]
 
 
+@pytest.mark.slow
 def test_every_edit_takes_effect_and_no_version_is_compiled_twice():
     order = [*range(len(KNOBS) + 1), 0]
     runs = notebook([version(edits) for edits in order])
@@ -118,6 +119,7 @@ def test_every_edit_takes_effect_and_no_version_is_compiled_twice():
     assert notebook([version(edits) for edits in reversed(order)]) == [[expected(e), False] for e in reversed(order)]
 
 
+@pytest.mark.slow
 def test_the_command_sees_an_edit_that_keeps_a_files_size_and_time(tmp_path):
     (tmp_path / "edges.txt").write_text("1 2\n")
     (tmp_path / "mine.py").write_text(
@@ -134,6 +136,7 @@ def test_the_command_sees_an_edit_that_keeps_a_files_size_and_time(tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_built_in_programs_are_compiled_once():
     script = (
         "import bulkstep\nfrom numba.core import event\n"
@@ -175,6 +178,7 @@ except bulkstep.ProgramError as error:
 """
 
 
+@pytest.mark.slow
 def test_an_edited_overload_takes_effect_and_numba_cannot_switch_off_the_index_checks():
     for root, variables in [("2.0", {"NUMBA_BOUNDSCHECK": 0}), ("3.0", {})]:
         finished = execute([sys.executable, "-c", SMALL.format(root=root)], env=variables)
@@ -207,6 +211,7 @@ print(bulkstep.run(bulkstep.Graph.from_edges([1], [2]), Mine()).to_arrow()["hear
 """
 
 
+@pytest.mark.slow
 def test_numbas_debugging_switches():
     checked, disabled = (
         execute([sys.executable, "-c", LETTERS], env={name: 1}) for name in ("NUMBA_BOUNDSCHECK", "NUMBA_DISABLE_JIT")
@@ -256,6 +261,7 @@ def test_a_users_kernel_is_stored_anew_by_another_release_and_alike_by_a_pickled
     assert entries_after(kernel(increment)) == 2
 
 
+@pytest.mark.slow
 def test_cached_code_that_calls_searchsorted_does_not_import_scipy(tmp_path):
     (graph := tmp_path / "g.txt").write_text("1 2\n2 3\n")
     first = command("bfs", graph, "--source", 2, "-q", "-o", "-")
@@ -294,6 +300,7 @@ def defined_anew(table):
 cost = ["It shares its name with a field, and has no fingerprint."]
 
 
+@pytest.mark.slow
 def test_repeated_calls_leave_nothing_behind():
     graph = bulkstep.Graph.from_edges([0, 1, 2], [1, 2, 0], [1.0, 2.0, 3.0])
 
@@ -350,12 +357,14 @@ class Mine(bulkstep.VertexProgram):
 """
 
 
+@pytest.mark.slow
 def test_a_cell_that_is_run_again_does_not_mix_its_classes_with_the_earlier_ones():
     for price in (1, 2.5):  # The second needs other machine code.
         exec(CELL, scope := {"PRICE": price})
         assert bulkstep.run(bulkstep.Graph.from_edges([0], [1]), scope["Mine"]()).to_arrow()["x"][0].as_py() == price
 
 
+@pytest.mark.slow
 def test_a_reused_program_does_not_read_an_array_that_has_changed_since():
     first = np.full(1, 5.0)
     bulkstep.run(bulkstep.Graph.from_edges([0], [1]), defined_anew(first))

@@ -107,6 +107,7 @@ def answer(function, sample):
         return None
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("body", BODIES, ids=BODIES.get)
 def test_a_checked_function_gives_pythons_answer_or_raises(body):

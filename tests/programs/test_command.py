@@ -79,6 +79,7 @@ def test_a_file_that_cannot_load(folder, source):
         load_program(f"{folder}/broken.py", {})
 
 
+@pytest.mark.ranks
 def test_set_and_start_on_two_ranks(folder):
     (folder / "known.csv").write_text("vertex,known\na,2\n")
     options = ["--start", "known.csv", "--set", "prior=0.5,0.25,0.25", "--set", "iterations=1", "--ranks", 2]
@@ -94,6 +95,7 @@ def test_set_and_start_on_two_ranks(folder):
     assert [float(row["confidence"]) for row in read_csv(folder / "out.csv")] == [1, 0.5, 0.625]
 
 
+@pytest.mark.ranks
 def test_print_and_text_messages_across_ranks(folder):
     arguments = ["mine.py:Other", "edges.csv", "--interpreted", "--set", "word=é=", "-o", "out.csv"]
     printed = command("run", *arguments, cwd=folder, ranks=3).stdout
@@ -101,6 +103,7 @@ def test_print_and_text_messages_across_ranks(folder):
     assert read_csv(folder / "out.csv")[2]["heard"].replace(" ", "") == '["é=0","é=1"]'
 
 
+@pytest.mark.slow
 def test_pdb(folder):
     arguments = ["run", "mine.py:Talker", "edges.csv", "--interpreted", "--set", "stop=true", "-o", "out.csv"]
     assert "at vertex 'c': the debugger was quit" in failure(*arguments, cwd=folder, input="quit\n")

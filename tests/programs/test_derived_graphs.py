@@ -105,6 +105,7 @@ def test_a_choice_that_cannot_be_meant_is_refused(graph, call, words):
         call(graph)
 
 
+@pytest.mark.slow
 def test_a_command_runs_on_the_largest_component(tmp_path):
     (tmp_path / "g.txt").write_text("1 2\n4 3\n4 5\n")
     command("pagerank", tmp_path / "g.txt", "--largest-component", "-o", tmp_path / "out.csv")

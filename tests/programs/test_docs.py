@@ -21,6 +21,7 @@ def script_of(pages):
     return "\n".join(text for page in pages for _, language, text in blocks(page) if language == "python")
 
 
+@pytest.mark.ranks
 @pytest.mark.parametrize(
     ("page", "count"),
     [
@@ -51,6 +52,7 @@ def test_the_commands_of_a_page(page, count, tmp_path):
     assert commands == count
 
 
+@pytest.mark.ranks
 @pytest.mark.parametrize(
     ("pages", "ranks"), [(REFERENCE, None), (REFERENCE, 2), (["subgraphs.md", "similarity.md", "embeddings.md"], None)]
 )

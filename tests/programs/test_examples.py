@@ -142,6 +142,7 @@ def check(names):
             globals()[name](sample, graph)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_on_one_rank(name):
     check([name])

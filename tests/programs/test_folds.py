@@ -121,6 +121,7 @@ def test_a_helper_cannot_read_a_total_under_another_name(tmp_path):
     assert_quotes(text, tmp_path / "mine.py", "return now.totals.n")
 
 
+@pytest.mark.slow
 def test_a_fold_may_hold_any_expression_and_other_things_may_be_called_totals(tmp_path):
     for interpreted in (False, True):
         result = bulkstep.run(graph(), program(tmp_path, FOLDS), interpreted=interpreted)

@@ -33,6 +33,7 @@ def differences(seed, count, folder):
     return wrong, (refused & ~raised).mean(), refused.mean()
 
 
+@pytest.mark.slow
 def test_compiled_code_gives_pythons_answer_or_raises(tmp_path):
     wrong, only_compiled_raised, compiled_raised = differences(seed=0, count=len(generated.BODIES), folder=tmp_path)
     assert not wrong

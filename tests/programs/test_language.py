@@ -102,6 +102,7 @@ class Helped(Base):
         return 2 * self.gain
 
 
+@pytest.mark.slow
 def test_helpers_of_every_kind():
     sample = SAMPLES[2]
     found = both_ways(sample.graph(), Helped(gain=3))
@@ -150,6 +151,7 @@ class Parameterised(VertexProgram):
             step.wake_all()
 
 
+@pytest.mark.slow
 def test_parameters_and_what_the_master_sets():
     graph = bulkstep.Graph.from_edges(["c", "b"], ["b", "a"])
     program = Parameterised(home="c", others=["c", "a"], table=np.arange(6).reshape(3, 2), bounds=Bounds(0, 402.0))

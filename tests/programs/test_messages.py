@@ -217,6 +217,7 @@ def check_gimv():
         assert both_ways(graph, SmallestReached())["value"] == reached.argmax(axis=1).tolist()
 
 
+@pytest.mark.slow
 def test_on_one_rank(each_check):
     each_check()
 

@@ -112,6 +112,7 @@ def assert_quotes(text, path, code):
     assert f"{path.name}, line {line}: {code}" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("body", UNCOMPILABLE)
 def test_what_cannot_compile(body, tmp_path):
     path = written(tmp_path, body)
@@ -120,6 +121,7 @@ def test_what_cannot_compile(body, tmp_path):
     assert_quotes(text, path, body.splitlines()[-1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "message", "said", "line"),
     [
@@ -267,6 +269,7 @@ def check_at_run_time():
     check_a_failing_master()
 
 
+@pytest.mark.slow
 def test_exceptions_name_the_vertex_and_the_superstep():
     check_at_run_time()
 
@@ -283,6 +286,7 @@ def test_the_interpreter_refuses_what_would_depend_on_the_ranks(body, tmp_path):
     assert_quotes(text, path, body)
 
 
+@pytest.mark.ranks
 def test_the_command_says_it_once_for_all_ranks(tmp_path):
     (edges := tmp_path / "edges.csv").write_text("from,to\na,b\nb,c\n")
     text = failure("run", written(tmp_path, "vertex.state.y = 1"), edges, "-o", tmp_path / "out.csv", ranks=2)
@@ -290,6 +294,7 @@ def test_the_command_says_it_once_for_all_ranks(tmp_path):
     assert not (tmp_path / "out.csv").exists()
 
 
+@pytest.mark.ranks
 def test_a_failure_in_mid_delivery_ends_every_rank(tmp_path):
     (edges := tmp_path / "edges.csv").write_text("from,to,weight\na,b,1\nb,c,0\n")
     path = written(tmp_path, "vertex.broadcast(1.0)", "Sum(float)")
@@ -364,6 +369,7 @@ class DividesAlongEdges(VertexProgram):
         return message // int(weight - 1)
 
 
+@pytest.mark.slow
 def test_an_exception_in_delivery_is_explained():
     with pytest.raises(ProgramError, match="delivering the messages of superstep 0: ZeroDivisionError"):
         bulkstep.run(bulkstep.Graph.from_edges([1], [2], [1.0]), DividesAlongEdges())

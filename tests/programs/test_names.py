@@ -106,6 +106,7 @@ def check_names_go_back_in_as_start_values():
                 assert again.to_arrow() == first.to_arrow()
 
 
+@pytest.mark.slow
 def test_on_one_rank(each_check):
     each_check()
 

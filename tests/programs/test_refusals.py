@@ -42,6 +42,7 @@ REFUSED_COMPILED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("body", REFUSED_BOTH_WAYS | REFUSED_COMPILED)
 def test_what_would_be_wrong_in_silence_names_its_line(body, tmp_path):
     (path := tmp_path / "mine.py").write_text(PROGRAM.format(body=textwrap.indent(body, " " * 8)))

@@ -129,6 +129,7 @@ def every_check(folder):
     stop_and_resume(folder)
 
 
+@pytest.mark.slow
 def test_on_one_rank(tmp_path):
     every_check(tmp_path)
 
@@ -137,6 +138,7 @@ def test_on_three_ranks(tmp_path, on_ranks):
     on_ranks(3, every_check, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("interpreted", [False, True])
 def test_a_priority_is_a_number(interpreted):
     class Confused(bulkstep.VertexProgram):

@@ -118,6 +118,7 @@ class Cut(VertexProgram):
         vertex.send(0, Walk(0, np.zeros(LENGTH), (0, 0)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("interpreted", [False, True])
 @pytest.mark.parametrize(("program", "words"), [(Short, f"`path`.* {LENGTH}"), (Cut, "`path` .* cut these floats")])
 def test_a_vector_that_does_not_fit_is_an_error(program, words, interpreted):

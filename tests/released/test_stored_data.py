@@ -147,6 +147,7 @@ def test_a_store_of_format_2_keeps_its_edge_columns_and_attributes(stored):
     assert cities == {"vertex": ["ann", "bo", "cy", "di"], "city": ["Oslo", "Lima", None, "Pune"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", EDGES)
 def test_a_workspace_keeps_its_graph_and_results(stored):
     results = stored / "workspace" / "results" / "web"

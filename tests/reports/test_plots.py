@@ -106,6 +106,7 @@ def check_on_ranks(folder):
     check_traffic()
 
 
+@pytest.mark.slow
 def test_on_one_rank(tmp_path):
     check_all(tmp_path)
 
@@ -177,6 +178,7 @@ def test_files_that_cannot_be_plotted(tmp_path, kind, name, text, message):
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
+@pytest.mark.slow
 def test_each_format_and_titles_that_stay_text(tmp_path):
     (tmp_path / "r.csv").write_text("vertex,$\\bad{$\n1,0.5\n")
     title = "$\\frac$ <script>--> \x00\udcff"
@@ -190,6 +192,7 @@ def test_each_format_and_titles_that_stay_text(tmp_path):
     assert rendered(figure, "svg") == (tmp_path / "p.svg").read_bytes()
 
 
+@pytest.mark.slow
 def test_the_command_on_a_graph_and_on_stats(tmp_path):
     (tmp_path / "g.txt").write_text("1 2\n2 3\n")
     command("radius", "g.txt", "--stats", "stats.json", cwd=tmp_path)
@@ -200,6 +203,7 @@ def test_the_command_on_a_graph_and_on_stats(tmp_path):
     assert (tmp_path / "g.txt.svg").read_bytes() == (tmp_path / "stats.json.svg").read_bytes()
 
 
+@pytest.mark.ranks
 def test_the_command_never_takes_a_result_for_a_graph_nor_replaces_an_input(tmp_path):
     text = "vertex,hops\n1,0\n2,1\n"
     (tmp_path / "r.svg").write_text(text)
@@ -210,6 +214,7 @@ def test_the_command_never_takes_a_result_for_a_graph_nor_replaces_an_input(tmp_
     assert [path.name for path in tmp_path.iterdir()] == ["r.svg"]
 
 
+@pytest.mark.slow
 def test_the_library_loads_matplotlib_only_to_draw():
     script = (
         "import bulkstep, sys; bulkstep.pagerank, bulkstep.plot, bulkstep.report; print('matplotlib' in sys.modules)"

@@ -58,6 +58,7 @@ def folder(tmp_path_factory, network):
     return folder
 
 
+@pytest.mark.ranks
 def test_the_table_joins_every_column(folder, network):
     scores = nx.pagerank(network, tol=1e-12)
     rows = read_csv(folder / "all.csv")
@@ -82,6 +83,7 @@ def test_the_page_needs_nothing_else(folder):
     assert "<script" not in page and "url(" not in page
 
 
+@pytest.mark.slow
 def test_in_a_browser_at_desktop_and_phone_width(folder, network):
     browser = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("no chromium on PATH")
     (folder / "measure.html").write_text(MEASURE)
@@ -101,6 +103,7 @@ def test_in_a_browser_at_desktop_and_phone_width(folder, network):
         assert expected.items() <= page["figures"].items()
 
 
+@pytest.mark.slow
 def test_an_empty_graph_and_marks_on_estimates(tmp_path):
     path = tmp_path / "report.html"
     assert len(bulkstep.report(bulkstep.Graph.from_edges([], []), path).to_arrow()) == 0
@@ -111,6 +114,7 @@ def test_an_empty_graph_and_marks_on_estimates(tmp_path):
     assert "<dt>Diameter</dt><dd>≥ 2</dd>" in path.read_text("utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("undirected", [True, False])
 def test_a_long_graph_is_announced_before_the_radii(undirected, tmp_path, monkeypatch):
     notes = []
@@ -121,6 +125,7 @@ def test_a_long_graph_is_announced_before_the_radii(undirected, tmp_path, monkey
     assert any("150 hops across" in note for note in notes)
 
 
+@pytest.mark.slow
 def test_outputs_are_checked_before_the_graph_is_read(tmp_path):
     (tmp_path / "g.csv").write_text("not,a\ngraph\n")
     assert "replace the input" in failure("report", "g.csv", "-o", "r.html", "--table", "g.csv", cwd=tmp_path)

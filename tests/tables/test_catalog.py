@@ -79,6 +79,7 @@ def test_progress_names_what_was_asked_for(graph):
     assert tasks == {"components", "degree"}
 
 
+@pytest.mark.slow
 def test_table_takes_the_choices_of_every_algorithm(tmp_path):
     (tmp_path / "g.txt").write_text("1 2\n3 4\n")
     words = "table", tmp_path / "g.txt", "--of", "components", "-o", "-", "--method"

@@ -57,6 +57,7 @@ def test_with_an_output_the_summary_and_what_was_written_go_to_standard_error(bu
     assert bulkstep("components g.txt -o out.csv --quiet") == ("", "")
 
 
+@pytest.mark.slow
 def test_attributes_are_kept_in_a_store_and_in_its_largest_component(bulkstep):
     bulkstep("import g.txt --vertices names.csv --missing '' --attributes host,3 -o g.bulk")
     assert column(bulkstep("degree g.bulk --by host -o -"), -1) == ["10", "9", "1", "", ""]

@@ -67,6 +67,7 @@ def test_searches_filters_and_partitions_on_any_ranks(on_ranks):
     on_ranks(3, search_filter_and_partition)
 
 
+@pytest.mark.ranks
 def test_having_comes_before_the_top_of_each_query():
     Path("g.txt").write_text("a b\nb c\nc d\nd e\ne a\n")
     Path("q.csv").write_text("query,id\none,a\ntwo,d\n")
@@ -94,6 +95,7 @@ def test_a_mistake_about_the_output_is_found_before_the_input_is_read(options, w
     assert words in json.loads(Path("stats.json").read_text())["error"]["message"]
 
 
+@pytest.mark.slow
 def test_a_run_that_fails_makes_no_folders():
     Path("g.txt").write_text("1 2\n3 4\n5\n")
     failure("degree", "g.txt", "-o", "new/out.csv")

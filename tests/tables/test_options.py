@@ -116,6 +116,7 @@ def outcome(name, keywords, monkeypatch):
     return result.to_arrow(), result.summary, result.supersteps, sorted(file.name for file in written)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "keyword"), CASES)
 def test_each_option_changes_something(name, keyword, monkeypatch):
     value, company = OTHER[keyword]
@@ -148,6 +149,7 @@ def command(words):
     return Path("out.csv").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words",
     [

@@ -113,6 +113,7 @@ def test_communities_start_from_the_earlier_ones_and_keep_their_labels():
         assert column(result, "community") == pairs
 
 
+@pytest.mark.ranks
 def test_a_command_extends_a_file_of_text_ids_and_keeps_the_attributes(tmp_path):
     (tmp_path / "old.csv").write_text("vertex,component,size\nb,b,2\nc,b,2\nz,z,1\n")
     (tmp_path / "new.txt").write_text("a c\n")

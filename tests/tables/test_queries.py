@@ -47,6 +47,7 @@ def check_batches():
     assert rows_of(long) == list(nearest(4, exclude_query=True)) and long.summary["queries"] == len(QUERIES)
 
 
+@pytest.mark.slow
 def test_on_one_rank():
     check_batches()
 

@@ -153,6 +153,7 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
+@pytest.mark.ranks
 def test_postgresql_gives_its_rows_and_a_server_that_dies_midway_spoils_nothing(server):
     key = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
     typed = f"select '{key}'::uuid as source, 7::numeric as target, 1.5::numeric as weight -- a note"

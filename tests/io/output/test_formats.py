@@ -41,6 +41,7 @@ def sheet_rows(path):
     return list(openpyxl.load_workbook(path).active.iter_rows())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["r.csv", "r.tsv", "r.csv.gz", "R.TSV.ZST", "r.parquet", "r/"])
 @settings(derandomize=True, max_examples=30, deadline=None, database=None)
 @given(rows=ROWS, round_bytes=st.sampled_from([1, 60, 1 << 20]))
@@ -110,6 +111,7 @@ def test_more_rows_than_a_sheet_holds_are_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_ends_quietly():
     script = (
         "import pyarrow as pa; from bulkstep.comm.group import Comm; from bulkstep.io.output import write_table;"

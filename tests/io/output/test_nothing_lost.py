@@ -52,6 +52,7 @@ def refuse_through_a_mount():
         parsers.parse_ids(["in/g.csv", "in/g.csv.out"], output_dir="other", binary=True)
 
 
+@pytest.mark.slow
 def test_a_bind_mount_hides_no_input(tmp_path):
     for folder in ("in", "other"):
         (tmp_path / folder).mkdir()

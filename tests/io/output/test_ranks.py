@@ -37,6 +37,7 @@ def write_then_fail():
     write_table(share.slice(0, 1), "alone.csv", comm)
 
 
+@pytest.mark.ranks
 def test_ranks_write_in_order_and_fail_together(tmp_path):
     import pandas as pd
 
