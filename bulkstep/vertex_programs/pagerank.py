@@ -24,10 +24,13 @@ class PageRank(VertexProgram):
     start_total = 0.0  # of the start values, which are scaled to add up to 1. Without any, all ranks start equal.
 
     def compute(self, vertex: Vertex, inbox: float, step: Step) -> None:
-        spread_evenly = 1 - self.damping + self.damping * step.previous.dangling if step.number else 1.0
-        rank = spread_evenly / step.num_vertices + self.damping * inbox
-        if step.number == 0 and self.start_total:
+        if step.number > 0:
+            spread_evenly = 1 - self.damping + self.damping * step.previous.dangling
+            rank = spread_evenly / step.num_vertices + self.damping * inbox
+        elif self.start_total:
             rank = vertex.state.pagerank / self.start_total
+        else:
+            rank = 1 / step.num_vertices
         step.totals.change += abs(rank - vertex.state.pagerank)
         vertex.state.pagerank = rank
         if vertex.out_weight:
