@@ -126,6 +126,11 @@ class SciPy(Peer):
         order, parents = self.csgraph.breadth_first_order(self.matrix, self.source)
         yield lambda: _depths(order, parents)
 
+    def closeness(self) -> Steps:
+        yield
+        search = self.csgraph.breadth_first_order
+        yield self.closeness_from(lambda sources: np.array([_depths(*search(self.matrix, each)) for each in sources]))
+
     def sssp(self) -> Steps:
         yield
         yield self.csgraph.dijkstra(self.matrix, indices=self.source)

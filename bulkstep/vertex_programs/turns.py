@@ -23,10 +23,8 @@ u64 = np.uint64  # An unsigned index spares numba its test for negative ones.
 
 def turns(level: Level, slots: np.ndarray, sweep: int) -> list[np.ndarray]:
     """Deal the slots out at random. A turn that is empty on every rank is left out."""
-    drawn = hash64(level.seed, sweep, level.own_ids[slots]).astype(np.uint8) % TURNS
-    sizes = np.bincount(drawn, minlength=TURNS)
-    dealt = np.split(slots[drawn.argsort(kind="stable")], sizes.cumsum()[:-1])
-    return list(compress(dealt, level.part.total(sizes)))
+    dealt, ends = deal(slots, level.own_ids, np.uint64(level.seed), sweep)
+    return list(compress(np.split(dealt, ends[:-1]), level.part.total(np.diff(ends, prepend=0))))
 
 
 class Queue:
@@ -91,6 +89,22 @@ class Refinement:
             self._groups = None
         else:
             self.groups.move(moves.slots, moves.groups)
+
+
+@kernel
+def deal(slots: np.ndarray, ids: np.ndarray, seed: np.uint64, sweep: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the slots in the order of the turns that their ids draw, and where each turn ends."""
+    drawn, places = np.empty(len(slots), np.uint8), np.zeros(TURNS + 1, np.int64)
+    for i in range(len(slots)):
+        drawn[i] = hash64(seed, sweep, ids[slots[i]]) % u64(TURNS)
+        places[drawn[i] + 1] += 1
+    for turn in range(TURNS):
+        places[turn + 1] += places[turn]
+    dealt = np.empty(len(slots), np.int64)
+    for i in range(len(slots)):
+        dealt[places[drawn[i]]] = slots[i]
+        places[drawn[i]] += 1
+    return dealt, places[:TURNS]
 
 
 @kernel
