@@ -54,8 +54,8 @@ class Clustering(VertexProgram):
             slots[slots < 0] = len(part.ids)  # a spare slot, for the vertices that no row of this rank holds
             theirs = Neighbors(starts, slots.astype(np.uint32), links)
             step.totals.triangles += close_triangles(ghosts, theirs, lower, higher, credits)
-        part.scatter(np.add, part.state.triangles, part.ids, credits[0] + credits[1])
-        part.scatter(np.add, part.state.links, part.ids, credits[0] + 2 * credits[1])
+        add_at_owners(part, part.state.triangles, credits[0] + credits[1])
+        add_at_owners(part, part.state.links, credits[0] + 2 * credits[1])
 
     def after_step(self, step: Step) -> None:
         self.triangles = step.totals.triangles
@@ -67,6 +67,12 @@ class Clustering(VertexProgram):
 
     def summary(self) -> dict[str, object]:
         return {"triangles": self.triangles}
+
+
+def add_at_owners(part: Part, totals: np.ndarray, by_slot: np.ndarray) -> None:
+    own = len(part)
+    totals += by_slot[:own]
+    part.scatter(np.add, totals, part.ids[own:], by_slot[own:])
 
 
 @kernel
