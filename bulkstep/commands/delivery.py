@@ -104,12 +104,20 @@ def deliver(delivery: Delivery, writing: OutputOptions, quiet: bool) -> None:
     """Do the rest, once the progress line has gone."""
     result, rows = delivery
     if writing.output is None:
-        _show(delivery, writing if writing.then is None else OutputOptions())
+        try:
+            _show(delivery, writing if writing.then is None else OutputOptions())
+        except BrokenPipeError:  # A reader such as `head` has enough, but the other ranks wait to write the figures.
+            _write_stats(result, writing)
+            raise
     elif writing.output == "-":
         rows.write(writing.output)
     if writing.output is not None and result.comm.rank == 0 and not quiet:
         show_summary(result.summary, sys.stderr)
         show_estimates(result.estimates, sys.stderr)
+    _write_stats(result, writing)
+
+
+def _write_stats(result: "Result", writing: OutputOptions) -> None:
     if writing.stats:
         from bulkstep.reports.stats import write_stats
 

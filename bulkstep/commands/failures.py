@@ -20,6 +20,8 @@ def failure_recorded(options: Mapping[str, Any]) -> Iterator[None]:
     """`options` are all the values of a command."""
     try:
         yield
+    except BrokenPipeError:  # The run has succeeded, and its reader has seen enough.
+        raise
     except Exception as error:
         if (stats := options.get("stats")) and (launcher_rank() == 0 or not getattr(error, "agreed", False)):
             with suppress(BulkstepError):  # The failure may be just that this file must not be written.

@@ -39,6 +39,11 @@ def test_a_reader_that_stops_early_makes_no_noise(tmp_path):
     assert (finished.stdout, finished.stderr) == ("source,target\n", "")
 
 
+def test_the_figures_are_written_though_the_reader_has_gone(tmp_path, band):
+    finished = in_shell('"$@" | true', tmp_path, "degree", band, "--top", 3000, "--stats", "stats.json")
+    assert finished.stderr == "" and '"seconds"' in (tmp_path / "stats.json").read_text()
+
+
 def test_a_failure_is_one_line():
     assert failure("degree", "absent", "--ranks", 2) == "absent: no such file or folder\n"
 
