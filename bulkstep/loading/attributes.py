@@ -126,7 +126,7 @@ class VertexTables:
         if chosen:
             self._of_frame = table._replace(rows=table.rows.select(list(dict.fromkeys(chosen.values()))))
         if len(table.names):
-            yield _for_loading(table.names)
+            yield for_loading(table.names)
 
     def _keeping(self, table: TableFiles, headings: list[str]) -> Iterator[Vertices]:
         if not headings:
@@ -135,9 +135,9 @@ class VertexTables:
         self._read.append(kept := SpooledRows(table, headings, self.budget))
         for batch in table.vertices(headings):
             kept.add(batch)
-            yield _for_loading(batch.names)
+            yield for_loading(batch.names)
 
 
-def _for_loading(names: Names) -> Vertices:
+def for_loading(names: Names) -> Vertices:
     """Loading overwrites the integers that it is given."""
     return Vertices(names.copy() if isinstance(names, np.ndarray) else names)

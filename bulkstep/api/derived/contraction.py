@@ -8,8 +8,8 @@ from bulkstep.api.inputs.table_sources import named_rows, own_rows
 from bulkstep.defaults import PARTITIONER
 from bulkstep.errors import InputError
 from bulkstep.graph.partition import Partition
-from bulkstep.io.batches import Vertices
 from bulkstep.io.values.names import as_names, plain_array
+from bulkstep.loading.attributes import for_loading
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.contraction import contracted
 from bulkstep.loading.encoding import encode_batches
@@ -22,7 +22,7 @@ def contracted_by(partition: Partition, table: object, column: str) -> Partition
     labels = _labels(partition, table, column)
     with comm.agreed():
         names = as_names(labels)
-    seen = [Vertices(names.copy() if isinstance(names, np.ndarray) else names)] if len(names) else []
+    seen = [for_loading(names)] if len(names) else []
     directory, _ = number_names(encode_batches(seen, partition.placement.budget).names, comm)
     partition.make_room_for_all_edges("a contraction", 24)
     new_ids = partition.placement.to_slots(ids_of(names, directory))

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from bulkstep.api.rows.text import aligned
+from bulkstep.api.rows.text import aligned, single_value
 from bulkstep.buffers.arrays import compute, to_numpy
 from bulkstep.comm.group import Comm
 from bulkstep.defaults import SHOWN_ROWS
 from bulkstep.errors import InputError
 from bulkstep.io.values.names import plain_array
-from bulkstep.wording import caveat, counted, printable, remark
+from bulkstep.wording import caveat, counted, remark
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -131,5 +131,5 @@ def _as_numpy(cells: pa.Array) -> np.ndarray:
 
 
 def _as_text(value: object) -> str:
-    text = "" if value is None else f"{value:.8g}" if isinstance(value, float) else printable(str(value))
+    text = single_value(value)
     return html.escape(text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "...")

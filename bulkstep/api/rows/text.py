@@ -29,4 +29,8 @@ def cell(value: object) -> str:
     if isinstance(value, list):
         shown = (":".join(map(cell, item)) if isinstance(item, list) else cell(item) for item in value[:_LIST_ITEMS])
         return ", ".join([*shown, f"... ({len(value):,} in all)"] if len(value) > _LIST_ITEMS else shown)
+    return single_value(value)
+
+
+def single_value(value: object) -> str:
     return "" if value is None else f"{value:.8g}" if isinstance(value, float) else printable(str(value))
