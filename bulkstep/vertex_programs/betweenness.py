@@ -20,7 +20,7 @@ MOST_PATHS = 1e280  # Beyond it, a share of one path is no longer a precise floa
 
 
 class Betweenness(FromSample):
-    """It stops early, and its summary says so, if there are more paths than a float can count."""
+    """The run stops early, and its summary says so, if there are more paths than a float can count."""
 
     revision = 1
 
@@ -130,7 +130,7 @@ class BetweennessInLogarithms(Betweenness):
 
 
 class BetweennessByLengths(ByLengths):
-    """It stops early, and its summary says so, if a length is too small to change the distance that it is added to."""
+    """The run stops early, and its summary says so, if rounding loses a length that is added to a distance."""
 
     revision = 1
 

@@ -1,11 +1,11 @@
 """Bridges: the edges whose removal splits a component. Direction, repeats and loops are ignored.
 
-Every bridge is in every spanning forest, where it is the only way out of the subtree below it. So a forest is grown in
-which each vertex knows its parent, and a random 64-bit *flow* is sent along every edge of the graph. Added up over a
-subtree, the flows between its own vertices cancel, and what leaves it remains. The edge above the subtree is a bridge
-if it carries all of that (after cycle space sampling: Pritchard and Thurimella 2011).
+A bridge is in every spanning forest, where it is the only way out of the subtree below it. So the program grows a
+forest in which each vertex knows its parent, and gives every edge of the graph a random 64-bit *flow*. In the sum over
+a subtree, the flows between its own vertices cancel, and only the flow that leaves it remains. The edge above the
+subtree is a bridge if it carries that whole flow (after cycle space sampling: Pritchard and Thurimella 2011).
 
-No bridge is missed. Another edge would pass for one if the other ways out cancelled by chance, about once in 2^64.
+No bridge is missed. Another edge passes for a bridge if the other ways out cancel by chance, about once in 2^64.
 """
 
 from typing import NamedTuple
@@ -46,7 +46,7 @@ class Bridges(SpanningForest):
         part.state.tree, part.state.parent = part.ids[: len(part)], NONE
 
     def take_edges(self, part: Part, roots: np.ndarray) -> None:
-        """Hang each of these trees from the edge that it took. The path from there to its root must turn round."""
+        """Hang each of these trees from the edge that it took, and reverse the path from that edge to the old root."""
         edges, parents = part.inbox.take(roots), part.state.parent
         is_source_inside = part.gather(part.state.tree, edges["source"]) == part.ids[roots]
         inner = np.where(is_source_inside, edges["source"], edges["target"])

@@ -1,7 +1,7 @@
 """Closeness: 1 over the mean distance from the other vertices that reach this one (Bavelas 1950).
 
-It is scaled by the share of the others that do, so that a small component does not come first (Wasserman and Faust
-1994). On a large graph the sources are a sample (Eppstein and Wang 2001).
+It is scaled by the share of the graph that reaches the vertex, so that a small component does not come first
+(Wasserman and Faust 1994). On a large graph the sources are a sample (Eppstein and Wang 2001).
 """
 
 from typing import Any
@@ -25,7 +25,7 @@ class Closeness(ByHops):
         state.total_distance += arrivals * self.hops
 
     def columns(self, state: Any) -> dict[str, np.ndarray]:
-        """The closeness is their product, over the number of other vertices."""
+        """The closeness is the product of these two columns, divided by the number of other vertices."""
         nearness = state.reached_by / np.where(state.reached_by, state.total_distance, 1)
         return {"nearness": nearness, "reached_by": state.reached_by * state.weight}
 

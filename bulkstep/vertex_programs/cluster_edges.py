@@ -6,7 +6,7 @@ from bulkstep.bsp import Part, Step, VertexId, VertexProgram, kernel
 
 
 class InnerEdges(VertexProgram):
-    """It starts from the labels. Each vertex counts its distinct neighbours with its label, and finds its lightest."""
+    """Each labelled vertex counts its distinct neighbours in its cluster, and finds its lightest edge to them."""
 
     revision = 1
 

@@ -1,12 +1,12 @@
 """The local clustering coefficient: the share of possible edges among a vertex's neighbours (Graphalytics' LCC).
 
 The vertices are put in order of degree, and each keeps a row of only its *higher* neighbours, so that even a hub's row
-is short. A triangle is then found once, at the rank of its lowest corner, where the rows of its lowest and its middle
-corner both hold the highest (the forward algorithm: Schank and Wagner 2005). The rows of other ranks' vertices come in
-bounded batches, and each is used once.
+is short. A triangle is then found once, at the rank of its lowest corner: its highest corner is in the rows of both
+the others (the forward algorithm: Schank and Wagner 2005). The rows of other ranks' vertices come in bounded batches,
+and each is used once.
 
-Two neighbours have one *link* if their edges go one way, and two if they go both ways. Each corner of a triangle
-counts it by the links between the other two, which gives both its triangles and the edges among its neighbours.
+Two neighbours have one *link* if their edges go one way, and two if they go both ways. Each corner of a triangle is
+credited with the triangle, and with the links between the other two corners, which are edges among its neighbours.
 """
 
 from typing import Any, NamedTuple
@@ -166,5 +166,5 @@ def close_triangles(
 def credit(credits: np.ndarray, slot: int, triangles: int, links: int) -> None:
     facing_two = links - triangles
     credits[1, slot] += facing_two
-    if facing_two != triangles:  # In an undirected graph it never is, and the other row stays out of the cache.
+    if facing_two != triangles:  # An undirected graph skips this, which keeps `credits[0]` out of the cache.
         credits[0, slot] += triangles - facing_two

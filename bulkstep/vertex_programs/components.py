@@ -2,8 +2,8 @@
 
 `PropagateLabels` is PEGASUS's HCC (Kang, Tsourakakis and Faloutsos 2009), and takes a superstep for each hop.
 `HookAndJump` is FastSV (Zhang, Azad and Hu 2020), and takes about log n. In each superstep a vertex takes the lowest
-label among its neighbours, hooks its old parent to that, and jumps to its grandparent. examples/components.py does just
-so. Here, all the vertices that one rank's edges connect act as one.
+label among its neighbours, hooks its old parent to that label, and jumps to its grandparent. examples/components.py is
+that method in plain form. Here, all the vertices that one rank's edges connect act as a single vertex.
 """
 
 import numpy as np
@@ -59,19 +59,19 @@ class HookAndJump(VertexProgram):
 
 
 def labels_heard(part: Part) -> np.ndarray:
-    """Return each slot's label, ghosts included, or the lower one that it was sent."""
+    """Return each slot's label, ghosts included. An own slot takes a lower label if one was sent to it."""
     own = part.shared[: len(part)]
     np.minimum(own, part.inbox, out=own)
     return part.shared
 
 
 def is_worth_jumping(step: Step) -> bool:
-    """Small components settle within a few supersteps anyway. While they are many, their jumps would only cost."""
+    """Small components settle within a few supersteps anyway. While many are left, jumps would be wasted work."""
     return step.number > LAST_PLAIN_SUPERSTEP or 0 < step.previous.unsettled < FEW_GROUPS * step.num_vertices
 
 
 class ComponentSizes(VertexProgram):
-    """It starts from the labels, and counts the vertices that have each."""
+    """Given each vertex's label, this counts the vertices of each component."""
 
     revision = 2
 

@@ -9,7 +9,7 @@ FINISHED = np.iinfo(np.uint32).max
 
 
 class Condensation:
-    """The first nodes are the strong components of the rank's own vertices, and the others are its ghosts."""
+    """The first nodes are the strong components of the rank's own vertices, and each ghost is a further node."""
 
     def __init__(self, part: Part) -> None:
         self.part = part

@@ -3,8 +3,8 @@
 For k = 0, 1, 2..., remove every vertex that has at most k neighbours left, until there is none. A vertex's core is the
 *level* k at which it falls (Batagelj and Zaversnik 2003).
 
-examples/cores.py does just that, and takes a superstep for each wave of falls. Here a superstep takes a whole level, in
-*rounds*: each rank removes all that it can of its own vertices, and then tells the other ranks which have fallen.
+examples/cores.py is that method in plain form, and takes a superstep for each wave of falls. Here a superstep takes a
+whole level, in *rounds*: each rank removes all the own vertices that it can, and then tells the others which fell.
 """
 
 from itertools import count
@@ -15,7 +15,7 @@ from bulkstep.bsp import Min, Part, Step, VertexProgram
 from bulkstep.vertex_programs.remainder import NO_DEGREE, Remainder
 
 STANDING = -1
-PATIENCE = 64  # A level takes its shortcut after this many rounds, and again each time that their number doubles.
+PATIENCE = 64  # A level calls `topple_chains` after this many rounds, and again each time that their number doubles.
 
 
 class Cores(VertexProgram):

@@ -1,8 +1,8 @@
 """The exact diameter, ignoring direction, over all components: few searches, and bounds that rule out the rest.
 
 A vertex is *open* while it may still be an end of a path longer than any found. A search from s that meets its last
-open vertex after d hops shows that v is within hops(s, v) + d of every open vertex. If that is no more than the longest
-path found, v is closed (after Takes and Kosters 2011, and iFUB: Crescenzi et al. 2013).
+open vertex after d hops shows that v is within hops(s, v) + d of every open vertex. If that sum is no more than the
+longest path found, v is closed (after Takes and Kosters 2011, and iFUB: Crescenzi et al. 2013).
 
 In each round, every component elects up to 63 sources, which search at once, each in one bit or *lane* of the messages.
 Lane 0 goes to a central vertex, whose bounds close the most. The others go to the open vertices that look farthest out.
@@ -25,7 +25,7 @@ def best_ballot_or_all_lanes(a: int, b: int) -> int:
 
 
 class Diameter(VertexProgram):
-    """It starts from the components. The summary has the diameter, and the id of one end of a path that long."""
+    """The start values are the components. The summary has the diameter, and the id of one end of a path that long."""
 
     revision = 1
 
@@ -36,7 +36,7 @@ class Diameter(VertexProgram):
         "is_open": np.bool_,
         "upper": np.int64,  # No open vertex is farther away than this.
         "lower": np.int64,  # the hops to the farthest source so far
-        "ballot": np.int64,  # the winning one, where this vertex is a clerk
+        "ballot": np.int64,  # the winning ballot of the election that this vertex is the clerk of
         "seen": np.int64,  # the lanes that have arrived in this round
         "center_hops": np.int64,
         "nearest_hops": np.int64,
@@ -93,7 +93,7 @@ class Diameter(VertexProgram):
         return int(hash64(self.round, vertex.id) % np.uint64(self.width)) if vertex.state.is_open else 0
 
     def clerk(self, vertex: Vertex, step: Step) -> int:
-        """Return the vertex that counts this component's ballots for the lane. If two elections share it, one waits."""
+        """Return the vertex that counts the component's ballots for the lane. Of two elections there, one must wait."""
         return (vertex.state.component + self.lane(vertex) * 7919) % step.num_vertices
 
     def ballot(self, vertex: Vertex, step: Step) -> int:

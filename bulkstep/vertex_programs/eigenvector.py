@@ -1,12 +1,12 @@
 """Eigenvector centrality with direction: a score is in proportion to those that link to it (Bonacich 1972).
 
-Power iteration. Faster methods subtract, and on a graph with few cycles they can settle on a vector that is nowhere
-near an eigenvector. This one only adds, but two things can keep it from settling:
+The method is power iteration. Faster methods subtract, and on a graph with few cycles they can settle on a vector that
+is nowhere near an eigenvector. Power iteration only adds, but two things can keep it from settling:
 
 - Where the lengths of all cycles have a common factor, as in a bipartite graph, the scores go round for ever. So a
   vertex *keeps* a share of its old score, which changes no eigenvector.
-- Several strong components may share the largest eigenvalue. If one such *leader* reaches another, it is outgrown, but
-  so slowly that k updates leave it 1/k of the scores. `DropOutgrown` takes those away at once.
+- Several strong components may share the largest eigenvalue. If one such *leader* reaches another, the second outgrows
+  it, but so slowly that the first still has 1/k of the scores after k updates. `DropOutgrown` zeroes them at once.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ SEVERAL_LEADERS = np.iinfo(np.int64).max
 
 
 class PowerIteration(Iteration):
-    """It starts from given scores, which must reach a cycle. Each update scales them to add up to 1."""
+    """Some vertex with a start score must reach a cycle. Each update scales the scores to add up to 1."""
 
     revision = 1
 
@@ -54,7 +54,7 @@ class PowerIteration(Iteration):
             step.halt()
 
     def has_settled(self, step: Step) -> bool:
-        """The eigenvalue must settle too, since a heavy edge can make it hang on a score that is too small to count."""
+        """The eigenvalue must settle too: through a heavy edge, it can depend on a score that is too small to count."""
         before, self.eigenvalue = self.eigenvalue, float(step.totals.sent / step.totals.total)
         if step.number == 0:
             return False
@@ -65,7 +65,7 @@ class PowerIteration(Iteration):
 
 
 class FirstTry(PowerIteration):
-    """It keeps nothing, which is fastest and serves most graphs. If it has to give up, its eigenvalue is 0."""
+    """Keeping none of the old scores is fastest, and serves most graphs. A run that gives up has the eigenvalue 0."""
 
     kept = 0.0
 
@@ -84,7 +84,7 @@ def merged(first: int, second: int) -> int:
 
 
 class DropOutgrown(VertexProgram):
-    """It starts from the strong components and their scores. A vertex that reaches another's leader loses its score."""
+    """Given the strong components and scores, a vertex loses its score if it reaches a leader that it is not in."""
 
     revision = 1
 

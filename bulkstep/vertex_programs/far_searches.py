@@ -1,8 +1,8 @@
 """Searches from far vertices, which raise the lower bounds on every vertex's radius.
 
-A vertex's radius is at least its hops to any other, and the farthest is nearly always one of a few. To find those,
-each component first searches forwards from 64 random *probes*. The 64 vertices that then search backwards are those
-farthest from all the probes. If each is chosen from around a probe of its own, every corner of the graph gets one.
+A vertex's radius is at least its hops to any other vertex, and the farthest is nearly always one of a few outliers.
+To find them, each component first searches forwards from 64 random *probes*. The 64 vertices that are farthest from
+all the probes then search backwards. Each is chosen near a different probe, so that they cover the graph's corners.
 """
 
 import numpy as np
@@ -13,9 +13,9 @@ u64 = np.uint64
 
 
 class ElectSources(VertexProgram):
-    """Each vertex stands for a lane among its `nearest`, and in each component the most `total_hops` win that lane.
+    """Each vertex is a candidate for one of its `nearest` lanes. In each component, the most `total_hops` win a lane.
 
-    Started from the components alone, it elects at random.
+    If the start values are only the components, the winners are random.
     """
 
     revision = 1
@@ -29,7 +29,7 @@ class ElectSources(VertexProgram):
         state = part.state
         draws = hash64(self.seed, self.round, part.ids[: len(part)])
         lanes = one_bit_of(state.nearest, draws)
-        # A clerk is the vertex that counts an election's ballots. Of two elections that share it, one has no winner.
+        # A clerk is the vertex that counts an election's ballots. If two elections share a clerk, only one is won.
         clerks = (hash64(self.round, state.component, lanes) % u64(part.num_vertices)).astype(np.int64)
         ballots = state.total_hops.astype(u64) << u64(24) | draws >> u64(40)
         best = np.zeros(len(part), u64)
@@ -39,7 +39,7 @@ class ElectSources(VertexProgram):
 
 
 class Searches(VertexProgram):
-    """It starts from the elected sources. Each searches in its own bit of the messages (Then et al. 2014)."""
+    """Each elected source searches in a *lane*, which is its own bit of the messages (Then et al. 2014)."""
 
     revision = 1
 

@@ -1,7 +1,7 @@
 """FastRP: a vector for each vertex, such that vertices with similar surroundings have similar vectors.
 
-(Chen, Sultan, Tian, Chen and Skiena 2019.) Every vertex starts with a random vector. In each hop, that becomes the sum
-of its neighbours' vectors, scaled to length 1. The embedding is a weighted sum of the hops' vectors, scaled likewise.
+(Chen, Sultan, Tian, Chen and Skiena 2019.) Every vertex starts with a random vector. In each hop, its vector becomes
+the sum of its neighbours', scaled to length 1. The embedding is a weighted sum of the hops' vectors, scaled likewise.
 The paper's first vectors are sparse. These are dense, since a message takes as long to add either way.
 """
 
@@ -16,7 +16,7 @@ class FastRP(VertexProgram):
     revision = 1
 
     dimensions: int
-    hop_weights: np.ndarray  # The first is that of the vertex's own vector.
+    hop_weights: np.ndarray  # The first weighs the vector that the vertex starts with.
     has_features: bool  # They are the start values, and take the place of the random vectors.
     weight_scale: float  # It brings the edges' weights into the range of a float32.
 

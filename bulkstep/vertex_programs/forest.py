@@ -30,7 +30,7 @@ class Offer(NamedTuple):
     weight: float
     source: int
     target: int
-    tree: int  # the one that it leads to
+    tree: int  # the root of the tree that the edge leads to
 
 
 class Rows(NamedTuple):
@@ -45,7 +45,7 @@ class Rows(NamedTuple):
 class SpanningForest(VertexProgram):
     revision = 1
 
-    sign: float  # Each weight counts so many times: -1 gives the heaviest forest, and 0 any.
+    sign: float  # It multiplies each weight: 1 gives the lightest forest, -1 the heaviest, and 0 any.
 
     state = {"tree": VertexId}
     output = Edge  # type: type
@@ -116,7 +116,7 @@ def offer_edges(
     roots: np.ndarray,
     offers: np.ndarray,
 ) -> None:
-    """`trees` has the number of each slot's tree, by which `roots` and `offers` go. Without `weights`, each is 1."""
+    """`trees` has each slot's index into `roots` and `offers`. If `weights` is empty, each edge weighs 1."""
     first, stop, starts, targets = rows
     for slot in range(u64(first), u64(stop)):
         best = offers[trees[slot]]

@@ -1,7 +1,7 @@
 """GIM-V, PEGASUS's generalised iterated matrix-vector product (Kang, Tsourakakis and Faloutsos 2009).
 
 One iteration sets v[i] = assign(v[i], combine_all over j of combine2(m[i, j], v[j])), where m[i, j] is the weight of
-an edge from i to j. A subclass gives the three.
+an edge from i to j. A subclass gives `combine2`, `combine_all` and `assign`.
 """
 
 import numpy as np

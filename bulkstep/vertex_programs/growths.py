@@ -1,8 +1,8 @@
 """What follows from how the reached vertices grow hop by hop: the effective radius, and the graph's distances.
 
 The effective radius is the hop at which a vertex reaches 90% of all that it will, which is known only at the end. But
-each *growth* of its sketch sets a bit, and few bits lie between 90% of a size and all of it. So a vertex need remember
-only its last few growths, which it keeps in a ring.
+each *growth* of its sketch sets a bit, and the last 10% of the vertices set only a few. So a vertex need remember only
+its last few growths, which it keeps in a ring.
 """
 
 from typing import Any
@@ -20,7 +20,7 @@ def growth_fields(sizes: np.ndarray, least_bits: int) -> dict[str, Any]:
 
 
 def record_growth(state: Any, hop: int, bits: int) -> int:
-    """Note that a vertex's sketch has so many bits from this hop on. Return those that it had before."""
+    """Record that a vertex's sketch has `bits` bits from this hop on. Return the number that it had before."""
     before, now = (state.growths - 1) % len(state.bits), state.growths % len(state.bits)
     state.hops[now], state.bits[now] = hop, bits
     state.growths += 1

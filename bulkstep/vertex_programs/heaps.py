@@ -19,11 +19,11 @@ class Heaps(NamedTuple):
 
     @classmethod
     def of(cls, lengths: np.ndarray, floor: float) -> "Heaps":
-        """They start full of blanks, which lose to any entry whose score is at least `floor`."""
+        """The heaps start full of blanks, which lose to any entry whose score is at least `floor`."""
         return cls(np.append(0, lengths.cumsum()), np.array([[floor, np.inf, -1]]).repeat(lengths.sum(), axis=0))
 
     def emptied(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the row, the column and the score of every entry that is no blank, by row and then best first."""
+        """Return the row, the column and the score of every entry but the blanks, by row and then best first."""
         sort_heaps(self.starts, self.entries)
         is_filled = self.entries[:, COLUMN] >= 0
         rows = np.arange(len(self.starts) - 1).repeat(np.diff(self.starts))

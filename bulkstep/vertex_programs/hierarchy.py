@@ -1,8 +1,8 @@
-"""A graph and its contractions, with the communities of the smallest; and how one integer a vertex saves all that.
+"""A graph, its contractions and the communities of the smallest, which a checkpoint saves as one integer a vertex.
 
 Each vertex of a contraction is a group of the level below, and is labelled with the id of one member. Following those
-members down leads to a vertex of the graph, its *founder*. A vertex's *mark* holds the highest level at which it is a
-founder, and the label of its group there: or, at the top, that of its community.
+members down leads to a vertex of the graph, the group's *founder*. A vertex's *mark* holds the highest level at which
+it is a founder, and the label of its group there. At the top level, the label is its community's.
 """
 
 from dataclasses import replace
@@ -13,7 +13,7 @@ import numpy as np
 from bulkstep.bsp import GraphPart, hash64
 from bulkstep.vertex_programs.modularity import Edges, Level
 
-LABEL_BITS = 48  # A mark has its level above these.
+LABEL_BITS = 48  # A mark has its label in these low bits, and its level above them.
 
 
 class Contraction(NamedTuple):
@@ -27,7 +27,7 @@ class Hierarchy:
     def __init__(self, graph: Level, communities: np.ndarray) -> None:
         self.graph = self.top = graph
         self.founders = graph.own_ids  # of the top level's own vertices
-        self.communities = communities  # of those too, each labelled with an id of that level
+        self.communities = communities  # of the same vertices, each labelled with an id of that level
         self.contractions: list[Contraction] = []
         self.saved_depth = 0  # The marks of the levels below it are up to date.
 
@@ -45,7 +45,7 @@ class Hierarchy:
         return len(self.contractions)
 
     def contract(self, groups: np.ndarray, communities: np.ndarray) -> None:
-        """Add a level for these groups of the top one. Each starts in the community that its members had."""
+        """Contract these groups of the top level into a new level. Each starts in the community of its members."""
         fine, coarse_ids = self.top.part, self.add_level(groups)
         self.communities = np.zeros(len(self.top.part), np.int64)
         self.top.part.scatter(np.maximum, self.communities, coarse_ids, smallest_members(fine, communities, coarse_ids))

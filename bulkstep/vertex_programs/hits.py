@@ -1,7 +1,7 @@
 """Hubs and authorities: a good hub links to good authorities, which good hubs link to (Kleinberg 1999).
 
-The hub scores are the leading eigenvector of a symmetric matrix: that of going out along the edges and back against
-them. The authorities are what arrives half way. examples/hits.py finds the same by plain power iteration.
+The hub scores are the leading eigenvector of a symmetric matrix, which sends scores out along the edges and then back
+against them. The authorities are the scores half way. examples/hits.py finds the same by plain power iteration.
 """
 
 from typing import Any

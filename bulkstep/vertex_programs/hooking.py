@@ -12,7 +12,7 @@ import numpy as np
 
 from bulkstep.bsp import Part
 
-ID_BITS = 43  # A pointer ends in the id of a vertex. Any bits above those only put the pointers in another order.
+ID_BITS = 43  # A pointer ends in the id of a vertex. Any higher bits only change how pointers compare.
 ID_MASK = (1 << ID_BITS) - 1
 
 

@@ -38,7 +38,7 @@ class ByHops(FromSample):
         vertex.vote_to_halt()
 
     def add_arrivals(self, state: Any, arrivals: int) -> None:
-        """Count so many other sources, which are `self.hops` away."""
+        """Record that the vertex is `self.hops` away from `arrivals` more of the sources."""
         raise NotImplementedError
 
     def after_step(self, step: Step) -> None:

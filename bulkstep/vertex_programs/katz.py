@@ -1,4 +1,4 @@
-"""Katz centrality: the walks that end at a vertex, where one of k edges counts alpha to the power k (Katz 1953).
+"""Katz centrality: the walks that end at a vertex, where a walk of k edges counts alpha to the power k (Katz 1953).
 
 Each update adds the walks of one more edge. The sum is finite only if alpha is below 1 over the largest eigenvalue.
 """
@@ -15,7 +15,7 @@ LONGEST_TRIAL = 30  # edges
 
 
 class Katz(Iteration):
-    """It may start from earlier scores, of any scale. It stops early if a score passes `LARGEST_SCORE`."""
+    """A run may start from earlier scores, of any scale. It stops early if a score passes `LARGEST_SCORE`."""
 
     revision = 1
 
@@ -32,7 +32,7 @@ class Katz(Iteration):
             step.totals.unearned += score - self.alpha * score * vertex.out_weight
         else:
             score = self.base + self.alpha * inbox
-            # Each score must settle by its own measure, since a small one that still grows may yet pass the largest.
+            # The change is relative to each score, since a small score that still grows may yet pass the largest.
             step.totals.change = max(step.totals.change, abs(score - old) / score)
             step.totals.largest = max(step.totals.largest, score)
         vertex.state.score = score
@@ -40,7 +40,7 @@ class Katz(Iteration):
 
     def after_step(self, step: Step) -> None:
         if step.number == 0:
-            if step.totals.unearned > 0:  # The base sets only the scale, so it takes that of the earlier scores.
+            if step.totals.unearned > 0:  # The base only scales the result, so it is fitted to the earlier scores.
                 self.base = float(step.totals.unearned / step.num_vertices)
         elif step.totals.largest > LARGEST_SCORE or self.count_update(step, step.totals.change):
             step.halt()
@@ -50,9 +50,9 @@ class Katz(Iteration):
 
 
 class WalksFade(VertexProgram):
-    """It tries to show that alpha is small enough, which on a road map is far quicker than finding the eigenvalue.
+    """This tries to show that alpha is small enough, which on a road map is far quicker than finding the eigenvalue.
 
-    If the walks of some length count less than 1 at every vertex, those of each multiple of it count less again.
+    If the walks of k edges count less than 1 at every vertex, those of 2k, 3k... edges count less and less.
     """
 
     revision = 1

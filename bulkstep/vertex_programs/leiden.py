@@ -21,9 +21,10 @@ from bulkstep.vertex_programs.local_moves import move_vertices, refine
 from bulkstep.vertex_programs.modularity import Edges, Level, modularity_of, weigh_edges, whole_weights
 
 MOST_PASSES = 10
-PASS_GAIN = 2e-4  # A pass is the last if it adds less than this to the modularity,
-PASS_SHARE = 1e-3  # plus this share of it.
-SUPERSTEP_EDGES = 2  # for each vertex. Saving the marks costs about as much, so small levels share a superstep.
+PASS_GAIN = 2e-4  # A pass is the last if it gains less than PASS_GAIN + PASS_SHARE * modularity.
+PASS_SHARE = 1e-3
+# Saving the marks costs about as much as this many edges for each vertex, so smaller levels share a superstep.
+SUPERSTEP_EDGES = 2
 
 
 class Leiden(VertexProgram):
@@ -46,7 +47,7 @@ class Leiden(VertexProgram):
 
     depth = 0  # of the level in hand, which is 0 between two passes
     is_descending = False
-    midway_supersteps = 0  # those that ended within a pass
+    midway_supersteps = 0  # the supersteps that ended within a pass
 
     def compute_partition(self, part: Part, step: Step) -> None:
         passes = step.number - self.midway_supersteps
@@ -112,7 +113,7 @@ class Leiden(VertexProgram):
 
 
 def ascend(hierarchy: Hierarchy) -> bool:
-    """Move, refine and contract the top level. If no group forms, its vertices are better communities than it had."""
+    """Move, refine and contract the top level. If no group forms, each of its vertices becomes a community."""
     level = hierarchy.top
     communities = move_vertices(level, hierarchy.communities)
     labels, groups = level.own_labels(communities), refine(level, communities)

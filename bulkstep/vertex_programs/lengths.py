@@ -1,7 +1,7 @@
 """Searches that take the weights as lengths, from a few sources at once, within one superstep.
 
 Each source has a *lane*, and a *node* is one slot in one lane. A rank settles all that it can of its own nodes, by
-Dijkstra's method, and then tells the ranks that have them as ghosts. Those go on from there, in the next *round*.
+Dijkstra's method, and then tells the ranks that have them as ghosts. Those ranks go on, in the next *round*.
 """
 
 import heapq
@@ -150,7 +150,7 @@ def count_arrivals(arcs: Arcs, distances: np.ndarray) -> np.ndarray:
 def pass_on(
     arcs: Arcs, distances: np.ndarray, sums: np.ndarray, waiting: np.ndarray, ready: np.ndarray, in_logarithms: bool
 ) -> np.ndarray:
-    """Add each ready node's sum to the next nodes', which are ready once they wait for no more. Return those."""
+    """Pass each ready node's sum on. A node becomes ready once all its sums have come. Return the newly ready nodes."""
     queue = list(ready)
     done = 0
     while done < len(queue):

@@ -1,8 +1,8 @@
 """The leading eigenvector of a symmetric matrix, such as an undirected graph's: LOBPCG for one vector (Knyazev 2001).
 
-Power iteration takes the product as its next vector. This takes the best mix of three: the *best* vector so far, its
-*residual*, by which it fails to be an eigenvector, and the last *stride*. That needs about the square root of the
-updates, so thousands and not millions on a large mesh, and it is as sure on a bipartite graph as on any other.
+Power iteration takes the product as its next vector. LOBPCG takes the best mix of three: the *best* vector so far, the
+*residual* by which that fails to be an eigenvector, and the last *stride*. It needs about the square root of power
+iteration's updates, so thousands and not millions on a large mesh. It converges on a bipartite graph too.
 
 Each vertex holds its element of those three, the *basis*, and of their *images* under the matrix. Only the residual is
 ever multiplied: the other images are mixed as their vectors are. An update takes two supersteps, one to send the
@@ -17,11 +17,11 @@ from bulkstep.bsp import Max, Step, Sum, Vertex
 from bulkstep.vertex_programs.iteration import Iteration
 
 BEST, RESIDUAL, STRIDE = 0, 1, 2
-LEAST_INDEPENDENCE = 1e-10  # Vectors that overlap by more leave only rounding between them.
+LEAST_INDEPENDENCE = 1e-10  # Vectors that are less independent than this differ only by rounding.
 
 
 class LOBPCG(Iteration):
-    """It starts from given scores."""
+    """The start values give the first vector, as `score`."""
 
     revision = 1
 
@@ -36,7 +36,7 @@ class LOBPCG(Iteration):
 
     turns = 2  # the supersteps of one update
     scale = 1.0  # The matrix is divided by it, so that no square outgrows a float.
-    eigenvalue = 0.0  # of that smaller matrix
+    eigenvalue = 0.0  # of the scaled matrix
     mix = np.zeros(3)
 
     def compute(self, vertex: Vertex, inbox: float, step: Step) -> None:

@@ -22,7 +22,7 @@ class LocalComponents:
         self.has_fallen = self.labels < self.old_labels
 
     def hand_out(self, own_labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Give the own slots the labels that have fallen. Return the ghosts that need theirs, and those."""
+        """Give the own slots the labels that have fallen. Return the ghosts to be told, and their new labels."""
         return relabel(self.labels, self.numbers, self.heard, self.has_fallen, own_labels)
 
     def jumpers(self) -> tuple[np.ndarray, np.ndarray]:
@@ -92,7 +92,7 @@ def number_groups(parents: np.ndarray) -> np.ndarray:
 
 @kernel
 def lower(lowest: np.ndarray, groups: np.ndarray, heard: np.ndarray, labels: np.ndarray) -> None:
-    """The groups lie far apart in memory, so only a slot with news visits its own."""
+    """The groups lie far apart in memory, so a slot visits its group only if its label has fallen."""
     for slot in range(len(labels)):
         if labels[slot] < heard[slot]:
             heard[slot] = labels[slot]

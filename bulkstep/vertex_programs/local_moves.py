@@ -39,7 +39,7 @@ def refine(level: Level, communities: Groups) -> np.ndarray:
 
 
 def finds_its_host(level: Level, moves: Moves, groups: Groups) -> np.ndarray:
-    """A vertex cannot join one that leaves in the same turn. Of two that chose each other, the first stays."""
+    """A vertex cannot join a host that leaves in the same turn. If two chose each other, the smaller id stays."""
     ids, chosen = level.own_ids[moves.slots], groups.labels[moves.groups]
     ghosts, chosen_by_ghosts = level.part.to_ghosts(moves.slots, chosen)
     wishes = groups.labels.copy()  # the label that each group wants to have after this turn

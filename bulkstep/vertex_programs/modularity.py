@@ -39,7 +39,7 @@ class Level:
 
     @property
     def linked_slots(self) -> np.ndarray:
-        """These are the own vertices whose edges have any weight. No move of another could change the modularity."""
+        """These are the own vertices whose edges have any weight. Moving any other would not change the modularity."""
         return np.flatnonzero(self.strengths)
 
     def group(self, labels: np.ndarray) -> Groups:
@@ -52,7 +52,7 @@ class Level:
 
 class Moves(NamedTuple):
     slots: np.ndarray
-    groups: np.ndarray  # the number of the one that each moves to
+    groups: np.ndarray  # the number of the group that each slot moves to
     gains: np.ndarray
 
     def where(self, is_kept: np.ndarray) -> "Moves":
@@ -65,7 +65,7 @@ class Choices(NamedTuple):
     numbers: np.ndarray
     labels: np.ndarray
     totals: np.ndarray
-    fences: np.ndarray  # If there are any, a slot sees only the neighbours that have its own number here.
+    fences: np.ndarray  # Unless this is empty, a slot sees only the neighbours with the same fence as its own.
 
 
 def modularity_of(level: Level, communities: np.ndarray, loops_count: int) -> float:
@@ -79,7 +79,7 @@ def modularity_of(level: Level, communities: np.ndarray, loops_count: int) -> fl
 
 
 def best_moves(level: Level, slots: np.ndarray, groups: Groups, within: Groups | None = None) -> Moves:
-    """Return the best move of each slot that gains by one. It may have to stay `within` a larger group."""
+    """Return the best move of each slot that can gain by moving. With `within`, it must stay in its group there."""
     if len(level.weights_into) < len(groups.totals):
         level.weights_into = np.zeros(len(groups.totals) * 5 // 4)
     fences = np.empty(0, np.uint32) if within is None else within.numbers
@@ -89,7 +89,7 @@ def best_moves(level: Level, slots: np.ndarray, groups: Groups, within: Groups |
 
 
 def whole_weights(part: Part) -> np.ndarray:
-    """Return the weights, times the power of two that brings their total close below `WHOLE`, and rounded."""
+    """Scale the weights by the power of two that brings their total close below `WHOLE`, and round them."""
     weights = np.empty(0)
     if part.weights is not None:
         exponents = np.arange(-1074, 1025)  # of all floats

@@ -56,5 +56,5 @@ class PageRank(VertexProgram):
 
 
 def has_converged(updates: int, change: float, damping: float, epsilon: float) -> bool:
-    """Each update shrinks the change by the damping at least. Past that bound, what is left is rounding."""
+    """Each update multiplies the change by at most the damping, so any change above that bound is only rounding."""
     return updates > 0 and min(change, 2 * damping ** (updates - 1)) < epsilon

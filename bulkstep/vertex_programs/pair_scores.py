@@ -1,7 +1,7 @@
 """The similarity of given pairs of vertices.
 
 A pair lies at the owner of its *near* end, which has the fewer neighbours. The row of each *far* end is fetched and
-marked once for all its pairs in a batch, so a pair costs only what its near end does, even beside a hub.
+marked once for all its pairs in a batch, so a pair costs only its near end's row, even if the far end is a hub.
 """
 
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class ScoredPair(NamedTuple):
 
 
 class PairScores(Handed, Measured):
-    """It is handed each pair's `number`, its `vertex` and `other`, and the one of those that is `near`."""
+    """The handed table has each pair's `number`, its ends `vertex` and `other`, and the id of its `near` end."""
 
     revision = 1
 

@@ -21,8 +21,8 @@ from bulkstep.vertex_programs.heaps import PLACE, SCORE, Heaps, is_better, repla
 from bulkstep.vertex_programs.neighbors import Neighbors
 from bulkstep.vertex_programs.scores import Scoring, least_sum, norms_of, score_of
 
-BATCH_WEDGES = 1 << 31  # They take a few seconds.
-WEDGES_PER_ENTRY = 64  # A batch has at least so many for each entry that it may have to fetch.
+BATCH_WEDGES = 1 << 31  # This many wedges take a few seconds.
+WEDGES_PER_ENTRY = 64  # A batch has at least this many wedges for each entry that it may have to fetch.
 BATCH_KEPT = 1 << 22  # The heaps of a batch hold about so many entries.
 BLOCK_ENTRIES = 1 << 22
 BLOCK_COLUMNS = 1 << 16  # Their sums stay in the cache.
@@ -55,7 +55,7 @@ class Factors(NamedTuple):
 
 
 class Block(NamedTuple):
-    """This has the columns that leave the remainder `number` when divided by 2 ** `shift`, known by their quotients."""
+    """A block has the columns c with c % 2 ** `shift` == `number`, and stores each as c >> `shift`."""
 
     number: int
     shift: int
@@ -63,14 +63,14 @@ class Block(NamedTuple):
     columns: np.ndarray
     sizes: np.ndarray  # of each column
     places: np.ndarray
-    norms: np.ndarray  # NaN for a column without a place, which so fails every comparison
+    norms: np.ndarray  # A column without a place has NaN here, so that it fails every comparison.
 
 
 class BestOfProduct(VertexProgram):
-    """It emits the `top` best others for each vertex that starts as waiting, among scores from `floor` to `ceiling`.
+    """Each vertex that starts as waiting emits its `top` best others, among scores from `floor` to `ceiling`.
 
-    The columns stand for the vertices from `first_other` on. Of equal scores, that of the vertex with the lower
-    `place` wins, and one whose place is -1 is left out.
+    The columns stand for the vertices from `first_other` on. In a tie, the vertex with the lower `place` wins. A vertex
+    whose place is -1 is left out.
     """
 
     first_other: int
@@ -176,9 +176,9 @@ class Product:
 
 
 def first_batch(shares: np.ndarray, part: Part) -> int:
-    """Cut rows that each fill some share of a batch into equal batches, and return the length of the first.
+    """Cut the rows into equal batches, given the share of a batch that each fills. Return the first batch's length.
 
-    It is an exchange. Every rank cuts as many batches, so that none sits out the last superstep.
+    It is an exchange. All ranks cut the same number of batches, so that none sits out the last superstep.
     """
     filled = shares.cumsum()
     batches = math.ceil(part.most(filled.max(initial=0)))
@@ -270,7 +270,7 @@ def multiply(
             column = reached[i]
             total = sums[column]
             sums[column] = 0
-            if total > least and total > least + slope * norms[column]:  # The first spares most sums a load.
+            if total > least and total > least + slope * norms[column]:  # The first test spares reading most norms.
                 score = score_of(scoring.metric, scoring.unit, total, size, block.sizes[column])
                 place = float(block.places[column])
                 if score <= ceiling and is_better(score, place, entries[first, SCORE], entries[first, PLACE]):

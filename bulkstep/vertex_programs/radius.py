@@ -1,10 +1,10 @@
 """Radius and diameter: HADI (Kang, Tsourakakis, Appel, Faloutsos and Leskovec 2010).
 
 Each vertex keeps a sketch of a set, which at first holds only itself. In every superstep it adds the sets of the
-vertices that it links to, so after h of them its set is all that it reaches in h hops. Its radius is the last hop at
-which the set grew, and the sizes of all the sets add up to the pairs within h hops.
+vertices that it links to, so after h supersteps its set is all that it reaches in h hops. Its radius is the last hop
+at which the set grew, and the sizes of all the sets add up to the pairs within h hops.
 
-The last few vertices that one reaches seldom change its sketch, so its radius comes out low. `far_searches` raises it.
+The last few vertices to join a set seldom change its sketch, so the radius comes out low. `far_searches` raises it.
 """
 
 from typing import Any
@@ -17,13 +17,13 @@ from bulkstep.vertex_programs.sketches import BITS, add_exactly, add_vertex, cor
 
 
 class Radius(VertexProgram):
-    """Unless it is exact, it starts from the `size` and `component_bits` of each vertex's component."""
+    """Unless the run is exact, it starts from the `size` and `component_bits` of each vertex's component."""
 
     revision = 2
 
     sketches: int
     seed: int
-    exact: bool = False  # Every vertex has a bit of its own, which needs no more vertices than bits.
+    exact: bool = False  # Every vertex has a bit of its own, so a sketch needs as many bits as there are vertices.
     all_pairs: int | None = None  # the number of pairs that a path joins, where it is known
 
     message = property(lambda self: BitOr(np.uint32, self.sketches))
@@ -54,7 +54,7 @@ class Radius(VertexProgram):
         vertex.vote_to_halt()
 
     def reached(self, state: Any, bits: int) -> float:
-        """Count the vertices in the set for which a sketch with so many bits stands."""
+        """Return the number of vertices that a sketch with this many bits stands for."""
         if self.exact:
             return self.sizes[bits]
         return corrected(self.sizes[bits], self.sizes[state.component_bits], state.size)

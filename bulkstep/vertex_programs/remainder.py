@@ -13,7 +13,7 @@ u64 = np.uint64
 
 
 class Remainder:
-    """It counts the standing neighbours of each own vertex. One whose degree is down to the level has fallen."""
+    """Each own vertex's degree counts its standing neighbours. It falls when that degree is down to the level."""
 
     def __init__(self, part: Part, is_standing: np.ndarray) -> None:
         """Collective."""
@@ -28,19 +28,19 @@ class Remainder:
         self.least_degree = NO_DEGREE  # as the level started
 
     def start_level(self, level: int) -> np.ndarray:
-        """Return the own slots that have at most so many neighbours left."""
+        """Return the own slots that have at most `level` neighbours left."""
         self.standing, falling, self.least_degree = sift(self.standing, self.degrees, self.level, level)
         self.level = level
         return falling
 
     def remove(self, falling: np.ndarray) -> np.ndarray:
-        """Remove some slots, own or ghost, and each own one that then falls too. Return all the own ones."""
+        """Remove some slots, own or ghost, and each own slot that then falls too. Return all the own slots removed."""
         fallen = cascade(self.rows, falling, self.level, self.degrees, self.queue)
         self.standing_count -= len(fallen)
         return fallen
 
     def next_level(self, any_have_fallen: bool) -> int:
-        """Return a level below which no own vertex falls. The highest is worth a search only after an idle level."""
+        """Return a level below which no own vertex falls. Levels are skipped only after one where none fell."""
         if not self.standing_count:
             return NO_DEGREE
         return self.level + 1 if any_have_fallen else self.least_degree
@@ -49,7 +49,7 @@ class Remainder:
         """Collective. Return own slots that are sure to fall after those ghosts, however far away they are.
 
         A chain that crosses the ranks would lose only its ends in each round. But a vertex with one neighbour more than
-        the level is *fragile*: it falls as soon as any of them does. So a connected group of those falls whole.
+        the level is *fragile*: it falls as soon as any neighbour does. So a connected fragile group falls whole.
         """
         part = self.part
         is_fragile = self.degrees == self.level + 1

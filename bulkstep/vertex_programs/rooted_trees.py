@@ -13,7 +13,7 @@ NONE = -1
 
 
 class RootedTrees:
-    """Making one and every method are exchanges. Arrays have an item for each own vertex."""
+    """The constructor and every method are exchanges. Arrays have an item for each own vertex."""
 
     def __init__(self, part: Part, parents: np.ndarray) -> None:
         """`parents` are ids, and a root has NONE."""
@@ -24,7 +24,7 @@ class RootedTrees:
         self.above = np.full(len(part), NONE)  # the parent's slot, within a fragment
         self.above[children[is_own]] = slots[is_own]
         self.tops, self.downwards = find_fragments(self.above)
-        self.hanging = children[~is_own]  # the tops that are no roots
+        self.hanging = children[~is_own]  # the tops that are not roots
         self.their_parents = parents[self.hanging]
         self.next_tops = part.gather(part.ids[self.tops], self.their_parents)
 
@@ -53,7 +53,7 @@ class RootedTrees:
 
 @kernel
 def find_fragments(above: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each slot's top, and the slots that are no tops, each after its parent."""
+    """Return each slot's top, and the slots that are not tops, each after its parent."""
     tops = np.full(len(above), NONE)
     downwards, path = np.empty(len(above), np.uint32), np.empty(len(above), np.uint32)
     count = 0

@@ -1,7 +1,7 @@
 """The sources from which a centrality searches: every vertex of a small graph, or a seeded sample of a large one.
 
-A sample of the whole graph serves only its giant component, since it misses most of the others. Each of those draws
-sources of its own. No search leaves its component, so they all run at once, in the same lanes of the messages.
+A sample of the whole graph misses most components, and so serves only the giant one. Each other component draws
+sources of its own. No search leaves its component, so all components search at once, in the same lanes of the messages.
 """
 
 import functools
@@ -15,7 +15,7 @@ NO_PLACE = -1
 
 
 class FromSample(VertexProgram):
-    """It searches from the sources a batch at a time. A vertex's sum counts `weight` times, which makes it unbiased."""
+    """The sources search a batch at a time. A vertex's sum is multiplied by its `weight`, which makes it unbiased."""
 
     sources: np.ndarray  # sorted ids
 
@@ -46,7 +46,7 @@ class FromSample(VertexProgram):
 
 
 class InEachComponent(FromSample):
-    """It starts from `DrawSources`. Its `sources` are not ids, but the places that the components have given out."""
+    """The start values come from `DrawSources`. Here `sources` holds the places that it gave out, and not ids."""
 
     def enrol(self, vertex: Vertex, step: Step) -> int:
         return vertex.state.place
@@ -63,7 +63,7 @@ def in_each_component(program: type[FromSample]) -> type[FromSample]:
 
 
 class DrawSources(VertexProgram):
-    """It starts from the components. Vertices apply to their component's label, which places those that drew lowest."""
+    """Vertices apply to the vertex that labels their component, which gives a place to those with the lowest draws."""
 
     revision = 1
 

@@ -23,7 +23,7 @@ def unit_for(terms: int) -> float:
 
 
 def in_units(values: np.ndarray, unit: float) -> np.ndarray:
-    """None becomes 0, since that sum means that nothing is shared."""
+    """No value is rounded to 0, since a sum of 0 means that nothing is shared."""
     return np.maximum(np.rint(values / unit).astype(np.int64), 1)
 
 

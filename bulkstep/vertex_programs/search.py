@@ -1,4 +1,4 @@
-"""What the searches share: their sources, and following the tree that they leave back from a target."""
+"""What the searches share: their sources, and tracing a path back from a target through a search's tree."""
 
 from functools import cached_property
 
@@ -26,7 +26,7 @@ class Search(VertexProgram):
 
 
 class TracePath(VertexProgram):
-    """It starts from a search's `via`, and marks each vertex on the way to the target with the edges that remain."""
+    """Given a search's `via`, this marks each vertex on the path to the target with the number of edges left."""
 
     revision = 1
 

@@ -1,10 +1,11 @@
 """Vertices that share neighbours: each one's most similar others, and what those recommend.
 
-The neighbours that two vertices share are an entry of the square of the adjacency matrix. The cosine and Jaccard's
-index divide their number by one that grows with the two vertices' own. Adamic and Adar (2003) instead let a neighbour
+The number of neighbours that two vertices share is an entry of the square of the adjacency matrix. The cosine and
+Jaccard's index divide it by a number that grows with the two degrees. Adamic and Adar (2003) instead let a neighbour
 count less, the more vertices share it.
 
-Recommendation is by items (Deshpande and Karypis 2004): the product of who has what, and of each item's most similar.
+Recommendation is by items (Deshpande and Karypis 2004): it multiplies the matrix of who has what by the matrix of
+each item's most similar items.
 """
 
 import math
@@ -33,18 +34,18 @@ class Sharers(VertexProgram):
 
 
 class Handed(VertexProgram):
-    """Each rank hands it a table about its own vertices."""
+    """Each rank hands such a program a table about that rank's own vertices."""
 
-    source: str  # It tells that table from any other, on any number of ranks.
+    source: str  # This identifies the table, and is the same on any number of ranks.
 
     def handed(self, columns: Mapping[str, np.ndarray]) -> Self:
-        """A function is neither copied nor saved, so a checkpoint stays small and suits other ranks."""
+        """The table hides in a function, which is neither copied nor saved. So a small checkpoint suits any ranks."""
         self.table = lambda: columns
         return self
 
 
 class Measured(VertexProgram):
-    """It starts from `Sharers`, whose largest value is `most_sharers`."""
+    """The start values come from `Sharers`, whose largest value is `most_sharers`."""
 
     metric: str
     most_sharers: int
@@ -74,7 +75,7 @@ class Similar(Measured, BestOfProduct):
 
 
 class Recommend(Handed, BestOfProduct):
-    """It is handed what `Similar` emitted for the second side."""
+    """The handed table has the rows that `Similar` emitted for the second side."""
 
     revision = 1
 

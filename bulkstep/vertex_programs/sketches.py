@@ -1,6 +1,6 @@
 """Sketches of sets of vertices (Flajolet and Martin 1985). The sketch of a union is the bitwise or of its parts'.
 
-A sketch is some words of 32 bits, in each of which a vertex sets one. The number of bits tells the size of the set.
+A sketch is some words of 32 bits. A vertex sets one bit in each word, and the number of set bits tells the set's size.
 
 The vertices of a component end with the same sketch, so their errors would not average out. `ComponentBits` finds that
 last sketch beforehand, and every estimate is `corrected` by how far it is from the component's true size.
@@ -36,7 +36,7 @@ def merge(sketch: np.ndarray, other: np.ndarray) -> bool:
 
 
 def estimated_sizes(sketches: int) -> np.ndarray:
-    """Return for each number of bits the size of set that is expected to set so many. One vertex gives exactly 1."""
+    """Return for each number of bits the size of a set that is expected to have them. One vertex gives exactly 1."""
     sizes = 2 ** np.linspace(0, BITS + 6, 1 << 14)
     chances = 0.5 ** np.minimum(np.arange(1, BITS + 1), BITS - 1)
     expected_bits = sketches * -np.expm1(np.outer(sizes, np.log1p(-chances))).sum(axis=1)
@@ -46,7 +46,7 @@ def estimated_sizes(sketches: int) -> np.ndarray:
 
 
 def corrected(estimate: float, estimate_of_whole: float, size_of_whole: int) -> float:
-    """The correction is none for one vertex, grows with the estimate, and is all of the error for the whole."""
+    """A set of one vertex stays as it is, and the whole component gets its true size. Others are corrected in part."""
     if estimate <= 1:
         return estimate
     error = 1 / (estimate_of_whole - 1) - 1 / (size_of_whole - 1)
@@ -54,7 +54,7 @@ def corrected(estimate: float, estimate_of_whole: float, size_of_whole: int) -> 
 
 
 class ComponentBits(VertexProgram):
-    """It starts from the components, and finds the number of bits in the sketches of each whole component."""
+    """Given the components, this counts the bits in the sketch of each whole component."""
 
     revision = 1
 

@@ -14,7 +14,7 @@ import numpy as np
 from bulkstep.bsp import Combiner, Min, Step, Sum, Vertex, VertexId
 from bulkstep.vertex_programs.search import Search
 
-FEW_EDGES = 500  # Announcing along so many costs less than a superstep itself does.
+FEW_EDGES = 500  # Announcing along this many edges costs less than a superstep itself does.
 MANY_EDGES = 32 * FEW_EDGES
 
 

@@ -1,8 +1,8 @@
 """Drawing an edge of a vertex by its weight, with or without node2vec's bias.
 
-An edge holds a run of *tickets*, as many as its share of its row's weight, and one ticket is drawn. They are whole
-numbers, so those that remain when some edges are left out are counted exactly. With floats, a strong bias would blow
-the rounding error up into a chance of taking an edge that does not exist.
+An edge holds a run of *tickets*, as many as its share of its row's weight, and one ticket is drawn. Tickets are
+whole numbers, so the count stays exact when some edges are left out. With floats, a strong bias would blow the
+rounding error up into a chance of taking an edge that does not exist.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 
 from bulkstep.bsp import kernel
 
-NOWHERE = -1  # It follows a vertex that has no way out.
+NOWHERE = -1  # A walk goes here from a vertex that has no way out.
 ROW_TICKETS = 2.0**52
 
 
@@ -20,7 +20,7 @@ class Rows(NamedTuple):
 
     starts: np.ndarray
     ids: np.ndarray
-    ends: np.ndarray = np.empty(0, np.int64)  # of each edge's tickets in its row. Without weights, an edge has one.
+    ends: np.ndarray = np.empty(0, np.int64)  # where each edge's tickets end in its row; empty if each edge has one
 
     @classmethod
     def of(cls, starts: np.ndarray, ids: np.ndarray, weights: np.ndarray | None) -> "Rows":
@@ -85,7 +85,7 @@ def propose(
 
 @kernel
 def has_edges(rows: Rows, slots: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    """Tell whether each slot has an edge to the vertex beside it."""
+    """Tell for each i whether `slots[i]` has an edge to `ids[i]`."""
     found = np.empty(len(slots), np.bool_)
     for i, slot in enumerate(slots):
         edge = first_from(rows.ids, ids[i], rows.starts[slot], rows.starts[slot + 1])
@@ -104,7 +104,7 @@ def choose_exactly(
     way_draws: np.ndarray,
     draws: np.ndarray,
 ) -> np.ndarray:
-    """Do as `propose` does, with the whole bias. The vertices before have the `earlier_rows`. No slot is a dead end."""
+    """Draw with the whole bias. `before[i]` has the row `earlier_rows[i]` of `earlier`. No slot is a dead end."""
     chosen = before.astype(np.int64)
     for i, slot in enumerate(slots):
         first_back, back = tickets_to(rows, slot, before[i])
@@ -131,7 +131,7 @@ def choose_exactly(
 def near_tickets(rows: Rows, row: int, before: int, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the first ticket and the count of a row's edges to each of `theirs`, the neighbours of `before`.
 
-    Each list leaps to the other's next vertex, so that beside a hub the work is that of the shorter.
+    Each list leaps to the other's next vertex, so that even beside a hub the work depends on the shorter list.
     """
     edge, stop = rows.starts[row], rows.starts[row + 1]
     firsts = np.empty(min(stop - edge, len(theirs)), np.int64)

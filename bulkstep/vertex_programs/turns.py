@@ -28,7 +28,7 @@ def turns(level: Level, slots: np.ndarray, sweep: int) -> list[np.ndarray]:
 
 
 class Queue:
-    """It holds the vertices that have seen a neighbour move since their last turn. At first those are all."""
+    """The queue holds the vertices that have seen a neighbour move since their last turn. At first it holds all."""
 
     def __init__(self, level: Level) -> None:
         self.level = level
@@ -49,7 +49,7 @@ class Queue:
         self.move_count += len(moves.slots)
 
     def end_sweep(self) -> bool:
-        """Tell whether it gained enough for another to follow. If so, find the vertices that wait for that one."""
+        """Tell whether this sweep gained enough for another to follow. If so, queue the vertices for the next sweep."""
         part = self.level.part
         self.gain, self.move_count = part.total([self.gain, self.move_count])
         if self.gain < SWEEP_GAIN * GAIN_UNITS / 2:

@@ -3,10 +3,10 @@
 A walk stays with its first vertex, and in each superstep asks the owner of its latest vertex for the next one. Every
 draw is a hash of the seed, the walk and the hop, so the walks do not depend on the ranks or on how they are batched.
 
-node2vec favours an edge by whether it goes *back* to the vertex before, to one that is *near* because that has an edge
-to it too, or *far*. Only the owner of the vertex before can tell near from far, so a hop proposes an edge and may have
-it rejected there. The way back is weighed exactly, and is never rejected (as in KnightKing: Yang et al. 2019). After
-a few rejections the two vertices' rows are compared instead, so no bias can make a hop take longer than that.
+node2vec weighs an edge by where it leads: *back* to the vertex before, *near* if the vertex before has an edge there
+too, or else *far*. Only the owner of the vertex before can tell near from far, so a hop proposes an edge, which that
+owner may reject. The way back is weighed exactly, and is never rejected (as in KnightKing: Yang et al. 2019). After a
+few rejections the two vertices' rows are compared instead, which bounds the time of a hop whatever the bias.
 """
 
 from functools import partial
@@ -20,7 +20,7 @@ PROPOSALS = 8
 
 
 class RandomWalks(VertexProgram):
-    """One run makes some hops of some of each vertex's walks. It goes on from the trails of the run before it."""
+    """One run takes `walks` walks from each vertex `hops` hops further, from the trails of the run before."""
 
     revision = 1
 
