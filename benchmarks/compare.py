@@ -101,7 +101,7 @@ class Contest:
 
     def _run_peer(self, peer: str, form: Form, rows: list[str]) -> list[dict[str, float]]:
         """Its lines. There are none if it passed the limit while loading."""
-        words = [sys.executable, HERE / "peers.py", peer, self.file(form), self.scratch, self.source]
+        words = [sys.executable, HERE / "run_peer.py", peer, self.file(form), self.scratch, self.source]
         words += [self.options.limit, time.monotonic(), *rows]
         finished = subprocess.run([*map(str, words)], stdout=subprocess.PIPE, text=True)
         if finished.returncode != -signal.SIGALRM:
