@@ -174,3 +174,14 @@ def test_import_info_and_an_algorithm(tmp_path):
     undirected = command("info", "g.csv", "--undirected", cwd=tmp_path).stdout
     assert "repeated edges: 2\n" in undirected and "largest degrees: 4 (c), 3 (b), 2 (a)\n" in undirected
     assert "would replace the input" in failure("import", "renamed", "-o", "renamed", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(("option", "names"), [("missing", ["a", "b", "c"]), ("keep_word", ["NULL", "a", "b", "c"])])
+def test_the_words_for_no_id_apply_to_the_vertices_that_are_added_to_a_store(tmp_path, option, names):
+    store, vertices = tmp_path / "g.bulk", tmp_path / "v.csv"
+    bulkstep.Graph.from_edges(["a"], ["b"]).save(store)
+    vertices.write_text("id\nc\nNULL\n")
+    graph = bulkstep.read_graph(store, vertices=vertices, **{option: "NULL"})
+    assert graph.vertices()["vertex"].tolist() == names
+    with pytest.raises(bulkstep.InputError, match="does not apply"):
+        bulkstep.read_graph(store, **{option: "NULL"})

@@ -13,7 +13,7 @@ from bulkstep.graph.partition import Partition
 from bulkstep.io.batches import ReadReport
 from bulkstep.io.detection.known_ids import KnownIds
 from bulkstep.io.files.paths import STORE_SUFFIX, Locations, expand, is_store, listed, local_only, shown
-from bulkstep.io.options import ReadOptions
+from bulkstep.io.options import ReadOptions, SharedOptions
 from bulkstep.io.remote.urls import is_url
 from bulkstep.io.values.names import as_names
 from bulkstep.loading.assembly import plan_assembly
@@ -74,8 +74,7 @@ def open_store(
     weighted = weighted or (reading.weights_if_any and manifest.weighted)
     reading = replace(reading, weights_if_any=False)
     with comm.agreed():
-        less_vertex_options = replace(reading, encoding=None, comments=None, vertex_column=None)
-        check_reading(store, manifest, less_vertex_options if vertices else reading)
+        check_reading(store, manifest, replace(reading, **asdict(SharedOptions())) if vertices else reading)
         rest = remaining_cleaning(store, manifest, asked, weighted, bool(vertices))
         if weighted and manifest.negative_weights and not reading.negative_weights:
             raise InputError(f"{store} holds negative weights: drop them with --min-weight 0")
