@@ -6,7 +6,7 @@ from bulkstep.errors import InputError
 from bulkstep.io.request import Request
 
 _CONVERT = "which is not among the formats: save it as CSV, Parquet or GraphML"
-_EXPORT = "export the table that you want as CSV or Parquet"
+_QUERY = "read edges from it with --db FILE and --sql QUERY, or export the table that you want as CSV or Parquet"
 _GRAPHSON_KEYS = {"id", "label", "type", "inE", "outE", "properties"}  # of a vertex
 _COMMENTS = rb"(?:\s|//[^\n]*+|/\*.*?\*/)*+"
 
@@ -30,8 +30,8 @@ _BANNERS = {
     rb"\x80[\x02-\x05][\x95c(}\]]": "a Python pickle, which is never loaded, as that could run code",
     rb"\x89HDF|MATLAB \d\.\d MAT": f"an HDF5 or MATLAB file, {_CONVERT}",
     rb"RD[AX][23]\n|X\n\x00\x00\x00[\x02\x03]": f"R's own data format, {_CONVERT}",
-    rb"SQLite format 3": f"an SQLite database: {_EXPORT}",
-    rb".{8}DUCK..\x00{6}": f"a DuckDB database: {_EXPORT}",
+    rb"SQLite format 3": f"an SQLite database: {_QUERY}",
+    rb".{8}DUCK..\x00{6}": f"a DuckDB database: {_QUERY}",
     rb"Obj\x01|SEQ[\x04-\x06]": f"Avro or a SequenceFile, {_CONVERT}",
 }
 _EXTENSIONS = {
