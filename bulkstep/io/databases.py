@@ -1,13 +1,15 @@
-"""Running the user's SQL: in DuckDB, or through ADBC in SQLite and PostgreSQL. It is passed on as it was written."""
+"""Running the user's SQL: in DuckDB, in SQLite, or through ADBC in PostgreSQL. It is passed on as it was written."""
 
 import importlib
 import re
+import subprocess
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bulkstep.buffers.arrays import is_text
 from bulkstep.errors import BulkstepError, InputError
@@ -16,8 +18,16 @@ from bulkstep.leftovers import temporary_folder
 
 _BATCH_ROWS = 1 << 12  # DuckDB counts no bytes, and a cell may hold a whole document.
 _LEAST_MEMORY = 64 << 20
-_LAST_SEMICOLON = re.compile(r";(\s|--[^'\n]*$)*\Z", re.MULTILINE)
+_MEMORY_PER_THREAD = 128 << 20  # With less, DuckDB's threads run out of memory where one alone would spill.
 _SQLITE_BANNER = b"SQLite format 3\0"
+_DUCKDB_BANNER = re.compile(rb".{8}DUCK", re.DOTALL)
+_GARBLED_BY_DUCKDB = ("UHUGEINT", "BIT", "TIME WITH TIME ZONE")  # They come as another Arrow type, with other values.
+_POSTGRES_TOKEN = re.compile(
+    r"""[\s;]+ | --[^\n]* | /\*.*?\*/
+    | (?P<needed> [eE]'(?:[^'\\]|\\.|'')*' | '[^']*' | "[^"]*" | (?P<tag>\$\w*\$).*?(?P=tag) | \w[\w$]* | . )""",
+    re.DOTALL | re.VERBOSE,
+)
+_DAYS_TO_2000 = 10_957  # PostgreSQL counts from then, and Arrow from 1970.
 
 
 def rows_of(query: Query, option: str = "--sql", result: Path | None = None) -> Generator[pa.Table]:
@@ -25,8 +35,10 @@ def rows_of(query: Query, option: str = "--sql", result: Path | None = None) -> 
     with _explained(query, option), ExitStack() as stack:
         if query.is_for_server:
             reader = _from_server(query, stack)
-        elif query.database is not None and _starts_with(query.database, _SQLITE_BANNER):
-            reader = _from_sqlite(query, stack)
+        elif query.database is not None and _is_sqlite(query.database):
+            from bulkstep.io.sqlite_rows import read_sqlite  # Python can be built without SQLite.
+
+            reader = read_sqlite(query.sql, Path(query.database).absolute(), _BATCH_ROWS, stack)
         else:
             reader = _from_duckdb(query, result, stack)
         yield _plain(pa.Table.from_batches([], reader.schema))
@@ -42,16 +54,39 @@ def check_syntax(sql: str, option: str) -> None:
 def _plain(rows: pa.Table) -> pa.Table:
     """A type that Arrow lacks comes as its text, or else as the server's own bytes, which would pass for text."""
     for place, field in enumerate(rows.schema):
-        kind = field.type.type_name if isinstance(field.type, pa.OpaqueType) else None
-        if kind and is_text(field.type.storage_type):
+        if kind := next(_unusable_types(field.type), None):
+            raise _needs_cast(field.name, kind)
+        if isinstance(field.type, pa.OpaqueType) and is_text(field.type.storage_type):
             rows = rows.set_column(place, field.name, rows.column(place).cast(field.type.storage_type))
-        elif kind not in (None, "uuid") or pa.types.is_interval(field.type):
-            cure = "Cast that to text or to a number, or leave it out"
-            raise ValueError(f"its column {field.name} is of the type {kind or 'interval'}. {cure}")
     return rows
 
 
+def _unusable_types(kind: pa.DataType) -> Iterator[str]:
+    if pa.types.is_interval(kind):
+        yield "interval"
+    elif isinstance(kind, pa.OpaqueType) and kind.type_name != "uuid" and not is_text(kind.storage_type):
+        yield kind.type_name
+    for place in range(kind.num_fields):
+        yield from _unusable_types(kind.field(place).type)
+
+
+def _needs_cast(column: str, kind: str) -> ValueError:
+    return ValueError(f"its column {column} is of the type {kind}. Cast that to text or to a number, or leave it out")
+
+
 def _from_duckdb(query: Query, result: Path | None, stack: ExitStack) -> pa.RecordBatchReader:
+    connection = _duckdb_connection(query, stack)
+    if result is not None:
+        connection.read_parquet(str(result), hive_partitioning=False).create_view("result")
+    if (rows := connection.sql(query.sql)) is None:
+        raise ValueError("its last statement gives no rows")
+    for column, kind in zip(rows.columns, rows.types, strict=True):
+        if (item := str(kind).partition("[")[0]) in _GARBLED_BY_DUCKDB:
+            raise _needs_cast(column, item.lower())
+    return stack.enter_context(closing(rows.to_arrow_reader(_BATCH_ROWS)))
+
+
+def _duckdb_connection(query: Query, stack: ExitStack) -> Any:
     settings = {
         "temp_directory": str(stack.enter_context(temporary_folder(query.scratch))),
         "python_enable_replacements": False,  # It would take our own variables for tables.
@@ -60,39 +95,57 @@ def _from_duckdb(query: Query, result: Path | None, stack: ExitStack) -> pa.Reco
         settings["memory_limit"] = f"{max(query.memory, _LEAST_MEMORY)}B"
     place = ":memory:" if query.database is None else str(Path(query.database).absolute())
     duckdb = _library("duckdb")
-    connection = stack.enter_context(duckdb.connect(place, read_only=query.database is not None, config=settings))
-    if result is not None:
-        connection.read_parquet(str(result), hive_partitioning=False).create_view("result")
-    if (rows := connection.sql(query.sql)) is None:
-        raise ValueError("its last statement gives no rows")
-    return stack.enter_context(closing(rows.to_arrow_reader(_BATCH_ROWS)))
-
-
-def _from_sqlite(query: Query, stack: ExitStack) -> pa.RecordBatchReader:
-    address = f"{Path(query.database or '').absolute().as_uri()}?mode=ro"
-    cursor = stack.enter_context(stack.enter_context(_library("adbc_driver_sqlite.dbapi").connect(address)).cursor())
-    # A column takes the type of its first values, so the more of them are seen at once the better.
-    cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": 16 * _BATCH_ROWS})
-    cursor.execute(query.sql)
-    return cursor.fetch_record_batch()
+    try:
+        connection = stack.enter_context(duckdb.connect(place, read_only=query.database is not None, config=settings))
+    except duckdb.ConnectionException:
+        cure = "Close that connection, or run the query there and give its rows to Graph.from_table"
+        raise ValueError(f"this program has {query.database} open already. {cure}") from None
+    connection.execute("set enable_progress_bar = false")  # Under `python -c` it is drawn among the program's output.
+    if query.memory is not None:
+        (threads,) = connection.execute("select current_setting('threads')").fetchone()
+        connection.execute(f"set threads = {min(threads, max(query.memory // _MEMORY_PER_THREAD, 1))}")
+    return connection
 
 
 def _from_server(query: Query, stack: ExitStack) -> pa.RecordBatchReader:
     connection = stack.enter_context(_library("adbc_driver_postgresql.dbapi").connect(query.database))
     cursor = stack.enter_context(connection.cursor())
     cursor.execute("set transaction read only")
-    # The driver puts it in brackets, which a last comment must not swallow.
-    cursor.execute(_LAST_SEMICOLON.sub("", query.sql) + "\n")
-    return cursor.fetch_record_batch()
+    cursor.execute("set local client_encoding = 'UTF8'")  # The driver takes text for that, whatever the server sends.
+    # The driver puts the query in brackets, so it must not end in a semicolon or a comment.
+    end = max((token.end() for token in _POSTGRES_TOKEN.finditer(query.sql) if token["needed"]), default=0)
+    cursor.execute(query.sql[:end])
+    reader = cursor.fetch_record_batch()
+    batches = (pa.record_batch(list(map(_with_infinity, batch.columns)), batch.schema) for batch in reader)
+    return pa.RecordBatchReader.from_batches(reader.schema, batches)
 
 
-def _starts_with(database: str, banner: bytes) -> bool:
+def _with_infinity(times: pa.Array) -> pa.Array:
+    """`infinity` is the largest integer. The driver adds thirty years to it, which wraps round into the far past."""
+    if pa.types.is_date32(times.type):
+        integers, shift = pa.int32(), _DAYS_TO_2000
+    elif pa.types.is_timestamp(times.type):
+        integers, shift = pa.int64(), _DAYS_TO_2000 * 86_400 * 10**6
+    else:
+        return times
+    largest = pa.scalar(2 ** (integers.bit_width - 1) - 1, integers)
+    is_wrapped = pc.equal(times.view(integers), pc.add(largest, pa.scalar(shift, integers)))
+    return pc.if_else(is_wrapped, largest, times.view(integers)).view(times.type)
+
+
+def _is_sqlite(database: str) -> bool:
+    """Tell a SQLite file from one of DuckDB's, and refuse anything else."""
+    accepted = "--db takes a DuckDB or SQLite file, or a URL that starts with postgresql://"
     if not Path(database).is_file():
         is_plain = not set(database) & set("=@")  # Anything else may be a login of some other form.
-        name = f"{database}: no such file. " if is_plain else ""
-        raise InputError(f"{name}--db takes a DuckDB or SQLite file, or a URL that starts with postgresql://")
-    with Path(database).open("rb") as file:
-        return file.read(len(banner)) == banner
+        raise InputError(f"{database}: no such file. {accepted}" if is_plain else accepted)
+    # To close a file drops every lock that the process holds on it, such as that of the program's own connection.
+    head = subprocess.run(["head", "-c", str(len(_SQLITE_BANNER)), Path(database).absolute()], capture_output=True)
+    if head.returncode:
+        raise InputError(f"{database} cannot be read: {head.stderr.decode().rpartition(':')[2].strip()}")
+    if head.stdout != _SQLITE_BANNER and not _DUCKDB_BANNER.match(head.stdout):
+        raise InputError(f"{database} is no database. {accepted}")
+    return head.stdout == _SQLITE_BANNER
 
 
 def _library(name: str) -> Any:

@@ -15,6 +15,16 @@ from bulkstep.wording import flag
 _SERVER = re.compile(r"postgres(ql)?://", re.IGNORECASE)
 _WORD = re.compile(r"""--.*|/\*(?s:.*?)\*/|'((?:[^']|'')*)'|"([^"]*)"|(?i:from|join)\s+([\w.]+\.\w+)""")
 _EXCERPT = re.compile(r"\s*^LINE \d+:.*\n.*\^", re.MULTILINE)
+_SECRET_IN_QUERY = re.compile(  # DuckDB can attach a server or read from a store, with the login in the query.
+    r"""://(?=[^:/\s]*:([^\s']*)@)  # a URL's password
+    | \?([\w-]+=[^\s']+)  # a signed URL's signature
+    | password\s*=\s*(?:''(.*?)''|'([^']*)'|([^\s']+))  # in a connection string
+    | (?: (?:password|secret|token|connection_string|encryption_key)\s+  # an option of CREATE SECRET or ATTACH
+        | \bset\s+(?:global\s+)?\w*(?:password|secret|token|connection_string)\w*\s*(?:=|to)\s*
+      ) '((?:[^']|'')*)'
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _FOR_FILES = ("format", "header", "delimiter", "sheet")
 
 
@@ -63,10 +73,7 @@ class Query:
         rest = (self.database or "").partition("://")[2]
         for password in re.findall(r"^[^:]*:(.*)@", rest, re.DOTALL) + re.findall(r"password=([^&]*)", rest):
             yield from (password, unquote(password), *re.split("[@/?#:]", password))
-        # DuckDB can attach a server too, and quotes the line that it fails on.
-        yield from chain(
-            *re.findall(r"://[^:/\s]*:([^@\s]*)@|password\s*[= ]\s*'?([^\s&',)]+)", self.sql, re.IGNORECASE)
-        )
+        yield from chain(*_SECRET_IN_QUERY.findall(self.sql))
         yield from (value for key, value in parse_qsl(rest.partition("?")[2]) if key.endswith("password"))
 
 

@@ -7,6 +7,7 @@ import signal
 import socket
 import sqlite3
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import closing
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from adbc_driver_postgresql import dbapi
@@ -21,6 +23,8 @@ from harness import COMMAND, command, environment, read_csv
 
 import bulkstep
 from bulkstep.cli import command_line
+from bulkstep.io.databases import rows_of
+from bulkstep.io.query import Query
 
 PASSWORD = "s3cr%2Ft-w0rd"  # as a URL spells it
 CHAIN = "select i as source, i + 1 as target, i % 3 as kind, 'v' || i as name from range(150000) t(i)"
@@ -33,6 +37,14 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
 
 def edges_of(graph):
     return [tuple(row.values()) for row in graph.edges().to_arrow().to_pylist()]
+
+
+def answer_to(sql, database=None, **settings):
+    return pa.concat_tables(rows_of(Query(sql, database, **settings))).to_pydict()
+
+
+def run_python(code):
+    return subprocess.run([sys.executable, "-c", code], env=environment(), capture_output=True, text=True)
 
 
 def read_like_a_file():
@@ -74,6 +86,62 @@ def test_a_database_file_is_read_and_never_written(connect):
     assert Path(name).read_bytes() == before
 
 
+def test_a_program_that_has_the_sqlite_file_open_loses_no_commit():
+    # The last connection to close removes the log, and the lock is how it knows of the others.
+    count = "import sqlite3; c = sqlite3.connect('a.db'); print(*c.execute('select count(*) from t')); c.close()"
+    with closing(sqlite3.connect("a.db", isolation_level=None)) as own:
+        own.executescript("pragma journal_mode = wal; create table t as select 1 as a")
+        assert answer_to("select a from t", "a.db") == {"a": [1]}
+        assert run_python(count).stdout == "(1,)\n"
+        own.execute("insert into t values (2)")
+        assert run_python(count).stdout == "(2,)\n"
+
+
+def test_a_program_that_has_the_duckdb_file_open_keeps_its_lock():
+    with duckdb.connect("a.db"):
+        with pytest.raises(bulkstep.InputError, match=r"has a\.db open already"):
+            answer_to("select 1", "a.db")
+        assert "lock" in run_python("import duckdb; duckdb.connect('a.db')").stderr
+
+
+def test_sqlite_keeps_every_digit_of_a_column_that_mixes_types_or_asks_for_a_cast():
+    with closing(sqlite3.connect("a.db")) as database:
+        database.execute("create table t (a)")
+
+    def column(*values):
+        return answer_to(" union all ".join(f"select {value} as a" for value in values), "a.db")["a"]
+
+    def last_of_many(early, last):
+        numbers = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 70000)"
+        values = answer_to(f"{numbers} select iif(i < 70000, {early}, {last}) as a from n", "a.db")["a"]
+        assert len(values) == 70_000
+        return values[-1]
+
+    assert column(12345678, 1234567.891, 2.0, "null", "'x'") == ["12345678", "1234567.891", "2", None, "x"]
+    assert column(1, 2.5) == [1, 2.5] and column(1, "'a'", "x'ff'") == [b"1", b"a", b"\xff"]
+    assert last_of_many("null", "'x'") == "x" and last_of_many("'x'", 7) == "7" and last_of_many(0.5, 7) == 7
+    assert answer_to("select a from t; -- It is empty.", "a.db") == {"a": []}
+    for early, last in ("i", 2.5), ("i", "'x'"), (0.5, 2**53 + 1):
+        with pytest.raises(bulkstep.InputError, match="column a mixes types"):
+            last_of_many(early, last)
+    with pytest.raises(bulkstep.InputError, match="integer overflow"):
+        last_of_many("i", f"abs(i - 70000 - {2**63 - 1} - 1)")
+    with pytest.raises(bulkstep.InputError, match="one statement"):
+        answer_to("select 1; select 2", "a.db")
+
+
+def test_duckdb_starts_no_more_threads_than_its_memory_can_serve():
+    threads = "select current_setting('threads') as threads"
+    assert answer_to(threads, memory=200 << 20) == {"threads": [1]}
+    assert answer_to(threads, memory=1 << 40) == answer_to(threads)
+
+
+def test_duckdb_draws_no_progress_bar_in_a_programs_output():
+    sql = "select 1 as source, current_setting('enable_progress_bar')::int as target"
+    code = f"import bulkstep; print(bulkstep.read_graph(sql={sql!r}).edges().to_arrow()['target'][0])"
+    assert run_python(code).stdout == "0\n"
+
+
 @pytest.mark.parametrize(
     ("keywords", "words"),
     [
@@ -88,6 +156,10 @@ def test_a_database_file_is_read_and_never_written(connect):
             "^the query: --db takes a DuckDB or SQLite file",
         ),
         ({"sql": "select 1, 2, interval 1 day as wait"}, "wait is of the type interval"),
+        ({"sql": "select 1, 2, [interval 1 day] as waits"}, "waits is of the type interval"),
+        ({"sql": "select md5_number('a') as source, 2 as target"}, "source is of the type uhugeint"),
+        ({"sql": "select 1 as source, ['101'::bit] as target"}, "target is of the type bit"),
+        ({"sql": "select 1, 2", "db": __file__}, "is no database"),
         ({"sql": "from query"}, "--sql failed"),
     ],
 )
@@ -111,6 +183,32 @@ def test_no_part_of_a_password_in_a_query_is_quoted():
     with pytest.raises(bulkstep.InputError, match="--sql failed") as raised:
         bulkstep.read_graph(sql=sql)
     assert "Password123" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "create secret (type s3, key_id 'ann', secret '{}')",
+        "create secret (type http, bearer_token '{}')",
+        "create secret (type postgres, password '{0} {0}')",
+        "create secret (type s3 key_id 'ann' secret '{}')",
+        "set s3_secret_access_key = '{}'",
+        "attach 'a.db' (encryption_key '{}')",
+        "attach 'user=ann password={0},{0} dbname=shop'",
+        "attach 'user=ann password=''{0} {0}'' dbname=shop'",
+        "attach 'postgresql://ann:{0}@{0}@127.0.0.1/shop?password={0}2'",
+        "from 'https://127.0.0.1/a.csv?expires=1&signature={}'",
+    ],
+)
+def test_every_kind_of_login_in_a_query_is_masked(template):
+    sql = template.format("Hush")
+    masked = Query(sql).without_password(sql)
+    assert "Hush" not in masked and masked.startswith(template[:6])
+
+
+def test_a_query_without_a_login_is_quoted_as_it_is():
+    sql = "select token, password from 's3://logs/day?.csv' where token = 'e' and password is null"
+    assert Query(sql).without_password(sql) == sql
 
 
 class Server(NamedTuple):
@@ -151,6 +249,25 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def test_postgresql_gives_the_values_that_it_holds(server):
+    for ending in ";;", "; /* a note */", "; -- Ann's", "\n;\n":
+        assert answer_to(f"select 1 as a{ending}", server.url) == {"a": [1]}
+    for text in "';--'", "$$;--$$", "$x$;--$x$", "substr(E'\\';--', 2)":
+        assert answer_to(f'select {text} as ";--";', server.url) == {";--": [";--"]}
+    with pytest.raises(bulkstep.InputError, match="target is of the type inet"):
+        bulkstep.read_graph(sql="select 1 as source, array['127.0.0.1'::inet] as target", db=server.url)
+
+    ends = "(values (1, '-infinity'), (2, '2020-01-01'), (3, '2030-01-01'), (4, 'infinity')) t(source, until)"
+    for kind in "date", "timestamp", "timestamptz":
+        sql = f"select source, 0 as target, until::{kind} from {ends}"
+        assert edges_of(bulkstep.read_graph(sql=sql, db=server.url, where=["until>2024-01-01"])) == [(3, 0), (4, 0)]
+
+    with dbapi.connect(server.url, autocommit=True) as connection, connection.cursor() as cursor:
+        cursor.execute("create database western encoding 'LATIN1' locale 'C' template template0")
+    western = server.url.removesuffix("postgres") + "western"
+    assert answer_to("select chr(233) as a, length('é') as b", western) == {"a": ["é"], "b": [1]}
 
 
 @pytest.mark.ranks
