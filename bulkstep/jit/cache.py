@@ -131,15 +131,20 @@ class _Entry:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """If the entry is missing, say so, and make other processes wait until this one has compiled it."""
+        folder = self.path.parent
         with ExitStack() as stack:
             if not self.uses_disk:
-                _announce(f"Compiling, as every run will: other users can write to {self.path.parent}. {_ELSEWHERE}")
+                _announce(f"Compiling, as every run will: other users can write to {folder}. {_ELSEWHERE}")
                 stack.enter_context(monitor.interlude("Compiling"))
             elif self.path not in _loaded and not os.access(self.path, os.R_OK):
-                _announce("Compiling. Later runs of the same kind start at once.")
+                with suppress(OSError):
+                    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                if os.access(folder, os.W_OK):
+                    _announce("Compiling. Later runs of the same kind start at once.")
+                else:
+                    _announce(f"Compiling, as every run will: {folder} cannot be written. {_ELSEWHERE}")
                 stack.enter_context(monitor.interlude("Compiling"))
                 with suppress(OSError):  # Without a writable folder, or locks, each process compiles for itself.
-                    self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                     lock = self.path.with_suffix(".lock")
                     descriptor = os.open(lock, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
                     stack.callback(os.close, descriptor)

@@ -245,6 +245,16 @@ def test_code_that_another_user_could_have_written_is_not_loaded(opened, tmp_pat
     assert is_compiled(1) == (opened != "nothing")
 
 
+def test_a_quick_next_run_is_promised_only_where_the_cache_can_be_written(tmp_path, monkeypatch):
+    said = []
+    monkeypatch.setattr(cache, "_announce", said.append)
+    (tmp_path / "file").touch()
+    for folder in "new", "file/below":
+        monkeypatch.setenv("BULKSTEP_CACHE", str(tmp_path / folder))
+        assert kernel(lambda x: x + 1)(1) == 2
+    assert "start at once" in said[0] and f"{tmp_path}/file/below cannot be written" in said[1]
+
+
 def test_a_users_kernel_is_stored_anew_by_another_release_and_alike_by_a_pickled_copy(tmp_path, monkeypatch):
     def entries_after(compiled):
         monkeypatch.setattr(cache, "_loaded", {})
