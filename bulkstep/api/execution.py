@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Collection, Set
 from contextlib import nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,47 +30,48 @@ from bulkstep.io.files.paths import Location
 from bulkstep.spoken_options import as_typed
 
 
-def execute(
-    partition: Partition,
-    program: VertexProgram,
-    start: object = None,
-    seed: int = SEED,
-    interpreted: bool = False,
-    max_supersteps: int | None = None,
-    checkpoint: Location | None = None,
-    checkpoint_every: int | None = None,
-    resume: bool = False,
-) -> Outcome:
-    """Collective. `run` explains the parameters."""
+class RunSettings(NamedTuple):
+    """How to run a program. `run` explains each."""
+
+    seed: int = SEED
+    interpreted: bool = False
+    max_supersteps: int | None = None
+    checkpoint: Location | None = None
+    checkpoint_every: int | None = None
+    resume: bool = False
+
+
+def execute(partition: Partition, program: VertexProgram, settings: RunSettings, start: object = None) -> Outcome:
+    """Collective. It works on a partition, so that a graph's own methods can run programs too."""
     with partition.comm.agreed():
         if not isinstance(program, VertexProgram):
             raise ProgramError(f"run takes an instance of a VertexProgram, and not {program!r}")
-        check_run_options(max_supersteps, checkpoint, checkpoint_every, resume)
-        VALID_SEED.check("seed", seed)
+        check_run_options(settings.max_supersteps, settings.checkpoint, settings.checkpoint_every, settings.resume)
+        VALID_SEED.check("seed", settings.seed)
         program = copy.deepcopy(program)  # the master changes its attributes
         blueprint = Blueprint(program)
-        if blueprint.needs_interpreter and not interpreted:
+        if blueprint.needs_interpreter and not settings.interpreted:
             raise ProgramError(
                 as_typed(f"{blueprint.name} holds Python objects in its state or messages, so it needs --interpreted")
             )
-    worker_class = PartitionWorker if blueprint.per_partition else _vertex_worker(interpreted)
+    worker_class = PartitionWorker if blueprint.per_partition else _vertex_worker(settings.interpreted)
     attributes = SharedAttributes(program, blueprint, partition.comm)
     with monitor.serving(monitor.request(otherwise=blueprint.name)), class_attributes_copied(type(program)):
         attributes.share_first_values()
         _replace_names_by_ids(program, partition.placement.directory)
         with monitor.phase("load"):
-            make_room_for(blueprint, interpreted, partition)
+            make_room_for(blueprint, settings.interpreted, partition)
             worker = worker_class(partition, program, blueprint)
-            worker.seed = int(seed)
+            worker.seed = int(settings.seed)
             if start is not None:
                 set_start_values(worker, start)
         with monitor.phase("checkpoint"):
-            has_start = start is not None
-            checkpointer = (
-                Checkpointer(worker, Path(checkpoint), checkpoint_every, resume, has_start) if checkpoint else None
-            )
+            checkpointer = None
+            if settings.checkpoint:
+                folder, has_start = Path(settings.checkpoint), start is not None
+                checkpointer = Checkpointer(worker, folder, settings.checkpoint_every, settings.resume, has_start)
         with monitor.phase("compute"), checkpointer.running() if checkpointer else nullcontext():
-            history = run_supersteps(worker, max_supersteps, checkpointer)
+            history = run_supersteps(worker, settings.max_supersteps, checkpointer)
         attributes.share_last_values()
         outcome = outcome_of(worker, history)
     # A worker and its views refer to each other, so their arrays would otherwise wait for the garbage collector.

@@ -1,7 +1,7 @@
-"""A loaded graph, and the ways to get one."""
+"""A loaded graph, and the calls that make one. `inputs/` does their work, and `derived/` that of the graph's views."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self, Unpack
 
 import numpy as np
@@ -11,22 +11,22 @@ from numpy.typing import ArrayLike
 from bulkstep import monitor
 from bulkstep.api.calls.dispatch import checked_call, library_call
 from bulkstep.api.derived.choices import Condition, edge_flags, vertex_flags
+from bulkstep.api.derived.components import in_largest_component
 from bulkstep.api.derived.contraction import contracted_by
-from bulkstep.api.derived.reach import in_largest_component, neighbors_of, within_hops
+from bulkstep.api.derived.reach import neighbors_of, within_hops
 from bulkstep.api.derived.views import mirrored, turned_round, without_weights
 from bulkstep.api.distributed import Distributed
 from bulkstep.api.inputs.conversion import Column, SparseMatrix, column_batches, matrix_batches
-from bulkstep.api.inputs.in_memory import Shape, is_list_of_names, load_from_memory, negatives_cannot_count
+from bulkstep.api.inputs.edge_files import load_from_files
+from bulkstep.api.inputs.in_memory import Shape, is_list_of_names, load_from_memory
 from bulkstep.api.inputs.keywords import MemoryKeywords, ReadKeywords
 from bulkstep.api.inputs.names import ids_of_names
 from bulkstep.api.inputs.networkx_graphs import load_networkx
 from bulkstep.api.inputs.streams import table_batches
-from bulkstep.api.inputs.table_sources import vertex_table
-from bulkstep.api.parameters import Keywords, Name, items_of, names_in, whole_number
+from bulkstep.api.parameters import Keywords, Name, names_in, whole_number
 from bulkstep.api.results.edge_tables import edge_table
 from bulkstep.api.rows.foreign import is_location, is_table
 from bulkstep.api.rows.graph_exports import GraphExports
-from bulkstep.api.rows.queries import within
 from bulkstep.api.table import Table
 from bulkstep.buffers.arrays import to_arrow
 from bulkstep.comm.group import Comm
@@ -38,14 +38,9 @@ from bulkstep.io.batches import ReadReport
 from bulkstep.io.files.paths import Location, Locations
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.query import Query
-from bulkstep.io.reading import read_edges
-from bulkstep.loading.attributes import Frame, VertexTables
 from bulkstep.loading.cleaning import Cleaning
-from bulkstep.loading.load import checked_cleaning, load_batches
-from bulkstep.loading.store.opening import find_store, open_store
 from bulkstep.loading.store.saving import save_store
 from bulkstep.loading.subgraphs import subgraph_of
-from bulkstep.memory.budget import Budget
 from bulkstep.partitioners import Partitioner
 from bulkstep.tables.joining import side_by_side
 from bulkstep.wording import counted, direction, joined
@@ -345,11 +340,11 @@ def read_graph(
     >>> bulkstep.read_graph("roads.csv", weight="km", undirected=True)
     <Graph: 2 vertices, 1 edge, undirected, weighted>
     """
-    wanted = None if attributes is None else items_of(attributes)
     comm = communicator(comm)
     with comm.agreed():
         query = Query.of(sql, db, has_files=graphs is not None)
-    graph = _read(query or graphs or (), vertex_table(vertices, comm), wanted, partitioner, comm, dict(options))
+    loading: Keywords = {**options, "vertices": vertices, "attributes": attributes, "partitioner": partitioner}
+    graph = load_from_files(Graph, query or graphs or (), loading, comm)
     if reverse:
         with comm.agreed():
             if graph.undirected:
@@ -367,41 +362,3 @@ def _from_files(locations: Locations, options: Keywords) -> Graph:
     if is_list_of_names(options.get("vertices")):
         options["vertices"] = {"vertex": options["vertices"]}
     return library_call(read_graph)(locations, **options)
-
-
-def _read(
-    graphs: Locations | Query,
-    vertices: Locations | Frame,
-    attributes: list[str] | None,
-    partitioner: str | Partitioner,
-    comm: Comm,
-    options: Keywords,
-) -> Graph:
-    report = ReadReport()
-    budget = Budget(comm, options.pop("memory", None), options.pop("scratch", None))
-    reading, weighted, others = _reading_options(options)
-    cleaning = checked_cleaning(others | {"undirected": reading.undirected}, partitioner, comm)
-    with monitor.phase("load"):
-        if isinstance(graphs, Query):
-            graphs = within(budget, graphs)
-        elif store := find_store(graphs, comm):
-            return Graph(*open_store(store, vertices, attributes, reading, cleaning, weighted, partitioner, budget))
-        tables = VertexTables.of(vertices, attributes or (), reading, budget)
-        batches = tables.after(read_edges(graphs, reading, comm, report), report)
-        graph = Graph(*load_batches(batches, report, cleaning, weighted, partitioner, budget))
-        graph.attributes = tables.attributes(graph.partition)
-        return graph
-
-
-def _reading_options(options: Keywords) -> tuple[ReadOptions, bool, Keywords]:
-    """Return how to read, whether the weights count, and the other options.
-
-    A threshold reads weights that need not count.
-    """
-    names = {field.name for field in fields(ReadOptions)}
-    reading = ReadOptions(**{name: options[name] for name in options.keys() & names})
-    weighted, threshold = bool(reading.weighted) or reading.weight is not None, options.get("min_weight")
-    reading = replace(reading, weighted=weighted or threshold is not None)
-    if negatives_cannot_count(threshold, weighted):
-        reading = replace(reading, negative_weights=True)
-    return reading, weighted, {name: options[name] for name in options.keys() - names}

@@ -97,8 +97,9 @@ def _sort(columns: dict[str, np.ndarray], order: Sequence[str], ids: Sequence[st
     comm, first = partition.comm, order[0]
     end = int(comm.reduce(np.maximum, np.int64(columns[first].max(initial=0)))) + 1
     starts = np.arange(comm.size + 1) * end // comm.size
-    arriving = comm.sums(np.bincount(starts[1:].searchsorted(columns[first], "right"), minlength=comm.size))
-    _make_room(columns, ids, max(len(columns[first]), arriving[comm.rank]), partition)
+    leaving = np.bincount(starts[1:].searchsorted(columns[first], "right"), minlength=comm.size)  # for each rank
+    arriving = comm.sums(leaving)[comm.rank]  # They are counted apart from the move, which needs its room first.
+    _make_room(columns, ids, max(len(columns[first]), arriving), partition)
     to_holders(columns, columns[first], starts, comm)
     partition.placement.budget.release_freed_memory()
     keys = [Key(to_arrow(columns[key.lstrip("-")]), "descending" if key[0] == "-" else "ascending") for key in order]

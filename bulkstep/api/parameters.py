@@ -77,9 +77,6 @@ SpectralEpsilon = Annotated[
         Rule(lambda value: 1e-13 <= value < 1, "below 1, and at least 1e-13 so that rounding lets it stop"),
     ),
 ]
-Start = Annotated[
-    object, Option("Start from an earlier result's scores, to converge sooner.", metavar="FILE", typed=str, file="read")
-]
 VALID_SEED = Rule(whole_number(0, 2**63 - 1).allows, "a whole number from 0 to 2^63 - 1")
 SEED_OPTION = Option("The same seed gives the same result.", VALID_SEED)
 Seed = Annotated[int, SEED_OPTION]

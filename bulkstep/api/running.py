@@ -1,6 +1,6 @@
 """Running a vertex program on a graph."""
 
-from bulkstep.api.execution import execute
+from bulkstep.api.execution import RunSettings, execute
 from bulkstep.api.graph import Graph
 from bulkstep.api.inputs.start_values import Earlier
 from bulkstep.api.result import Result, without_attributes
@@ -43,9 +43,8 @@ def run(
     if isinstance(start, Result):
         placement = start.graph.partition.placement if start.rows is None else None
         start = Earlier(without_attributes(start), placement, start.by_slot, start.id_columns)
-    made = execute(
-        graph.partition, program, start, seed, interpreted, max_supersteps, checkpoint, checkpoint_every, resume
-    )
+    settings = RunSettings(seed, interpreted, max_supersteps, checkpoint, checkpoint_every, resume)
+    made = execute(graph.partition, program, settings, start)
     return Result(
         graph,
         made.columns,

@@ -80,11 +80,12 @@ def components(
     path or a table, whose labels are to last.
     """
     from bulkstep.api.clusters import cluster_table, cluster_table_by_threshold
-    from bulkstep.api.connectivity import labelled, labelling_program
+    from bulkstep.api.connectivity import labelled
+    from bulkstep.api.derived.components import labelling_program
     from bulkstep.api.result import combined
     from bulkstep.api.thresholds import at_threshold
 
-    program = labelling_program(method, strong and not graph.undirected)
+    program = labelling_program(graph.partition, strong, method)
     if previous is not None:
         from bulkstep.api.lasting.clusterings import lasting_components
 

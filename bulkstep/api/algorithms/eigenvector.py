@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
-from bulkstep.api.algorithms.pagerank import read_start
 from bulkstep.api.catalog import algorithm
-from bulkstep.api.parameters import RunKeywords, SpectralEpsilon, Start
+from bulkstep.api.parameters import RunKeywords, SpectralEpsilon
+from bulkstep.api.start_option import Start, read_start
 from bulkstep.defaults import SPECTRAL_EPSILON
 from bulkstep.errors import InputError
 
@@ -13,9 +13,8 @@ if TYPE_CHECKING:
     from bulkstep.api.graph import Graph
     from bulkstep.api.result import Result
 
-_LEAST_START = (
-    1e-3  # of the largest score. A part of the graph that has since overtaken the rest could not grow from 0.
-)
+# This share of the largest score is the least start, since a part that has overtaken the rest could not grow from 0.
+_LEAST_START = 1e-3
 
 
 @algorithm(

@@ -4,9 +4,9 @@ import math
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Unpack
 
-from bulkstep.api.algorithms.pagerank import read_start
 from bulkstep.api.catalog import algorithm
-from bulkstep.api.parameters import Option, Rule, RunKeywords, SpectralEpsilon, Start, for_stage
+from bulkstep.api.parameters import Option, Rule, RunKeywords, SpectralEpsilon, for_stage
+from bulkstep.api.start_option import Start, read_start
 from bulkstep.defaults import SPECTRAL_EPSILON
 from bulkstep.errors import InputError
 

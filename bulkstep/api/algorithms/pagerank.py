@@ -3,8 +3,9 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
-from bulkstep.api.catalog import Keywords, Setting, algorithm
-from bulkstep.api.parameters import DAMPING_OPTION, EPSILON_OPTION, Condition, Option, RunKeywords, Start, whole_number
+from bulkstep.api.catalog import algorithm
+from bulkstep.api.parameters import DAMPING_OPTION, EPSILON_OPTION, Condition, Option, RunKeywords, whole_number
+from bulkstep.api.start_option import Start, read_start
 from bulkstep.defaults import DAMPING, EPSILON
 
 if TYPE_CHECKING:
@@ -12,13 +13,6 @@ if TYPE_CHECKING:
     from bulkstep.api.result import Result
 
 _CONVERGING = Condition(lambda keywords: keywords["iterations"] is None, "a run without --iterations")
-
-
-def read_start(keywords: Keywords, setting: Setting) -> Keywords:
-    """Read a command's `--start` before its graph, so that a mistake in it shows at once."""
-    from bulkstep.api.inputs.start_values import read_start_values
-
-    return keywords | {"start": read_start_values(keywords["start"], setting.comm)} if "start" in keywords else keywords
 
 
 @algorithm(

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Unpack
 
-from bulkstep.api.algorithms.similar import TOP, MaxShared, check_best, for_each_vertex
 from bulkstep.api.catalog import algorithm
 from bulkstep.api.parameters import Option, RunKeywords, whole_number
 from bulkstep.api.similarity.having import Having
+from bulkstep.api.similarity.options import TOP, MaxShared, check_best, for_each_vertex
 
 if TYPE_CHECKING:
     from bulkstep.api.graph import Graph

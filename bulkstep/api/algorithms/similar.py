@@ -4,19 +4,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
 from bulkstep.api.catalog import Setting, algorithm
-from bulkstep.api.parameters import MAX_SHARED, Condition, Keywords, Option, Rule, RunKeywords, items_of, whole_number
+from bulkstep.api.parameters import Condition, Keywords, Option, Rule, RunKeywords, items_of
 from bulkstep.api.similarity.having import Having
+from bulkstep.api.similarity.options import TOP, MaxShared, check_best, for_each_vertex
 from bulkstep.errors import InputError
 
 if TYPE_CHECKING:
     from bulkstep.api.graph import Graph
     from bulkstep.api.result import Result
 
-TOP = 10
-
-MaxShared = Annotated[
-    int | None, Option("Pass over the neighbours that more than so many vertices share.", MAX_SHARED, metavar="N")
-]
 Metric = Literal["jaccard", "cosine", "adamic-adar", "common"]
 
 _SIDE = Option(
@@ -33,22 +29,6 @@ _PAIR_COLUMNS = Option(
     typed=str,
     only_for=Condition(lambda keywords: keywords["pairs"] is not None, "--pairs"),
 )
-
-
-def check_best(keywords: Keywords) -> None:
-    if keywords["top"] is None:
-        raise InputError("--top needs a number. For all the rows, give one as large as the graph")
-    whole_number(0).check("top", keywords["top"])
-    Having.of(keywords["having"]).score_range()
-
-
-def for_each_vertex(keywords: Keywords, setting: Setting) -> Keywords:
-    """The command's `--top` is for each vertex, and so it and `--having` are the search's own business."""
-    keywords = keywords | {"top": TOP if setting.top is None else setting.top}
-    keywords["having"] = Having(setting.having, setting.joined)
-    with setting.comm.agreed():
-        check_best(keywords)
-    return keywords
 
 
 def _check(keywords: Keywords) -> None:

@@ -1,40 +1,24 @@
-"""Choosing vertices by what they are joined to. A choice is a flag for each vertex that this rank is home to."""
+"""The vertices that lie within some hops of others."""
 
 from typing import get_args
 
 import numpy as np
 import pyarrow as pa
 
-from bulkstep import monitor
 from bulkstep.api.derived.views import make_room_to_reverse
-from bulkstep.api.execution import execute
 from bulkstep.api.parameters import Name, Rule
-from bulkstep.graph.distinct import encode
 from bulkstep.graph.partition import Direction, Partition
-from bulkstep.graph.routes import Routes
 from bulkstep.graph.rows import slot_batches
 from bulkstep.tables.moving import everywhere
-from bulkstep.vertex_programs.components import HookAndJump
-from bulkstep.vertex_programs.strong_components import StrongComponents
 
 _DIRECTION = Rule(get_args(Direction).__contains__, '"out", "in" or "both"')
 
 
-def in_largest_component(partition: Partition, strong: bool) -> np.ndarray:
-    """Collective. Of several components with one size, that with the smallest id wins."""
-    directory, comm = partition.placement.directory, partition.comm
-    with monitor.serving("components"):
-        program = StrongComponents() if strong and not partition.undirected else HookAndJump()
-        labels = partition.placement.to_homes(execute(partition, program).columns["component"])
-    places = labels.astype(np.int64)
-    homes = Routes.to(encode([places]), directory.starts, comm)
-    sizes = homes.add_up(np.bincount(places), len(labels))
-    is_largest = sizes == comm.reduce(np.maximum, sizes.max(initial=0))
-    return labels == comm.reduce(np.minimum, directory.ids.min(where=is_largest, initial=partition.num_vertices))
-
-
 def within_hops(partition: Partition, ids: np.ndarray, hops: int, direction: Direction) -> np.ndarray:
-    """Collective. It takes no vertex program, so that a first look at a graph need not wait for the compiler."""
+    """Collective. Return a flag for each vertex at home here.
+
+    It takes no vertex program, so that a first look at a graph need not wait for the compiler.
+    """
     is_reached = is_new = np.isin(partition.placement.ids, ids)
     while hops > 0 and partition.comm.any(bool(is_new.any())):
         is_new = _next_to(partition, is_new, direction) & ~is_reached
@@ -63,5 +47,7 @@ def _next_to(partition: Partition, is_chosen: np.ndarray, direction: Direction) 
     for batch in slot_batches(starts):
         slots = batch.start + np.flatnonzero(is_chosen[batch.start : batch.stop])
         degrees = starts[slots + 1] - starts[slots]
-        is_next[targets[(starts[slots + 1] - degrees.cumsum()).repeat(degrees) + np.arange(degrees.sum())]] = True
+        shifts = starts[slots + 1] - degrees.cumsum()  # from an edge's place among the chosen to its place among all
+        edges = np.arange(degrees.sum()) + shifts.repeat(degrees)
+        is_next[targets[edges]] = True
     return is_next[:own] | (adjacency.ghosts.add_up(is_next[own:].astype(np.int64), own) > 0)

@@ -46,5 +46,5 @@ def side_named(column: str, graph: Graph) -> int:
         if headed(own, column) is not None:
             return side
     first, second = ([*own, *others][0] for own, others in zip(headings, words, strict=True))
-    graph.comm.raise_first(InputError(f"--side takes one of the edges' two ends, {first} or {second}; not {column!r}"))
-    raise AssertionError
+    with graph.comm.agreed():
+        raise InputError(f"--side takes one of the edges' two ends, {first} or {second}; not {column!r}")
