@@ -11,10 +11,10 @@ import pyarrow as pa
 from bulkstep import monitor
 from bulkstep.api.distributed import Distributed
 from bulkstep.api.rows.exports import Exports
-from bulkstep.api.rows.filters import column_named, rows_passing
+from bulkstep.api.rows.filters import column_named, require_column, rows_passing
 from bulkstep.api.rows.queries import answer
 from bulkstep.api.rows.spread import SpreadRows
-from bulkstep.buffers.arrays import to_arrow
+from bulkstep.buffers.batching import rows_where
 from bulkstep.comm.group import Comm
 from bulkstep.defaults import SHOWN_ROWS, Best
 from bulkstep.errors import InputError
@@ -89,8 +89,7 @@ class Table(Distributed, Exports):
             if len(set(map(str, columns))) < len(columns):
                 raise InputError("select takes each column once")
             for name in columns or [None]:
-                if not isinstance(name, str) or name not in self.columns:
-                    raise InputError(f"the table has no column {name!r}, only {', '.join(self.columns)}")
+                require_column(name, self.columns)
         estimates = {name: kind for name, kind in self.estimates.items() if name in columns}
         return Table(self.local().select(list(columns)), self.comm, self._known_best, self._budget, estimates)
 
@@ -143,7 +142,7 @@ class Table(Distributed, Exports):
     def _only(self, is_kept: np.ndarray) -> "Table":
         rows = self.local()
         self._make_room("keeping those rows", rows.nbytes * is_kept.sum() / max(len(rows), 1))
-        return self._with_rows(rows.filter(to_arrow(is_kept)))
+        return self._with_rows(rows_where(is_kept, rows))
 
     def _with_rows(self, rows: pa.Table) -> "Table":
         return Table(rows, self.comm, self._known_best, self._budget, self.estimates)
@@ -163,10 +162,10 @@ class Table(Distributed, Exports):
     def _sort_key(self, by: str) -> Key:
         """Unless `best` says otherwise, numbers go from the largest, even if they are text, and words from A to Z."""
         rows = self.local()
-        if (place := headed(self.columns, by)) is not None:
-            by = self.columns[place]
         sortable = [field.name for field in rows.schema if not pa.types.is_nested(field.type)]
         with self.comm.agreed():
+            if (place := headed(self.columns, by)) is not None:
+                by = self.columns[place]
             if by not in sortable:
                 raise InputError(f"--by takes a column of single values: one of {', '.join(sortable)}; not {by!r}")
         keys = plain_array(rows[by])

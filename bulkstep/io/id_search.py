@@ -1,6 +1,5 @@
 """Searching a table's columns for a sample of a graph's ids."""
 
-import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -22,7 +21,7 @@ from bulkstep.io.files.paths import Locations
 from bulkstep.io.parallel.file_set import judged_files
 from bulkstep.io.request import Request
 from bulkstep.io.values.names import checked_names
-from bulkstep.wording import quoted
+from bulkstep.wording import quoted, to_type
 
 # It is collective, and gives this rank's cells of the columns that are asked for, in pieces.
 Reader = Callable[[list[int]], Iterable[tuple[int, pa.Array]]]
@@ -57,7 +56,7 @@ def _question_of_side(heading: str, known: IdSample, source: str, option: str) -
     assert known.side
     return InputError(
         f"{source}: its ids are in {quoted(heading)}, but this result is joined by the graph's other side, "
-        f"{quoted(known.sides[known.side - 1][0])}. If both are one kind of id, say {option} {shlex.quote(heading)}"
+        f"{quoted(known.sides[known.side - 1][0])}. If both are one kind of id, say {option} {to_type(heading)}"
     )
 
 

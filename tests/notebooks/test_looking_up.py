@@ -163,6 +163,16 @@ def test_the_sides_of_a_reversed_graph_keep_their_names():
         assert [side_named(column, view) for column in ("user", "movie")] == [1, 2]
 
 
+@pytest.mark.parametrize("view", [lambda theirs: theirs, lambda theirs: theirs.nodes], ids=["graph", "nodes"])
+def test_a_networkx_graph_lists_its_nodes_as_vertices(view, tmp_path):
+    vertices = view(nx.DiGraph([(7, 8)]))
+    (path := tmp_path / "edges.txt").write_text("1 2\n")
+    assert names_of(Graph.from_edges([1], [2], vertices=vertices)) == [1, 2, 7, 8]
+    assert names_of(Graph.from_table(path, vertices=vertices)) == [1, 2, 7, 8]
+    assert names_of(bulkstep.read_graph(path, vertices={"vertex": vertices})) == [1, 2, 7, 8]
+    assert edges_of(Graph.from_edges([1, 7], [7, 8]).subgraph(vertices)) == [(7, 8)]
+
+
 def test_the_views_of_networkx_are_lists_and_a_dict_by_name_is_no_table():
     theirs = nx.DiGraph([("a", "c")])
     graph = Graph.from_table(EDGES)

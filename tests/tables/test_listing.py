@@ -85,3 +85,16 @@ def test_a_column_of_vectors_is_not_offered_for_sorting():
     table = bulkstep.degree(Graph.from_edges([1], [2])).join({"vertex": [1, 2], "place": [[0, 1], [1, 0]]})
     with pytest.raises(bulkstep.InputError, match="one of vertex, in_degree, out_degree, neighbors; not 'place'"):
         table.top(1, "place")
+
+
+@pytest.mark.parametrize("column", [["vertex"], ("vertex", "in_degree"), 1])
+def test_a_column_is_named_by_one_string(column, tmp_path):
+    table = bulkstep.degree(Graph.from_edges([1], [2]))
+    for call in (
+        lambda: table.sort(column),
+        lambda: table.top(1, column),
+        lambda: table.join(table, on=column),
+        lambda: table.write(f"{tmp_path}/parts/", partition_by=column),
+    ):
+        with pytest.raises(bulkstep.InputError, match="name one column, as a string"):
+            call()

@@ -136,7 +136,8 @@ def test_each_option_changes_something(name, keyword, monkeypatch):
 
 @pytest.mark.parametrize("name", [*(name for name in catalog() if "start" not in catalog()[name].keywords), "link"])
 def test_start_is_refused_where_it_is_no_warm_start(name):
-    with pytest.raises(bulkstep.InputError, match=f"{name} cannot use start"):
+    takers = ", ".join(other for other in catalog() if "start" in catalog()[other].keywords)
+    with pytest.raises(bulkstep.InputError, match=f"{name} cannot use start, which is for {takers} and run:"):
         getattr(bulkstep, name)(bulkstep.read_graph("g.txt"), start=OTHER["start"][0])
 
 

@@ -52,7 +52,7 @@ def unknown_keyword(call: str, name: str, known: Collection[str]) -> str:
     if name == "ranks":
         return f"{call} runs where its graph is: give ranks to read_graph or to Graph.from_*"
     if name == "start":
-        return f"{call} cannot use start, since earlier values would not shorten its work: leave it out"
+        return f"{call} cannot use start, which is for eigenvector, katz, pagerank and run: leave it out"
     if call == "from_table" and name in {field.name for field in fields(ReadOptions)}:
         return f"{refusal}; for a file that needs it, use bulkstep.read_graph"
     if ours := [keyword for keyword in _OURS.get(name, ()) if keyword in known]:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from bulkstep.api.inputs.table_sources import named_rows, own_rows
 from bulkstep.api.results.edge_tables import EdgeTable, edge_table, match_edges, own_values
+from bulkstep.api.rows.filters import require_column
 from bulkstep.api.rows.foreign import is_table
 from bulkstep.buffers.arrays import compute, is_text, to_arrow, to_numpy
 from bulkstep.comm.group import Comm
@@ -41,9 +42,8 @@ def vertex_flags(partition: Partition, vertices: object, column: "Condition | No
 def edge_flags(partition: Partition, edges: object) -> np.ndarray:
     """Tell whether each of this rank's edges is kept."""
     comm = partition.comm
-    if (isinstance(edges, str) and (edges in partition.edge_column_types or not _is_table(edges))) or _is_expression(
-        edges
-    ):
+    names_column = isinstance(edges, str) and (edges in partition.edge_column_types or not _is_table(edges))
+    if names_column or _is_expression(edges):
         if (values := own_values(partition)).num_columns:
             with suppress(InputError):  # It may name `source` or `target`, which only the whole table has.
                 return _flags(values, edges, comm)
@@ -109,8 +109,7 @@ def _typed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def column_of(rows: pa.Table, name: str) -> pa.Array:
-    if name not in rows.column_names:
-        raise InputError(f"the table has no column {name!r}, only {', '.join(rows.column_names)}")
+    require_column(name, rows.column_names)
     return plain_array(rows[name])
 
 

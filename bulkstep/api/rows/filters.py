@@ -30,6 +30,11 @@ def rows_passing(rows: pa.Table, conditions: Sequence[str], comm: Comm) -> np.nd
     return passes
 
 
+def require_column(name: object, columns: Sequence[str]) -> None:
+    if not isinstance(name, str) or name not in columns:
+        raise InputError(f"the table has no column {name!r}, only {', '.join(columns)}")
+
+
 def column_named(heading: str, columns: Sequence[str], option: str) -> int:
     if (place := headed(columns, heading)) is None:
         raise InputError(f"{option} takes one of the columns {', '.join(columns)}; not {heading!r}")
@@ -47,4 +52,4 @@ def places_in_runs(column: pa.ChunkedArray, comm: Comm) -> np.ndarray:
     before = sum(
         length for value, length in filter(None, last_runs[: comm.rank]) if len(values) and value == str(values[0])
     )
-    return rows - firsts + before * (firsts == 0)
+    return rows - firsts + np.where(firsts == 0, before, 0)  # Only the first run can have begun on another rank.

@@ -13,6 +13,7 @@ from bulkstep.errors import BulkstepError, InputError
 from bulkstep.io.files.paths import Locations
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.table_files import open_table
+from bulkstep.io.values.names import by_position
 from bulkstep.tables.named_rows import as_one_table
 
 _MARKS_OF_TABLES = ("__arrow_c_stream__", "__arrow_c_array__", "iloc", "collect_batches", "to_batches", "to_reader")
@@ -105,8 +106,9 @@ def _converted(frame: Any, keeps_index: bool = False) -> pa.Table:
 
 def _as_column(values: object) -> object:
     """Each row of a two-dimensional array is one cell, a vector."""
-    if isinstance(values, str | bytes | Mapping):  # Arrow would take its letters or its keys for cells.
+    is_dict = isinstance(values, Mapping) and not isinstance(values, Set)
+    if is_dict or isinstance(values, str | bytes):  # Arrow would take its keys or its letters for cells.
         raise TypeError(f"each value of a dict is a whole column, such as a list, and not a {type(values).__name__}")
     if not isinstance(values, np.ndarray) or values.ndim != 2:
-        return values
+        return by_position(values)
     return pa.FixedSizeListArray.from_arrays(pa.array(values.ravel()), values.shape[1])

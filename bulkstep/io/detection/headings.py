@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from bulkstep.errors import InputError
+
 # These are compared in lower case, without spaces and punctuation. Where a header holds several, the first here wins.
 END_HEADINGS = [
     ("source", "target"),
@@ -196,6 +198,8 @@ def names_index(heading: str) -> bool:
 
 def headed(header: Sequence[str], heading: str) -> int | None:
     """Find a column by its name. If none matches exactly, letter case and a header's comment mark do not count."""
+    if not isinstance(heading, str):
+        raise InputError(f"name one column, as a string, and not {heading!r}")
     if heading in header:
         return header.index(heading)
     wanted = heading.strip().lower()

@@ -1,8 +1,8 @@
 """The rule for names: they are integers where every one is spelled as an integer is written, and otherwise text."""
 
 import uuid
-from collections.abc import Sequence, Set
-from typing import TypeAlias
+from collections.abc import Collection, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -119,8 +119,14 @@ def plain_array(column: Column) -> pa.Array:
     return column
 
 
+def by_position(values: Any) -> Any:
+    """Arrow asks for `values[0]`, which a collection such as a NetworkX graph or its `nodes` would take for a key."""
+    has_positions = isinstance(values, Sequence) or hasattr(values, "__array__")
+    return list(values) if isinstance(values, Collection) and not has_positions else values
+
+
 def _from_python(column: Column) -> pa.Array:
-    column = list(column) if isinstance(column, Set) else column  # Arrow would index one such as NetworkX's `G.nodes`.
+    column = by_position(column)
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):  # mixed types, or integers beyond 64 bits
