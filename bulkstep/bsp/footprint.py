@@ -27,10 +27,13 @@ def make_room_for(blueprint: Blueprint, interpreted: bool, partition: Partition)
     directions = _directions(blueprint, needs, partition)
     rows = {direction: size.row_bytes * (2 if direction == "both" else 1) for direction in directions}
     new_rows = [rows[direction] for direction in directions if not partition.has_adjacency(direction)]
-    layouts = sum(new_rows) + bool(new_rows) * 2 * size.row_bytes  # Reversing holds two more copies for a while.
+    layouts = sum(new_rows)
 
     kept = len(new_rows) * sizing.partition_bytes(size) / 2  # until the run ends
-    passing = [sizing.result_bytes(size, state), bool(new_rows) * sizing.reversal_bytes(size)]  # one after another
+    passing = [sizing.result_bytes(size, state)]  # one after another
+    if new_rows:
+        layouts += 2 * size.row_bytes  # Reversing holds two more copies for a while.
+        passing.append(sizing.reversal_bytes(size))
     if blueprint.per_partition:
         kept += (state + 3 * message) * size.vertices + _PART_SLOT_BYTES * size.slots
         kept += _PART_OUTPUT_COPIES * sizing.result_bytes(size, blueprint.output.size if blueprint.output else 0)
@@ -43,11 +46,12 @@ def make_room_for(blueprint: Blueprint, interpreted: bool, partition: Partition)
             if not partition.has_blocks(direction, message, weighted):
                 layouts += sizing.block_bytes(swept)
             passing.append(sizing.layout_bytes(swept))
-        pushed = 2 * (message + 2) * size.ghosts * needs.sleeps
-        kept += pushed if message <= NARROW_BYTES else min(pushed, 2 * WIDE_ROOM_BYTES)
+        if needs.sleeps:
+            pushed = 2 * (message + 2) * size.ghosts
+            kept += pushed if message <= NARROW_BYTES else min(pushed, 2 * WIDE_ROOM_BYTES)
 
     work = monitor.request(blueprint.name)
-    names = naming_bytes(size.vertices * bool(blueprint.id_fields), partition.placement.directory)
+    names = naming_bytes(size.vertices if blueprint.id_fields else 0, partition.placement.directory)
     in_memory = max(kept + max(passing), sizing.output_bytes(size, state) + names)
     if (edge_bytes := _bytes_for_each_edge(blueprint, needs, interpreted, size)) is not None:
         in_memory += edge_bytes * max(rows.values(), default=size.row_bytes) / size.edge_bytes
@@ -57,7 +61,8 @@ def make_room_for(blueprint: Blueprint, interpreted: bool, partition: Partition)
     # How far contractions shrink a graph shows only as they are made, and each then asks the budget for itself.
     contracts = blueprint.per_partition and _may_contract(blueprint)
     whole = size._replace(edges=max(rows.values(), default=size.row_bytes) / size.edge_bytes)
-    partition.make_room(work, in_memory, layouts, contracts * sizing.hierarchy_bytes(whole, partition.comm.size))
+    hierarchy = sizing.hierarchy_bytes(whole, partition.comm.size) if contracts else 0
+    partition.make_room(work, in_memory, layouts, hierarchy)
 
 
 def _may_contract(blueprint: Blueprint) -> bool:

@@ -67,7 +67,8 @@ class Budget:
 
     def exceeds_share(self, size: float) -> bool:
         """Tell whether so many bytes are too many for this rank, even if it frees all that it took for the graph."""
-        return size + self.held_at_first * self.is_given > self.share
+        staying = self.held_at_first if self.is_given else 0
+        return size + staying > self.share
 
     def room(self) -> float:
         """Collective. Return the bytes that every rank can still take while edges go through scratch files."""
@@ -92,7 +93,7 @@ class Budget:
         """
         if self.spills:
             self.release_freed_memory()
-        working = sizing.spilling_bytes(self.share) * self.spills
+        working = sizing.spilling_bytes(self.share) if self.spills else 0
         if not self._fits(size + working, 1):
             self.refuse(work, self.held() + max(size, afterwards) + working)
 

@@ -34,7 +34,7 @@ class RankSize(NamedTuple):
 
     @property
     def edge_bytes(self) -> int:
-        return TARGET_BYTES + WEIGHT_BYTES * self.weighted
+        return TARGET_BYTES + WEIGHT_BYTES if self.weighted else TARGET_BYTES
 
     @property
     def row_bytes(self) -> float:
@@ -67,7 +67,8 @@ def assembly_bytes(size: RankSize, ranks: int, changes_rows: bool) -> float:
     all_vertices = size.vertices * ranks
     # The ghosts are found by a map of all the vertices or, where that would be too empty, by sorting the targets.
     finding = 1.4 * all_vertices if all_vertices < 16 * size.edges else 24 * size.edges
-    return 64 * size.vertices + 8 * size.slots + finding + changes_rows * 32 * size.slots
+    cleaning = 32 * size.slots if changes_rows else 0
+    return 64 * size.vertices + 8 * size.slots + finding + cleaning
 
 
 def loading_bytes(names: float, text_bytes: float, ranks: int) -> float:
@@ -116,7 +117,8 @@ def layout_bytes(size: RankSize) -> float:
 
 
 def block_bytes(size: RankSize) -> float:
-    return size.edges * (3 + WEIGHT_BYTES * size.weighted)
+    weight_bytes = WEIGHT_BYTES if size.weighted else 0
+    return size.edges * (3 + weight_bytes)
 
 
 def program_bytes(size: RankSize, state: int, message: int) -> float:

@@ -102,7 +102,7 @@ def _score_lines(table: pa.Table, call: Call, comm: Comm) -> Sequence[Lines]:
     low, high = extremes(scores, comm)
     span = high - low if high - low > 1e-12 * high else np.inf  # scores that differ only by rounding are equal
     bins = np.minimum(_SCORE_BINS * (scores - low) / span + 1, _SCORE_BINS)
-    shown = 2 * (comm.any(len(scores) > 0) and comm.rank == 0)
+    shown = 2 if comm.any(len(scores) > 0) and comm.rank == 0 else 0  # the lines of the lowest and the highest
     minmax = to_arrow(np.arange(shown)), java_doubles(np.array([low, high])[:shown])
     return (vertices, _concatenated("v", java_doubles(scores))), minmax, _counts(bins, comm)
 

@@ -34,7 +34,7 @@ class ElectSources(VertexProgram):
         ballots = state.total_hops.astype(u64) << u64(24) | draws >> u64(40)
         best = np.zeros(len(part), u64)
         part.scatter(np.maximum, best, clerks, ballots)
-        state.lane = lanes * (ballots == part.gather(best, clerks))
+        state.lane = np.where(ballots == part.gather(best, clerks), lanes, u64(0))
         part.vote_to_halt()
 
 

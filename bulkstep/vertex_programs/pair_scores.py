@@ -41,7 +41,7 @@ class PairScores(Handed, Measured):
             ids = part.ids.astype(np.min_scalar_type(max(part.num_vertices, 1 << 16)))[neighbors.slots]
             part.memory["rows"] = neighbors, scoring, ids, part.slots_of(pairs["near"])
         neighbors, scoring, ids, slots = part.memory["rows"]
-        work = np.bincount(slots, minlength=len(part)) * scoring.sizes * ~part.state.is_done
+        work = np.where(part.state.is_done, 0, np.bincount(slots, minlength=len(part)) * scoring.sizes)
         is_due = ~part.state.is_done & (np.arange(len(part)) < first_batch(work / BATCH_NEIGHBORS, part))
 
         batch = np.flatnonzero(is_due[slots])

@@ -31,7 +31,9 @@ def own_rows(table: object, comm: Comm) -> pa.Table:
     if is_frame(table):
         return rows.slice(share.start, len(share))
     # A query may give each rank its rows in another order, so rank 0 deals out its own.
-    return comm.exchange_rows(rows, np.diff(np.arange(comm.size + 1) * len(rows) // comm.size) * (comm.rank == 0))
+    dealt = len(rows) if comm.rank == 0 else 0
+    bounds = np.arange(comm.size + 1) * dealt // comm.size
+    return comm.exchange_rows(rows, np.diff(bounds))
 
 
 def vertex_table(table: object, comm: Comm, is_sharded: bool = False) -> Locations | Frame:

@@ -73,7 +73,9 @@ def _replacement(old: Element, file: str, stand_ins: _StandIns) -> Sequence[Elem
         return [made("LOAD_CONST", _rewritten(argument, file, stand_ins))]
     if old.name == "LOAD_GLOBAL" and argument[1] in dict(stand_ins):
         is_called, name = argument
-        load = [made("LOAD_CONST", dict(stand_ins)[name]), *[made("PUSH_NULL")] * is_called]
+        load = [made("LOAD_CONST", dict(stand_ins)[name])]
+        if is_called:
+            load.append(made("PUSH_NULL"))
         return load if sys.version_info >= (3, 13) else load[::-1]
     if old.name in ("LOAD_ATTR", "LOAD_METHOD") and _attribute_name(argument) in vars(_NUMPY):
         return [*converted(1, partial(_owner, _attribute_name(argument))), old]

@@ -157,7 +157,8 @@ def _ids_of_first_part(table: Columns, first: Columns, request: Request) -> list
 
 
 def _listed(header: Sequence[str]) -> str:
-    return ", ".join(map(quoted, header[:8])) + ", ..." * (len(header) > 8)
+    listed = ", ".join(map(quoted, header[:8]))
+    return f"{listed}, ..." if len(header) > 8 else listed
 
 
 def _with_datasets(names: list[str], ends: list[int]) -> list[list[int]]:

@@ -103,7 +103,7 @@ class Preview:
         """Make an error that shows the first rows as they were split, under the numbers of their columns."""
         columns = []
         for number in range(min(self.width, _SHOWN_COLUMNS)):
-            own = [self.heading(number)] * bool(self.header) + self.column(number)
+            own = [self.heading(number), *self.column(number)] if self.header else self.column(number)
             shown = [str(number + 1), *map(_shortened, own[:_SHOWN_ROWS])]
             columns.append([cell.ljust(max(map(len, shown))) for cell in shown])
         more = "  ..." if self.width > _SHOWN_COLUMNS else ""

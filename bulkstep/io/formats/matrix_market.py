@@ -34,7 +34,7 @@ def judge(head: Head, request: Request) -> FileLayout:
         *shape, entries = counts_in_first_row(rows, "N N N", "ROWS COLUMNS ENTRIES")
     else:
         shape = counts_in_first_row(rows, "N N", "ROWS COLUMNS")
-        side = shape[0] - (symmetry == "skew-symmetric")
+        side = shape[0] - 1 if symmetry == "skew-symmetric" else shape[0]  # A skew one lists no diagonal.
         entries = shape[0] * shape[1] if symmetry == "general" else side * (side + 1) // 2
     if symmetry != "general" and shape[0] != shape[1]:
         raise rows.error(0, f"a {symmetry} matrix must be square")
@@ -46,11 +46,12 @@ def judge(head: Head, request: Request) -> FileLayout:
         raise InputError("half the weights of a skew-symmetric matrix are negative")
     if is_weighted and field == "complex":
         raise InputError("complex numbers cannot be weights")
+    index_columns = 2 if storage == "coordinate" else 0
     return FileLayout(
         format="matrix-market" if storage == "coordinate" else "matrix-market-array",
         title=f"MatrixMarket {storage} {field} {symmetry}{weights_note(field != 'pattern', options)}",
         dialect=Dialect(marks="%", start=int(rows.table["stop"][0])),
-        columns=Columns(width=_VALUES[field] + 2 * (storage == "coordinate"), weight=2 if is_weighted else None),
+        columns=Columns(width=index_columns + _VALUES[field], weight=2 if is_weighted else None),
         declared=Declared(
             shape=shape,
             entries=entries,
