@@ -42,6 +42,8 @@ def launcher_local_size() -> int | None:
 
 def launcher_rank() -> int:
     """This process's rank, as far as it can be known before MPI starts."""
+    if not under_launcher():
+        return 0
     step_variables = ("SLURM_PROCID",) if "SLURM_STEP_NUM_TASKS" in os.environ else ()
     return _first_number(_RANK_VARIABLES + step_variables) or 0
 

@@ -2,12 +2,16 @@
 
 import ctypes
 import os
+import select
+import stat
 import subprocess
 from contextlib import nullcontext, suppress
 from typing import Any
 
 from bulkstep.comm import launch, library, pmi_relay, shared_memory
 from bulkstep.errors import LaunchError
+
+_FOR_SEPARATE_TASKS = "For tasks that each do their own work, pass --ranks 1"
 
 
 def start_mpi() -> Any:
@@ -16,7 +20,7 @@ def start_mpi() -> Any:
     vendor, launched = mpi.get_vendor()[0], launch.launcher_size()
     if not mpi.Is_initialized() and (_suits_open_mpi(mpi) if vendor == "Open MPI" else _suits_mpich(mpi)):
         shared_memory.avoid_if_small(launch.launcher_local_size() or min(launched or 1, os.cpu_count() or 1))
-        with pmi_relay.relayed(int(os.environ["PMI_FD"])) if _has_slurms_pmi() else nullcontext():
+        with pmi_relay.relayed(_socket_to_slurm()) if _has_slurms_pmi() else nullcontext():
             mpi.Init_thread()
     least_size = launched or max(launch.launcher_local_size() or 1, launch.launcher_rank() + 1)
     if mpi.Is_initialized() and (mpi.COMM_WORLD.size > 1 or least_size == 1):
@@ -27,6 +31,24 @@ def start_mpi() -> Any:
 
 def _has_slurms_pmi() -> bool:
     return "PMI_FD" in os.environ and launch.under_srun()
+
+
+def _socket_to_slurm() -> int:
+    """Without a live one, MPI would crash. Slurm never speaks first, so a socket that is readable has been closed."""
+    descriptor = int(os.environ["PMI_FD"])
+    if not _is_socket(descriptor):
+        fault = f"a program between srun and bulkstep has closed the connection to Slurm (descriptor {descriptor})"
+        raise LaunchError(f"{fault}. Python's subprocess keeps it with close_fds=False. {_FOR_SEPARATE_TASKS}")
+    if select.select([descriptor], [], [], 0)[0]:
+        fault = "Slurm has closed this task's connection, as it does once an MPI program has run in the task"
+        raise LaunchError(f"{fault}. Give each command an srun of its own. {_FOR_SEPARATE_TASKS}")
+    return descriptor
+
+
+def _is_socket(descriptor: int) -> bool:
+    with suppress(OSError):
+        return stat.S_ISSOCK(os.fstat(descriptor).st_mode)
+    return False
 
 
 def _suits_mpich(mpi: Any) -> bool:
@@ -58,4 +80,4 @@ def _cure(vendor: str) -> str:
     cure += "; or name the launcher's own library in MPI4PY_LIBMPI"
     if launch.under_open_mpi():
         cure += ", and pass that to other hosts with -x MPI4PY_LIBMPI"
-    return f"{cure}. For tasks that each do their own work, pass --ranks 1"
+    return f"{cure}. {_FOR_SEPARATE_TASKS}"

@@ -12,6 +12,8 @@ import pytest
 from cluster.jobs import long, on_hosts
 from harness import COMMAND, calling, command, execute, failure, mpiexec
 
+from bulkstep.comm import library
+
 NO_LIBRARY = {"MPI4PY_LIBMPI": "/absent/libmpi.so"}
 
 
@@ -41,6 +43,12 @@ def test_another_mpis_launcher_is_refused(launcher, library, band, tmp_path):
 
 def test_srun_without_pmi_is_refused(band):
     assert "srun --mpi=" in failure("pagerank", band, env={"SLURM_STEP_NUM_TASKS": 4, "SLURM_PROCID": 0})
+
+
+def test_a_closed_connection_to_slurm_is_explained(band):
+    task = {"SLURM_STEP_NUM_TASKS": 2, "SLURM_PROCID": 0, "PMI_RANK": 0, "PMI_SIZE": 2, "PMI_FD": 99}
+    cure = "pass --ranks 1" if library.vendor()[0] == "Open MPI" else "close_fds=False"
+    assert cure in failure("pagerank", band, env=task)
 
 
 @pytest.mark.parametrize("known", [{"PALS_RANKID": 1}, {"PALS_RANKID": 0, "PALS_LOCAL_SIZE": 2}])

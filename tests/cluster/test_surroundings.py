@@ -56,10 +56,11 @@ def test_a_header_cannot_ask_for_more_than_the_container_has(imitate):
         check_declared_vertices("g.mtx", 10**6, 1)
 
 
-STEP = {"SLURM_STEP_ID": 0, "SLURM_STEP_NUM_TASKS": 4, "SLURM_PROCID": 0}
+STEP = {"SLURM_STEP_ID": 0, "SLURM_STEP_NUM_TASKS": 4, "SLURM_PROCID": 0, "SLURM_TASK_PID": 3}
 PTY = STEP | {"SLURM_PTY_PORT": 40000}
 
 
+@pytest.mark.parametrize("seen", ["task", "self"])  # Slurm's daemon is hidden, and in a container the task is too.
 @pytest.mark.parametrize(
     ("variables", "terminal", "is_launched"),
     [
@@ -71,18 +72,29 @@ PTY = STEP | {"SLURM_PTY_PORT": 40000}
         (PTY | {"PMI_RANK": 0, "PMI_SIZE": 2, "MPI_LOCALNRANKS": 2}, 34816, True),  # mpiexec, typed into that shell
         (PTY, 0, True),  # srun, typed into that shell
         (PTY | {"SLURM_PROCID": 1}, 34816, True),
+        (PTY | {"SLURM_TASK_PID": os.getpid()}, 34816, True),  # srun --pty bulkstep
     ],
 )
-def test_an_interactive_slurm_shell_is_no_launcher(imitate, variables, terminal, is_launched):
-    family = {
-        f"{os.getpid()}/stat": "9 (python) R 3 9 9 0 0",
-        "3/comm": "bash\n",
-        "3/stat": f"3 (bash) S 2 3 3 {terminal} 0",
-        "2/comm": "slurmstepd\n",
-    }
+def test_an_interactive_slurm_shell_is_no_launcher(imitate, variables, terminal, is_launched, seen):
+    folder = variables["SLURM_TASK_PID"] if seen == "task" else "self"
+    family = {"self/stat": "9 (python) R 3 9 9 0 0", f"{folder}/stat": f"3 (a (b) c) S 2 3 3 {terminal} 0"}
     imitate(family, **variables)
     assert launch.under_launcher() == is_launched
     assert not {"PMI_RANK", "PMIX_RANK", "SLURM_STEP_NUM_TASKS"} & launch.environment_for_a_new_job().keys()
+
+
+@pytest.mark.parametrize(
+    ("files", "is_launched"),
+    [
+        ({"2/cmdline": "slurmstepd: [7.batch]\0"}, False),
+        ({"self/cgroup": "0::/system.slice/slurmstepd.scope/job_7/step_batch/user/task_0\n"}, False),
+        ({"2/cmdline": "slurmstepd: [7.0]\0", "self/cgroup": "4:freezer:/slurm/uid_0/job_7/step_0\n"}, True),
+        ({"2/cmdline": "bash\0run.batch\0"}, True),
+    ],
+)
+def test_a_batch_script_is_no_task_of_the_step_that_submitted_it(imitate, files, is_launched):
+    imitate(files | {"3/stat": "3 (slurm_script) S 2 3 3 0 0"}, **STEP, PMI_RANK=2, PMI_SIZE=4)
+    assert (launch.under_launcher(), launch.launcher_rank()) == (is_launched, 2 if is_launched else 0)
 
 
 def test_a_users_own_mpi_gets_its_own_launcher_and_root_needs_both_permissions(imitate, tmp_path, monkeypatch):
