@@ -16,7 +16,11 @@
 # Five minutes before the time limit, Slurm warns this script. That should cover a superstep and a checkpoint.
 #SBATCH --signal=B:USR1@300
 
-export CHECKPOINTS=${CHECKPOINTS:-checkpoints-$SLURM_JOB_ID} # A requeued job keeps its id.
+named_folder=${CHECKPOINTS:-checkpoints-$SLURM_JOB_ID} # A requeued job keeps its id.
+export CHECKPOINTS=${named_folder%/}${SLURM_ARRAY_TASK_ID:+-$SLURM_ARRAY_TASK_ID}
+# One task of an array has the array's own id, which to Slurm's commands means all the tasks.
+job=$SLURM_JOB_ID
+[[ $job != "$SLURM_ARRAY_JOB_ID" ]] || job+=_$SLURM_ARRAY_TASK_ID
 own_mark=$CHECKPOINTS/.made-for-a-job
 margin_seconds=15 # At the time limit itself it is too late to requeue.
 saves=("$CHECKPOINTS") is_warned= is_ending=
@@ -51,13 +55,13 @@ saved_work() {
 
 # Runs the task until it ends, or until time is nearly up.
 run_task() {
-    # PMI is pmi2 for MPICH and pmix for Open MPI.
-    srun --mpi="${PMI:-pmi2}" --kill-on-bad-exit "${task[@]}" &
+    # PMI is pmi2 for MPICH and pmix for Open MPI. A list given to sbatch's --export would keep CHECKPOINTS from the ranks.
+    srun --mpi="${PMI:-pmi2}" --export=ALL --kill-on-bad-exit "${task[@]}" &
     step=$!
     while is_running && [[ ! $is_warned ]]; do pause; done
     if is_running; then
-        [[ ! $can_save ]] || scancel --signal=TERM "$SLURM_JOB_ID" # It reaches the ranks, but not this script.
-        local end=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs "$SLURM_JOB_ID" --format %e)
+        [[ ! $can_save ]] || scancel --signal=TERM "$job" # It reaches the ranks, but not this script.
+        local end=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs "$job" --format %e)
         while is_running; do
             [[ $end != +([0-9]) ]] || (($(date +%s) < end - margin_seconds)) || return 75
             pause
@@ -66,10 +70,15 @@ run_task() {
     wait "$step"
 }
 
+say_how_to_go_on() {
+    local array=${SLURM_ARRAY_TASK_ID:+ and --array=$SLURM_ARRAY_TASK_ID}
+    say "To go on from earlier runs, submit it with CHECKPOINTS=$named_folder$array"
+}
+
 requeue_or_stop() {
     if [[ $(comm -13 <(echo "$saved_before") <(saved_work)) ]]; then
         say "out of time, with progress saved: requeueing"
-        scontrol requeue "$SLURM_JOB_ID"
+        scontrol requeue "$job" || say_how_to_go_on
         exit 75
     fi
     say "out of time, and this run has saved nothing new, so the job is not requeued."
@@ -80,7 +89,7 @@ requeue_or_stop() {
         say "It was stopped while it could not save, as when it loads a graph or writes a result. Raise --time, or store"
         say "the graph first: import INPUT -o GRAPH.bulk + COMMAND GRAPH.bulk"
     fi
-    [[ ! $(ls "$CHECKPOINTS") ]] || say "To go on from earlier runs, submit it with CHECKPOINTS=$CHECKPOINTS"
+    [[ ! $(ls "$CHECKPOINTS") ]] || say_how_to_go_on
     exit 1
 }
 

@@ -53,6 +53,13 @@ saving = dict(checkpoint=os.environ["CHECKPOINTS"], checkpoint_every=1, resume=T
 bulkstep.run(graph, Counter(), interpreted=True, progress=True, **saving).write("counts.csv")
 """
 
+ARRAY_TASK = """
+echo "$CHECKPOINTS ${SLURM_RESTART_COUNT:-0}" >>runs
+[ -z "$SLURM_RESTART_COUNT" ] || touch resumed
+touch "$CHECKPOINTS/manifest" "waiting-$SLURM_ARRAY_TASK_ID"
+until [ -e resumed ]; do sleep 0.1; done
+"""
+
 
 @pytest.fixture
 def on_slurm(tmp_path, monkeypatch):
@@ -105,6 +112,25 @@ def test_a_script_whose_superstep_outlasts_the_warning_is_requeued(on_slurm):
     assert Path("counts.csv").read_text().count(",6\n") == 11 and os.listdir("saved") == ["notes"]  # noqa: PTH208
 
 
+def test_a_task_of_an_array_is_requeued_alone(on_slurm):
+    """The last task has the array's own id. The list of variables to export must not hide the script's own."""
+    Path("task.sh").write_text(ARRAY_TASK)
+    said = on_slurm(f"""
+        options="--array 1-2 --nodes 1 --ntasks-per-node 1 --export PATH,SLURM_CONF,CHECKPOINTS=saved"
+        job=$(sbatch --parsable $options --output log {PROJECT}/cluster/job.sbatch sh task.sh)
+        await '[[ -e waiting-1 && -e waiting-2 ]]'; scancel --batch --signal USR1 ${{job}}_2
+        await '[[ -e resumed ]]'; outcome
+    """)
+    assert said.stdout.count("JobState=COMPLETED") == 2
+    assert sorted(Path("runs").read_text().splitlines()) == ["saved-1 0", "saved-2 0", "saved-2 1"]
+
+
+def test_a_job_that_a_task_submits_is_not_a_task(on_slurm):
+    submit = f"sbatch --parsable --output log --wrap 'bulkstep degree {PROJECT}/examples/links.csv'"
+    script = f"""job=$(srun -N2 -n2 --mpi=pmi2 sh -c "[ \\$PMI_RANK = 0 ] || {submit}"); outcome"""
+    assert on_slurm(script).stdout == "JobState=COMPLETED Restarts=0 ExitCode=0:0\n"
+
+
 def test_a_script_starts_whatever_lies_on_its_heap(on_slurm):
     """With glibc filling the heap, MPICH's address has no zeros to abbreviate."""
     Path("script.py").write_text(README_SCRIPT)
@@ -116,6 +142,13 @@ def test_idle_nodes_are_pointed_out(on_slurm):
     Path("script.py").write_text(README_SCRIPT)
     said = on_slurm(f"salloc -N2 sh -c 'python script.py && bulkstep degree {PROJECT}/examples/links.csv'")
     assert said.stderr.count("This Slurm job has 2 nodes, but bulkstep runs only on host1") == 2
+
+
+def test_a_second_command_in_a_task_is_refused(on_slurm):
+    degree = f"bulkstep degree {PROJECT}/examples/links.csv -o"
+    said = on_slurm(f"! srun -N2 -n2 --mpi=pmi2 sh -c '{degree} first.csv; {degree} second.csv'")
+    assert said.stderr.count("Give each command an srun of its own") == 1
+    assert Path("first.csv").exists() and not Path("second.csv").exists()
 
 
 def test_independent_tasks(on_slurm):
