@@ -25,9 +25,12 @@ def decline_if(condition: object, what: str) -> None:
         raise NotImplementedError(f"bulkstep declines {what}")
 
 
+def _is_view(graph: nx.Graph) -> bool:
+    return hasattr(graph, "_graph")
+
+
 def _hides_direction(graph: nx.Graph) -> bool:
-    behind = getattr(graph, "_graph", None)  # Only a view has one.
-    return behind is not None and (behind.is_directed() > graph.is_directed() or _hides_direction(behind))
+    return _is_view(graph) and (graph._graph.is_directed() > graph.is_directed() or _hides_direction(graph._graph))
 
 
 class Converted:
@@ -45,12 +48,14 @@ class Converted:
 
     @staticmethod
     def kept_by(graph: nx.Graph) -> "Converted | None":
-        cache = getattr(graph, "__networkx_cache__", None) if nx.config.cache_converted_graphs else None
+        if _is_view(graph) or not nx.config.cache_converted_graphs:
+            return None
+        cache = getattr(graph, "__networkx_cache__", None)
         return next(filter(None, (cache or {}).get("backends", {}).get("bulkstep", {}).values()), None)
 
     def up_to_date(self) -> "Converted":
         """A view's cache is not cleared when the graph behind it changes."""
-        return Converted(self.original) if hasattr(self.original, "_graph") else self
+        return Converted(self.original) if _is_view(self.original) else self
 
     @cached_property
     def edges(self) -> NetworkXEdges:

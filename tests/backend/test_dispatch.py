@@ -55,6 +55,18 @@ def test_automatic_dispatch_takes_only_work_that_repays(monkeypatch, tmp_path):
     assert "by name" in interface.should_run("single_source_shortest_path_length", (graph, 1), {})
 
 
+def test_converting_is_paid_for_once_but_for_a_view_in_every_call(monkeypatch):
+    monkeypatch.setattr(interface, "_STARTING_SECONDS", 0)
+    monkeypatch.setattr(interface, "_COMPILING_SECONDS", 0)
+    graph = nx.path_graph(4)
+    view = graph.subgraph([0, 1, 2])
+    for each in graph, view:
+        assert "converting" in interface.should_run("is_connected", (each,), {})
+        nx.is_connected(each, backend="bulkstep")
+    assert interface.should_run("is_connected", (graph,), {}) is True
+    assert "converting" in interface.should_run("is_connected", (view,), {})
+
+
 def test_automatic_dispatch_falls_back_when_a_call_is_declined(monkeypatch):
     graph = nx.karate_club_graph()
     monkeypatch.setattr(interface, "should_run", lambda *_: True)
