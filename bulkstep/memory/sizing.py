@@ -86,7 +86,7 @@ def running_bytes(size: RankSize) -> float:
 
     It allows for rows in a second direction, and for a state of two numbers and a message of one.
     """
-    kept = 1.5 * partition_bytes(size) + program_bytes(size, 16, 8) + 20 * size.ghosts
+    kept = 1.5 * partition_bytes(size) + program_bytes(size, state=16, message=8) + 20 * size.ghosts
     return kept + max(layout_bytes(size), reversal_bytes(size), result_bytes(size, 16))
 
 
@@ -210,7 +210,8 @@ def estimate(
 
 def ghost_count(in_degrees: np.ndarray, vertices: np.ndarray, ranks: int) -> float:
     """Estimate all ranks' ghosts, where `vertices[i]` vertices have `in_degrees[i]` sources, each on a random rank."""
-    return float((vertices * (ranks - 1) * (1 - (1 - 1 / ranks) ** in_degrees)).sum())
+    chance = 1 - (1 - 1 / ranks) ** in_degrees  # that a given rank owns one of a vertex's sources
+    return float((vertices * (ranks - 1) * chance).sum())
 
 
 def most_ghosts(vertices: float, edges: float, ranks: int) -> float:

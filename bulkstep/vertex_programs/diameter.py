@@ -18,6 +18,7 @@ from bulkstep.vertex_programs.bfs import BreadthFirstTree
 NOMINATE, COUNT, SEARCH = range(3)
 LANES = 63  # The sign bit marks a ballot.
 UNKNOWN = 1 << 60
+DEGREE_CLASSES = 32  # by powers of two. Of two vertices that are as central, that of the higher class is elected.
 
 
 def best_ballot_or_all_lanes(a: int, b: int) -> int:
@@ -98,11 +99,13 @@ class Diameter(VertexProgram):
 
     def ballot(self, vertex: Vertex, step: Step) -> int:
         """Return a negative number that is lower for a better source, and from which its id can be read."""
-        most = UNKNOWN // step.num_vertices // 32
+        most = UNKNOWN // step.num_vertices // DEGREE_CLASSES
         if self.lane(vertex):
-            merit = 32 * most + min(vertex.state.upper, most)
+            merit = DEGREE_CLASSES * most + min(vertex.state.upper, most)
         else:
-            merit = 32 * max(most - 1 - vertex.state.lower, 0) + min(int(np.log2(vertex.out_degree + 1)), 31)
+            centrality = max(most - 1 - vertex.state.lower, 0)
+            degree_class = min(int(np.log2(vertex.out_degree + 1)), DEGREE_CLASSES - 1)
+            merit = DEGREE_CLASSES * centrality + degree_class
         return ~(merit * step.num_vertices + vertex.id)
 
     def arrive(self, vertex: Vertex, lanes: int, step: Step) -> None:
