@@ -158,7 +158,7 @@ class Comm:
     def swap_counts(self, counts: np.ndarray, inside_host: bool = False) -> np.ndarray:
         """Do as `exchange_counts` does, where only peers get more than 0, and so nothing need be relayed."""
         received = np.empty_like(counts)
-        sizes = counts.itemsize * (counts != 0)
+        sizes = np.where(counts != 0, counts.itemsize, 0)
         self.swap_packets(counts[:, np.newaxis], received[:, np.newaxis], sizes, inside_host)
         return received
 
@@ -299,8 +299,10 @@ class Comm:
         self.seconds_waiting += perf_counter() - started
 
     def _start_sending(self, rank: int, data: np.ndarray, tag: int) -> "MPI.Request":
-        self.bytes_sent += len(data) * (rank != self.rank)
-        self.bytes_off_host += len(data) * self.hosts.is_foreign[rank]
+        if rank != self.rank:
+            self.bytes_sent += len(data)
+        if self.hosts.is_foreign[rank]:
+            self.bytes_off_host += len(data)
         return self.mpi.Isend(data, rank, tag)
 
     def _host_digests(self) -> list[int]:

@@ -21,6 +21,8 @@ _MOST_BANDS = 128
 
 u64 = np.uint64
 
+_EdgeArrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # as in an `EdgeList`, with an empty payload for none
+
 
 def band_shift(batches: list[EdgeList], code_count: int) -> int:
     """Shifting a source right by so many bits gives its band."""
@@ -57,7 +59,7 @@ def in_bands(batches: list[EdgeList], code_count: int, shift: int) -> list[EdgeL
             given = batch.sources, batch.targets, or_nothing(batch.payload)
             payload = empty_payload(len(batch.sources), type_of(batch.payload))
             batch = EdgeList(np.empty_like(batch.sources), np.empty_like(batch.targets), payload)
-            _sort_by_band(*given, shift, len(firsts), batch.sources, batch.targets, or_nothing(payload))
+            _sort_by_band(given, shift, len(firsts), (batch.sources, batch.targets, or_nothing(payload)))
         cuts = [*batch.sources.searchsorted(firsts).tolist(), None]  # The order within a band does not matter.
         sliced.append([batch.where(slice(*bounds)) for bounds in pairwise(cuts)])
     return [piece for band in zip(*sliced, strict=True) for piece in band if len(piece.sources)]
@@ -93,16 +95,8 @@ def joined(pieces: list[EdgeList]) -> EdgeList:
 
 
 @kernel
-def _sort_by_band(
-    sources: np.ndarray,
-    targets: np.ndarray,
-    payload: np.ndarray,
-    shift: int,
-    band_count: int,
-    new_sources: np.ndarray,
-    new_targets: np.ndarray,
-    new_payload: np.ndarray,
-) -> None:
+def _sort_by_band(edges: _EdgeArrays, shift: int, band_count: int, ordered: _EdgeArrays) -> None:
+    (sources, targets, payload), (new_sources, new_targets, new_payload) = edges, ordered
     starts = np.zeros(band_count + 2, np.int64)
     for i in range(len(sources)):
         starts[u64(sources[i] >> shift) + u64(2)] += 1

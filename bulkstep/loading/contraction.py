@@ -19,7 +19,7 @@ from bulkstep.graph.partition import Partition
 from bulkstep.graph.payload import or_nothing
 from bulkstep.graph.placement import Placement
 from bulkstep.graph.routes import Routes
-from bulkstep.graph.rows import Rows
+from bulkstep.graph.rows import RowArrays, Rows
 from bulkstep.jit import kernel
 from bulkstep.loading.assembly import assemble
 from bulkstep.loading.cleaning import Cleaning
@@ -113,22 +113,15 @@ def _summed(rows: Rows, row_places: np.ndarray, count: int, target_places: np.nd
     targets = np.empty(len(rows.targets), np.uint32)
     weights = np.empty(len(rows.targets))
     old = rows.starts, rows.targets, rows.weights_or_empty
-    _sum_rows(*old, row_places, target_places, inner_share, starts, targets, weights)
+    _sum_rows(old, row_places, target_places, inner_share, (starts, targets, weights))
     return Rows(starts, targets[: starts[-1]], weights[: starts[-1]])
 
 
 @kernel
 def _sum_rows(
-    starts: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    row_places: np.ndarray,
-    target_places: np.ndarray,
-    inner_share: float,
-    new_starts: np.ndarray,
-    new_targets: np.ndarray,
-    new_weights: np.ndarray,
+    old: RowArrays, row_places: np.ndarray, target_places: np.ndarray, inner_share: float, new: RowArrays
 ) -> None:
+    (starts, targets, weights), (new_starts, new_targets, new_weights) = old, new
     count = len(new_starts) - 1
     first_member = np.full(count, -1)
     next_member = np.empty(len(starts) - 1, np.int64)

@@ -52,8 +52,9 @@ class EdgeColumns:
             seen.setdefault(name, set()).update([np.dtype(spelling)] if spelling else [])
             if has_gaps:
                 with_gaps.add(name)
+        reserved = {"source", "target", WEIGHT} | ({"weight"} if weighted else set())
         with comm.agreed():
-            if taken := seen.keys() & {"source", "target", WEIGHT, *["weight"] * weighted}:
+            if taken := seen.keys() & reserved:
                 raise InputError(f"an edge column cannot be named {min(taken)}: rename it, as in NAME={min(taken)}")
             self.types = {name: _common_type(name, dtypes, name in with_gaps) for name, dtypes in seen.items()}
 

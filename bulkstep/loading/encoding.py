@@ -182,9 +182,12 @@ class _Encoder:
         return sizing.numbering_bytes(len(self._dictionary), len(self._dictionary) * self._name_bytes)
 
     def _is_full(self, coming: int) -> bool:
-        needed = self._dictionary_bytes() + sizing.spilling_bytes(self._budget.share) * self.spool.spills
+        needed = self._dictionary_bytes()
+        if self.spool.spills:
+            needed += sizing.spilling_bytes(self._budget.share)
         is_full = len(self._dictionary) > 0 and self._budget.exceeds_share(needed)
-        self._left_out += coming * is_full
+        if is_full:
+            self._left_out += coming
         return is_full
 
 

@@ -59,7 +59,8 @@ class Broadcasts:
         is_free = partition.has_blocks(direction, self.combiner.kind.size, weighted)
         # A program whose vertices never sleep is taken to run long enough to repay the layout.
         is_rented = needs.sleeps and self.combiner.is_exact and not is_free
-        self.layout_debt = LAYOUT_COST * self.edge_count / max(1, self.combiner.kind.size / NARROW_BYTES) * is_rented
+        message_cost = max(1, self.combiner.kind.size / NARROW_BYTES)
+        self.layout_debt = LAYOUT_COST * self.edge_count / message_cost if is_rented else 0
         has_reverse = partition.has_adjacency(OPPOSITE[direction])  # Reversing costs more than pulling could save.
         has_reverse &= not partition.placement.budget.spills  # A pull reads its edges in one piece.
         self.is_scalar = self.combiner.kind.length is None and not self.combiner.kind.record

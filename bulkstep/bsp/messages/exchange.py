@@ -40,7 +40,10 @@ class Exchange:
         size = self.message_bytes
         counts, places, messages = parcel
         has_more = _pack(counts, places, np.frombuffer(messages, np.uint8), size, capacity, self.outgoing)
-        sizes = 4 * (counts > 0) + (4 + size) * counts * (counts <= capacity) if comm.hosts.count > 1 else None
+        sizes = None
+        if comm.hosts.count > 1:  # Only the part of a packet that is in use crosses the network.
+            packed = np.where(counts <= capacity, counts, 0)
+            sizes = np.where(counts > 0, 4 + (4 + size) * packed, 0)
         comm.swap_packets(self.outgoing, self.incoming, sizes, inside_host)
         expected, new_places, new_data, expects_more = _unpack(self.incoming, size, capacity)
         received = Parcel(expected, new_places, np.frombuffer(new_data, self.message_type))

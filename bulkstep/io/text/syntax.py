@@ -52,7 +52,8 @@ def delimiter_byte(delimiter: str) -> int:
 def with_delimiter_byte(data: bytearray, delimiter: str, keep_offsets: bool = False) -> bytearray:
     if delimiter != DOUBLE_COLON:
         return data
-    return data.replace(DOUBLE_COLON.encode(), UNIT_SEPARATOR + b" " * keep_offsets)
+    padding = b" " if keep_offsets else b""
+    return data.replace(DOUBLE_COLON.encode(), UNIT_SEPARATOR + padding)
 
 
 def count_lines(data: bytes | bytearray) -> int:
