@@ -26,8 +26,18 @@ def refuse_weights(reading: GraphOptions, user: str, other_ways: str = "") -> No
         raise InputError(f"{user} would ignore the weights. Leave out {given}{other_ways}")
 
 
+def refuse_edge_columns(reading: GraphOptions, user: str) -> None:
+    """No built-in algorithm reads them. `--undirected` does, to tell which rows are one edge."""
+    if reading.edge_columns and not reading.undirected:
+        raise InputError(
+            f"{user} would ignore --edge-columns, which keeps columns for `run` and `import`. "
+            "Leave it out; --columns names the two ends, and --weight the weights"
+        )
+
+
 def check_algorithms(reading: GraphOptions, shares: Mapping[str, Keywords]) -> None:
     """The message offers each option that would put the weights to use."""
+    refuse_edge_columns(reading, " and ".join(shares))
     if any(catalog()[name].uses_weights(keywords) for name, keywords in shares.items()):
         return
     parameters = {keyword: each for name in shares for keyword, each in catalog()[name].parameters.items()}

@@ -107,7 +107,7 @@ class GraphOptions(TableOptions):
     duplicates: Annotated[Duplicates, _edges(help="Whether a repeated row is one more edge.")] = DUPLICATES
     self_loops: Annotated[SelfLoops, _edges(help="What becomes of loops. add gives each vertex one more.")] = SELF_LOOPS
     edge_columns: Annotated[
-        str | None, _edges(metavar="A,B", help="Keep these columns with the edges. NAME=COLUMN renames one.")
+        str | None, _edges(metavar="A,B", help="Keep these for run or import. NAME=COLUMN renames one.")
     ] = None
     largest_component: Annotated[
         bool, _edges("--largest-component", help="Keep only the largest component, ignoring direction.")

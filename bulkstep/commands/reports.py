@@ -14,7 +14,7 @@ import bulkstep
 from bulkstep import monitor
 from bulkstep.api.catalog import Keywords, catalog, share_out
 from bulkstep.commands.help import command_help
-from bulkstep.commands.idle_options import refuse_weights
+from bulkstep.commands.idle_options import refuse_edge_columns, refuse_weights
 from bulkstep.commands.options import GraphOptions, Graphs, Quiet, Ranks, Stats, option, with_option_groups
 from bulkstep.commands.rehearsal import rehearse
 from bulkstep.commands.safeguards import refuse_to_overwrite
@@ -76,6 +76,7 @@ def plot(
     shares.pop("degree", None)  # Its columns of weights are in no plot.
     if not any(catalog()[name].uses_weights(keywords) for name, keywords in shares.items()):
         refuse_weights(reading, f"a plot of {kind}")
+    refuse_edge_columns(reading, f"a plot of {kind}")
     sources, files = sources or [], reading.files(sources)
     rehearse({name: {} for name in needs(kind, column)}, files, reading.keywords(), ranks)
     with session(ranks, quiet, is_large(files), reading.memory) as comm:
@@ -116,6 +117,7 @@ def report(
     ranks: Ranks = None,
     quiet: Quiet = False,
 ) -> None:
+    refuse_edge_columns(reading, "report")
     parameters = computing.given()
     graphs, files = graphs or [], reading.files(graphs)
     inputs = [*files, *(reading.vertices or ())]

@@ -12,6 +12,7 @@ from bulkstep.io.detection import ends, header
 
 PQR = [["p", "q"], ["q", "r"]]
 NUMBERS = [["1", "2"], ["2", "3"]]
+SOLD = [["p", "1"], ["p", "2"]]
 PATH = [[str(number), str(number + 1)] for number in range(10, 30)]
 
 
@@ -28,6 +29,8 @@ READ = {
     "names of ids below a title": ("Who,,What\nuserId,movieId,stars\n1,2,5\n3,4,5\n", [["1", "2"], ["3", "4"]]),
     "one pair spelled twice": ("to_id,from_id,to_name,from_name\n2,1,q,p\n3,2,r,q\n", NUMBERS),
     "two kinds that share no number": ("userId,movieId\n1,2\n3,4\n", [["1", "2"], ["3", "4"]]),
+    "two kinds and their details": ("user_id,item_id,city,item_name\np,1,Ulm,Mug\np,2,Ulm,Hat\n", SOLD),
+    "two kinds and a flag's id": ("user_id,item_id,status_id\n" + "p,1,7\np,2,7\n" * 2, sorted(SOLD * 2)),
     "one noun in two roles": ("payer_id,payee_id\n1,2\n2,3\n", NUMBERS),
     "Neo4j's two sides": (":START_ID(Person),:END_ID(Film)\n1,1\n", [["1:1", "2:1"]]),
     "one stem over few ids": ("pin2,pin1,n\n" + "2,1,5\n3,2,5\n" * 5, sorted(NUMBERS * 5)),
@@ -129,6 +132,8 @@ ASKED = {
     "a tag first": (lines(["e", *edge] for edge in PATH), "share no id", PATH),
     "a time in seconds first": (lines([1000 + 20 * n, *e, "3B"] for n, e in enumerate(PATH)), "no id", PATH, "2,3"),
     "two links of a turn": ("turn_id,node_id,in_link_id,out_link_id\n7,50,1,2\n9,50,2,3\n", "the same", NUMBERS, "3,4"),
+    "three kinds of id": ("order_id,user_id,item_id\n70,1,2\n71,2,3\n", "a third", NUMBERS, "user_id,item_id"),
+    "three kinds of thing": ("order,customer,product\n70,1,2\n71,2,3\n", "a third", NUMBERS, "customer,product"),
     "names without rows": ("user,film,rating\n", "unlike", []),
     "two usual pairs": ("from,to,source,target\n1,2,7,8\n2,3,8,9\n", "two usual pairs", NUMBERS, "from,to"),
     "a target first": ("target,regulator,n\nq,p,1\nr,q,2\n", "'target' would be the source", PQR),

@@ -195,6 +195,10 @@ def vertices_beside(folder, edges, *locations, bipartite=False, **options):
 LINKED = "source_dataset_l,source_dataset_r,unique_id_l,unique_id_r\ncrm,shop,1,2\n"
 
 
+def chain_of(first, last):
+    return "".join(f"{number},{number + 1}\n" for number in range(first, last))
+
+
 @pytest.mark.parametrize(
     ("edges", "table", "names"),
     [
@@ -231,6 +235,9 @@ def test_the_id_column_is_the_one_that_matches_the_edges(tmp_path, edges, table,
         ("1,2\n2,3\n", "row,code\n1,3\n2,1\n3,9\n", "only number the rows"),
         ("pin,pin2\n1,2\n2,3\n", "id,pin\n1,3\n2,1\n3,9\n", "only number the rows"),
         ("21,22\n", "id,age\n7,21\n9,22\n", "none of its columns"),
+        (chain_of(100, 130), "case,account\n7,103\n2,120\n", "not clear.*'case', 'account'"),
+        (chain_of(1, 30), "case,account\n7,13\n52,20\n", "not clear.*'case', 'account'"),
+        pytest.param(chain_of(1000, 9000), "case,account\n707,8998\n202,8990\n", "'case', 'account'", id="unsampled"),
         ("TP53,MDM2\n", "gene\nTP53\nMDM2\n", "--vertex-column gene"),
     ],
 )

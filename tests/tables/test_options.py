@@ -173,6 +173,12 @@ def test_a_command_uses_the_weights_or_refuses_them(words):
         assert third != fourth and fourth.startswith(("vertex,", "source,"))
 
 
+def test_pairing_rows_is_a_use_for_edge_columns():
+    Path("calls.csv").write_text("from,to,time\n1,2,10\n2,1,20\n")
+    assert command("degree calls.csv --undirected").splitlines()[1] == "1,1,1,1"
+    assert command("degree calls.csv --undirected --edge-columns time").splitlines()[1] == "1,2,2,1"
+
+
 def test_a_threshold_is_a_use_for_the_weights():
     assert command("cores g.txt --weight 3 --min-weight 4") not in (command("cores g.txt"), "")
     assert command("cores g.txt --weight 3 --min-weight 4") == command("cores g.txt --min-weight 4")
@@ -193,6 +199,11 @@ def test_a_threshold_is_a_use_for_the_weights():
         ("cores g.txt --join-column id", "--join-column is only for --join"),
         ("cores g.txt --vertex-column id", "--vertex-column is only for --vertices"),
         ("plot degree g.txt --weighted", "a plot of degree would ignore the weights"),
+        ("recommend g.txt --edge-columns time=3", "recommend would ignore --edge-columns"),
+        ("forest g.txt --edge-columns time=3", "forest would ignore --edge-columns"),
+        ("table g.txt --of cores,degree --edge-columns time=3", "cores and degree would ignore --edge-columns"),
+        ("plot degree g.txt --edge-columns time=3", "a plot of degree would ignore --edge-columns"),
+        ("report g.txt --edge-columns time=3", "report would ignore --edge-columns"),
         ("run count.py g.txt --weighted", "Count would ignore the weights"),
     ],
 )

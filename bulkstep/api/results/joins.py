@@ -51,7 +51,10 @@ def sources_in(table: object, column: str | None, partition: Partition, report: 
     with open_vertices(
         table, for_looking_up(None, column), comm, known, (), "--source-column", reports_unknown_ids=True
     ) as files:
-        return joined_end_to_end([batch.names for batch in files.vertices()]), source_of(files)
+        names = joined_end_to_end([batch.names for batch in files.vertices()])
+    for description in files.report.descriptions:
+        monitor.note(f"Sources from {description}")
+    return names, source_of(files)
 
 
 def _read_files(

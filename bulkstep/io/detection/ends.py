@@ -235,6 +235,20 @@ def _others_share_ids(table: Table) -> None:
         table.ask(f"the first two share no id, and columns {one + 1} and {other + 1} do", suspect)
 
 
+def _a_third_kind(table: Table) -> None:
+    """An order's line names the order, its customer and a product, and any two of them make a graph."""
+    first = [table.names[column] for column in table.first]
+    if not table.preview.header or not headings.name_two_kinds(first):
+        return
+    are_marked = all(map(headings.says_id, first))  # A column without that mark then only describes them.
+    for column in table.candidates[2:]:
+        name = table.names[column]
+        names_ids = headings.says_id(name) or (headings.names_entity(name) and not are_marked)
+        is_another_kind = all(headings.noun(end) not in name.lower() for end in first)
+        if names_ids and is_another_kind and not cells.are_few(table.column(column)):
+            table.ask(f"the first two are named for different things, and column {column + 1} for a third")
+
+
 # A rule gives the ends, raises a question, or passes. If all pass, the ends are the first two columns.
 RULES: dict[str, Callable[[Table], Ends | None]] = {
     "two usual pairs": _two_usual_pairs,
@@ -255,4 +269,5 @@ RULES: dict[str, Callable[[Table], Ends | None]] = {
     "a relation between": _relation_between,
     "one noun elsewhere": _one_noun_elsewhere,
     "others share ids": _others_share_ids,
+    "a third kind": _a_third_kind,
 }

@@ -45,12 +45,14 @@ class IdChoice:
         holders = next(filter(None, (list(filter(self.share, tier)) for tier in tiers)), None)
         best = max(holders, key=self.share) if holders else self._without_holders(source, option)
         if self._counts(best) and (rivals := self._rivals_of_row_numbers(best)):
-            usage = f"{option}COLUMN" if option.endswith("=") else f"{option} COLUMN"
-            candidates = ", ".join(map(self.table.label, [best, *rivals]))
-            raise InputError(
-                f"{source}: column {best + 1} may only number the rows. Ids may be in {candidates}. Say {usage}"
-            )
+            raise self._question(f"{source}: column {best + 1} may only number the rows", [best, *rivals], option)
+        if best == self.likeliest and (rivals := self._rivals_of_likeliest()):
+            raise self._question(f"{source}: it is not clear which column holds the ids", [best, *rivals], option)
         return [best] if self.dataset is None or self.dataset == best else [self.dataset, best]
+
+    def _question(self, problem: str, candidates: list[int], option: str) -> InputError:
+        usage = f"{option}COLUMN" if option.endswith("=") else f"{option} COLUMN"
+        return InputError(f"{problem}. Ids may be in {', '.join(map(self.table.label, candidates))}. Say {usage}")
 
     def _counts(self, column: int) -> bool:
         """Tell whether the column may number the rows, which may have been sorted or filtered since."""
@@ -76,8 +78,26 @@ class IdChoice:
             return [column for column in keys if cells.are_integers(self.findings[column].first_cells)]
         return [] if headings.names_entity(self.names[best]) else list(filter(self.share, keys))
 
+    def _rivals_of_likeliest(self) -> list[int]:
+        """A short list holds too few ids to win by count, and in a large graph perhaps none of the sample.
+
+        That does not make the first column right, unless its name says so.
+        """
+        first = self.likeliest
+        if not self.table.header or first in self.named or headings.names_entity(self.names[first]):
+            return []
+        keys = [column for column in self.findings if column != first and self._may_be_key(column)]
+        if any(map(self.share, [first, *keys])):
+            return [column for column in keys if self.share(column) > self.share(first)]
+        return list(filter(self._may_hold_others, keys))
+
+    def _may_hold_others(self, column: int) -> bool:
+        """If only a few of the graph's ids are known, a column of their kind may hold others."""
+        is_alike = cells.likeness(self.findings[column].first_cells, sorted(self.sought.ids)) > 0.2
+        return not self.known.is_whole and (is_alike or not self.known.ids)
+
     def _without_holders(self, source: str, option: str) -> int:
-        found, first_cells = self.findings[self.likeliest]
+        found = self.findings[self.likeliest].ids
         example = min(self.known.ids, default="")
         if firsts := sorted(first for first in self.known.first_parts() if self.known.second_parts(first).ids & found):
             named = shlex.quote(f"{firsts[0] if len(firsts) == 1 else 'NAME'}={source}")
@@ -86,9 +106,7 @@ class IdChoice:
                 f"{source}: the graph's ids have two parts, as in {quoted(example)}, and this table holds only the "
                 f"second. Give the first before the file's name, as in {named}{among}"
             )
-        # If only a few of the graph's ids are known, a column of their kind may hold others.
-        is_alike = not example or cells.likeness(first_cells, sorted(self.sought.ids)) > 0.2
-        if len(self.names) == 1 or (is_alike and not self.known.is_whole):
+        if len(self.names) == 1 or self._may_hold_others(self.likeliest) or self._rivals_of_likeliest():
             return self.likeliest
         columns = ", ".join(map(quoted, self.names[:30])) if self.table.header else f"1 to {self.table.width}"
         raise InputError(
