@@ -27,6 +27,8 @@ def script_of(pages):
     [
         ("tutorial.md", 9),
         ("queries.md", 4),
+        ("algorithms.md", 1),
+        ("centrality.md", 10),
         ("paths.md", 8),
         ("groups.md", 11),
         ("similarity.md", 9),
