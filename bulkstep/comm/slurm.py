@@ -48,8 +48,11 @@ def _is_batch_script(task: _Task) -> bool:
 
 def _is_interactive_shell(task: _Task) -> bool:
     """An `srun` that is typed into a shell of `srun --pty` hands SLURM_PTY_PORT on to its tasks, but not a terminal."""
-    is_first = os.environ.get("SLURM_PROCID", "0") == "0"
-    return "SLURM_PTY_PORT" in os.environ and is_first and task.has_terminal and task.process != os.getpid()
+    if "SLURM_PTY_PORT" not in os.environ or os.environ.get("SLURM_PROCID", "0") != "0":
+        return False
+    if not task.process:  # Such an `srun` would have named its task.
+        return True
+    return task.has_terminal and task.process != os.getpid()
 
 
 def _read(name: str) -> str:

@@ -71,12 +71,13 @@ PTY = STEP | {"SLURM_PTY_PORT": 40000}
         (PTY | {"PMI_RANK": 0, "PMI_SIZE": 4}, 34816, False),
         (PTY | {"PMI_RANK": 0, "PMI_SIZE": 2, "MPI_LOCALNRANKS": 2}, 34816, True),  # mpiexec, typed into that shell
         (PTY, 0, True),  # srun, typed into that shell
+        ({name: value for name, value in PTY.items() if name != "SLURM_TASK_PID"}, 0, False),
         (PTY | {"SLURM_PROCID": 1}, 34816, True),
         (PTY | {"SLURM_TASK_PID": os.getpid()}, 34816, True),  # srun --pty bulkstep
     ],
 )
 def test_an_interactive_slurm_shell_is_no_launcher(imitate, variables, terminal, is_launched, seen):
-    folder = variables["SLURM_TASK_PID"] if seen == "task" else "self"
+    folder = variables.get("SLURM_TASK_PID", "self") if seen == "task" else "self"
     family = {"self/stat": "9 (python) R 3 9 9 0 0", f"{folder}/stat": f"3 (a (b) c) S 2 3 3 {terminal} 0"}
     imitate(family, **variables)
     assert launch.under_launcher() == is_launched
