@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from bulkstep.buffers.arrays import is_text
+from bulkstep.buffers.arrays import compute, is_text
 from bulkstep.errors import BulkstepError, InputError
 from bulkstep.io.query import Query
 from bulkstep.leftovers import temporary_folder
@@ -129,8 +128,8 @@ def _with_infinity(times: pa.Array) -> pa.Array:
     else:
         return times
     largest = pa.scalar(2 ** (integers.bit_width - 1) - 1, integers)
-    is_wrapped = pc.equal(times.view(integers), pc.add(largest, pa.scalar(shift, integers)))
-    return pc.if_else(is_wrapped, largest, times.view(integers)).view(times.type)
+    is_wrapped = compute("equal", times.view(integers), compute("add", largest, pa.scalar(shift, integers)))
+    return compute("if_else", is_wrapped, largest, times.view(integers)).view(times.type)
 
 
 def _is_sqlite(database: str) -> bool:
