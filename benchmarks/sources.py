@@ -25,7 +25,7 @@ def s3(scratch: Path, folder: str) -> None:
     store = servers.S3()
     for part in Path(folder).glob("*.parquet"):
         store.put(f"parts/{part.name}", part.read_bytes())
-    with servers.serving(store.server) as address:
+    with servers.serving(store.server()) as address:
         os.environ.update(servers.s3_settings(address))
         client = fs.S3FileSystem(endpoint_override=f"http://{address}", request_timeout=60)
 
