@@ -9,9 +9,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bulkstep.graph.payload import empty_payload, or_nothing, type_of
+from bulkstep.graph.payload import empty_payload, type_of
 from bulkstep.graph.ranges import Ranges, find
-from bulkstep.graph.rows import EdgeList
+from bulkstep.graph.rows import EdgeArrays, EdgeList
 from bulkstep.jit import kernel
 from bulkstep.jit.intrinsics import borrow
 from bulkstep.memory.budget import Budget
@@ -50,8 +50,7 @@ class BandFile:
         return [self._file.where(slice(*stretch)) for stretch in zip(self._starts, self._ends, strict=True)]
 
     def _add(self, edges: EdgeList) -> None:
-        given = edges.sources, edges.targets, or_nothing(edges.payload)
-        buffers = self._buffers.sources, self._buffers.targets, or_nothing(self._buffers.payload)
+        given, buffers = edges.arrays, self._buffers.arrays
         done = 0
         while done < len(edges.sources):
             done, full_band = _fill_buffers(given, done, self._bands, buffers, self._room, self._waiting)
@@ -69,10 +68,10 @@ class BandFile:
 
 @kernel
 def _fill_buffers(
-    edges: tuple[np.ndarray, ...],
+    edges: EdgeArrays,
     first: int,
     bands: Ranges,
-    buffers: tuple[np.ndarray, ...],
+    buffers: EdgeArrays,
     room: int,
     waiting: np.ndarray,
 ) -> tuple[int, int]:

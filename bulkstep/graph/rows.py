@@ -19,6 +19,8 @@ NO_WEIGHTS = NOTHING
 
 # A kernel takes rows in this form: the starts, the targets, and weights that are empty where there are none.
 RowArrays = tuple[np.ndarray, np.ndarray, np.ndarray]
+# It takes an `EdgeList` in this form: the sources, the targets, and a payload that is empty where there is none.
+EdgeArrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class EdgeList(NamedTuple):
@@ -29,6 +31,10 @@ class EdgeList(NamedTuple):
     @property
     def weights(self) -> np.ndarray | None:
         return weights_in(self.payload)
+
+    @property
+    def arrays(self) -> EdgeArrays:
+        return self.sources, self.targets, or_nothing(self.payload)
 
     def where(self, selection: np.ndarray | slice) -> "EdgeList":
         payload = None if self.payload is None else self.payload[selection]

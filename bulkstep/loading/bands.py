@@ -10,8 +10,8 @@ import numpy as np
 
 from bulkstep.graph.band_file import BandFile
 from bulkstep.graph.indexing import group_starts, tally
-from bulkstep.graph.payload import empty_payload, or_nothing, type_of
-from bulkstep.graph.rows import EdgeList
+from bulkstep.graph.payload import empty_payload, type_of
+from bulkstep.graph.rows import EdgeArrays, EdgeList
 from bulkstep.jit import kernel
 from bulkstep.memory.budget import Budget
 from bulkstep.memory.pages import windows
@@ -20,8 +20,6 @@ SMALL_GRAPH = 1 << 19  # So few vertices need no bands.
 _MOST_BANDS = 128
 
 u64 = np.uint64
-
-_EdgeArrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # as in an `EdgeList`, with an empty payload for none
 
 
 def band_shift(batches: list[EdgeList], code_count: int) -> int:
@@ -56,10 +54,10 @@ def in_bands(batches: list[EdgeList], code_count: int, shift: int) -> list[EdgeL
     while batches:
         batch = batches.pop(0)
         if (batch.sources[1:] < batch.sources[:-1]).any():  # Many files are in order already.
-            given = batch.sources, batch.targets, or_nothing(batch.payload)
+            given = batch.arrays
             payload = empty_payload(len(batch.sources), type_of(batch.payload))
             batch = EdgeList(np.empty_like(batch.sources), np.empty_like(batch.targets), payload)
-            _sort_by_band(given, shift, len(firsts), (batch.sources, batch.targets, or_nothing(payload)))
+            _sort_by_band(given, shift, len(firsts), batch.arrays)
         cuts = [*batch.sources.searchsorted(firsts).tolist(), None]  # The order within a band does not matter.
         sliced.append([batch.where(slice(*bounds)) for bounds in pairwise(cuts)])
     return [piece for band in zip(*sliced, strict=True) for piece in band if len(piece.sources)]
@@ -95,7 +93,7 @@ def joined(pieces: list[EdgeList]) -> EdgeList:
 
 
 @kernel
-def _sort_by_band(edges: _EdgeArrays, shift: int, band_count: int, ordered: _EdgeArrays) -> None:
+def _sort_by_band(edges: EdgeArrays, shift: int, band_count: int, ordered: EdgeArrays) -> None:
     (sources, targets, payload), (new_sources, new_targets, new_payload) = edges, ordered
     starts = np.zeros(band_count + 2, np.int64)
     for i in range(len(sources)):
