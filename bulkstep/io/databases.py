@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from bulkstep.buffers.arrays import compute, is_text
 from bulkstep.errors import BulkstepError, InputError
+from bulkstep.io.guessed_types import refuse_wrong_guesses
 from bulkstep.io.query import Query
 from bulkstep.leftovers import temporary_folder
 
@@ -75,6 +76,7 @@ def _needs_cast(column: str, kind: str) -> ValueError:
 
 def _from_duckdb(query: Query, result: Path | None, stack: ExitStack) -> pa.RecordBatchReader:
     connection = _duckdb_connection(query, stack)
+    refuse_wrong_guesses(query, connection, _library("duckdb").Error)
     if result is not None:
         connection.read_parquet(str(result), hive_partitioning=False).create_view("result")
     if (rows := connection.sql(query.sql)) is None:

@@ -178,6 +178,38 @@ def test_no_output_replaces_a_file_that_a_query_reads(sql, tmp_path, monkeypatch
     assert Path("g.csv").read_text() == "source,target\n1,2\n"
 
 
+def write_in_parts(suffix, first, last):
+    """The last row lies beyond what DuckDB looks at: far into a file of text, or in a second Parquet file."""
+    Path("day=1").mkdir()
+    if suffix == "parquet":
+        for part, row in enumerate([first, last]):
+            pq.write_table(pa.Table.from_pylist([row]), f"day=1/Ann's {part}.parquet")
+        return
+    spelled = json.dumps if suffix == "jsonl" else lambda row: ",".join(map(str, row.values()))
+    header = [",".join(first)] if suffix == "csv" else []
+    Path(f"day=1/Ann's 0.{suffix}").write_text("\n".join([*header, *[spelled(first)] * 30_000, spelled(last), ""]))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "source", "weight"),
+    [("csv", "007", 1), ("csv", "-07", 0.6), ("csv", 7, 1e-7), ("jsonl", 7, 1.5), ("parquet", "007", 0.6)],
+)
+def test_a_value_that_duckdb_would_change_is_refused_with_a_call_that_keeps_it(suffix, source, weight):
+    last = {"source": source, "target": 0, "a.b": weight}
+    write_in_parts(suffix, {"source": 1, "target": -2, "a.b": 1}, last)
+    with pytest.raises(bulkstep.InputError, match="would change a later") as raised:
+        answer_to(f"from '*/Ann''s *.{suffix}'")
+    answer = answer_to("from " + str(raised.value).partition("Read it with ")[2])
+    assert {column: cells[-1] for column, cells in answer.items()} == last | {"day": 1}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_a_later_value_that_is_a_whole_number_all_the_same_passes(suffix):
+    write_in_parts(suffix, {"source": 1, "weight": 1}, {"source": 2**53 + 1, "weight": -2.0})
+    answer = answer_to(f"from '*/Ann''s *.{suffix}'")
+    assert (answer["source"][-1], answer["weight"][-1]) == (2**53 + 1, -2)
+
+
 def test_no_part_of_a_password_in_a_query_is_quoted():
     sql = "select 'host=127.0.0.1 user=ann password=Sup3rSecretLongPassword123 dbname=warehouse_production', 1 frm x y"
     with pytest.raises(bulkstep.InputError, match="--sql failed") as raised:
