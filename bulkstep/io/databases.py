@@ -10,9 +10,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from bulkstep.buffers.arrays import compute, is_text
+from bulkstep.buffers.arrays import is_text
 from bulkstep.errors import BulkstepError, InputError
 from bulkstep.io.guessed_types import refuse_wrong_guesses
+from bulkstep.io.postgres_rows import read_postgres
 from bulkstep.io.query import Query
 from bulkstep.leftovers import temporary_folder
 
@@ -22,19 +23,14 @@ _MEMORY_PER_THREAD = 128 << 20  # With less, DuckDB's threads run out of memory 
 _SQLITE_BANNER = b"SQLite format 3\0"
 _DUCKDB_BANNER = re.compile(rb".{8}DUCK", re.DOTALL)
 _GARBLED_BY_DUCKDB = ("UHUGEINT", "BIT", "TIME WITH TIME ZONE")  # They come as another Arrow type, with other values.
-_POSTGRES_TOKEN = re.compile(
-    r"""[\s;]+ | --[^\n]* | /\*.*?\*/
-    | (?P<needed> [eE]'(?:[^'\\]|\\.|'')*' | '[^']*' | "[^"]*" | (?P<tag>\$\w*\$).*?(?P=tag) | \w[\w$]* | . )""",
-    re.DOTALL | re.VERBOSE,
-)
-_DAYS_TO_2000 = 10_957  # PostgreSQL counts from then, and Arrow from 1970.
 
 
 def rows_of(query: Query, option: str = "--sql", result: Path | None = None) -> Generator[pa.Table]:
     """Yield the query's rows as they come, and first a table without any. `result` is a Parquet file for that table."""
     with _explained(query, option), ExitStack() as stack:
         if query.is_for_server:
-            reader = _from_server(query, stack)
+            connection = stack.enter_context(_library("adbc_driver_postgresql.dbapi").connect(query.database))
+            reader = read_postgres(query.sql, stack.enter_context(connection.cursor()))
         elif query.database is not None and _is_sqlite(query.database):
             from bulkstep.io.sqlite_rows import read_sqlite  # Python can be built without SQLite.
 
@@ -106,32 +102,6 @@ def _duckdb_connection(query: Query, stack: ExitStack) -> Any:
         (threads,) = connection.execute("select current_setting('threads')").fetchone()
         connection.execute(f"set threads = {min(threads, max(query.memory // _MEMORY_PER_THREAD, 1))}")
     return connection
-
-
-def _from_server(query: Query, stack: ExitStack) -> pa.RecordBatchReader:
-    connection = stack.enter_context(_library("adbc_driver_postgresql.dbapi").connect(query.database))
-    cursor = stack.enter_context(connection.cursor())
-    cursor.execute("set transaction read only")
-    cursor.execute("set local client_encoding = 'UTF8'")  # The driver takes text for that, whatever the server sends.
-    # The driver puts the query in brackets, so it must not end in a semicolon or a comment.
-    end = max((token.end() for token in _POSTGRES_TOKEN.finditer(query.sql) if token["needed"]), default=0)
-    cursor.execute(query.sql[:end])
-    reader = cursor.fetch_record_batch()
-    batches = (pa.record_batch(list(map(_with_infinity, batch.columns)), batch.schema) for batch in reader)
-    return pa.RecordBatchReader.from_batches(reader.schema, batches)
-
-
-def _with_infinity(times: pa.Array) -> pa.Array:
-    """`infinity` is the largest integer. The driver adds thirty years to it, which wraps round into the far past."""
-    if pa.types.is_date32(times.type):
-        integers, shift = pa.int32(), _DAYS_TO_2000
-    elif pa.types.is_timestamp(times.type):
-        integers, shift = pa.int64(), _DAYS_TO_2000 * 86_400 * 10**6
-    else:
-        return times
-    largest = pa.scalar(2 ** (integers.bit_width - 1) - 1, integers)
-    is_wrapped = compute("equal", times.view(integers), compute("add", largest, pa.scalar(shift, integers)))
-    return compute("if_else", is_wrapped, largest, times.view(integers)).view(times.type)
 
 
 def _is_sqlite(database: str) -> bool:

@@ -288,6 +288,7 @@ def test_postgresql_gives_the_values_that_it_holds(server):
         assert answer_to(f"select 1 as a{ending}", server.url) == {"a": [1]}
     for text in "';--'", "$$;--$$", "$x$;--$x$", "substr(E'\\';--', 2)":
         assert answer_to(f'select {text} as ";--";', server.url) == {";--": [";--"]}
+    assert answer_to("select 4000000000::oid as a, -1 as b", server.url) == {"a": [4_000_000_000], "b": [-1]}
     with pytest.raises(bulkstep.InputError, match="target is of the type inet"):
         bulkstep.read_graph(sql="select 1 as source, array['127.0.0.1'::inet] as target", db=server.url)
 
