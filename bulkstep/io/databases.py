@@ -72,7 +72,7 @@ def _needs_cast(column: str, kind: str) -> ValueError:
 
 def _from_duckdb(query: Query, result: Path | None, stack: ExitStack) -> pa.RecordBatchReader:
     connection = _duckdb_connection(query, stack)
-    refuse_wrong_guesses(query, connection, _library("duckdb").Error)
+    refuse_wrong_guesses(query.sql, connection, _library("duckdb").Error)
     if result is not None:
         connection.read_parquet(str(result), hive_partitioning=False).create_view("result")
     if (rows := connection.sql(query.sql)) is None:

@@ -1,17 +1,12 @@
 """A PostgreSQL query's rows as Arrow batches, with the values that the ADBC driver changes put right."""
 
-import re
 from typing import Any
 
 import pyarrow as pa
 
 from bulkstep.buffers.arrays import compute
+from bulkstep.io.sql_text import without_ending
 
-_TOKEN = re.compile(
-    r"""[\s;]+ | --[^\n]* | /\*.*?\*/
-    | (?P<needed> [eE]'(?:[^'\\]|\\.|'')*' | '[^']*' | "[^"]*" | (?P<tag>\$\w*\$).*?(?P=tag) | \w[\w$]* | . )""",
-    re.DOTALL | re.VERBOSE,
-)
 _DAYS_TO_2000 = 10_957  # PostgreSQL counts from then, and Arrow from 1970.
 
 
@@ -19,8 +14,7 @@ def read_postgres(sql: str, cursor: Any) -> pa.RecordBatchReader:
     cursor.execute("set transaction read only")
     cursor.execute("set local client_encoding = 'UTF8'")  # The driver takes text for that, whatever the server sends.
     # The driver puts the query in brackets, so it must not end in a semicolon or a comment.
-    end = max((token.end() for token in _TOKEN.finditer(sql) if token["needed"]), default=0)
-    cursor.execute(sql[:end])
+    cursor.execute(without_ending(sql))
     reader = cursor.fetch_record_batch()
     schema = pa.schema(map(_with_unsigned_oid, reader.schema))
     batches = (pa.record_batch(list(map(_as_on_the_server, batch.columns, schema)), schema) for batch in reader)

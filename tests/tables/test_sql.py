@@ -178,36 +178,59 @@ def test_no_output_replaces_a_file_that_a_query_reads(sql, tmp_path, monkeypatch
     assert Path("g.csv").read_text() == "source,target\n1,2\n"
 
 
-def write_in_parts(suffix, first, last):
+PARTS = "'*/Ann''s (*'"
+
+
+def write_in_parts(kind, first, last, suffix=""):
     """The last row lies beyond what DuckDB looks at: far into a file of text, or in a second Parquet file."""
     Path("day=1").mkdir()
-    if suffix == "parquet":
+    if kind == "parquet":
         for part, row in enumerate([first, last]):
-            pq.write_table(pa.Table.from_pylist([row]), f"day=1/Ann's {part}.parquet")
+            pq.write_table(pa.Table.from_pylist([row]), f"day=1/Ann's ({part}){suffix}")
         return
-    spelled = json.dumps if suffix == "jsonl" else lambda row: ",".join(map(str, row.values()))
-    header = [",".join(first)] if suffix == "csv" else []
-    Path(f"day=1/Ann's 0.{suffix}").write_text("\n".join([*header, *[spelled(first)] * 30_000, spelled(last), ""]))
+    spelled = json.dumps if kind == "json" else lambda row: " ".join(map(str, row.values()))
+    header = [" ".join(first)] if kind == "csv" else []
+    Path(f"day=1/Ann's (0){suffix}").write_text("\n".join([*header, *[spelled(first)] * 30_000, spelled(last), ""]))
 
 
 @pytest.mark.parametrize(
-    ("suffix", "source", "weight"),
-    [("csv", "007", 1), ("csv", "-07", 0.6), ("csv", 7, 1e-7), ("jsonl", 7, 1.5), ("parquet", "007", 0.6)],
+    ("kind", "source", "weight"),
+    [("csv", "007", 1), ("csv", "0x1F", 0.6), ("csv", 7, 1e-7), ("json", "007", 1.5), ("parquet", "-07", 0.6)],
 )
-def test_a_value_that_duckdb_would_change_is_refused_with_a_call_that_keeps_it(suffix, source, weight):
+def test_a_value_that_duckdb_would_change_is_refused_with_an_option_that_keeps_it(kind, source, weight):
     last = {"source": source, "target": 0, "a.b": weight}
-    write_in_parts(suffix, {"source": 1, "target": -2, "a.b": 1}, last)
-    with pytest.raises(bulkstep.InputError, match="would change a later") as raised:
-        answer_to(f"from '*/Ann''s *.{suffix}'")
-    answer = answer_to("from " + str(raised.value).partition("Read it with ")[2])
+    write_in_parts(kind, {"source": 1, "target": -2, "a.b": 1}, last)
+    call = f"from read_{kind}({PARTS}" + (", delim = ' ' /* ) */, nullstr = '(none'" if kind == "csv" else "")
+    with pytest.raises(bulkstep.InputError, match="would change its") as raised:
+        answer_to(f"{call})")
+    answer = answer_to(f"{call}, {str(raised.value).partition('the option ')[2]})")
     assert {column: cells[-1] for column, cells in answer.items()} == last | {"day": 1}
 
 
-@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
-def test_a_later_value_that_is_a_whole_number_all_the_same_passes(suffix):
-    write_in_parts(suffix, {"source": 1, "weight": 1}, {"source": 2**53 + 1, "weight": -2.0})
-    answer = answer_to(f"from '*/Ann''s *.{suffix}'")
+@pytest.mark.parametrize("kind", ["csv", "json", "parquet"])
+def test_a_later_value_that_is_a_whole_number_all_the_same_passes(kind):
+    write_in_parts(kind, {"source": 1, "weight": 1}, {"source": 2**53 + 1, "weight": -2.0})
+    answer = answer_to(f"from read_{kind}({PARTS}" + (", delim = ' ')" if kind == "csv" else ")"))
     assert (answer["source"][-1], answer["weight"][-1]) == (2**53 + 1, -2)
+
+
+def test_each_guess_at_a_file_is_checked_and_no_other_mention_of_it():
+    Path("g.csv").write_text("a,b\n" + "1,1\n" * 30_000 + "007,0.6\n")
+    for sql in [
+        "FROM g.csv",
+        'select * from range(1) r, "g.csv" g',
+        "from range(1) join (select * from 'g.csv') on true",
+        "create temp table g as from read_csv(['g.csv']); from g",
+        "from read_csv('g.csv', types = {'a': 'varchar'})",
+    ]:
+        with pytest.raises(bulkstep.InputError, match=r"in 'g\.csv', DuckDB takes the column"):
+            answer_to(sql)
+    for sql in [
+        "select b, 'g.csv' from read_csv('g.csv', all_varchar = true) -- from 'g.csv'",
+        "select b from read_csv('g.csv', sample_size = -1) where 'g.csv' in ('', 'g.csv')",
+        "create temp table g(a varchar, b double); copy g(a, b) from 'g.csv'; select b from g",
+    ]:
+        assert float(answer_to(sql)["b"][-1]) == 0.6
 
 
 def test_no_part_of_a_password_in_a_query_is_quoted():
