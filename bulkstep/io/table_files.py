@@ -1,12 +1,15 @@
 """Any table in files, read by all the ranks together as Arrow columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 
 import pyarrow as pa
 
+from bulkstep.buffers.arrays import is_text
 from bulkstep.comm.group import Comm
-from bulkstep.io.batches import Parsed, ReadReport, Vertices
+from bulkstep.errors import InputError
+from bulkstep.io.batches import Batch, ReadReport, Vertices
 from bulkstep.io.descriptions import describe_files
 from bulkstep.io.detection.columns import find_column
 from bulkstep.io.detection.headings import distinct, is_position, parts_of
@@ -18,6 +21,7 @@ from bulkstep.io.parallel.file_set import FileSet, judged_files
 from bulkstep.io.parallel.tallies import Tallies
 from bulkstep.io.query import Query
 from bulkstep.io.request import Request
+from bulkstep.io.values.common_types import as_common, common_field
 
 
 @contextmanager
@@ -63,12 +67,23 @@ class TableFiles:
                 if not file.layout.dialect.is_sheet:
                     file.use(required=self._find(file, headings, "this table"))
 
+    def require_comparable(self, headings: Iterable[str]) -> None:
+        """Refuse a column of times that becomes text, since each program writes a time in its own way."""
+        as_text = [name for name in headings if is_text(self.schema.field(name).type)]
+        with self.file_set.comm.agreed():
+            for file, name in product(self.files, as_text):
+                if pa.types.is_timestamp(kind := _own_types(file.layout).get(name, pa.null())):
+                    raise InputError(
+                        f"{file.source}: its column {name} is {kind}, and in another file it is not, so their values "
+                        "would not match. Store that column in one type"
+                    )
+
     def batches(self, headings: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """Read this rank's share of the given columns, or of all."""
         self._carry(self.schema.names if headings is None else headings)
         for file in self.files:
             file.use(ids=[])
-        yield from (self._cast(batch) for parsed in self._read() for batch in parsed.batches if len(batch))
+        yield from (batch for batch in self._read() if len(batch))
 
     def vertices(
         self, headings: Sequence[str] = (), id: str | None = None, option: str = "--id", weight: str | None = None
@@ -85,15 +100,18 @@ class TableFiles:
             for file in self.files if weight else ():
                 decimal_comma = file.layout.columns.decimal_comma or file.layout.dialect.delimiter == ";"
                 file.use(weight=self._find(file, [weight or ""], option)[0], decimal_comma=decimal_comma)
-        for batch in (batch for parsed in self._read() for batch in parsed.batches if len(batch[0])):
+        for batch in (batch for batch in self._read() if len(batch[0])):
             assert isinstance(batch, Vertices)
-            yield batch if batch.columns is None else batch._replace(columns=self._cast(batch.columns))
+            yield batch
 
-    def _read(self) -> Iterator[Parsed]:
+    def _read(self) -> Iterator["Batch | pa.RecordBatch"]:
         tallies = Tallies(self.file_set.inputs)
         for number, parsed in self.file_set.read():
             tallies.add(number, parsed)
-            yield parsed
+            batches = []
+            with self.file_set.first_fault.noting(number):
+                batches = list(map(self._in_common_types, parsed.batches))
+            yield from batches
         self.report.descriptions = describe_files(self.file_set.inputs)
         tallies.settle(self.report, self.file_set.comm)
 
@@ -117,17 +135,11 @@ class TableFiles:
         with naming(file.source):
             return list(map(find, headings))
 
-    def _cast(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+    def _in_common_types(self, batch: "Batch | pa.RecordBatch") -> "Batch | pa.RecordBatch":
+        if not isinstance(batch, pa.RecordBatch):
+            return batch if batch.columns is None else batch._replace(columns=self._in_common_types(batch.columns))
         schema = pa.schema([self.schema.field(name) for name in batch.schema.names])
-        return batch if batch.schema == schema else batch.cast(schema, safe=False)
-
-
-def common_field(fields: Sequence[pa.Field], text: pa.DataType) -> pa.Field:
-    """Give a column whose tables disagree on its type one that holds them all, or else the type `text`."""
-    try:
-        return pa.unify_schemas([pa.schema([field]) for field in fields], promote_options="permissive").field(0)
-    except pa.ArrowException:
-        return pa.field(fields[0].name, text)
+        return batch if batch.schema == schema else pa.record_batch(list(map(as_common, batch.columns, schema)), schema)
 
 
 def _column_names(layout: FileLayout) -> list[str]:

@@ -1,6 +1,7 @@
 """Filters, attributes, joins and `link`, from random files and on several rank counts. Polars gives the answers."""
 
 import random
+from datetime import datetime
 from unittest.mock import patch
 
 import networkx as nx
@@ -163,6 +164,27 @@ def check_what_links_nothing_and_what_link_keeps(folder):
     ]:
         with pytest.raises(InputError, match=words):
             components(**options)
+
+
+def check_that_days_whose_column_has_other_types_link_rightly_or_are_refused(folder):
+    def components(*days):
+        """Each day is a suffix, and the cells of its records."""
+        files = [
+            saved(pl.DataFrame({"id": [10 * day + n for n in range(len(cells))], "on": cells}), folder / f"{day}.{end}")
+            for day, (end, cells) in enumerate(days)
+        ]
+        return frame_of(link(files, id="id", on="on"))["component"].to_list()
+
+    phone, noon = 447_912_345_678, datetime(1990, 1, 1, 12)
+    with_gaps = [float(phone), None, float("nan"), 0.5]
+    for first in ("parquet", "csv"):
+        assert components((first, with_gaps), ("csv", [str(phone), "NaN", "0.5"])) == [0, 1, 2, 3, 0, 11, 3]
+        assert components((first, with_gaps), ("parquet", [phone, 1])) == [0, 1, 2, 3, 0, 11]
+    assert components(("csv", ["10.0.0.0", "10.0.0", "1.000", "1", "07.0", "7"])) == [0, 1, 2, 3, 4, 5]
+    assert components(("parquet", [noon.date()]), ("csv", ["1990-01-01"])) == [0, 0]
+    for first, second in [([2**60 + 1, 2**60 + 2], [7.0, None]), ([[1, 2]], [1]), ([noon], [noon.date()])]:
+        with pytest.raises(InputError, match=r"0\.parquet: its column on is .* in one type"):
+            components(("parquet", first), ("parquet", second))
 
 
 def check_that_an_integer_in_two_spellings_is_never_two_vertices(folder):

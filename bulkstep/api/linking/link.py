@@ -151,6 +151,7 @@ def _read_files(
         kept = _kept(table.schema.names, attributes, ids, comm)
         used = list(dict.fromkeys(chain(*values, kept)))
         table.require(used)
+        table.require_comparable(chain(*values))
         records = Records.read(table, used, id, budget)
     report = table.report
     for description in report.descriptions:

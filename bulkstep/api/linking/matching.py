@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from bulkstep import monitor
-from bulkstep.buffers.arrays import among, compute, is_text, lengths, to_arrow, to_numpy
+from bulkstep.buffers.arrays import INTEGER, among, compute, is_text, lengths, matches, to_arrow, to_numpy
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
 from bulkstep.io.detection.cells import is_integer
@@ -26,6 +26,7 @@ from bulkstep.tables.grouping import Groups, hashes_of, shared_values, sieved
 Parts = tuple[str, ...]  # the columns that a value is made of
 
 _JOINED_COPIES = 8  # An integer's digits take more than it does, and are copied as the parts are joined.
+_POINT_ZERO = rf"({INTEGER})\.0"
 _BUCKET_BITS = 12
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # The sieve goes by the same hashes, and needs all their bits to vary.
 
@@ -149,7 +150,15 @@ def _comparable(column: str, cells: pa.ChunkedArray, ids: np.ndarray) -> tuple[p
     if pa.types.is_integer(cells.type):
         return cells if cells.type == pa.uint64() else cells.cast(pa.int64()), ids
     if "binary" in str(cells.type):
-        cells = pa.chunked_array(
-            [chunk.view(pa.large_string()) for chunk in cells.cast(pa.large_binary()).chunks], pa.large_string()
-        )
-    return cells.cast(pa.large_string()), ids
+        chunks = [chunk.view(pa.large_string()) for chunk in cells.cast(pa.large_binary()).chunks]
+    else:
+        chunks = list(map(_without_point_zero, cells.cast(pa.large_string()).chunks))
+    return pa.chunked_array(chunks, pa.large_string()), ids
+
+
+def _without_point_zero(cells: pa.Array) -> pa.Array:
+    """pandas writes 7 as `7.0` on a day when its column has a gap."""
+    suspects = compute("filter", cells, compute("ends_with", cells, pattern=".0"))
+    if not matches(suspects, _POINT_ZERO).any():
+        return cells
+    return compute("replace_substring_regex", cells, pattern=f"^{_POINT_ZERO}$", replacement=r"\1")
