@@ -219,4 +219,7 @@ def share_out(names: Iterable[str], keywords: Keywords) -> dict[str, Keywords]:
         for keyword in idle[name] & used:
             del share[keyword]
         catalog()[name].check(share)
+        for keyword, option in catalog()[name].options_in(share).items():
+            if option.adds_vertices and len(shares) > 1:
+                raise InputError(f"{flag(keyword)} adds vertices that the other algorithms lack: run {name} by itself")
     return shares

@@ -49,6 +49,7 @@ class Option:
     file: Literal["read", "read later", "written"] | None = None  # The command then keeps outputs off its inputs.
     reading: Mapping[str, object] = field(default_factory=dict)  # what the command then passes to `read_graph`
     names_columns: bool = False  # With it, the columns are not the algorithm's usual ones.
+    adds_vertices: bool = False  # With it, the rows no longer line up with those of another algorithm.
     only_for: Condition | None = None  # Elsewhere it would do nothing, and so is refused.
     weighs: str | None = None  # what it does with the weights, which it turns on; it completes "add --option to"
     example: object = None  # for an option that must be given: its value in the example of the library's help

@@ -179,6 +179,12 @@ def test_pairing_rows_is_a_use_for_edge_columns():
     assert command("degree calls.csv --undirected --edge-columns time").splitlines()[1] == "1,2,2,1"
 
 
+def test_the_table_of_clusters_is_a_use_for_the_weights():
+    Path("pairs.csv").write_text("from,to,weight\na,b,2\nb,c,0.5\n")
+    assert command("components pairs.csv --weighted --clusters clusters.csv").startswith("vertex,")
+    assert Path("clusters.csv").read_text().endswith(",0.5\n")
+
+
 def test_a_threshold_is_a_use_for_the_weights():
     assert command("cores g.txt --weight 3 --min-weight 4") not in (command("cores g.txt"), "")
     assert command("cores g.txt --weight 3 --min-weight 4") == command("cores g.txt --min-weight 4")

@@ -130,7 +130,8 @@ def test_a_command_extends_a_file_of_text_ids_and_keeps_the_attributes(tmp_path)
         ("vertex,component\n1,1\n1,2\n", {}, "gives 1 two labels"),
         ("vertex,component\n1,1\n2,\n", {}, "is no clustering"),
         ("vertex,component\n7,7\n", {}, "none of this graph's ids"),
-        ("vertex,component\nann,ann\n", {"extend": True}, "none of this graph's ids"),
+        ("vertex,component\nann,ann\n", {"extend": True}, "ids: its own are text and these are integers"),
+        ('vertex,component\n1000,1000\n"1,000",1000\n1,1\n', {"extend": True}, "may be one number"),
         ("vertex,component\n1,1\n", {"extend": True, "strong": True}, "extend=True cannot find strong"),
         ("vertex,component\n1,1\n", {"thresholds": "1"}, "previous is only for one threshold"),
     ],
@@ -139,3 +140,16 @@ def test_a_table_that_is_no_earlier_clustering_of_these_ids_is_refused(text, opt
     (tmp_path / "old.csv").write_text(text)
     with pytest.raises(bulkstep.InputError, match=words):
         bulkstep.components(graph_of([(1, 2)]), previous=tmp_path / "old.csv", **options)
+
+
+def test_a_batch_of_codes_need_not_have_one_with_a_leading_zero():
+    previous = {"vertex": ["007", "100"], "component": ["007", "007"]}
+    result = bulkstep.components(graph_of([(200, 201)]), previous=previous, extend=True)
+    assert result.to_dict("component") == {"007": "007", "100": "007", "200": "200", "201": "200"}
+
+
+def test_extend_shares_no_table_with_another_algorithm():
+    options = {"previous": {"vertex": [0, 1], "component": [0, 0]}, "extend": True}
+    assert bulkstep.table(graph_of([(1, 2)]), "components", **options).to_dict("size") == {0: 3, 1: 3, 2: 3}
+    with pytest.raises(bulkstep.InputError, match="adds vertices that the other algorithms lack"):
+        bulkstep.table(graph_of([(1, 2)]), "degree,components", **options)

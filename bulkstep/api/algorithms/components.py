@@ -44,7 +44,11 @@ _THRESHOLDS = Option(
 )
 
 _ONE_CLUSTERING = Condition(lambda keywords: keywords["thresholds"] is None, "one threshold, as --min-weight gives")
-_EXTEND = Option("The earlier clusters count as links, so the input need hold only new edges.", only_for=WITH_PREVIOUS)
+_EXTEND = Option(
+    "The earlier clusters count as links, so the input need hold only new edges.",
+    adds_vertices=True,
+    only_for=WITH_PREVIOUS,
+)
 
 
 def _check(keywords: Keywords) -> None:
@@ -60,6 +64,7 @@ def _check(keywords: Keywords) -> None:
     best={"size": "largest"},
     plotted=["size"],
     reading={"negative_weights": True},  # Weights only decide which edges count, as a linker's match weights do.
+    weighs=lambda keywords: keywords["clusters"] is not None and not keywords["extend"],  # for the lightest edge
     check=_check,
 )
 def components(

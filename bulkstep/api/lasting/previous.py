@@ -17,7 +17,7 @@ from bulkstep.api.graph import Graph
 from bulkstep.api.inputs.table_sources import own_rows
 from bulkstep.api.lasting.grouped import NONE, Grouped
 from bulkstep.api.rows.foreign import is_location
-from bulkstep.buffers.arrays import to_numpy
+from bulkstep.buffers.arrays import matches, to_numpy
 from bulkstep.buffers.batching import in_batches
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
@@ -31,7 +31,7 @@ from bulkstep.io.values.ids import NEVER_INTEGERS
 from bulkstep.io.values.names import as_names
 from bulkstep.loading.encoding import encode_batches
 from bulkstep.loading.numbering import number_names
-from bulkstep.loading.spellings import write_out_exponents
+from bulkstep.loading.spellings import refuse_two_spellings, write_out_exponents
 from bulkstep.tables.named_rows import source_of
 
 WORK = "keeping the earlier labels"
@@ -68,6 +68,7 @@ def read_previous(table: object, column: str, graph: Graph, may_be_apart: bool =
         write_out_exponents(encoded, comm)
         joint, homes = number_names(encoded.names, comm)
         del encoded.names
+        refuse_two_spellings(joint)
         graph.partition.make_room(WORK, _VERTEX_BYTES * len(joint.names))
         ids = homes.pull(joint.ids.astype(index_type(joint.starts[-1])))
         earlier = [edges for edges in encoded.edges if len(edges.targets)]
@@ -78,12 +79,21 @@ def read_previous(table: object, column: str, graph: Graph, may_be_apart: bool =
         previous = Previous(joint, own, joint.look_up(all_labels, own))
 
     listed, shared = comm.sum(len(vertices)), comm.sum(np.count_nonzero(previous.labels != NONE))
-    is_other_kind = comm.any(holds_text) != placement.directory.holds_text
-    with comm.agreed():
-        if listed and graph.num_vertices and not shared and (is_other_kind or not may_be_apart):
-            raise InputError(f"{source} has none of this graph's ids, so its labels are not those of this graph")
+    if listed and graph.num_vertices and not shared:
+        are_unlike = comm.any(holds_text) != placement.directory.holds_text and not _are_all_digits(joint)
+        with comm.agreed():
+            if are_unlike:
+                kinds = ("integers", "text") if placement.directory.holds_text else ("text", "integers")
+                raise InputError(f"{source} has none of this graph's ids: its own are {' and these are '.join(kinds)}")
+            if not may_be_apart:
+                raise InputError(f"{source} has none of this graph's ids, so its labels are not those of this graph")
     monitor.note(f"{source} has a label for {shared:,} of the {graph.num_vertices:,} vertices")
     return previous, all_labels
+
+
+def _are_all_digits(joint: Directory) -> bool:
+    """Codes such as `007` are text, but a batch may happen to hold only those without a leading zero."""
+    return not joint.comm.any(not matches(joint.names, "[0-9]+").all())
 
 
 def _open(table: object, column: str, comm: Comm, stack: ExitStack) -> tuple[str, Iterator[Edges]]:
