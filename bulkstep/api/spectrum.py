@@ -12,39 +12,52 @@ from bulkstep.api.running import run
 from bulkstep.api.thresholds import at_threshold, inside_clusters
 from bulkstep.api.warm_starts import earlier_scores
 from bulkstep.defaults import SPECTRAL_EPSILON
-from bulkstep.vertex_programs.eigenvector import DropOutgrown, FirstTry, PowerIteration
+from bulkstep.vertex_programs.eigenvector import DropOutgrown, FirstTry, PowerIteration, Spread
 from bulkstep.vertex_programs.lobpcg import LOBPCG
 from bulkstep.vertex_programs.strong_components import StrongComponents
 
 
-def leading_eigenvector(graph: Graph, first: Result, epsilon: float, options: RunKeywords) -> Result:
-    """Return the column `score`, at any scale. On a directed graph without a cycle, only the eigenvalue of 0 counts."""
+def leading_eigenvector(
+    graph: Graph, first: Result, epsilon: float, options: RunKeywords, needs_scores: bool = True
+) -> Result:
+    """Return the summary's `eigenvalue` and, if it is needed, the column `score` at any scale.
+
+    On a directed graph without a cycle, only the eigenvalue of 0 counts.
+    """
     if graph.undirected or not graph.num_vertices:
         return run(graph, LOBPCG(epsilon=epsilon), start=first, **options)
     tried = run(graph, FirstTry(epsilon=epsilon), start=first, **options)
     if tried.summary["eigenvalue"]:
         return tried
-    if (leaders := _leaders(graph, first, epsilon, options)) is None:
+
+    linked = at_threshold(graph, math.ulp(0)) if graph.weighted else graph  # A weight of 0 closes no cycle.
+    if (apart := _leaders(linked, first, epsilon, options)) is None:
         return tried
-    spread = run(graph, PowerIteration(epsilon=epsilon), start=leaders, **for_stage(options, "spread"))
-    iterations = sum(each.summary["iterations"] for each in (tried, leaders, spread))
-    return replace(after([tried, leaders], spread), summary=spread.summary | {"iterations": iterations})
+    found = _spread(linked, apart, epsilon, options) if needs_scores else apart
+    iterations = tried.summary["iterations"] + found.summary["iterations"]
+    return replace(after([tried], found), graph=graph, summary=found.summary | {"iterations": iterations})
 
 
 def _leaders(graph: Graph, first: Result, epsilon: float, options: RunKeywords) -> Result | None:
-    """Find the strong components from which the eigenvector spreads, and their scores. None means there is no cycle.
-
-    Each component iterates by itself, so that only those with the largest eigenvalue keep their scores.
-    """
-    linked = at_threshold(graph, math.ulp(0)) if graph.weighted else graph  # A weight of 0 closes no cycle.
-    strong = run(linked, StrongComponents(), **for_stage(options, "components"))
-    cycles = inside_clusters(linked, strong.by_slot["component"])
+    """Find the strong components with the largest eigenvalue, and their scores. None means there is no cycle."""
+    strong = run(graph, StrongComponents(), **for_stage(options, "components"))
+    cycles = inside_clusters(graph, strong.by_slot["component"])
     if not cycles.num_edges:
         return None
-    apart = run(cycles, PowerIteration(epsilon=epsilon), start=first, **for_stage(options, "apart"))
-    scored = replace(strong, by_slot=strong.by_slot | {"score": _over_largest(apart.by_slot["score"], graph)})
-    leaders = run(linked, DropOutgrown(leading_score=epsilon**0.5), start=scored, **for_stage(options, "leaders"))
-    return replace(after([strong, apart], leaders), summary=apart.summary)
+    start = replace(strong, by_slot=strong.by_slot | {"log_score": np.log(first.by_slot["score"])})
+    apart = run(cycles, PowerIteration(epsilon=epsilon), start=start, **for_stage(options, "apart"))
+    return replace(after([strong], apart), graph=graph)
+
+
+def _spread(graph: Graph, apart: Result, epsilon: float, options: RunKeywords) -> Result:
+    """Extend the leaders' scores to an eigenvector of the whole graph."""
+    leaders = run(graph, DropOutgrown(), start=apart, **for_stage(options, "leaders"))
+    program = Spread(epsilon=epsilon, log_eigenvalue=math.log(apart.summary["eigenvalue"]))
+    spread = run(graph, program, start=leaders, **for_stage(options, "spread"))
+    logs = spread.by_slot["log_score"]
+    scores = np.exp(logs - graph.comm.reduce(np.maximum, logs.max(initial=-np.inf)))
+    summary = apart.summary | {"iterations": apart.summary["iterations"] + spread.summary["iterations"]}
+    return replace(after([apart, leaders], spread), by_slot={"score": scores}, summary=summary)
 
 
 def first_scores(graph: Graph, start: object = None, column: str = "", least: float = 0) -> Result:

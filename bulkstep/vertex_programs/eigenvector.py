@@ -1,81 +1,179 @@
 """Eigenvector centrality with direction: a score is in proportion to those that link to it (Bonacich 1972).
 
 The method is power iteration. Faster methods subtract, and on a graph with few cycles they can settle on a vector that
-is nowhere near an eigenvector. Power iteration only adds, but two things can keep it from settling:
+is nowhere near an eigenvector.
 
-- Where the lengths of all cycles have a common factor, as in a bipartite graph, the scores go round for ever. So a
-  vertex *keeps* a share of its old score, which changes no eigenvector.
-- Several strong components may share the largest eigenvalue. If one such *leader* reaches another, the second outgrows
-  it, but so slowly that the first still has 1/k of the scores after k updates. `DropOutgrown` zeroes them at once.
+Scores that look steady prove nothing, since many paths or heavy edges can hide the cycles that decide the eigenvalue.
+The proof is each vertex's *growth*, the factor by which a product multiplies its score. The eigenvalue is at most the
+largest growth, and at least the least growth in any set of vertices that hears only itself (Collatz and Wielandt).
+
+`FirstTry` serves most graphs. The other programs serve the rest, in logarithms, since scores may differ by more than a
+float can hold:
+
+1. `PowerIteration` finds the *leaders*, which are the strong components with the largest eigenvalue.
+2. If one leader reaches another, the second outgrows it, but so slowly that the first still has 1/k of the scores after
+   k updates. `DropOutgrown` zeroes them at once.
+3. `Spread` gives scores to all that the remaining leaders reach.
 """
+
+import math
+from typing import Any
 
 import numpy as np
 
-from bulkstep.bsp import Combiner, Max, Step, Sum, Vertex, VertexId, VertexProgram
+from bulkstep.bsp import Combiner, Max, Part, Step, Sum, Vertex, VertexId, VertexProgram, kernel
 from bulkstep.vertex_programs.iteration import Iteration
 
-PATIENCE = 300  # updates
+PATIENCE = 300  # supersteps
+SLACK = 100  # Small scores settle last, so their growth may be off by this many times epsilon.
+LEAST_SCORE = 1e-300
+LEAST_MESSAGE = 1e-307  # Smaller floats are subnormal, and slow.
+KEPT = 0.25
 NO_LEADER = -1
 SEVERAL_LEADERS = np.iinfo(np.int64).max
 
 
-class PowerIteration(Iteration):
-    """Some vertex with a start score must reach a cycle. Each update scales the scores to add up to 1."""
+class FirstTry(Iteration):
+    """This is plain power iteration from scores above 0. A run that gives up has the eigenvalue 0.
 
-    revision = 1
+    Once the scores have settled and none outgrows the rest, a *check* takes the place of an update. Only the vertices
+    that keep pace have sent their scores for it, and they must keep pace without the others.
+    """
 
-    state = {"score": np.float64}
+    revision = 2
+
+    state = {"score": np.float64, "keeps_pace": np.bool_}
     aggregators = {
         "total": Sum(np.float64),
         "sent": Sum(np.float64),
-        "scoring": Sum(np.int64),
         "largest": Max(np.float64),
         "change": Max(np.float64),
+        "growth": Max(np.float64),  # as a share of the eigenvalue
+        "behind": Sum(np.int64),
     }
 
-    kept = 0.25
     eigenvalue = 0.0
+    least_growth = 0.0
+    has_settled = False
+    is_before_check = False
+    is_check = False
+
+    def along_edge(self, message: float, weight: float) -> float:
+        """Nothing is rounded to 0, here or in `compute`, because a cycle that had lost its scores could not grow."""
+        return message * weight + min(message, weight, LEAST_MESSAGE)
 
     def compute(self, vertex: Vertex, inbox: float, step: Step) -> None:
-        score = vertex.state.score
-        if step.number > 0:
-            old = score / step.previous.total
-            score = self.kept * old + (1 - self.kept) * (inbox / step.previous.sent)
-            step.totals.change = max(step.totals.change, abs(score - old))
+        state, score = vertex.state, vertex.state.score
+        if step.number > 0 and score > 0:
+            old, new = score / step.previous.total, inbox / step.previous.sent
+            keeps_pace = new >= self.least_growth * old
+            if self.is_check:
+                step.totals.behind += state.keeps_pace and not keeps_pace
+            else:
+                step.totals.change = max(step.totals.change, abs(new - old))
+                step.totals.growth = max(step.totals.growth, new / old)
+                score = max(new, LEAST_SCORE) if inbox > 0 else 0.0
+                state.score, state.keeps_pace = score, keeps_pace
         step.totals.total += score
         step.totals.sent += score * vertex.out_weight
-        step.totals.scoring += score > 0
         step.totals.largest = max(step.totals.largest, score)
-        vertex.state.score = score
-        vertex.broadcast(score)
+        vertex.broadcast(0.0 if self.is_before_check and not state.keeps_pace else score)
 
     def after_step(self, step: Step) -> None:
-        if self.has_settled(step):
+        totals, slack = step.totals, min(SLACK * self.epsilon, self.epsilon**0.5)
+        self.least_growth = 1 - slack
+        before, self.eigenvalue = self.eigenvalue, float(totals.sent / totals.total) if totals.sent else 0.0
+        if not self.eigenvalue or step.number == PATIENCE:
+            self.eigenvalue = 0.0
             step.halt()
+        elif self.is_check:
+            self.is_check = False
+            if self.has_settled and not totals.behind:
+                step.halt()
+        elif step.number > 0:
+            # The eigenvalue must settle too: through a heavy edge, it can depend on a score that is too small to count.
+            change = max(totals.change / totals.largest, abs(self.eigenvalue / before - 1))
+            self.has_settled = self.count_update(step, change) and bool(totals.growth < 1 + slack)
+            self.is_check, self.is_before_check = self.is_before_check, self.has_settled and not self.is_before_check
 
-    def has_settled(self, step: Step) -> bool:
-        """The eigenvalue must settle too: through a heavy edge, it can depend on a score that is too small to count."""
-        before, self.eigenvalue = self.eigenvalue, float(step.totals.sent / step.totals.total)
-        if step.number == 0:
-            return False
-        return self.count_update(step, max(step.totals.change / step.totals.largest, abs(self.eigenvalue / before - 1)))
+    def columns(self, state: Any) -> dict[str, np.ndarray]:
+        return {"score": state.score}
 
     def summary(self) -> dict[str, object]:
         return {"eigenvalue": self.eigenvalue} | super().summary()
 
 
-class FirstTry(PowerIteration):
-    """Keeping none of the old scores is fastest, and serves most graphs. A run that gives up has the eigenvalue 0."""
+class PowerIteration(Iteration):
+    """Each strong component iterates by itself, on a graph that has no other edges. Only the leaders keep a score.
 
-    kept = 0.0
+    Where the lengths of all cycles have a common factor, as in a bipartite graph, the scores would go round for ever.
+    So a vertex keeps a share of its old logarithm, which changes no eigenvector. Growth is a logarithm here too.
+    """
+
+    revision = 2
+
+    state = {"component": VertexId, "log_score": np.float64, "leads": np.bool_}
+    aggregators = {"log_eigenvalue": Max(np.float64), "change": Max(np.float64)}
+    direction = "in"
+
+    log_eigenvalue = 0.0
+
+    def compute_partition(self, part: Part, step: Step) -> None:
+        state, memory = part.state, part.memory
+        if not memory:
+            memory["slots"] = np.flatnonzero(np.diff(part.starts))
+            memory["components"] = np.unique(state.component[memory["slots"]], return_inverse=True)
+            weights = np.ones(len(part.targets)) if part.weights is None else part.weights
+            memory["log_weights"] = np.log(weights, dtype=np.float64)
+        slots = memory["slots"]
+        old = state.log_score[slots]
+        growth = log_growth(slots, part.starts, part.targets, memory["log_weights"], part.with_ghosts(state.log_score))
+        new = old + (1 - KEPT) * growth
+        state.log_score[slots] = new - most_in_component(part, new)
+
+        least = -most_in_component(part, -growth)
+        best = part.most(least.max(initial=-np.inf))
+        rounding = 8 * math.ulp(part.most((abs(old) + abs(growth)).max(initial=1)))
+        tie = self.epsilon + rounding
+        state.leads[slots] = least >= best - 2 * tie
+        step.totals.log_eigenvalue = best
+        # A component that grows too slowly to lead need not settle.
+        step.totals.change = (growth - least - rounding)[growth >= best - tie].max(initial=0)
 
     def after_step(self, step: Step) -> None:
-        # Without a cycle, some scores run out in every update, however steady the others look.
-        if self.has_settled(step) and step.totals.scoring == step.previous.scoring:
+        self.log_eigenvalue = float(step.totals.log_eigenvalue)
+        if self.count_update(step, step.totals.change):
             step.halt()
-        elif not self.eigenvalue or step.number == PATIENCE:
-            self.eigenvalue = 0.0
-            step.halt()
+
+    def columns(self, state: Any) -> dict[str, np.ndarray]:
+        return {"component": state.component, "log_score": np.where(state.leads, state.log_score, -np.inf)}
+
+    def summary(self) -> dict[str, object]:
+        return {"eigenvalue": math.exp(self.log_eigenvalue)} | super().summary()
+
+
+def most_in_component(part: Part, values: np.ndarray) -> np.ndarray:
+    """Given a value for each own vertex on a cycle, return for each the largest in its component, on any rank."""
+    labels, numbers = part.memory["components"]
+    here, anywhere = np.full(len(labels), -np.inf), np.full(len(part), -np.inf)
+    np.maximum.at(here, numbers, values)
+    part.scatter(np.maximum, anywhere, labels, here)
+    return part.gather(anywhere, labels)[numbers]
+
+
+@kernel
+def log_growth(
+    slots: np.ndarray, starts: np.ndarray, sources: np.ndarray, log_weights: np.ndarray, log_scores: np.ndarray
+) -> np.ndarray:
+    growth = np.empty(len(slots))
+    for index, slot in enumerate(slots):
+        largest, total = -np.inf, 0.0
+        for edge in range(starts[slot], starts[slot + 1]):
+            largest = max(largest, log_scores[sources[edge]] + log_weights[edge])
+        for edge in range(starts[slot], starts[slot + 1]):
+            total += math.exp(log_scores[sources[edge]] + log_weights[edge] - largest)
+        growth[index] = largest - log_scores[slot] + math.log(total)
+    return growth
 
 
 def merged(first: int, second: int) -> int:
@@ -84,13 +182,11 @@ def merged(first: int, second: int) -> int:
 
 
 class DropOutgrown(VertexProgram):
-    """Given the strong components and scores, a vertex loses its score if it reaches a leader that it is not in."""
+    """Given the components and the leaders' scores, a vertex loses its score if it reaches another leader."""
 
-    revision = 1
+    revision = 2
 
-    leading_score: float  # A component is a leader if one of its vertices has more.
-
-    state = {"component": VertexId, "score": np.float64, "leaders": np.int64}
+    state = {"component": VertexId, "log_score": np.float64, "leaders": np.int64}
     message = Combiner(np.int64, merged, NO_LEADER)
     direction = "in"
 
@@ -98,10 +194,42 @@ class DropOutgrown(VertexProgram):
         state = vertex.state
         if step.number == 0:
             state.leaders = NO_LEADER
-            inbox = state.component if state.score > self.leading_score else NO_LEADER
+            inbox = state.component if state.log_score > -np.inf else NO_LEADER
         if (leaders := merged(state.leaders, inbox)) != state.leaders:
             state.leaders = leaders
             vertex.broadcast(leaders)
             if leaders != state.component:
-                state.score = 0.0
+                state.log_score = -np.inf
         vertex.vote_to_halt()
+
+
+class Spread(Iteration):
+    """The leaders' scores stay as they are. Each update adds to the others the walks from a leader of one more edge."""
+
+    revision = 2
+    replaces = "PowerIteration"
+
+    log_eigenvalue: float
+
+    state = {"log_score": np.float64}
+    message = Combiner(np.float64, lambda a, b: np.logaddexp(a, b), -np.inf)
+    aggregators = {"change": Max(np.float64)}
+
+    def along_edge(self, message: float, weight: float) -> float:
+        return message + (math.log(weight) - self.log_eigenvalue)
+
+    def compute(self, vertex: Vertex, inbox: float, step: Step) -> None:
+        state = vertex.state
+        if step.number > 0:
+            state.log_score = np.logaddexp(state.log_score, inbox)
+            # The change is relative to each score, since a small score that still grows may yet pass the largest.
+            step.totals.change = max(step.totals.change, math.exp(inbox - state.log_score))
+            vertex.broadcast(inbox)
+        elif state.log_score > -np.inf:
+            vertex.broadcast(state.log_score)
+            vertex.finish()
+        vertex.vote_to_halt()
+
+    def after_step(self, step: Step) -> None:
+        if step.number > 0 and self.count_update(step, max(step.totals.change, 0)):
+            step.halt()

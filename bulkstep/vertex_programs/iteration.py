@@ -5,13 +5,13 @@ One broadcast is one product. When every vertex sends its score, each inbox is t
 
 import numpy as np
 
-from bulkstep.bsp import Step, Sum, VertexProgram
+from bulkstep.bsp import Combiner, Step, Sum, VertexProgram
 
 
 class Iteration(VertexProgram):
     epsilon: float
 
-    message = Sum(np.float64)
+    message: Combiner = Sum(np.float64)
 
     updates = 0
     change = 0.0

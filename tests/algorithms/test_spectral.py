@@ -1,7 +1,10 @@
 """Eigenvector and Katz centrality, and hubs and authorities, against dense linear algebra and closed forms."""
 
 import itertools
+import re
 from contextlib import suppress
+from fractions import Fraction
+from operator import mul
 
 import networkx
 import numpy as np
@@ -152,6 +155,103 @@ def test_a_graph_without_a_cycle_has_no_eigenvector_and_no_limit_to_alpha(graph)
     with pytest.raises(InputError, match=r"no cycle.*katz"):
         bulkstep.eigenvector(graph())
     assert bulkstep.katz(graph(), alpha=1.5).summary["alpha"] == 1.5
+
+
+TRIANGLE = [(source, target, 1) for source, target in itertools.permutations([-1, -2, -3], 2)]
+
+
+def citations(size):
+    """Each paper cites the six before it, and the last two cite each other. That is the only cycle."""
+    edges = [(paper, cited, 1) for paper in range(size) for cited in range(max(0, paper - 6), paper)]
+    return [*edges, (size - 2, size - 1, 1)]
+
+
+def chain(weights):
+    return [(vertex, vertex + 1, weight) for vertex, weight in enumerate(weights)]
+
+
+def graph_with(edges, **options):
+    sources, targets, weights = zip(*edges, strict=True)
+    return Graph.from_edges(sources, targets, None if set(weights) == {1} else np.array(weights, float), **options)
+
+
+def exact_unit(numbers):
+    largest = max(numbers)
+    return unit([float(Fraction(number) / largest) for number in numbers])
+
+
+def check_against_numpy(edges):
+    """The leader must reach nothing else, so that its own matrix gives the whole answer."""
+    names = sorted({vertex for edge in edges for vertex in edge[:2]})
+    matrix = np.zeros((len(names), len(names)))
+    for source, target, weight in edges:
+        matrix[names.index(source), names.index(target)] += weight
+    size = sum(name < 0 for name in names)
+    eigenvalues, vectors = np.linalg.eig(matrix[:size, :size].T)
+    eigenvalue, leading = eigenvalues.real.max(), eigenvalues.real.argmax()
+    result = bulkstep.eigenvector(graph_with(edges))
+    assert result.summary["eigenvalue"] == pytest.approx(eigenvalue, rel=1e-8, abs=0)
+    assert column(result) == close_to([*abs(vectors[:, leading]), *[0] * (len(names) - size)])
+    with pytest.raises(InputError, match=re.escape(f"below {1 / eigenvalue:.6g}, which")):
+        bulkstep.katz(graph_with(edges), alpha=1.001 / eigenvalue)
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [
+        *(citations(size) + TRIANGLE for size in (200, 300, 1000)),
+        [*citations(200), (-1, -1, 1 + 1e-6)],  # The eigenvalues nearly tie.
+        [(0, 0, 1), *chain([1e4] * 200), *TRIANGLE],  # The leader's scores are too small for a float.
+        [(0, 0, 1e-270), *chain([1e-266] * 200), (-1, -1, 2e-270)],  # So are its messages.
+        [(0, 0, 1), *chain([3] * 30 + [1e30]), *TRIANGLE],  # For a while, the chain's end shows an eigenvalue of 3.
+    ],
+)
+def test_large_scores_below_a_lesser_cycle_do_not_hide_the_leader(edges):
+    check_against_numpy(edges)
+
+
+def check_deep_graphs():
+    check_against_numpy(citations(200) + TRIANGLE)
+    for weights in ([100] * 200, [Fraction(1, 2**20)] * 100 + [2**20] * 101):
+        result = bulkstep.eigenvector(graph_with([(-1, 0, 1), (0, -1, 1), *chain(weights)]))
+        assert result.summary["eigenvalue"] == pytest.approx(1)
+        assert column(result) == close_to(exact_unit([1, *itertools.accumulate(weights, mul, initial=1)]))
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_scores_may_differ_by_more_than_a_float_can_hold(ranks, on_ranks):
+    on_ranks(ranks, check_deep_graphs)
+
+
+def test_a_cycle_at_the_top_of_a_deep_graph_of_citations():
+    size, alpha = 2000, Fraction(1, 10)
+    scores, walks = [1, 1], [1 / (1 - alpha)] * 2  # from the last paper to the first
+    while len(scores) < size:
+        scores.append(sum(scores[-6:]))
+        walks.append(1 + alpha * sum(walks[-6:]))
+    graph = graph_with(citations(size))
+    assert column(bulkstep.eigenvector(graph)) == close_to(exact_unit(scores[::-1]))
+    assert column(bulkstep.katz(graph)) == close_to(exact_unit(walks[::-1]))
+
+
+def test_the_small_scores_inside_a_leader_count():
+    """The cycle's scores fall to 2**-1200 and rise again. The least of them feeds a chain that rises as high."""
+    weights = [Fraction(1, 2**300)] * 4 + [2**300] * 4
+    cycle = [(source, target % 8, weight) for source, target, weight in chain(weights)]
+    branch = [(source, target, 2**300) for source, target in itertools.pairwise([4, 8, 9, 10, 11])]
+    expected = list(itertools.accumulate(weights, mul, initial=1))
+    assert column(bulkstep.eigenvector(graph_with(cycle + branch))) == close_to(exact_unit(expected[:8] + expected[5:]))
+
+
+def test_the_symmetric_methods_on_a_deep_graph():
+    edges = citations(200) + TRIANGLE
+    for undirected in (False, True):
+        graph, matrix = graph_with(edges, undirected=undirected), np.zeros((203, 203))
+        for source, target, _ in edges:
+            matrix[source + 3, target + 3] += 1
+        matrix = np.maximum(matrix, matrix.T) if undirected else matrix
+        check_hits(graph, matrix)
+    check_eigenvector(graph, matrix, np.linalg.eigvalsh(matrix)[-1])
 
 
 def test_a_long_path_takes_about_as_many_updates_as_it_has_vertices():

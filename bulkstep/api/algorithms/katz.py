@@ -73,6 +73,7 @@ def _limit(graph: "Graph", enough: float, options: RunKeywords) -> tuple[float, 
     walks = run(graph, WalksFade(alpha=enough), **for_stage(options, "walks"))
     if walks.summary["have_faded"]:
         return math.inf, [walks]
-    leading = leading_eigenvector(graph, first_scores(graph), SPECTRAL_EPSILON, for_stage(options, "eigenvalue"))
+    stage = for_stage(options, "eigenvalue")
+    leading = leading_eigenvector(graph, first_scores(graph), SPECTRAL_EPSILON, stage, needs_scores=False)
     eigenvalue = leading.summary["eigenvalue"]
     return 1 / eigenvalue if eigenvalue else math.inf, [walks, leading]
