@@ -12,7 +12,8 @@ from bulkstep.api.running import run
 from bulkstep.api.thresholds import at_threshold, inside_clusters
 from bulkstep.api.warm_starts import earlier_scores
 from bulkstep.defaults import SPECTRAL_EPSILON
-from bulkstep.vertex_programs.eigenvector import DropOutgrown, FirstTry, PowerIteration, Spread
+from bulkstep.vertex_programs.eigenvector import FirstTry
+from bulkstep.vertex_programs.leaders import DropOutgrown, PowerIteration, Spread
 from bulkstep.vertex_programs.lobpcg import LOBPCG
 from bulkstep.vertex_programs.strong_components import StrongComponents
 
