@@ -125,7 +125,7 @@ class Graph(Distributed, GraphExports):
                     'subgraph takes a table and its column, a list of vertices, or edges=(table, "column")'
                 )
         with monitor.phase("load"):
-            is_kept = vertex_flags(self.partition, vertices, column)
+            is_kept = vertex_flags(self.partition, self.report, vertices, column)
             return self._restricted(is_kept, None if edges is None else edge_flags(self.partition, edges))
 
     def largest_component(self, *, strong: bool = False) -> "Graph":

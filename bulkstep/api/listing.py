@@ -71,6 +71,7 @@ def listed(
         ]
         rows = VertexRows.about(vertices, pa.Table.from_arrays(arrays, names), partition, ends)
     best = {} if ranked_by is None else {ranked_by: result.best.get(ranked_by, "largest")}
+    headings = result.graph.report.source_columns, result.graph.report.target_columns
     return replace(
         result,
         by_slot={},
@@ -79,6 +80,7 @@ def listed(
         rows=rows,
         is_ordered=ranked_by is None,
         side=None if ends else sides.get(joined[0]),
+        sides={name: (number, headings[number - 1]) for name, number in sides.items()},
         emitted=None,
     )
 

@@ -15,7 +15,7 @@ from bulkstep.api.results.joins import columns_at_homes
 from bulkstep.api.results.program_tables import EmittedTable
 from bulkstep.api.results.vertex_rows import VertexRows
 from bulkstep.api.rows.filters import places_in_runs, rows_passing
-from bulkstep.api.table import Table
+from bulkstep.api.table import Sides, Table
 from bulkstep.api.workers.handles import TableHandle
 from bulkstep.bsp.supersteps import Cost
 from bulkstep.defaults import Best
@@ -52,13 +52,14 @@ class Result(Table):
     estimates: Mapping[str, str] = field(default_factory=dict)
     named_by: Mapping[str, Directory] = field(default_factory=dict)  # for columns of ids that are not the graph's
     side: int | None = None  # of a bipartite graph, if the rows are about that one alone and name it plainly
+    sides: Sides = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         partition, attributes = self.graph.partition, self.graph.attributes
         named_by = {**dict.fromkeys(self.id_columns, partition.placement.directory), **self.named_by}
         self._own = self.rows or VertexRows.by_slot(partition, self.by_slot, named_by)
         rows = self._own if attributes is None else self._own.beside(attributes)
-        super().__init__(rows, partition.comm, self.best, partition.placement.budget, self.estimates)
+        super().__init__(rows, partition.comm, self.best, partition.placement.budget, self.estimates, self.sides)
 
     def __repr__(self) -> str:
         columns = ", ".join(self.columns) + remark(caveat(self.estimates))
@@ -127,7 +128,7 @@ def after(earlier: Sequence[Result], result: Result) -> Result:
 
 def without_attributes(result: Result) -> Table:
     """Return a result's own columns and those that were joined to it, but not those that came with its graph."""
-    return Table(result._own, result.comm, result._known_best, result._budget)
+    return Table(result._own, result.comm, result._known_best, result._budget, sides=result.sides)
 
 
 def only_rows_of(ids: np.ndarray, result: Result) -> Result:

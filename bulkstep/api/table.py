@@ -31,6 +31,9 @@ from bulkstep.wording import and_more, caveat, counted, remark
 
 _NAMED_COLUMNS = 12
 
+# For each column of plain ids, the number of its side in a bipartite graph, and that side's headings in the input.
+Sides = Mapping[str, tuple[int, list[str]]]
+
 
 class Table(Distributed, Exports):
     """Rows that are spread over the ranks, in rank order. Under mpirun, every rank must make each call."""
@@ -44,10 +47,12 @@ class Table(Distributed, Exports):
         best: Mapping[str, Best] | None = None,
         budget: Budget | None = None,
         estimates: Mapping[str, str] | None = None,
+        sides: Sides | None = None,
     ) -> None:
         """An Arrow table holds this rank's rows. `budget` is that of the graph which they come from."""
         self._rows = rows if isinstance(rows, SpreadRows) else SpreadRows.of(rows, comm)
         self._budget = budget
+        self._sides = sides or {}
         self.comm = comm
         self.best = best or {}  # which end of a column is its best
         self.estimates = estimates or {}  # what each inexact column is, such as "a lower bound"
@@ -91,7 +96,8 @@ class Table(Distributed, Exports):
             for name in columns or [None]:
                 require_column(name, self.columns)
         estimates = {name: kind for name, kind in self.estimates.items() if name in columns}
-        return Table(self.local().select(list(columns)), self.comm, self._known_best, self._budget, estimates)
+        rows = self.local().select(list(columns))
+        return Table(rows, self.comm, self._known_best, self._budget, estimates, self._sides)
 
     def sort(self, by: str) -> "Table":
         """Return the same rows, best first and still spread over the ranks. Ties keep their order."""
@@ -145,7 +151,7 @@ class Table(Distributed, Exports):
         return self._with_rows(rows_where(is_kept, rows))
 
     def _with_rows(self, rows: pa.Table) -> "Table":
-        return Table(rows, self.comm, self._known_best, self._budget, self.estimates)
+        return Table(rows, self.comm, self._known_best, self._budget, self.estimates, self._sides)
 
     def _check_count(self, count: object) -> None:
         with self.comm.agreed():

@@ -41,6 +41,7 @@ class Columns:
 
     ids: list[list[int]] = field(default_factory=lambda: [[0], [1]])  # the columns of each end, or of a vertex
     side: int | None = None  # of a bipartite graph, if a vertex's first column only says that
+    shows_sides: bool | None = None  # A vertex's ids look like `2:17`. It is None where the first rows show no id.
     spellings: dict[int, Spelling] = field(default_factory=dict)  # of the columns that may be ids
     listed: int | None = None  # This column of ids holds lists, and each item makes an edge.
     weight: int | None = None

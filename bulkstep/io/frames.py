@@ -1,6 +1,7 @@
 """Edges and ids from a table in memory, such as a data frame."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from bulkstep.io.batches import Batch, Names, Vertices
 from bulkstep.io.detection.columns import table_layout
 from bulkstep.io.detection.known_ids import KnownIds
 from bulkstep.io.detection.preview import SAMPLE_ROWS, Preview
-from bulkstep.io.detection.spellings import spelling_of
+from bulkstep.io.detection.spellings import show_sides, spelling_of
 from bulkstep.io.faults import BadLineError, Faults
 from bulkstep.io.file_layout import FileLayout, Spelling
 from bulkstep.io.id_search import id_columns
@@ -48,10 +49,19 @@ def batches_of_table(table: pa.Table, layout: FileLayout, options: ReadOptions, 
 
 
 def vertex_ids(
-    rows: pa.Table, options: ReadOptions, known: KnownIds, source: str, comm: Comm, option: str
+    rows: pa.Table,
+    options: ReadOptions,
+    known: KnownIds,
+    source: str,
+    comm: Comm,
+    option: str,
+    sides: Mapping[str, int],
 ) -> VertexIds:
-    """Find and make the ids of a table about a graph's vertices, as for a file. This is collective."""
-    request = Request(options, "table", id_option=option)
+    """Find and make the ids of a table about a graph's vertices, as for a file. This is collective.
+
+    `sides` has the side of each column that is known to hold one side's plain ids.
+    """
+    request = Request(options, "table", id_option=option, is_frame=True)
     with comm.agreed():
         columns = table_layout("table", "table", Preview.of_typed(rows.schema, rows.column), request).columns
 
@@ -59,7 +69,12 @@ def vertex_ids(
         return [(column, rows.column(column)) for column in wanted]
 
     has_rows = comm.any(len(rows) > 0)
-    side, ids = id_columns(columns, read if has_rows else None, known.gathered(comm), None, request, source, comm)
+    shown = [own for own in comm.allgather(columns.shows_sides) if own is not None]
+    columns = replace(columns, shows_sides=any(shown) if shown else None)
+    heading = columns.headings[columns.of_ids[0]]
+    side = str(sides[heading]) if heading in sides else None
+    graph_ids = known.gathered(comm)
+    side, ids = id_columns(columns, read if has_rows else None, graph_ids, side, request, source, comm)
     names, has_id = record_ids(list(map(rows.column, ids)), options, comm)
     return VertexIds(on_side(int(side), names) if side else names, has_id, ids)
 

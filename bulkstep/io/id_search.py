@@ -12,8 +12,8 @@ from bulkstep.errors import InputError
 from bulkstep.io.detection import cells
 from bulkstep.io.detection.columns import DATASET
 from bulkstep.io.detection.headings import headed, names_index
-from bulkstep.io.detection.id_column import Finding, IdChoice
-from bulkstep.io.detection.known_ids import IdSample
+from bulkstep.io.detection.id_column import Finding, IdChoice, lack_of_side
+from bulkstep.io.detection.known_ids import SIDES, IdSample
 from bulkstep.io.detection.preview import SAMPLE_ROWS
 from bulkstep.io.faults import Faults
 from bulkstep.io.file_layout import Columns
@@ -34,21 +34,58 @@ def id_columns(
 ) -> tuple[str | None, list[int]]:
     """Give the first part that all the table's ids get, if any, and the columns of the rest. This is collective."""
     chosen = table.ids[0]
-    first = first or known.side_named_in([table.headings[n] for n in chosen] if request.given_ids else table.header)
-    has_ids = bool(known.ids)
+    with comm.agreed():
+        if known.side and first == str(3 - known.side):
+            raise _clash_of_sides(known, source, request.is_frame)
+    if not first and _has_whole_ids(table, read, known, comm):
+        known = known._replace(side=None)
+    elif not first:
+        first = known.side_named_in([table.headings[n] for n in chosen] if request.given_ids else table.header)
+    ids = _chosen_ids(table, read, known, first, request, source, comm)
+    has_sides = known.start_with_side and known.ids and all(name.startswith(SIDES) for name in known.ids)
+    with comm.agreed():
+        if has_sides and not first and ids == chosen and table.shows_sides is False and len(ids) == 1:
+            raise lack_of_side(source, table.label(ids[0]), known)
+    return first, ids
+
+
+def _has_whole_ids(table: Columns, read: Reader | None, known: IdSample, comm: Comm) -> bool:
+    """Tell whether the ids have their sides already. A side's own ids may look the same, as the time `1:30` does."""
+    if not (known.start_with_side and table.shows_sides and len(table.ids[0]) == 1):
+        return False
+    plain = known.second_parts().ids
+    if not any(name.startswith(SIDES) for name in plain):
+        return True
+    found = _findings(table.ids[0], read, known, comm)[table.ids[0][0]].ids if read else set()
+    return len(found & known.ids) > len(found & plain)
+
+
+def _chosen_ids(
+    table: Columns, read: Reader | None, known: IdSample, first: str | None, request: Request, source: str, comm: Comm
+) -> list[int]:
+    chosen, has_ids = table.ids[0], bool(known.ids)
     known = known.second_parts(first) if first else known
     if request.given_ids:
-        return first, chosen
+        return chosen
     # One column leaves nothing to choose but whether its ids are whole.
     if read and has_ids and (table.headings[1:] or known.first_parts()):
         choice = _search(table, read, known, comm)
         with comm.agreed():
-            ids = choice.ids(source, request.id_option)
+            ids = choice.ids(source, request.id_option, request.is_frame)
             if table.header and known.is_for_other_side(table.headings[ids[-1]]):
                 raise _question_of_side(table.headings[ids[-1]], known, source, request.id_option)
-        return first, ids
+        return ids
     dataset = headed(table.headings, DATASET) if not first and (known.first_parts() or not has_ids) else None
-    return first, chosen if dataset is None or dataset in chosen else [dataset, *chosen]
+    return chosen if dataset is None or dataset in chosen else [dataset, *chosen]
+
+
+def _clash_of_sides(known: IdSample, source: str, is_frame: bool) -> InputError:
+    assert known.side
+    cure = ". If both are one kind of id, join its to_arrow()" if is_frame else ""
+    return InputError(
+        f"{source}: its ids are those of {known.side_label(3 - known.side)}, but this result is joined by the graph's "
+        f"other side, {known.side_label(known.side)}{cure}"
+    )
 
 
 def _question_of_side(heading: str, known: IdSample, source: str, option: str) -> InputError:
@@ -56,7 +93,7 @@ def _question_of_side(heading: str, known: IdSample, source: str, option: str) -
     assert known.side
     return InputError(
         f"{source}: its ids are in {quoted(heading)}, but this result is joined by the graph's other side, "
-        f"{quoted(known.sides[known.side - 1][0])}. If both are one kind of id, say {option} {to_type(heading)}"
+        f"{known.side_label(known.side)}. If both are one kind of id, say {option} {to_type(heading)}"
     )
 
 

@@ -18,6 +18,7 @@ class Request:
     known_ids: frozenset[str] = frozenset()  # A row that holds one of these is not a header.
     id_option: str = "--vertex-column"  # what messages call `options.vertex_column`
     reports_unknown_ids: bool = False  # A header that is taken for an id then does no harm, and is noticed.
+    is_frame: bool = False  # The table is in memory, so no hint can put a name before its path.
     query: Query | None = None  # Its rows stand in the place of a file's.
 
     constants: dict[str, str | None] = field(default_factory=dict)  # the columns that `key=value` folders give

@@ -1,6 +1,6 @@
 """A table about vertices, as it comes from files or a frame: rows on any rank, each with its vertex's name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -35,12 +35,18 @@ def read_named_rows(table: TableFiles, headings: Sequence[str], id: str | None =
 
 
 def named_frame(
-    rows: pa.Table, options: ReadOptions, known: KnownIds, source: str, comm: Comm, option: str
+    rows: pa.Table,
+    options: ReadOptions,
+    known: KnownIds,
+    source: str,
+    comm: Comm,
+    option: str,
+    sides: Mapping[str, int] | None = None,
 ) -> NamedRows:
     """Collective. Find the ids in this rank's rows of a frame. `option` is what messages call their column."""
     if options.vertex_column is None and "vertex" in rows.column_names:  # That is a result's.
         options = replace(options, vertex_column="vertex")
-    names, has_id, ids = vertex_ids(rows, options, known, source, comm, option)
+    names, has_id, ids = vertex_ids(rows, options, known, source, comm, option, sides or {})
     others = rows.select([n for n, name in enumerate(rows.column_names) if n not in ids and not names_index(name)])
     return NamedRows(names, others if has_id.all() else others.filter(has_id), source)
 

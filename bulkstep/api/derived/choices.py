@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeGuard
 import numpy as np
 import pyarrow as pa
 
-from bulkstep.api.inputs.table_sources import named_rows, own_rows
+from bulkstep.api.inputs.table_sources import named_rows, own_rows, sides_in
 from bulkstep.api.results.edge_tables import EdgeTable, edge_table, match_edges, own_values
 from bulkstep.api.rows.filters import require_column
 from bulkstep.api.rows.foreign import is_table
@@ -18,23 +18,30 @@ from bulkstep.errors import InputError
 from bulkstep.graph.distinct import encode
 from bulkstep.graph.partition import Partition
 from bulkstep.graph.routes import Routes
-from bulkstep.io.values.names import as_names, as_text, plain_array
+from bulkstep.io.batches import ReadReport
+from bulkstep.io.detection.spellings import show_sides
+from bulkstep.io.values.names import as_names, as_text, on_side, plain_array
 from bulkstep.tables.joining import ids_of
 
 Condition: TypeAlias = "str | pa.compute.Expression"  # A string names a column of booleans.
 
 
-def vertex_flags(partition: Partition, vertices: object, column: "Condition | None") -> np.ndarray:
+def vertex_flags(partition: Partition, report: ReadReport, vertices: object, column: "Condition | None") -> np.ndarray:
     """Tell whether each vertex that this rank is home to is kept."""
     directory, comm = partition.placement.directory, partition.comm
     if vertices is None:
         return np.ones(len(directory.names), bool)
     rows = _listed_vertices(vertices, comm) if (is_list := _is_list(vertices, comm)) else own_rows(vertices, comm)
     table = named_rows(rows.filter(to_arrow(_flags(rows, column, comm))), "vertex", "the table of vertices", comm)
-    ids = ids_of(table.names, directory)
+    side = sides_in(vertices, report).get("vertex")
+    names = on_side(side, table.names) if side else table.names
+    ids = ids_of(names, directory)
+    finds_none = not comm.any(bool((ids >= 0).any()))
     with comm.agreed():
         if is_list and len(unknown := np.flatnonzero(ids < 0)):
             raise InputError(f"the graph has no vertex {as_text(table.names)[unknown[0]].as_py()!r}")
+        if report.bipartite and finds_none and show_sides(as_text(names[:1]).to_pylist()) is False:
+            raise InputError("the graph has two sides, so the table of vertices needs one before each id: 1:ID or 2:ID")
     kept = encode([ids[ids >= 0]])
     return Routes.to(kept, directory.starts, comm).add_up(np.ones_like(kept), len(directory.names)) > 0
 

@@ -9,6 +9,7 @@ from bulkstep.api.rows.foreign import is_frame, is_location, is_table, whole, wi
 from bulkstep.api.table import Table
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
+from bulkstep.io.batches import ReadReport
 from bulkstep.io.files.paths import Locations
 from bulkstep.io.values.names import as_names
 from bulkstep.loading.attributes import Frame
@@ -34,6 +35,20 @@ def own_rows(table: object, comm: Comm) -> pa.Table:
     dealt = len(rows) if comm.rank == 0 else 0
     bounds = np.arange(comm.size + 1) * dealt // comm.size
     return comm.exchange_rows(rows, np.diff(bounds))
+
+
+def sides_in(table: object, report: ReadReport) -> dict[str, int]:
+    """Return the side of this graph for each column in which a result has one side's plain ids.
+
+    The result may be of a graph whose sides are the other way round, so their headings count before their numbers.
+    """
+    if not isinstance(table, Table) or not report.bipartite:
+        return {}
+    sides = {}
+    for column, (number, headings) in table._sides.items():
+        named = [bool({*headings} & {*own}) for own in (report.source_columns, report.target_columns)]
+        sides[column] = named.index(True) + 1 if named.count(True) == 1 else number
+    return sides
 
 
 def vertex_table(table: object, comm: Comm, is_sharded: bool = False) -> Locations | Frame:

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from bulkstep import monitor
-from bulkstep.api.inputs.table_sources import own_rows
+from bulkstep.api.inputs.table_sources import own_rows, sides_in
 from bulkstep.api.rows.foreign import is_location, with_index
 from bulkstep.comm.group import Comm
 from bulkstep.errors import InputError
@@ -34,7 +34,7 @@ def columns_at_homes(
     if is_location(other):
         table = _read_files(other, for_looking_up(encoding, on), known, partition, option)
     else:
-        table = _read_frame(other, on, known, comm, "the joined table", option)
+        table = _read_frame(other, on, known, report, comm, "the joined table", option)
         _refuse_only_ids(table.rows.column_names, table.source, comm)
     columns, is_listed = at_homes(table, partition)
     if is_location(other):
@@ -47,7 +47,7 @@ def sources_in(table: object, column: str | None, partition: Partition, report: 
     """Return this rank's share of the ids that files, a frame or a Table list, and what a message calls that."""
     known, comm = KnownIds(partition.placement.directory.names, report=report), partition.comm
     if not is_location(table):
-        return _read_frame(table, column, known, comm, "the table", "--source-column").names, "the table"
+        return _read_frame(table, column, known, report, comm, "the table", "--source-column").names, "the table"
     with open_vertices(
         table, for_looking_up(None, column), comm, known, (), "--source-column", reports_unknown_ids=True
     ) as files:
@@ -71,10 +71,13 @@ def _read_files(
     return named
 
 
-def _read_frame(frame: object, on: str | None, known: KnownIds, comm: Comm, source: str, option: str) -> NamedRows:
+def _read_frame(
+    frame: object, on: str | None, known: KnownIds, report: ReadReport, comm: Comm, source: str, option: str
+) -> NamedRows:
     with comm.agreed():
         frame = with_index(frame, if_unnamed=True)
-    return named_frame(own_rows(frame, comm), for_looking_up(vertex_column=on), known, source, comm, option)
+    options = for_looking_up(vertex_column=on)
+    return named_frame(own_rows(frame, comm), options, known, source, comm, option, sides_in(frame, report))
 
 
 def _refuse_only_ids(others: list[str], source: str, comm: Comm) -> None:

@@ -9,7 +9,7 @@ from bulkstep.io.detection.ends import choose_ends
 from bulkstep.io.detection.fragments import refuse_fragments
 from bulkstep.io.detection.headings import headed, is_position
 from bulkstep.io.detection.preview import Preview
-from bulkstep.io.detection.spellings import spellings
+from bulkstep.io.detection.spellings import show_sides, spellings
 from bulkstep.io.file_layout import Columns, Declared, FileLayout
 from bulkstep.io.options import ReadOptions
 from bulkstep.io.request import Request
@@ -60,8 +60,10 @@ def _choose_columns(preview: Preview, request: Request) -> Columns:
     carried = {name: find(heading, "--edge-columns") for name, heading in _edge_columns(options).items()}
     numbers = (cell for column in (weight, *tested, *carried.values()) for cell in preview.stored_text(column))
     lists = list(filter(preview.holds_lists, table.of_ids)) if request.kind == "edges" else []
+    has_own_ids = request.kind == "table" and table.of_ids[0] < table.width
     return replace(
         table,
+        shows_sides=show_sides(preview.column(table.of_ids[0])) if has_own_ids else None,
         listed=lists[0] if len(lists) == 1 else None,
         spellings=spellings(preview, table.of_ids, request),
         weight=weight,

@@ -16,6 +16,15 @@ class Finding(NamedTuple):
     first_cells: list[str]
 
 
+def lack_of_side(source: str, column: str, known: IdSample) -> InputError:
+    headings = " or ".join(map(known.side_label, (1, 2)))
+    renaming = f"Name that column {headings}, or put" if all(known.sides) else "Put"
+    return InputError(
+        f"{source}: the graph has two sides, and nothing tells which one the ids in {column} are on. "
+        f"{renaming} the side before each id, as in {quoted(min(known.ids))}"
+    )
+
+
 class IdChoice:
     def __init__(self, table: Columns, known: IdSample, findings: dict[int, Finding]) -> None:
         self.table = table
@@ -39,11 +48,11 @@ class IdChoice:
         holds_all = self.share(self.likeliest) == 1 and self._may_win_by_count(self.likeliest)
         return any(map(self.share, self.named)) or (holds_all and not self._counts(self.likeliest))
 
-    def ids(self, source: str, option: str) -> list[int]:
+    def ids(self, source: str, option: str, is_frame: bool = False) -> list[int]:
         """Give the columns that the ids are made of."""
         tiers = self.named, list(filter(self._may_win_by_count, self.findings)), [*self.ends, self.likeliest]
         holders = next(filter(None, (list(filter(self.share, tier)) for tier in tiers)), None)
-        best = max(holders, key=self.share) if holders else self._without_holders(source, option)
+        best = max(holders, key=self.share) if holders else self._without_holders(source, option, is_frame)
         if self._counts(best) and (rivals := self._rivals_of_row_numbers(best)):
             raise self._question(f"{source}: column {best + 1} may only number the rows", [best, *rivals], option)
         if best == self.likeliest and (rivals := self._rivals_of_likeliest()):
@@ -96,10 +105,12 @@ class IdChoice:
         is_alike = cells.likeness(self.findings[column].first_cells, sorted(self.sought.ids)) > 0.2
         return not self.known.is_whole and (is_alike or not self.known.ids)
 
-    def _without_holders(self, source: str, option: str) -> int:
+    def _without_holders(self, source: str, option: str, is_frame: bool) -> int:
         found = self.findings[self.likeliest].ids
         example = min(self.known.ids, default="")
         if firsts := sorted(first for first in self.known.first_parts() if self.known.second_parts(first).ids & found):
+            if is_frame and self.known.start_with_side:
+                raise lack_of_side(source, self.table.label(self.likeliest), self.known)
             named = shlex.quote(f"{firsts[0] if len(firsts) == 1 else 'NAME'}={source}")
             among = "" if len(firsts) == 1 else f", where NAME is {' or '.join(firsts[:5])}"
             raise InputError(

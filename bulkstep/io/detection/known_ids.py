@@ -11,6 +11,9 @@ from bulkstep.buffers.arrays import compute
 from bulkstep.comm.group import Comm
 from bulkstep.io.batches import Batch, Edges, Names, ReadReport
 from bulkstep.io.detection.headings import name_alike, noun
+from bulkstep.wording import quoted
+
+SIDES = ("1:", "2:")  # Each id of a bipartite graph starts with one.
 
 _MOST_IDS = 1000
 _TWO_PARTS = re.compile(r"((?:[^:\\]|\\.)*):((?:[^:\\]|\\.)*)", re.DOTALL)
@@ -39,6 +42,10 @@ class IdSample(NamedTuple):
         kind = noun(heading)
         named = [any(name_alike(heading, end) or (kind and kind == noun(end)) for end in ends) for ends in self.sides]
         return self.side is not None and any(named) and not named[self.side - 1]
+
+    def side_label(self, side: int) -> str:
+        """Give what a message calls a side."""
+        return quoted(self.sides[side - 1][0]) if self.sides[side - 1] else f"side {side}"
 
     def second_parts(self, first_part: str | None = None) -> "IdSample":
         """Take apart the ids that are made of two columns, and keep those with the given first part."""

@@ -3,6 +3,7 @@
 import re
 
 from bulkstep.io.detection import cells
+from bulkstep.io.detection.known_ids import SIDES
 from bulkstep.io.detection.preview import Preview
 from bulkstep.io.file_layout import Spelling
 from bulkstep.io.options import ReadOptions
@@ -25,6 +26,12 @@ def spellings(preview: Preview, of_ids: list[int], request: Request) -> dict[int
     # A column that shows no id at all is like the other end's.
     unseen: Spelling = "integer" if any(found[column] in ("integer", "whole") for column in of_ids) else "text"
     return {column: spelling or unseen for column, spelling in found.items()}
+
+
+def show_sides(ids: list[str]) -> bool | None:
+    """Tell whether most of them start as a bipartite graph's ids do, if there are any."""
+    marks = [text.startswith(SIDES) for text in ids if text]
+    return 2 * sum(marks) > len(marks) if marks else None
 
 
 def spelling_of(column: list[str], options: ReadOptions) -> Spelling | None:
