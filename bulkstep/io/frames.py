@@ -14,7 +14,7 @@ from bulkstep.io.batches import Batch, Names, Vertices
 from bulkstep.io.detection.columns import table_layout
 from bulkstep.io.detection.known_ids import KnownIds
 from bulkstep.io.detection.preview import SAMPLE_ROWS, Preview
-from bulkstep.io.detection.spellings import show_sides, spelling_of
+from bulkstep.io.detection.spellings import show_sides, spelling_of, with_decimals
 from bulkstep.io.faults import BadLineError, Faults
 from bulkstep.io.file_layout import FileLayout, Spelling
 from bulkstep.io.id_search import id_columns
@@ -75,15 +75,18 @@ def vertex_ids(
     side = str(sides[heading]) if heading in sides else None
     graph_ids = known.gathered(comm)
     side, ids = id_columns(columns, read if has_rows else None, graph_ids, side, request, source, comm)
-    names, has_id = record_ids(list(map(rows.column, ids)), options, comm)
+    names, has_id = record_ids(list(map(rows.column, ids)), options, comm, graph_ids.keeps_decimals(side))
     return VertexIds(on_side(int(side), names) if side else names, has_id, ids)
 
 
-def record_ids(columns: Sequence[Column], options: ReadOptions, comm: Comm) -> tuple[Names, np.ndarray]:
+def record_ids(
+    columns: Sequence[Column], options: ReadOptions, comm: Comm, keeps_decimals: bool = False
+) -> tuple[Names, np.ndarray]:
     """Make the ids of this rank's rows from the columns of their parts, and tell which rows have one. Collective."""
     with comm.agreed():
         arrays = list(map(plain_array, columns))
-    parts = [IdCells(array, _spelling(array, options, comm)) for array in arrays]
+    spellings = [_spelling(array, options, comm) for array in arrays]
+    parts = list(map(IdCells, arrays, map(with_decimals, spellings) if keeps_decimals else spellings))
     with comm.agreed():
         faults = Faults(len(arrays[0]))
         names, absent = checked_ids(parts, options, faults)

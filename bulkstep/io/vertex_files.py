@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from bulkstep.comm.group import Comm
 from bulkstep.io.detection.known_ids import KnownIds
+from bulkstep.io.detection.spellings import with_decimals
 from bulkstep.io.files.paths import Locations, listed, split_table_name
 from bulkstep.io.id_search import id_columns, reader_of_files
 from bulkstep.io.inputs import Input
@@ -56,8 +57,11 @@ def open_vertices(
             columns = files[0].layout.columns
             read = None if has_pipe else reader_of_files(locations, request, columns.headings, comm)
             first, ids = id_columns(columns, read, graph_ids, name, request, str(files[0].source), comm)
+            keeps_decimals = graph_ids.keeps_decimals(first)
             for file in files:
                 file.use(ids=[ids])
+                if keeps_decimals:
+                    file.use(spellings={n: with_decimals(own) for n, own in file.layout.columns.spellings.items()})
                 if first:  # It becomes a constant column, whose heading the load report shows.
                     constants = file.layout.columns.constants | {f"{first}:": first}
                     side = int(first) if graph_ids.start_with_side and first in ("1", "2") else None

@@ -10,6 +10,7 @@ import pyarrow as pa
 from bulkstep.buffers.arrays import compute
 from bulkstep.comm.group import Comm
 from bulkstep.io.batches import Batch, Edges, Names, ReadReport
+from bulkstep.io.detection import cells
 from bulkstep.io.detection.headings import name_alike, noun
 from bulkstep.wording import quoted
 
@@ -42,6 +43,11 @@ class IdSample(NamedTuple):
         kind = noun(heading)
         named = [any(name_alike(heading, end) or (kind and kind == noun(end)) for end in ends) for ends in self.sides]
         return self.side is not None and any(named) and not named[self.side - 1]
+
+    def keeps_decimals(self, first_part: str | None = None) -> bool:
+        """Tell whether the graph has an id such as `2.5` or `2.0`. In a table about it, `2.0` is then not `2`."""
+        ids = self.second_parts(first_part).ids | (frozenset() if first_part else self.ids)
+        return any("." in name and cells.is_number(name) for name in ids)
 
     def side_label(self, side: int) -> str:
         """Give what a message calls a side."""

@@ -34,6 +34,11 @@ def show_sides(ids: list[str]) -> bool | None:
     return 2 * sum(marks) > len(marks) if marks else None
 
 
+def with_decimals(spelling: Spelling) -> Spelling:
+    """Give the spelling for a column about a graph that has kept the decimals of its ids."""
+    return "decimal" if spelling == "whole" else spelling
+
+
 def spelling_of(column: list[str], options: ReadOptions) -> Spelling | None:
     no_ids = {"", *NEVER_INTEGERS, *options.missing}
     texts = [text for text in column if text not in no_ids]
