@@ -10,7 +10,7 @@ from bulkstep.io.files.paths import Locations, listed, split_table_name
 from bulkstep.io.id_search import id_columns, reader_of_files
 from bulkstep.io.inputs import Input
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.parallel.file_set import judged_files
+from bulkstep.io.parallel.file_set import FileSet, find_files, judged_files
 from bulkstep.io.request import Request
 from bulkstep.io.table_files import TableFiles
 
@@ -18,13 +18,32 @@ from bulkstep.io.table_files import TableFiles
 def vertex_tables(
     locations: Locations, options: ReadOptions, comm: Comm, known: KnownIds | None = None, headings: Iterable[str] = ()
 ) -> Iterator[TableFiles]:
-    """Open the plain locations as one table, and then each `NAME=FILE` in turn. This is collective."""
+    """Open the plain locations as a table for each set of columns, and then each `NAME=FILE`. This is collective."""
     names = comm.on_first(lambda: [split_table_name(location)[0] for location in listed(locations)])
     plain = [location for location, name in zip(listed(locations), names, strict=True) if not name]
     named = [[location] for location, name in zip(listed(locations), names, strict=True) if name]
     for group in [plain, *named] if plain else named:
-        with open_vertices(group, options, comm, known, headings) as table:
-            yield table
+        with _opened(group, options, comm, known, headings, are_apart=True) as tables:
+            yield from tables
+
+
+def _by_columns(file_set: FileSet, locations: Locations) -> list[FileSet]:
+    """The files were judged together, so that one without a header goes with the file before it.
+
+    The parts of one folder or wildcard stay together whatever their columns.
+    """
+    files, comm = file_set.inputs, file_set.comm
+    kinds = [frozenset(name.strip().lower() for name in file.layout.header) for file in files]
+    if len(listed(locations)) == 1 or len(set(filter(None, kinds))) < 2:
+        return [file_set]
+    origins = {str(source): n for n, each in enumerate(listed(locations)) for source in find_files([each], comm)}
+    leading: dict[int | None, frozenset[str]] = {}
+    groups: dict[frozenset[str], list[Input]] = {}
+    kind = next(filter(None, kinds))
+    for file, own in zip(files, kinds, strict=True):
+        kind = leading.setdefault(origins.get(str(file.source)), own) if own else kind
+        groups.setdefault(kind, []).append(file)
+    return [file_set.only(group) for group in groups.values()]
 
 
 @contextmanager
@@ -41,6 +60,22 @@ def open_vertices(
 
     The options that describe the graph's own files do not apply. `option` is what messages call `vertex_column`.
     """
+    with _opened(locations, options, comm, known, headings, option, reports_unknown_ids) as (table,):
+        yield table
+
+
+@contextmanager
+def _opened(
+    locations: Locations,
+    options: ReadOptions,
+    comm: Comm,
+    known: KnownIds | None,
+    headings: Iterable[str],
+    option: str = "--vertex-column",
+    reports_unknown_ids: bool = False,
+    are_apart: bool = False,
+) -> Iterator[list[TableFiles]]:
+    """With `are_apart`, locations that have different columns are different tables."""
     name = None
     if len(listed(locations)) == 1:
         name, locations = comm.on_first(split_table_name, listed(locations)[0])
@@ -48,10 +83,10 @@ def open_vertices(
     known_ids = graph_ids.ids | graph_ids.second_parts(name).ids
     request = Request(options.for_other_tables(), "table", tuple(headings), known_ids, option, reports_unknown_ids)
     with judged_files(locations, request, comm) as file_set:
-        table = TableFiles(file_set)
-        has_pipe = any(file.source.is_pipe for file in table.files)  # It cannot be read twice.
+        tables = list(map(TableFiles, _by_columns(file_set, locations) if are_apart else [file_set]))
+        has_pipe = any(file.source.is_pipe for table in tables for file in table.files)  # It cannot be read twice.
         kinds: dict[tuple[str, ...], list[Input]] = {}
-        for file in (file for file in table.files if not file.layout.empty):
+        for file in (file for file in file_set.inputs if not file.layout.empty):
             kinds.setdefault(tuple(file.layout.columns.headings), []).append(file)
         for files in kinds.values():
             columns = files[0].layout.columns
@@ -66,4 +101,4 @@ def open_vertices(
                     constants = file.layout.columns.constants | {f"{first}:": first}
                     side = int(first) if graph_ids.start_with_side and first in ("1", "2") else None
                     file.use(constants=constants, ids=[[len(columns.headings), *ids]], side=side)
-        yield table
+        yield tables

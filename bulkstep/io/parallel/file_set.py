@@ -121,6 +121,10 @@ class FileSet:
     comm: Comm
     bytes_read: int = 0
 
+    def only(self, files: list[Input]) -> "FileSet":
+        """Return some of the files, to be read on their own."""
+        return FileSet(files, self.options, FirstFault([file.source for file in files], self.comm), self.comm)
+
     def read(self) -> Iterator[tuple[int, Parsed]]:
         """Yield this rank's blocks, each with the number of its file."""
         dealt = shares.dealt_files(self.inputs, self.comm.size)
