@@ -28,6 +28,8 @@ def read_features(
         rows = columns_at_homes(table, id_column, encoding, graph.partition, graph.report, option="--feature-id")
         with comm.agreed():
             chosen = [column_named(name, rows.column_names, "--feature-columns") for name in columns]
+            if repeated := [column for column in chosen if chosen.count(column) > 1]:
+                raise InputError(f"--feature-columns names {rows.column_names[repeated[0]]!r} twice")
         rows = rows.select(chosen) if chosen else rows
         graph.partition.make_room("reading the features", 3 * rows.nbytes)
         features = np.hstack([_as_vectors(plain_array(rows[name]), name, comm) for name in rows.column_names])
