@@ -85,7 +85,7 @@ class Result(Table):
         """
         inexact = other.estimates if isinstance(other, Table) else {}
         other = other.to_arrow() if isinstance(other, TableHandle) else other
-        if isinstance(other, Result) and other._attribute_names == self._attribute_names:
+        if isinstance(other, Result) and self._has_attributes_of(other):
             other = without_attributes(other)
         with monitor.phase("load"):
             at_homes = columns_at_homes(other, on, encoding, self.graph.partition, self.graph.report, self.side)
@@ -101,6 +101,11 @@ class Result(Table):
     @property
     def _attribute_names(self) -> list[str]:
         return [] if self.graph.attributes is None else self.graph.attributes.column_names
+
+    def _has_attributes_of(self, other: "Result") -> bool:
+        """A recommendation has its users' attributes among its own columns."""
+        is_shown = other.graph.partition is self.graph.partition and {*other._attribute_names} <= {*self.columns}
+        return is_shown or other._attribute_names == self._attribute_names
 
     def _only(self, is_kept: np.ndarray) -> "Result":
         return replace(self, rows=self._own.only(is_kept))

@@ -14,7 +14,7 @@ from bulkstep.io.batches import Batch, Names, Vertices
 from bulkstep.io.detection.columns import table_layout
 from bulkstep.io.detection.known_ids import KnownIds
 from bulkstep.io.detection.preview import SAMPLE_ROWS, Preview
-from bulkstep.io.detection.spellings import show_sides, spelling_of, with_decimals
+from bulkstep.io.detection.spellings import spelling_of, with_decimals
 from bulkstep.io.faults import BadLineError, Faults
 from bulkstep.io.file_layout import FileLayout, Spelling
 from bulkstep.io.id_search import id_columns

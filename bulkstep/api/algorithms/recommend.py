@@ -42,9 +42,11 @@ def recommend(
     apply before each vertex's `top` are chosen.
     """
     from bulkstep.api.similarity.comparing import Comparison
-    from bulkstep.api.similarity.sides import sides_in_order, with_two_sides
+    from bulkstep.api.similarity.sides import attributes_apart, beside_vertex, sides_in_order, with_two_sides
 
     graph = with_two_sides(graph, "recommend")
     users, items = sides_in_order(graph)
+    graph, of_users = attributes_apart(graph, users)
     comparison = Comparison(graph, items, "cosine", max_shared)
-    return comparison.recommended(users, int(neighbors), int(top), Having.of(having), options)
+    result = comparison.recommended(users, int(neighbors), int(top), Having.of(having), options)
+    return result if of_users is None else beside_vertex(of_users, users, result)

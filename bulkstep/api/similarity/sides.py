@@ -6,13 +6,18 @@ import pyarrow as pa
 
 from bulkstep import monitor
 from bulkstep.api.graph import Graph
+from bulkstep.api.result import Result
+from bulkstep.api.results.vertex_rows import VertexRows
+from bulkstep.buffers.arrays import compute, to_numpy
 from bulkstep.defaults import PARTITIONER
 from bulkstep.errors import InputError
 from bulkstep.io.batches import Edges
 from bulkstep.io.detection.headings import headed
 from bulkstep.io.frames import on_sides
+from bulkstep.io.values.names import as_names, on_side
 from bulkstep.loading.cleaning import Cleaning
 from bulkstep.loading.load import load_batches
+from bulkstep.tables.joining import ids_of
 
 
 def with_two_sides(graph: Graph, user: str) -> Graph:
@@ -37,6 +42,32 @@ def sides_in_order(graph: Graph) -> tuple[int, int]:
     first = graph.comm.stack(own).min(keepdims=True)
     source = placement.directory.names_of(first[first < graph.num_vertices]).to_pylist()
     return (2, 1) if source and source[0].startswith("2:") else (1, 2)
+
+
+def attributes_apart(graph: Graph, side: int) -> tuple[Graph, pa.Table | None]:
+    """Collective. Return the graph without the attributes that only this side has values for, and those attributes."""
+    if (attributes := graph.attributes) is None:
+        return graph, None
+    names = graph.partition.placement.directory.names.cast(pa.large_string())
+    is_on_side = to_numpy(compute("starts_with", names, pattern=f"{side}:"))
+    own = []
+    for name in attributes.column_names:
+        is_filled = to_numpy(attributes[name].combine_chunks().is_valid())
+        if graph.comm.any(bool(is_filled.any())) and not graph.comm.any(bool(is_filled[~is_on_side].any())):
+            own.append(name)
+    if not own:
+        return graph, None
+    rest = attributes.drop_columns(own) if len(own) < attributes.num_columns else None
+    return Graph(graph.partition, graph.cleaning, graph.report, rest), attributes.select(own)
+
+
+def beside_vertex(attributes: pa.Table, side: int, result: Result) -> Result:
+    """Collective. Add attributes by the plain ids in `vertex`. Joins still go by the column that they went by."""
+    partition, rows = result.graph.partition, result.rows
+    assert rows is not None and rows.ids is not None
+    ids = ids_of(on_side(side, as_names(rows.here()["vertex"])), partition.placement.directory)
+    wider = VertexRows.about(ids, rows.here(), partition).beside(attributes).here()
+    return replace(result, rows=VertexRows.about(rows.ids, wider, partition))
 
 
 def side_named(column: str, graph: Graph) -> int:
