@@ -1,6 +1,6 @@
 """A table about vertices, as it comes from files or a frame: rows on any rank, each with its vertex's name."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,9 +12,11 @@ from bulkstep.comm.group import Comm
 from bulkstep.io.batches import Names, Vertices
 from bulkstep.io.detection.headings import names_index
 from bulkstep.io.detection.known_ids import KnownIds
+from bulkstep.io.files.paths import naming
 from bulkstep.io.frames import vertex_ids
 from bulkstep.io.options import ReadOptions
-from bulkstep.io.table_files import TableFiles, common_field
+from bulkstep.io.table_files import TableFiles
+from bulkstep.io.values.common_types import as_common, common_field
 from bulkstep.io.values.names import as_text
 from bulkstep.tables.column_types import movable
 from bulkstep.wording import and_more
@@ -76,9 +78,10 @@ def stacked(tables: Sequence[NamedRows], comm: Comm) -> NamedRows:
     """Put one table's rows after another's, collectively. A column that one of them lacks is empty in its rows."""
     if len(tables) == 1:
         return tables[0]
-    columns = {
-        name: pa.chunked_array(_chunks_of(name, kind, tables), kind) for name, kind in _common_types(tables).items()
-    }
+    with comm.agreed():
+        columns = {
+            field.name: pa.chunked_array(_chunks_of(field, tables), field.type) for field in _common_fields(tables)
+        }
     source = " or ".join(table.source for table in tables)
     return NamedRows(joined_end_to_end([table.names for table in tables]), movable(pa.table(columns), comm), source)
 
@@ -98,16 +101,19 @@ def _null_if_empty(cells: pa.Array) -> pa.Array:
     return cells if is_filled.all() else compute("if_else", to_arrow(is_filled), cells, pa.nulls(1, cells.type)[0])
 
 
-def _common_types(tables: Sequence[NamedRows]) -> dict[str, pa.DataType]:
+def _common_fields(tables: Sequence[NamedRows]) -> list[pa.Field]:
     fields: dict[str, list[pa.Field]] = {}
     for field in (field for table in tables for field in table.rows.schema):
         fields.setdefault(field.name, []).append(field)
-    return {name: common_field(own, pa.large_string()).type for name, own in fields.items()}
+    return [common_field(own, pa.large_string()) for own in fields.values()]
 
 
-def _chunks_of(name: str, kind: pa.DataType, tables: Sequence[NamedRows]) -> Iterator[pa.Array]:
+def _chunks_of(field: pa.Field, tables: Sequence[NamedRows]) -> list[pa.Array]:
+    chunks = []
     for table in tables:
-        if name in table.rows.column_names:
-            yield from table.rows[name].cast(kind).chunks
+        if field.name in table.rows.column_names:
+            with naming(table.source):
+                chunks += [as_common(chunk, field) for chunk in table.rows[field.name].chunks]
         else:
-            yield pa.nulls(len(table.names), kind)
+            chunks.append(pa.nulls(len(table.names), field.type))
+    return chunks
