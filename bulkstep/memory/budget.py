@@ -28,6 +28,7 @@ from bulkstep.memory.pages import give_back_pages, resident_bytes, scratch_array
 from bulkstep.memory.sizes import parse_size, spelled_size
 
 _MARGIN = 1.05  # A message asks for a little more than the estimate, so that the next try is not refused too.
+_WORTH_TRIMMING = 1 << 30  # A rank that holds less would save little, and then wait for fresh pages.
 
 
 class Budget:
@@ -155,7 +156,7 @@ class Budget:
 
     def release_freed_memory(self) -> None:
         """The allocators keep freed batches for reuse, where the large arrays that follow cannot use them."""
-        if self.spills:
+        if self.spills or self.held() > _WORTH_TRIMMING:
             _empty_allocators()
         else:
             pa.default_memory_pool().release_unused()
