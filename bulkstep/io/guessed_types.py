@@ -46,7 +46,7 @@ end)"""
 
 
 def refuse_wrong_guesses(sql: str, connection: Any, duckdb_error: type[Exception]) -> None:
-    for read in reads_in(sql):
+    for read in dict.fromkeys(reads_in(sql)):  # A table that is joined to itself is read once.
         reader = next((reader for reader in _READERS if _serves(reader, read)), None)
         if reader and read.paths and all(map(_can_be_read_twice, read.paths)):
             with suppress(duckdb_error):  # The query will fail by itself, or has settled its own types.

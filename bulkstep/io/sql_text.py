@@ -19,7 +19,7 @@ class Read(NamedTuple):
 
     function: str | None
     arguments: str  # as they were written
-    paths: list[str]
+    paths: tuple[str, ...]
 
 
 def without_ending(sql: str) -> str:
@@ -43,7 +43,7 @@ def reads_in(sql: str) -> Iterator[Read]:
                 yield _call(word, tokens[place + 1 :])
             else:
                 path = _unquoted(tokens[place][0])
-                yield Read(None, in_quotes(path), [path])
+                yield Read(None, in_quotes(path), (path,))
 
 
 def in_quotes(text: str, mark: str = "'") -> str:
@@ -59,7 +59,7 @@ def _call(function: str, tokens: list[re.Match[str]]) -> Read:
     depths = accumulate({"(": 1, ")": -1}.get(token[0], 0) for token in tokens)
     own = tokens[: len(list(takewhile(bool, depths)))]
     unnamed = takewhile(lambda token: token[0] != "=", own)
-    paths = [_unquoted(token[0]) for token in unnamed if token[0][0] in "'\""]
+    paths = tuple(_unquoted(token[0]) for token in unnamed if token[0][0] in "'\"")
     return Read(function, own[0].string[own[0].end() : own[-1].end()], paths)
 
 

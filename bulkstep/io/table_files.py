@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import product
 
 import pyarrow as pa
 
@@ -71,11 +70,12 @@ class TableFiles:
         """Refuse a column of times that becomes text, since each program writes a time in its own way."""
         as_text = [name for name in headings if is_text(self.schema.field(name).type)]
         with self.file_set.comm.agreed():
-            for file, name in product(self.files, as_text):
-                if pa.types.is_timestamp(kind := _own_types(file.layout).get(name, pa.null())):
+            for file in self.files if as_text else ():
+                own = _own_types(file.layout)
+                if times := [name for name in as_text if pa.types.is_timestamp(own.get(name, pa.null()))]:
                     raise InputError(
-                        f"{file.source}: its column {name} is {kind}, and in another file it is not, so their values "
-                        "would not match. Store that column in one type"
+                        f"{file.source}: its column {times[0]} is {own[times[0]]}, and in another file it is not, so "
+                        "their values would not match. Store that column in one type"
                     )
 
     def batches(self, headings: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
